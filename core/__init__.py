@@ -1,0 +1,1 @@
+"""What the chat edges and the workers share: settings, identity, requests, replies, records and redaction."""

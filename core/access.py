@@ -1,0 +1,102 @@
+"""Who a sender is to Kubernetes, and what may be touched from where they wrote."""
+
+from core.config import Channel, Config, Identity, matches
+from core.directory import members
+from core.errors import Refusal
+from core.request import Conversation, Sender
+from core.runtime import Runtime
+from core.values import Value
+
+_OUTSIDERS = {"guest": "a guest", "bot": "a bot", "external": "from another organisation"}
+
+
+class Caller(Value):
+    name: str  # one name for one person, on whichever platform
+    identity: Identity | None  # `None`: the kubeconfig's own user, which only a terminal with no config may be
+    groups: tuple[str, ...] = ()  # names under `groups` in the config
+
+    def is_among(self, names: tuple[str, ...]) -> bool:
+        return self.name in names or any(group in names for group in self.groups)
+
+
+class Scope(Value):
+    """What a channel may see, whatever the caller's RBAC allows. `cluster/` enforces it."""
+
+    namespaces: tuple[str, ...] = ("*",)
+    cluster_kinds: tuple[str, ...] = ()
+
+    @property
+    def unlimited(self) -> bool:
+        return "*" in self.namespaces
+
+    def allows(self, namespace: str) -> bool:
+        return matches(self.namespaces, namespace)
+
+
+class Access(Value):
+    caller: Caller
+    scope: Scope = Scope()
+    clusters: tuple[str, ...] | None = None  # `None`: every context of the kubeconfig
+    default_cluster: str | None = None
+    default_namespace: str | None = None
+
+
+def resolve_access(runtime: Runtime, sender: Sender, conversation: Conversation) -> Access:
+    caller, config = identify(runtime, sender), runtime.config()
+    if config is None:
+        return Access(caller=caller)
+    channel = _channel(config, conversation)
+    clusters = tuple(name for name in config.clusters if matches(channel.clusters, name))
+    only_namespace = len(channel.namespaces) == 1 and not set("*?[") & set(channel.namespaces[0])
+    return Access(
+        caller=caller,
+        scope=Scope(namespaces=channel.namespaces, cluster_kinds=channel.cluster_kinds),
+        clusters=clusters,
+        default_cluster=channel.default_cluster or (clusters[0] if len(clusters) == 1 else None),
+        default_namespace=channel.default_namespace or (channel.namespaces[0] if only_namespace else None),
+    )
+
+
+def identify(runtime: Runtime, sender: Sender) -> Caller:
+    config = runtime.config()
+    if config is None:
+        if sender.platform == "terminal":
+            return Caller(name=sender.id, identity=None)
+        raise Refusal(
+            "Kubehand is not set up yet. An administrator needs to point KUBEHAND_CONFIG at a file that names the "
+            f"clusters, people, channels and approvers (see docs/configuration.md); your id for it is {sender.id}."
+        )
+    name = next((name for name, person in config.people.items() if sender.id in getattr(person, sender.platform)), None)
+    if sender.outsider and name is None:
+        raise Refusal(f"You are {_OUTSIDERS[sender.outsider]}, so I act for you only if the config names {sender.id}.")
+    person = config.people[name] if name else None
+    accounts = person.slack if person else (sender.id,) if sender.platform == "slack" else ()
+    groups = {
+        key: group for key, group in config.groups.items() if set(accounts) & {*members(runtime.store, group.slack)}
+    }
+    if person is None and not groups:
+        raise Refusal(
+            f"I do not know who you are in the cluster; ask an administrator to add your {sender.platform} id, "
+            f"{sender.id}, under `people` in Kubehand's config."
+        )
+    user = person.user if person else next(iter(groups.values())).user.replace("{id}", sender.id)
+    kube_groups = [*(person.groups if person else ()), *(each for group in groups.values() for each in group.groups)]
+    identity = Identity(user=user, groups=tuple(dict.fromkeys(kube_groups)))
+    return Caller(name=name or sender.key, identity=identity, groups=tuple(groups))
+
+
+def _channel(config: Config, conversation: Conversation) -> Channel:
+    """Direct messages and the terminal have no audience, so unless an entry names them they are not narrowed."""
+    private = "@terminal" if conversation.platform == "terminal" else "@dm" if conversation.direct else None
+    for channel in config.channels:
+        patterns = [pattern.removeprefix("#") for pattern in channel.match]
+        if private in patterns or (
+            not private and (conversation.channel in patterns or matches(patterns, conversation.channel_name))
+        ):
+            return channel
+    if private:
+        return Channel(match=(private,))
+    raise Refusal(
+        f"I am not set up for this channel; ask an administrator to add {conversation.channel_name or conversation.channel}"
+        " under `channels` in Kubehand's config, or send me a direct message."
+    )

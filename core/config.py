@@ -1,0 +1,109 @@
+"""The shape of the config file: clusters, people, channels and rules. `core.config_file` reads it."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+
+from core.values import Value
+
+LONGEST_EXPIRY = 24 * 3600
+
+Risk = Literal["low", "medium", "high"]
+Verb = Literal["create", "apply", "patch", "scale", "restart", "rollback", "delete", "evict", "exec"]
+
+
+def matches(patterns: Iterable[str], name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _impersonable(name: str) -> str:
+    if name.startswith("system:"):
+        raise ValueError("Kubehand never impersonates a system: identity")
+    if not name.isprintable() or name != name.strip():
+        raise ValueError("a Kubernetes user or group has no control characters and no spaces around it")
+    return name
+
+
+def _seconds(value: object) -> int:
+    if not (isinstance(value, str) and (match := re.fullmatch(r"(\d+)\s*([smhd])", value))):
+        raise ValueError("write a duration with its unit, such as 90s, 30m, 2h or 7d")
+    return int(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
+
+
+Name = Annotated[str, StringConstraints(min_length=1)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed, json_schema_input_type=Name | list[Name])]
+KubeName = Annotated[Name, AfterValidator(_impersonable)]
+Duration = Annotated[int, BeforeValidator(_seconds, json_schema_input_type=str)]
+
+
+class Identity(Value):
+    """A Kubernetes user to impersonate."""
+
+    user: KubeName
+    groups: Annotated[tuple[KubeName, ...], BeforeValidator(_listed, json_schema_input_type=Name | list[Name])] = ()
+
+
+class Cluster(Value):
+    """Where a cluster's address and the bot's own credentials come from."""
+
+    kubeconfig: str | None = Field(None, description="Default: KUBECONFIG, else in-cluster, else the usual file.")
+    context: str | None = Field(None, description="Default: the context named like the cluster, else the only one.")
+
+
+class Person(Identity):
+    """One person on every platform, and who they are to Kubernetes."""
+
+    slack: Names = ()
+    teams: Names = ()
+    terminal: Names = ()
+
+
+class Group(Identity):
+    """A Slack user group. In `user`, {id} stands for the Slack id of a member who is not under `people`."""
+
+    slack: Name = Field(description="The user group's id, such as S0123ABCD.")
+    user: KubeName = "slack:{id}"
+
+
+class Channel(Value):
+    """What may be seen and changed from the channels that match. The first matching entry applies."""
+
+    match: Names = Field(description="Channel ids or name patterns; @dm for direct messages, @terminal for the CLI.")
+    clusters: Names = ("*",)
+    namespaces: Names = ("*",)
+    cluster_kinds: Names = Field((), description="Cluster-scoped kinds, such as Node, allowed beside `namespaces`.")
+    default_cluster: Name | None = None
+    default_namespace: Name | None = None
+
+
+class Rule(Value):
+    """Who approves the operations that match. A matching `deny` always wins; otherwise the first match applies."""
+
+    clusters: Names = ("*",)
+    namespaces: Names = ("*",)
+    kinds: Names = ("*",)
+    verbs: tuple[Verb, ...] = ()
+    risk: tuple[Risk, ...] = ()
+
+    deny: bool = False
+    approvers: Names = Field((), description="Names under `people` or `groups`.")
+    approvals: int = Field(1, ge=1)
+    self_approval: bool = False
+    expires: Duration = Field(30 * 60, gt=0, le=LONGEST_EXPIRY)
+    run_as: Identity | None = None
+
+
+class Config(Value):
+    version: Literal[1] = 1
+    clusters: dict[Name, Cluster] = Field(min_length=1)
+    people: dict[Name, Person] = {}
+    groups: dict[Name, Group] = {}
+    channels: tuple[Channel, ...] = ()
+    rules: tuple[Rule, ...] = ()

@@ -1,0 +1,109 @@
+"""Reads the config file, and says on which line it is wrong."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import yaml
+from pydantic import ValidationError
+
+from core.config import Config, matches
+from core.errors import KubehandError
+from core.wording import did_you_mean
+from core.yaml_text import YamlError, load_documents
+
+Location = tuple[str | int, ...]
+
+
+def read_config(path: Path) -> Config:
+    """Reads the file on every call, so that a change of policy applies to the very next step."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise KubehandError(f"Cannot read the config file {path}: {error.strerror}.") from None
+    return _parse(content, str(path))
+
+
+@lru_cache(maxsize=4)
+def _parse(content: bytes, name: str) -> Config:
+    try:
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        documents = load_documents(text)
+    except UnicodeDecodeError as error:
+        raise KubehandError(f"{name}, line {content.count(10, 0, error.start) + 1}: save the file as UTF-8.") from None
+    except YamlError as error:
+        raise KubehandError(f"{name}, line {error.line}: {error.problem}.") from None
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise KubehandError(f"{name} should be one YAML mapping with clusters, people, channels and rules.")
+    try:
+        config = Config.model_validate(documents[0])
+        mistakes = list(_cross_check(config))
+    except ValidationError as error:
+        # A misspelt key also makes the right one "missing"; the misspelling is the one to point at.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        mistakes = [(first["loc"], _explain(first["type"], first["msg"], first["loc"]))]
+    if mistakes:
+        location, problem = mistakes[0]
+        raise KubehandError(f"{name}, line {_line(text, location)}: {'.'.join(map(str, location))}: {problem}")
+    return config
+
+
+def _explain(kind: str, message: str, location: Location) -> str:
+    if kind != "extra_forbidden":
+        return message.removeprefix("Value error, ") + "."
+    schema = Config.model_json_schema()
+    known = {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
+    return "there is no such setting here." + did_you_mean(str(location[-1]), known - {location[-1]})
+
+
+def _cross_check(config: Config) -> Iterator[tuple[Location, str]]:
+    yield from _check_people(config)
+    for section, entries in (("channels", config.channels), ("rules", config.rules)):
+        for index, entry in enumerate(entries):
+            for pattern in entry.clusters:
+                if not any(matches([pattern], cluster) for cluster in config.clusters):
+                    hint = did_you_mean(pattern, config.clusters)
+                    yield (section, index, "clusters"), f"no cluster matches {pattern}.{hint}"
+    for index, channel in enumerate(config.channels):
+        allowed = [cluster for cluster in config.clusters if matches(channel.clusters, cluster)]
+        if channel.default_cluster and channel.default_cluster not in allowed:
+            yield ("channels", index, "default_cluster"), "it is not one of this channel's clusters."
+        if channel.default_namespace and not matches(channel.namespaces, channel.default_namespace):
+            yield ("channels", index, "default_namespace"), "it is not one of this channel's namespaces."
+    yield from _check_rules(config)
+
+
+def _check_people(config: Config) -> Iterator[tuple[Location, str]]:
+    owners: dict[tuple[str, str], str] = {}
+    for name, person in config.people.items():
+        if name in config.groups:
+            yield ("people", name), "a person and a group cannot share a name."
+        for platform in ("slack", "teams", "terminal"):
+            for account in getattr(person, platform):
+                if owners.setdefault((platform, account), name) != name:
+                    yield ("people", name, platform), f"{account} already belongs to {owners[platform, account]}."
+
+
+def _check_rules(config: Config) -> Iterator[tuple[Location, str]]:
+    known = [*config.people, *config.groups]
+    for index, rule in enumerate(config.rules):
+        if rule.deny == bool(rule.approvers):
+            yield ("rules", index), "a rule has either `deny: true` or `approvers`."
+        for name in rule.approvers:
+            if name not in known:
+                yield ("rules", index, "approvers"), f"{name} is not under people or groups.{did_you_mean(name, known)}"
+        if not rule.deny and set(rule.approvers) <= set(config.people) and rule.approvals > len(set(rule.approvers)):
+            yield ("rules", index, "approvals"), "it is more than the number of approvers."
+
+
+def _line(text: str, location: Sequence[str | int]) -> int:
+    """The line of the deepest part of `location` that is written in the file."""
+    node: yaml.Node = next(root for root in yaml.compose_all(text) if isinstance(root, yaml.MappingNode))
+    line = node.start_mark.line
+    for step in location:
+        if isinstance(node, yaml.MappingNode) and (pairs := [pair for pair in node.value if pair[0].value == step]):
+            line, node = pairs[0][0].start_mark.line, pairs[0][1]
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+    return line + 1

@@ -1,0 +1,19 @@
+"""Errors that a person is meant to read. Each message names the cause and, where there is one, the next step."""
+
+from collections.abc import Mapping
+
+
+class KubehandError(Exception):
+    """Something went wrong. The reply's status is `failed`."""
+
+
+class Refusal(KubehandError):
+    """Understood, but not allowed. The reply's status is `refused`."""
+
+
+class Question(KubehandError):
+    """More is needed from the person. `choices` maps a button's label to the message that clicking it sends."""
+
+    def __init__(self, message: str, choices: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.choices = dict(choices or {})

@@ -1,0 +1,56 @@
+"""Accepting a request. An edge acknowledges an event only after `accept` has returned."""
+
+import time
+from typing import ClassVar, Literal
+
+from core.outbox import Message
+from core.records import NOW, Put, Record, create
+from core.reply import Reply, say
+from core.request import MOST_AGE, MOST_CHARACTERS, Request
+from core.runtime import Runtime
+from core.typed_secrets import mask_typed
+from core.wording import duration
+
+
+class RequestRecord(Record):
+    kind: ClassVar[str] = "request"
+    retention: ClassVar[int] = 26 * 3600  # Slack may redeliver an event for a day, and this record is what stops it
+
+    request: Request
+    stage: Literal["command", "model", "answered"] = "command"
+    reply: Reply | None = None  # kept for the terminal, which prints it
+
+
+def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
+    """Stores the request, with its secrets masked, and wakes a worker. False if it was accepted before.
+
+    With `refusal`, the edge has found a reason not to act on it, and the request is answered with that sentence.
+    """
+    if refusal := refusal or _out_of_bounds(request):
+        reply = say(refusal, status="refused")
+        emptied = request.model_copy(update={"text": "", "files": (), "decision": None})
+        record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
+        told = [Message(conversation=request.conversation, reply=reply)] if request.addressed else []
+        return create(runtime.store, Put(record), *told)
+    return create(runtime.store, Put(RequestRecord(id=request.id, request=_masked(runtime, request)), NOW))
+
+
+def _out_of_bounds(request: Request) -> str:
+    size = len(request.text) + sum(map(len, request.files))
+    if size > MOST_CHARACTERS:
+        return f"That message is over the limit of {MOST_CHARACTERS:,} characters; send it in smaller parts."
+    if (age := time.time() - request.sent_at) > MOST_AGE:
+        return f"That message reached me {duration(age)} late, so I did nothing; send it again if you still want it."
+    return ""
+
+
+def _masked(runtime: Runtime, request: Request) -> Request:
+    hold = runtime.vault(request.sender).hold
+
+    def mask(text: str) -> str:
+        return mask_typed(text.encode(errors="replace").decode(), hold)  # JSON cannot carry a lone surrogate
+
+    decision = request.decision and request.decision.model_copy(update={"reason": mask(request.decision.reason)})
+    return request.model_copy(
+        update={"text": mask(request.text), "files": tuple(map(mask, request.files)), "decision": decision}
+    )

@@ -1,0 +1,130 @@
+"""The right to change one record.
+
+A lease lapses unless its holder keeps renewing it, and every change checks it in the same atomic step. So a dead
+worker's record is picked up by another, and a frozen worker that wakes up can no longer change anything.
+"""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Generic, cast
+
+from redis import RedisError
+
+from core.queues import QueueName
+from core.records import NOW, Put, R, wake
+from core.store import Command, Effect, Store
+
+TERM = 15.0  # seconds
+
+# KEYS: lease, record, due. ARGV: token, reference, milliseconds, when it lapses, the queue that the holder serves.
+_ACQUIRE = """
+local body, queue = unpack(redis.call('HMGET', KEYS[2], 'body', 'queue'))
+if not body or (ARGV[5] ~= '' and queue ~= ARGV[5]) then return {0} end
+if not redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[3]) then return {1} end
+redis.call('ZADD', KEYS[3], 'XX', ARGV[4], ARGV[2])
+return {2, body, redis.call('HINCRBY', KEYS[2], 'attempts', 1)}
+"""
+_RENEW = """
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+redis.call('PEXPIRE', KEYS[1], ARGV[3])
+redis.call('ZADD', KEYS[3], 'XX', ARGV[4], ARGV[2])
+return 1
+"""
+# Lets go without a change: the record is due when it was, but no sooner than ARGV[4].
+_ABANDON = """
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+redis.call('DEL', KEYS[1])
+local due = redis.call('HGET', KEYS[2], 'due')
+if due then redis.call('ZADD', KEYS[3], tonumber(due) > tonumber(ARGV[4]) and due or ARGV[4], ARGV[2]) end
+"""
+
+
+class LeaseLost(BaseException):
+    """Another worker has the record now. Not an `Exception`, so that no handler carries on as if it still did."""
+
+
+@dataclass(frozen=True)
+class _Commands:
+    listed: tuple[Command, ...]
+
+    def commands(self, store: Store) -> tuple[Command, ...]:
+        return self.listed
+
+
+class Lease(Generic[R]):
+    record: R
+    attempts: int  # leases since the record's last release, this one included: more than 1 means that a holder died
+
+    def __init__(self, store: Store, kind: type[R], id: str) -> None:
+        self._store, self._kind = store, kind
+        self._reference = f"{kind.kind}:{id}"
+        self._token = secrets.token_hex(12)
+        self._keys = (store.key("lease", self._reference), store.key("record", self._reference), store.key("due"))
+        self._over = threading.Event()
+
+    def emit(self, *effects: Effect) -> None:
+        """Applies the effects if the lease still holds."""
+        if not self._store.commit(*effects, guard=self._keys[0], holds=self._token):
+            raise LeaseLost(self._reference)
+
+    def save(self, record: R, *effects: Effect) -> None:
+        """Changes the record and keeps working on it. Should the holder die, the record is due as the lease lapses."""
+        self.emit(Put(record, time.time() + TERM), self._renewal(), *effects)
+        self.record = record
+
+    def release(self, record: R, *effects: Effect, due: float | None = None, queue: QueueName = "fast") -> None:
+        """Changes the record and lets go of it, until `due`; by default for good."""
+        self.emit(Put(record, due, queue), _Commands((("DEL", self._keys[0]),)), *effects)
+        self.record = record
+        self._over.set()
+        if due == NOW:
+            wake(self._store, self._reference, queue)
+
+    def _renewal(self) -> Effect:
+        return _Commands((("PEXPIRE", self._keys[0], int(TERM * 1000)),))
+
+    def _run(self, script: str, ahead: float, queue: str = "") -> object:
+        arguments = (self._token, self._reference, str(int(TERM * 1000)), str(time.time() + ahead), queue)
+        return self._store.redis.eval(script, 3, *self._keys, *arguments)
+
+    def _acquire(self, queue: str, wait: float) -> bool:
+        deadline = time.monotonic() + wait
+        while True:
+            outcome, *found = cast(list[bytes | int], self._run(_ACQUIRE, TERM, queue))
+            if found:
+                self.record, self.attempts = self._kind.model_validate_json(cast(bytes, found[0])), int(found[1])
+                return True
+            if outcome == 0 or time.monotonic() >= deadline:
+                return False
+            time.sleep(0.02)
+
+    def _keep(self) -> None:
+        while not self._over.wait(TERM / 4):
+            with suppress(RedisError):
+                self._run(_RENEW, TERM)
+
+    def _abandon(self) -> None:
+        if not self._over.is_set():
+            self._over.set()
+            with suppress(RedisError):  # then the lease lapses instead
+                self._run(_ABANDON, 0.5)
+
+
+@contextmanager
+def leased(
+    store: Store, kind: type[R], id: str, *, queue: QueueName | None = None, wait: float = 0
+) -> Iterator[Lease[R] | None]:
+    """Gives `None` if the record is gone, is still someone else's after `wait` seconds, or has no work for `queue`."""
+    lease = Lease(store, kind, id)
+    if not lease._acquire(queue or "", wait):
+        yield None
+        return
+    threading.Thread(target=lease._keep, daemon=True).start()
+    try:
+        yield lease
+    finally:
+        lease._abandon()

@@ -1,0 +1,138 @@
+"""An answer, in terms that every platform can render.
+
+Formatting is structure, never markup. A plain string is always shown literally, so text from a cluster or a person
+cannot mention anyone, link anywhere or imitate a card. Replies can be any length: an edge shortens what does not fit
+and attaches the whole.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from core.errors import KubehandError, Question, Refusal
+from core.request import Decision, Platform, Sender
+from core.values import Value
+
+Status = Literal["answered", "proposed", "question", "refused", "failed"]
+Tone = Literal["plain", "problem", "warning", "waiting", "working", "success", "stopped"]
+
+TONE_MARKS: dict[Tone, str] = {
+    "plain": "",
+    "problem": "🔴",
+    "warning": "⚠️",
+    "waiting": "🟠",
+    "working": "⏳",
+    "success": "✅",
+    "stopped": "🚫",
+}
+
+
+class Span(Value):
+    style: Literal["bold", "code", "mention"]
+    text: str
+    account: tuple[Platform, str] | None = None  # who a mention is; other platforms show `text`
+
+
+Line = tuple[str | Span, ...]
+
+
+def bold(text: str) -> Span:
+    return Span(style="bold", text=text)
+
+
+def code(text: str) -> Span:
+    return Span(style="code", text=text)
+
+
+def mention(sender: Sender) -> Span:
+    return Span(style="mention", text=f"@{sender.name or sender.id}", account=(sender.platform, sender.id))
+
+
+def plain(line: Line) -> str:
+    return "".join(piece if isinstance(piece, str) else piece.text for piece in line)
+
+
+class Paragraph(Value):
+    """Lines shown one under the other."""
+
+    type: Literal["paragraph"] = "paragraph"
+    lines: tuple[Line, ...]
+
+    def as_text(self) -> str:
+        return "\n".join(map(plain, self.lines))
+
+
+class Bullets(Value):
+    type: Literal["bullets"] = "bullets"
+    lines: tuple[Line, ...]
+
+    def as_text(self) -> str:
+        return "\n".join(f"• {plain(line)}" for line in self.lines)
+
+
+class Listing(Value):
+    """Monospaced text: a table, YAML, logs, a diff."""
+
+    type: Literal["listing"] = "listing"
+    text: str
+    keep: Literal["start", "end"] = "start"  # which part to show when not all of it fits
+
+    def as_text(self) -> str:
+        return self.text.rstrip("\n")
+
+
+Part = Annotated[Paragraph | Bullets | Listing, Field(discriminator="type")]
+
+
+def paragraph(*pieces: str | Span) -> Paragraph:
+    return Paragraph(lines=(pieces,))
+
+
+class Button(Value):
+    """Clicking sends `action` as the clicker: a decision on a plan, or a message as if they had typed it."""
+
+    label: str
+    action: Decision | str
+    style: Literal["default", "primary", "danger"] = "default"
+
+
+class Finding(Value):
+    severity: Literal["problem", "advice"]
+    kind: str
+    namespace: str
+    name: str
+    cause: str
+    evidence: tuple[str, ...] = ()
+
+
+class Reply(Value):
+    status: Status = "answered"
+    tone: Tone = "plain"
+    headline: str = ""  # shown in bold; names the cluster whenever the reply is about one
+    parts: tuple[Part, ...] = ()
+    buttons: tuple[Button, ...] = ()
+    footer: Line = ()
+    notification: str = ""  # what a lock screen shows; the start of the reply when empty
+    findings: tuple[Finding, ...] = ()
+    plans: tuple[str, ...] = ()  # ids
+    model_calls: int = 0
+
+    @property
+    def title(self) -> str:
+        return f"{TONE_MARKS[self.tone]} {self.headline}".strip()
+
+    def as_text(self) -> str:
+        """The whole reply, buttons apart, as plain text."""
+        sections = [self.title, *(part.as_text() for part in self.parts), plain(self.footer)]
+        return "\n\n".join(filter(None, sections))
+
+
+def say(*pieces: str | Span, status: Status = "answered") -> Reply:
+    return Reply(status=status, parts=(paragraph(*pieces),))
+
+
+def explain(error: KubehandError) -> Reply:
+    if isinstance(error, Question):
+        buttons = tuple(Button(label=label, action=text) for label, text in error.choices.items())
+        return Reply(status="question", parts=(paragraph(str(error)),), buttons=buttons)
+    return say(str(error), status="refused" if isinstance(error, Refusal) else "failed")

@@ -1,0 +1,72 @@
+"""What an edge hands to the workers: a message or a click, from someone, somewhere."""
+
+import hashlib
+import time
+from typing import Literal
+
+from pydantic import Field
+
+from core.values import Value
+
+Platform = Literal["slack", "teams", "terminal"]
+
+MOST_CHARACTERS = 200_000  # of a message together with its attached files
+MOST_AGE = 10 * 60  # Slack can deliver an event hours late, when nobody wants it done any more
+
+
+def stable_id(*parts: str) -> str:
+    """An id that is the same for every delivery of one event, and is safe in a Redis key or an RQ job."""
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
+
+
+class Sender(Value):
+    platform: Platform
+    id: str
+    name: str = ""
+    outsider: Literal["guest", "bot", "external"] | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.platform}:{self.id}"
+
+
+class Conversation(Value):
+    """One thread. With no `thread`, messages are posted to the channel itself, which may be a person's id."""
+
+    platform: Platform
+    channel: str
+    thread: str = ""
+    channel_name: str = ""
+    direct: bool = False
+    address: dict[str, str] = {}  # whatever else the platform needs in order to post here
+
+    @property
+    def key(self) -> str:
+        return stable_id(self.platform, self.channel, self.thread)
+
+    @property
+    def channel_key(self) -> str:
+        return stable_id(self.platform, self.channel)
+
+
+class Decision(Value):
+    """A click on a plan's card. Nothing in it is trusted: a worker checks the clicker and the digest."""
+
+    verb: Literal["approve", "confirm", "reject", "undo", "refresh", "diff"]
+    plan: str
+    digest: str = ""  # empty when the plan's id was typed rather than clicked
+    reason: str = ""
+
+
+class Request(Value):
+    id: str
+    sender: Sender
+    conversation: Conversation
+    text: str = ""
+    files: tuple[str, ...] = ()  # the text of each attached file
+    decision: Decision | None = None
+    message: str = ""  # the platform's id of the message, to react to
+    addressed: bool = True  # false for talk in a joined thread that does not mention the bot
+    cluster: str | None = None
+    namespace: str | None = None
+    sent_at: float = Field(default_factory=time.time)

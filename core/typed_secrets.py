@@ -1,0 +1,107 @@
+"""Finds the secret values in a message, before it is stored.
+
+This works on the text rather than on a parsed command, because a message that does not parse must not keep its secrets
+either. Masking too much is cheap: the writer puts every held value back exactly as it was typed.
+"""
+
+import re
+import shlex
+import textwrap
+from collections.abc import Callable
+
+from core.redaction import MARKER, SECRET_NAME, replace_secrets
+from core.yaml_text import YamlError, load_documents
+
+Hold = Callable[[str], str]
+
+_STRAIGHT = str.maketrans("“”‘’", "\"\"''")
+_ABOUT_A_SECRET = re.compile(
+    r"""(?i)kind\\?["'”]?\s*:\s*\\?["'“]?Secret\b|\b(?:create|patch|edit)\b[^\n]{0,200}\bsecrets?\b"""
+)
+_SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^”]*”|‘[^’]*’|\\.|[^\s`])+"""
+_LITERAL = re.compile(rf"(from-literal[= ]+)({_SHELL_WORD})")
+_SCALAR = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|“[^”]*”"""
+_FLOW_DATA = re.compile(rf"""(\b(?:stringData|data)\\?["'”]?\s*:\s*\{{)((?:{_SCALAR}|[^}}])*+)""")
+_FLOW_ENTRY = re.compile(rf"""((?:{_SCALAR}|[^\s:,]++)\s*:\s*)(\\"(?:(?!\\").)*\\"|{_SCALAR}|[^,\n]+)""")
+_PATCH_VALUE = re.compile(rf"""(["“]value["”]\s*:\s*)({_SCALAR})""")
+_BLOCK_DATA = re.compile(r"(?m)^([ \t]*+)(?:stringData|data):[ \t]*(?:#.*)?\n((?:\1[ \t].*(?:\n|\Z)|[ \t]*\n)+)")
+_BLOCK_ENTRY = re.compile(r"(?m)^([ \t]++)([^\s#][^:\n]*):(.*(?:\n(?:\1[ \t].*|[ \t]*(?=\n)))*)")
+_ENV = re.compile(
+    rf"""(\bname["”]?:\s*["'“]?([\w.-]+)["'”]?(?:,\s*+|[ \t]*\n\s*+)["“]?value["”]?:[ \t]*)({_SCALAR}|[^\s|>][^\n]*)"""
+)
+_SPOKEN = re.compile(rf"(?<![\w.-])([\w.-]++)( (?:to|is|as) )({_SHELL_WORD})")
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:]*")
+
+
+def mask_typed(text: str, hold: Hold) -> str:
+    """`text` with each secret value replaced by `hold(value)`. Line numbers stay as they were."""
+    text = text.replace("\r\n", "\n")
+    documents = re.split(r"(?m)^(?=---)", text)
+    text = "".join(_mask_secret(part, hold) if _ABOUT_A_SECRET.search(part) else part for part in documents)
+    text = _ENV.sub(lambda match: _mask_env(match, hold), text)
+    text = _SPOKEN.sub(lambda match: _mask_spoken(match, hold), text)
+    return replace_secrets(text, hold)
+
+
+def _mask_secret(text: str, hold: Hold) -> str:
+    def literal(match: re.Match[str]) -> str:
+        key, equals, value = _unquote(match[2]).partition("=")
+        return f"{match[1]}{key}={hold(value)}" if equals and value else match[0]
+
+    def value(match: re.Match[str]) -> str:
+        return match[1] + _mask_scalar(match[2], hold)
+
+    def entry(match: re.Match[str]) -> str:
+        parsed = _parse(textwrap.dedent(match[0]) + "\n")
+        found = next(iter(parsed.values())) if isinstance(parsed, dict) else match[3].strip()
+        if found is None or found == "":
+            return match[0]
+        typed = found if isinstance(found, str) else match[3].strip()
+        return f"{match[1]}{match[2]}: {hold(typed)}" + "\n" * match[3].count("\n")
+
+    text = _LITERAL.sub(literal, text)
+    text = _PATCH_VALUE.sub(value, text) if "/data/" in text or "/stringData/" in text else text
+    text = _FLOW_DATA.sub(lambda match: match[1] + _FLOW_ENTRY.sub(value, match[2]), text)
+    return _BLOCK_DATA.sub(lambda match: match[0].removesuffix(match[2]) + _BLOCK_ENTRY.sub(entry, match[2]), text)
+
+
+def _mask_env(match: re.Match[str], hold: Hold) -> str:
+    if not SECRET_NAME.search(match[2]):
+        return match[0]
+    typed, rest = match[3], ""
+    if "," in match[1] and typed[0] not in "\"'“":  # a bare value inside {name: ..., value: ...}
+        typed = re.split(r"[,}]", typed)[0]
+        rest = match[3][len(typed) :]
+    return match[1] + _mask_scalar(typed, hold) + rest
+
+
+def _mask_spoken(match: re.Match[str], hold: Hold) -> str:
+    """ "set DB_PASSWORD to swordfish" and "the token is x7Kq2", but not "the token is expired"."""
+    named = match[1].isupper() and match[2] == " to "
+    if not SECRET_NAME.search(match[1]) or match[1] == "secret" or (_ORDINARY_WORD.fullmatch(match[3]) and not named):
+        return match[0]
+    return match[1] + match[2] + hold(_unquote(match[3]))
+
+
+def _mask_scalar(typed: str, hold: Hold) -> str:
+    if MARKER.search(typed) or typed.strip() in ("null", '""', "''"):
+        return typed
+    if typed.startswith('\\"'):
+        return f'\\"{hold(typed[2:-2])}\\"'
+    parsed = _parse(typed.translate(_STRAIGHT) if typed.startswith("“") else typed)
+    marker = hold(parsed if isinstance(parsed, str) else typed.strip())
+    return f'"{marker}"' if typed.startswith(('"', "“")) else marker
+
+
+def _parse(text: str) -> object:
+    try:
+        return next(iter(load_documents(text)), None)
+    except YamlError:
+        return None
+
+
+def _unquote(word: str) -> str:
+    try:
+        return "".join(shlex.split(word.translate(_STRAIGHT)))
+    except ValueError:
+        return word

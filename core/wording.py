@@ -1,0 +1,45 @@
+"""Small pieces of English that replies have in common."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Sequence[str], joiner: str = "and", most: int = 8) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
+    return shown[0] if len(shown) == 1 else f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size * 2 or seconds == size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{max(0, int(seconds))} s"
+
+
+def clock(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).strftime("%H:%M UTC")
+
+
+def nearest(word: str, candidates: Iterable[str], most: int = 3) -> list[str]:
+    """The candidates that `word` may be a slip for, best first."""
+    from rapidfuzz import fuzz, process  # only needed once something was not found
+
+    pool = sorted(set(candidates))
+    close = [match[0] for match in process.extract(word, pool, scorer=fuzz.ratio, limit=most, score_cutoff=70)]
+    containing = [name for name in pool if len(word) >= 3 and word in name and name not in close]
+    return [*close, *sorted(containing, key=len)][:most]
+
+
+def did_you_mean(word: str, candidates: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing."""
+    close = nearest(word, candidates)
+    return f" Did you mean {series(close, 'or')}?" if close else ""
