@@ -1,0 +1,210 @@
+"""What the stand-in remembers: people, channels, and a transcript of everything said."""
+
+import itertools
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lab.slack import markup
+from lab.slack.blocks import Json, walk
+
+TEAM = "T0LAB"
+APP = "A0LAB"
+
+
+@dataclass
+class User:
+    id: str
+    name: str
+    team: str = TEAM
+    guest: bool = False
+    bot: bool = False
+
+    @property
+    def bot_id(self) -> str:
+        return f"B{self.id[1:]}"
+
+
+@dataclass
+class Channel:
+    id: str
+    name: str
+    private: bool = False
+    shared: bool = False
+    archived: bool = False
+    has_bot: bool = True
+    members: set[str] | None = None  # None: everyone
+    direct_with: str = ""
+
+    @property
+    def kind(self) -> str:
+        return "im" if self.direct_with else "group" if self.private else "channel"
+
+    def scope(self, verb: str) -> str:
+        return {"im": "im", "group": "groups", "channel": "channels"}[self.kind] + f":{verb}"
+
+
+@dataclass
+class File:
+    id: str
+    name: str
+    content: bytes
+    mimetype: str = "text/plain"
+    url: str = ""
+    shared: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.content.decode()
+
+
+@dataclass(frozen=True)
+class Version:
+    """A message's content between two edits."""
+
+    text: str
+    blocks: list[Json]
+    plain: str
+
+    @property
+    def buttons(self) -> dict[str, Json]:
+        """The buttons by label, each with the id of its block."""
+        return {
+            node["text"]["text"]: {**node, "block_id": block.get("block_id", "auto")}
+            for block in self.blocks
+            for node in walk(block)
+            if node.get("type") == "button"
+        }
+
+
+@dataclass(eq=False)
+class Message:
+    """One message of the transcript. It is live: an update changes it and adds to `versions`."""
+
+    channel: str
+    ts: str
+    user: str
+    thread_ts: str = ""
+    only_for: str = ""  # an ephemeral message's one reader
+    versions: list[Version] = field(default_factory=list, repr=False)
+    files: list[File] = field(default_factory=list)
+    reactions: list[str] = field(default_factory=list)
+    pings: set[str] = field(default_factory=set)  # over all versions, as are links and unfurls
+    links: set[str] = field(default_factory=set)
+    unfurls: set[str] = field(default_factory=set)
+
+    @property
+    def text(self) -> str:
+        """The `text` field, in Slack's markup. With blocks, it is the notification."""
+        return self.versions[-1].text
+
+    @property
+    def blocks(self) -> list[Json]:
+        return self.versions[-1].blocks
+
+    @property
+    def plain(self) -> str:
+        """What a reader sees."""
+        return self.versions[-1].plain
+
+    @property
+    def buttons(self) -> list[str]:
+        return list(self.versions[-1].buttons)
+
+    @property
+    def thread(self) -> str:
+        return self.thread_ts or self.ts
+
+    def write(
+        self,
+        text: str,
+        blocks: list[Json],
+        names: Mapping[str, str],
+        *,
+        parse: str = "",
+        mrkdwn: bool = True,
+        unfurl: bool = False,
+    ) -> None:
+        plain = markup.show(blocks, names) if blocks else markup.show_mrkdwn(text, names, mrkdwn)
+        links = markup.links(text, blocks, parse)
+        self.pings |= markup.pings(text, blocks, names, parse)
+        self.links |= links
+        self.unfurls |= links if unfurl else set()
+        self.versions.append(Version(text, blocks, plain))
+
+
+@dataclass
+class Modal:
+    id: str
+    user: str
+    view: Json
+    plain: str
+    open: bool = True
+
+
+@dataclass(frozen=True)
+class Call:
+    """One Web API call, and the error it got, if any."""
+
+    method: str
+    arguments: Json
+    error: str
+    at: float
+
+
+class Workspace:
+    """Hold `changed` to read or change anything here from more than one thread, and notify it afterwards."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.bot = User("U0KUBEHAND", "kubehand", bot=True)
+        self.users = {self.bot.id: self.bot}
+        self.channels: dict[str, Channel] = {}
+        self.groups: dict[str, list[str]] = {}
+        self.names = {self.bot.id: "@kubehand"}
+        self.files: dict[str, File] = {}
+        self.messages: dict[tuple[str, str], Message] = {}
+        self.modals: list[Modal] = []
+        self.triggers: dict[str, tuple[str, float] | None] = {}  # the clicker and when; None once used
+        self.calls: list[Call] = []
+        self._serial = itertools.count(1)
+
+    def new_id(self, prefix: str) -> str:
+        return f"{prefix}{next(self._serial):08d}"
+
+    def new_ts(self, age: float = 0) -> str:
+        return f"{int(time.time() - age)}.{next(self._serial) % 1_000_000:06d}"
+
+    def add(self, message: Message) -> Message:
+        self.messages[message.channel, message.ts] = message
+        return message
+
+    def direct_channel(self, user: str) -> Channel:
+        id_ = f"D{user[1:]}"
+        return self.channels.setdefault(id_, Channel(id_, "", members={user}, direct_with=user))
+
+    def wire(self, message: Message) -> Json:
+        """A message as Slack's events and methods carry it."""
+        author = self.users[message.user]
+        body: Json = {"type": "message", "user": author.id, "ts": message.ts, "text": message.text, "team": author.team}
+        optional = {
+            "thread_ts": message.thread_ts,
+            "blocks": message.blocks,
+            "bot_id": author.bot and author.bot_id,
+            "user_team": self.channels[message.channel].shared and author.team,
+            "edited": len(message.versions) > 1 and {"user": author.id, "ts": self.new_ts()},
+            "files": [
+                {
+                    "id": file.id,
+                    "name": file.name,
+                    "mimetype": file.mimetype,
+                    "size": len(file.content),
+                    "mode": "hosted",
+                    "url_private": file.url,
+                    "url_private_download": file.url,
+                }
+                for file in message.files
+            ],
+        }
+        return body | {key: value for key, value in optional.items() if value}
