@@ -1,0 +1,77 @@
+"""Fixtures for the whole suite: the lab cluster, and a guard that keeps tests away from real clusters and models."""
+
+import os
+import secrets
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from lab.cluster import attach_lab, start_lab
+
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+OUTSIDE_PREFIXES = (
+    "KUBEHAND_",
+    "KUBERNETES_SERVICE_",
+    "OPENAI_",
+    "AZURE_OPENAI_",
+    "ANTHROPIC_",
+    "OLLAMA_",
+    "LANGCHAIN_",
+    "LANGSMITH_",
+    "SLACK_",
+)
+SUITE_PREFIXES = ("KUBEHAND_TEST_", "KUBEHAND_LAB_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_settings():
+    """Session-wide, so that it also covers fixtures that are shared between tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if (name.startswith(OUTSIDE_PREFIXES) or name.endswith("_API_KEY")) and not name.startswith(SUITE_PREFIXES):
+                patch.delenv(name)
+        # Merely unset, it would mean ~/.kube/config.
+        patch.setenv("KUBECONFIG", os.devnull)
+        yield
+
+
+@pytest.fixture(scope="session")
+def lab():
+    """One lab for the whole run. With KUBEHAND_TEST_LAB=1, the one that `kubehand lab up` started."""
+    if os.environ.get("KUBEHAND_TEST_LAB") == "1":
+        yield attach_lab()
+    else:
+        with start_lab(progress=print) as started:
+            yield started
+
+
+@pytest.fixture
+def namespace(lab):
+    """The name of a new namespace that is ready for pods."""
+    name = f"test-{secrets.token_hex(4)}"
+    lab.create_namespace(name)
+    yield name
+    lab.kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture(scope="session")
+def _real_node(lab):
+    if not lab.real_node:
+        stop = pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip
+        stop(f"This test needs the lab's real node. {lab.why_simulated}")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("node"):
+            # Ahead of the test's own fixtures, which may wait for containers that would never run.
+            item.fixturenames = ["_no_outside_settings", "_real_node", *item.fixturenames]
