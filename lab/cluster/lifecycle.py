@@ -24,6 +24,10 @@ _TEMPORARY_PREFIX = "kubehand-lab-"
 _Started = tuple[Lab, subprocess.Popen[str]]
 
 
+class _StoppedError(LabError):
+    """Somebody ended the lab on purpose, so it must not be tried again with a simulated node."""
+
+
 @contextmanager
 def start_lab(
     state_dir: Path | None = None, real_node: bool | None = None, progress: Progress = silent
@@ -36,7 +40,7 @@ def start_lab(
     try:
         yield lab
     finally:
-        _stop(supervisor)
+        _stop(supervisor, lab.state_dir)
 
 
 def bring_up(state_dir: Path | None = None, real_node: bool | None = None, progress: Progress = silent) -> Lab:
@@ -120,7 +124,7 @@ def _start(folder: Path | None, real_node: bool | None, progress: Progress, deta
         host.require_real_node_support()
         return launch(programs.node_programs(progress), None)
     except LabError as error:
-        if real_node:
+        if real_node or isinstance(error, _StoppedError):
             raise
         progress(f"Using a simulated node, which only marks pods as running. {error}")
         return launch(None, str(error))
@@ -154,25 +158,27 @@ def _launch(settings: Settings, detached: bool) -> _Started:
     assert supervisor.stdout
     try:
         with supervisor.stdout as report:
-            if (line := report.readline()).strip() != READY:
-                reason = (line + report.read()).strip() or "it was stopped"
-                raise LabError(f"The lab did not start: {reason}")
+            if not (line := report.readline()):
+                raise _StoppedError("The lab was stopped while it was starting.")
+            if line.strip() != READY:
+                raise LabError(f"The lab did not start: {(line + report.read()).strip()}")
         return Lab(settings), supervisor
     except BaseException:
-        _stop(supervisor)
+        _stop(supervisor, folder)
         raise
 
 
-def _stop(supervisor: subprocess.Popen[str]) -> None:
+def _stop(supervisor: subprocess.Popen[str], folder: Path) -> None:
     supervisor.terminate()
     supervisor.wait()
+    _clear_if_crashed(folder)  # It may have been too young to handle the signal.
 
 
 def _is_running(folder: Path) -> bool:
     if not (folder / SETTINGS).exists():
         return False
     try:
-        lock = try_lock(folder)
+        lock = try_lock(folder, shared=True)  # Two who ask at once must not take each other for the lab.
     except FileNotFoundError:
         return False
     if lock is not None:

@@ -23,7 +23,7 @@ def wait_for(predicate: Callable[[], T | None], timeout: float = 60, what: str =
     return value
 
 
-def try_lock(folder: Path) -> int | None:
+def try_lock(folder: Path, shared: bool = False) -> int | None:
     """Lock a folder and return the descriptor that holds it, or None if another process has it.
 
     The kernel frees the lock when its last holder dies, so unlike a process id it cannot go stale.
@@ -32,7 +32,7 @@ def try_lock(folder: Path) -> int | None:
 
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
         return None

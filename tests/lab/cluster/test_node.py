@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+from lab.cluster import APP_IMAGES, BUSYBOX_IMAGES, CHECKOUT_IMAGES, NODE_NAME
+
+pytestmark = pytest.mark.node
+
+
+@pytest.fixture
+def run(lab, namespace):
+    def create(*containers):
+        named = [{"name": f"c{index}", "image": APP_IMAGES[0], **each} for index, each in enumerate(containers)]
+        spec = {"containers": named, "restartPolicy": "Never", "terminationGracePeriodSeconds": 0}
+        lab.apply(json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": spec}), namespace)
+
+    return create
+
+
+def reasons(lab, namespace):
+    return lab.kubectl("-n", namespace, "get", "pod/app", "-o=jsonpath={.status.containerStatuses[*].state.*.reason}")
+
+
+def test_every_image_runs_and_gives_logs_exec_and_metrics(lab, namespace, run):
+    images = [{"image": image} for image in (*APP_IMAGES, *CHECKOUT_IMAGES, *BUSYBOX_IMAGES)]
+    run({"command": ["sh", "-c", "echo $((6 * 7)); sleep 600"]}, *images)
+    lab.kubectl("-n", namespace, "wait", "--for=condition=Ready", "pod/app", "--timeout=120s")
+
+    assert lab.kubectl("-n", namespace, "logs", "app", "-c=c0") == "42\n"
+    assert lab.kubectl("-n", namespace, "exec", "-i", "app", "--", "tr", "a-z", "A-Z", stdin="hello") == "HELLO"
+    assert lab.writes(namespace)[-1]["objectRef"]["subresource"] == "exec"
+    metrics = f"/api/v1/nodes/{NODE_NAME}/proxy/metrics/cadvisor"
+    lab.wait_for(lambda: f'namespace="{namespace}"' in lab.kubectl("get", "--raw", metrics), 60, "the pod's metrics")
+
+
+def test_a_container_past_its_memory_limit_is_killed_by_the_kernel(lab, namespace, run):
+    run({"command": ["sh", "-c", "sleep 1; exec tail /dev/zero"], "resources": {"limits": {"memory": "32Mi"}}})
+    lab.wait_for(lambda: reasons(lab, namespace) == "OOMKilled", 90, "an OOM kill")
+
+
+def test_any_other_image_is_not_found(lab, namespace, run):
+    run({"image": "lab.local/app:404"})
+    lab.wait_for(lambda: reasons(lab, namespace) in ("ErrImagePull", "ImagePullBackOff"), 90, "a failed pull")
+    lab.wait_for(lambda: "lab.local/app:404: not found" in lab.kubectl("-n", namespace, "get", "events"))
