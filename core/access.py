@@ -96,7 +96,7 @@ def _channel(config: Config, conversation: Conversation) -> Channel:
             return channel
     if private:
         return Channel(match=(private,))
+    name = conversation.channel_name or conversation.channel
     raise Refusal(
-        f"I am not set up for this channel; ask an administrator to add {conversation.channel_name or conversation.channel}"
-        " under `channels` in Kubehand's config, or send me a direct message."
+        f"I am not set up for this channel; ask an administrator to add {name} under `channels` in Kubehand's config."
     )

@@ -100,6 +100,13 @@ class Rule(Value):
     run_as: Identity | None = None
 
 
+class Verification(Value):
+    """How a change is watched once it has run."""
+
+    settle: Duration = Field(60, description="How long pods must stay ready, with no restart, to count as recovered.")
+    timeout: Duration = Field(10 * 60, description="When to stop waiting for that.")
+
+
 class Config(Value):
     version: Literal[1] = 1
     clusters: dict[Name, Cluster] = Field(min_length=1)
@@ -107,3 +114,4 @@ class Config(Value):
     groups: dict[Name, Group] = {}
     channels: tuple[Channel, ...] = ()
     rules: tuple[Rule, ...] = ()
+    verification: Verification = Verification()

@@ -58,8 +58,8 @@ def _explain(kind: str, message: str, location: Location) -> str:
 
 def _cross_check(config: Config) -> Iterator[tuple[Location, str]]:
     yield from _check_people(config)
-    for section, entries in (("channels", config.channels), ("rules", config.rules)):
-        for index, entry in enumerate(entries):
+    for section in ("channels", "rules"):
+        for index, entry in enumerate(getattr(config, section)):
             for pattern in entry.clusters:
                 if not any(matches([pattern], cluster) for cluster in config.clusters):
                     hint = did_you_mean(pattern, config.clusters)

@@ -81,7 +81,7 @@ def next_due(store: Store, reference: str) -> tuple[float, QueueName] | None:
 
 
 def wake(store: Store, reference: str, queue: QueueName) -> None:
-    """With no worker alive nothing is queued: the terminal runs its own work, and a new worker's sweep finds the rest."""
+    """With no worker alive nothing is queued: a terminal runs its own work, and a new pool's sweep finds the rest."""
     if has_workers(store, queue):
         store.redis.eval(_NOTE_JOB, 1, store.key("record", reference), enqueue(store, queue, reference))
 

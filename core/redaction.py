@@ -17,7 +17,10 @@ SHORTEST_KNOWN = 6  # masking every "1", "true" or "admin" that is also in some 
 
 _SECRET_WORD = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd?)|secret|token|credentials?"
-    r"|(?:api|access|private|secret|signing|encryption|license|master|auth|app)[_.-]?key(?:[_-]?base)?)"
+    r"|(?:api|access|private|secret|signing|encryption|license|master|auth|app)[_.-]?key(?:[_-]?base)?"
+    # In an environment variable's name, the telling word need not come last.
+    r"|(?-i:_KEY|(?:PASSWORD|PASSWD|SECRET|TOKEN)_[A-Z0-9_]{1,40}+"
+    r"(?<!FILE|PATH|NAME|TYPE|SIZE|MODE)(?<!URL|URI|TTL|DIR|REF)(?<!TIMEOUT|ENABLED|SECONDS)(?<!LENGTH|EXPIRY)))"
 )
 SECRET_NAME = re.compile(rf"(?i){_SECRET_WORD}(?:[_-]?\d+)?$")
 
@@ -49,6 +52,11 @@ _ASSIGNMENTS = [
         r"""(?:\\?["'”’]:[ \t]*|:[ \t]+(?!(?-i:[A-Z]?[a-z.]+):?[ \t]+[^\s#]))""",
     )
 ] + [re.compile(rf"(?i)(?<!\S)--(?:[a-z]+-){{0,3}}{_SECRET_WORD} +(?!-)(?:{_QUOTED}|{_BARE})")]
+
+
+def names_a_secret(name: str, value: str) -> bool:
+    """Whether a setting called `name` is a credential, rather than a flag or a reference to one."""
+    return bool(value and SECRET_NAME.search(name) and not _NOT_SECRET.match(value) and not MARKER.search(value))
 
 
 def replace_secrets(text: str, marker_for: Callable[[str], str]) -> str:

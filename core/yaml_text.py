@@ -30,7 +30,7 @@ class _Loader(yaml.SafeLoader):
 
 # Dates and a bare `=` stay the text they were typed as, as they do in Kubernetes.
 for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def load_documents(text: str) -> list[Any]:

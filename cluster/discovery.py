@@ -1,0 +1,107 @@
+"""Which kinds a cluster serves, by every name people call them. Shared between people through Redis."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import orjson
+
+from cluster.errors import ClusterError, NotFound
+from cluster.transport import Transport
+from core.request import stable_id
+from core.store import Store
+from core.wording import did_you_mean
+
+RETENTION = 10 * 60
+_AGGREGATED = ",".join(
+    f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
+)
+
+
+class Resource(NamedTuple):
+    group: str
+    version: str
+    kind: str
+    plural: str
+    singular: str
+    namespaced: bool
+    short_names: list[str]
+    categories: list[str]
+    verbs: list[str]
+    subresources: list[str]
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def qualified(self) -> str:
+        """`deployments.apps`: a name that no other group's kind shares."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def names(self) -> list[str]:
+        return [self.plural, self.singular, self.kind.lower(), *self.short_names]
+
+    def is_called(self, word: str) -> bool:
+        name, _, suffix = word.lower().partition(".")
+        return name in self.names and (
+            suffix in ("", self.group, f"{self.version}.{self.group}".rstrip("."))
+            or self.group.startswith(suffix + ".")
+        )
+
+
+class Discovery:
+    def __init__(self, transport: Transport, store: Store) -> None:
+        self._transport, self._store = transport, store
+        self._key = store.key("discovery", stable_id(transport.cluster, transport.credentials.server))
+        self._resources: list[Resource] = []
+        self._fresh = False
+
+    def resources(self, fresh: bool = False) -> list[Resource]:
+        """Every version of every kind, in the server's order of preference."""
+        if not self._resources and (cached := self._store.redis.get(self._key)):
+            self._resources = [Resource(*fields) for fields in orjson.loads(cached)]
+        if not self._resources or (fresh and not self._fresh):
+            self._resources, self._fresh = list(self._fetch()), True
+            self._store.redis.set(self._key, orjson.dumps([list(each) for each in self._resources]), ex=RETENTION)
+        return self._resources
+
+    def named(self, word: str) -> Resource:
+        """By plural, singular, kind or short name, with or without its group."""
+        if found := self._find(lambda resource: resource.is_called(word)):
+            return found
+        hint = did_you_mean(word.lower(), (resource.plural for resource in self._resources))
+        raise NotFound(f"{self._transport.cluster} has no kind called {word}.{hint}", 404)
+
+    def of(self, api_version: str, kind: str) -> Resource:
+        if found := self._find(lambda resource: (resource.api_version, resource.kind) == (api_version, kind)):
+            return found
+        served = [resource.api_version for resource in self._resources if resource.kind == kind]
+        hint = f" It serves {kind} as {served[0]}." if served else did_you_mean(kind, (r.kind for r in self._resources))
+        raise NotFound(f"{self._transport.cluster} has no kind {kind} in {api_version}.{hint}", 404)
+
+    def _find(self, wanted: Callable[[Resource], bool]) -> Resource | None:
+        """A miss asks the server again, since a CRD may be newer than the cache."""
+        return next(filter(wanted, self.resources()), None) or next(filter(wanted, self.resources(fresh=True)), None)
+
+    def _fetch(self) -> Iterator[Resource]:
+        for root in ("/api", "/apis"):
+            answer = self._transport.get(root, accept=f"{_AGGREGATED},application/json")
+            if answer.get("kind") != "APIGroupDiscoveryList":
+                raise ClusterError(f"{self._transport.cluster} has no aggregated discovery; it needs Kubernetes 1.27+.")
+            for group in answer["items"]:
+                for version in group.get("versions") or ():
+                    for entry in version.get("resources") or ():
+                        if kind := (entry.get("responseKind") or {}).get("kind"):
+                            yield Resource(
+                                group=group["metadata"].get("name", ""),
+                                version=version["version"],
+                                kind=kind,
+                                plural=entry["resource"],
+                                singular=entry.get("singularResource") or kind.lower(),
+                                namespaced=entry["scope"] == "Namespaced",
+                                short_names=entry.get("shortNames") or [],
+                                categories=entry.get("categories") or [],
+                                verbs=entry.get("verbs") or [],
+                                subresources=[each["subresource"] for each in entry.get("subresources") or ()],
+                            )

@@ -1,0 +1,31 @@
+"""How a call to a cluster can fail. Every message here has been redacted."""
+
+from core.errors import KubehandError, Refusal
+
+
+class ClusterError(KubehandError):
+    """The cluster could not be reached, or answered with an error."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NotFound(ClusterError):
+    pass
+
+
+class Conflict(ClusterError):
+    """The object is no longer at the version that the write was made for."""
+
+
+class Forbidden(ClusterError, Refusal):
+    """Denied by the cluster's RBAC or admission, or outside the channel's scope."""
+
+
+class OutOfScope(Forbidden):
+    pass
+
+
+class OutcomeUnknown(ClusterError):
+    """A write left here and no verdict came back, so it may or may not have happened."""

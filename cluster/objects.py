@@ -1,0 +1,90 @@
+"""Reading the parts that Kubernetes objects have in common. Objects are plain JSON throughout."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from core.values import Json
+
+_POD_SPEC_PATHS = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", "spec", "template", "spec")}
+
+
+class Reference(NamedTuple):
+    """A pod's use of a ConfigMap or a Secret in its own namespace."""
+
+    kind: str
+    name: str
+    via: str  # env, envFrom or volume
+    key: str = ""
+    optional: bool = False
+
+
+def dig(value: Any, *path: str | int, default: Any = None) -> Any:
+    """`value[a][b]...`, or `default` where any of it is missing or null."""
+    for step in path:
+        try:
+            value = value[step]
+        except (KeyError, IndexError, TypeError):
+            return default
+    return default if value is None else value
+
+
+def name_of(obj: Json) -> str:
+    return str(obj["metadata"]["name"])
+
+
+def namespace_of(obj: Json) -> str:
+    return str(obj["metadata"].get("namespace", ""))
+
+
+def timestamp(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def condition(obj: Json, kind: str) -> Json:
+    """The status condition of that type; empty if there is none."""
+    return next((each for each in dig(obj, "status", "conditions", default=()) if dig(each, "type") == kind), {})
+
+
+def controller_of(obj: Json) -> Json | None:
+    """The owner reference of the object that manages this one."""
+    return next((each for each in obj["metadata"].get("ownerReferences") or () if each.get("controller")), None)
+
+
+def pod_spec_path(kind: str) -> tuple[str, ...]:
+    return _POD_SPEC_PATHS.get(kind, ("spec", "template", "spec"))
+
+
+def pod_spec(obj: Json) -> Json:
+    """The spec of a pod, or of the pods that a workload makes; empty for anything else."""
+    spec: Json = dig(obj, *pod_spec_path(obj.get("kind", "")), default={})
+    return spec
+
+
+def containers(spec: Json) -> list[Json]:
+    return [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
+
+
+def default_container(pod: Json) -> str:
+    """The container that kubectl would pick."""
+    preferred = dig(pod, "metadata", "annotations", "kubectl.kubernetes.io/default-container")
+    names = [container["name"] for container in pod["spec"]["containers"]]
+    return str(preferred if preferred in names else names[0])
+
+
+def config_references(spec: Json) -> Iterator[Reference]:
+    uses: list[tuple[str, Json | None, Json | None]] = []
+    for container in containers(spec):
+        for source in filter(None, (variable.get("valueFrom") for variable in container.get("env") or ())):
+            uses.append(("env", source.get("configMapKeyRef"), source.get("secretKeyRef")))
+        uses += [
+            ("envFrom", each.get("configMapRef"), each.get("secretRef")) for each in container.get("envFrom") or ()
+        ]
+    for volume in spec.get("volumes") or ():
+        for source in (volume, *dig(volume, "projected", "sources", default=())):
+            uses.append(("volume", source.get("configMap"), source.get("secret")))
+    for via, *pair in uses:
+        for kind, use in zip(("ConfigMap", "Secret"), pair, strict=True):
+            if use:
+                name = use.get("name") or use.get("secretName", "")
+                yield Reference(kind, name, via, use.get("key", ""), bool(use.get("optional")))

@@ -1,0 +1,85 @@
+"""The six things that can be done to a cluster, as data. Anyone may build one; only an approved plan runs it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from cluster.objects import name_of, namespace_of
+from core.errors import Refusal
+from core.values import Json, Value
+
+
+class Target(Value):
+    api_version: str
+    kind: str
+    namespace: str = ""  # empty for a cluster-scoped kind
+    name: str
+
+    @classmethod
+    def of(cls, obj: Json) -> "Target":
+        return cls(api_version=obj["apiVersion"], kind=obj["kind"], namespace=namespace_of(obj), name=name_of(obj))
+
+    @property
+    def place(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.place}"
+
+
+class _Operation(Value):
+    target: Target
+
+
+class _Edit(_Operation):
+    # An object in the target's namespace that the content was copied from, as a rollback copies a ReplicaSet's
+    # template. Hidden values in the copy are read from it again by the writer; any other marker is refused.
+    # Only built-in tools set this: it must never come from a person's or a model's arguments.
+    copied_from: Target | None = None
+
+
+class Create(_Edit):
+    type: Literal["create"] = "create"
+    body: Json
+
+
+class Apply(_Edit):
+    """A server-side apply that, like `kubectl apply`, takes over fields that others have set."""
+
+    type: Literal["apply"] = "apply"
+    body: Json
+
+
+class Patch(_Edit):
+    type: Literal["patch"] = "patch"
+    style: Literal["strategic", "merge", "json"] = "strategic"  # custom resources take only the last two
+    body: Json | list[Json]
+    subresource: Literal["", "scale", "approval", "resize", "status"] = ""
+
+    @field_validator("body")
+    @classmethod
+    def _moves_no_hidden_value(cls, body: Any) -> Any:
+        if isinstance(body, list) and any(step.get("op") in ("copy", "move") for step in body):
+            raise Refusal("A JSON patch here cannot copy or move, which could unveil a hidden value; use add instead.")
+        return body
+
+
+class Delete(_Operation):
+    type: Literal["delete"] = "delete"
+    propagation: Literal["Background", "Foreground", "Orphan"] = "Background"
+    grace_seconds: int | None = Field(None, ge=0)
+
+
+class Evict(_Operation):
+    type: Literal["evict"] = "evict"
+    grace_seconds: int | None = Field(None, ge=0)
+
+
+class Exec(_Operation):
+    type: Literal["exec"] = "exec"
+    container: str
+    command: tuple[str, ...] = Field(min_length=1)
+    timeout: int = Field(30, gt=0, le=300)
+
+
+Operation = Annotated[Create | Apply | Patch | Delete | Evict | Exec, Field(discriminator="type")]

@@ -1,0 +1,225 @@
+"""Everything that can be learnt from a cluster without changing it: get, list, logs and access reviews.
+
+Each call is made as the person who asked, within their channel's scope, and its result is redacted. Exec, attach,
+port-forward and proxy travel as GET but are not reads, so no method here takes a path or a subresource.
+"""
+
+import builtins
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from cluster.connection import Connection, connect
+from cluster.discovery import Resource
+from cluster.errors import ClusterError, Forbidden, NotFound
+from cluster.masking import Masker
+from cluster.objects import default_container, dig, name_of, namespace_of
+from cluster.pod_output import redacted_lines, redactor_for
+from cluster.selectors import selector_text
+from cluster.transport import Query
+from core.access import Access
+from core.errors import KubehandError
+from core.runtime import Runtime
+from core.values import Json
+from core.wording import did_you_mean
+
+PAGE = 1000
+MOST_LOG_BYTES = 10 * 1024 * 1024
+
+_JSON = "application/json"
+_TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
+_METADATA = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io,application/json"
+
+Kind = Resource | str  # a string is any name that kubectl takes: `deploy`, `Deployment`, `deployments.apps`
+
+
+class Table(NamedTuple):
+    """The server's own columns for a kind, as kubectl prints them."""
+
+    columns: list[Json]  # name, type, priority (above 0 for `-o wide`)
+    rows: list[tuple[list[Any], Json]]  # the cells, and as much of the object as was asked for
+
+
+class Reader:
+    """In every method, an empty namespace means all those in the channel's scope."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._transport = connection, connection.transport
+        self._secrets: dict[tuple[str, str], builtins.list[str]] = {}
+        self.cluster = connection.transport.cluster
+        self.scope = connection.scope
+        self.discovery = connection.discovery
+        self.context_namespace = connection.transport.credentials.namespace
+
+    def resource(self, kind: Kind) -> Resource:
+        return self.discovery.named(kind) if isinstance(kind, str) else kind
+
+    def find(self, kind: Kind, name: str, namespace: str = "") -> Json | None:
+        path = self._connection.path(self.resource(kind), namespace, name)
+        try:
+            return Masker(self._transport.redactor).mask(self._transport.get(path))
+        except NotFound:
+            return None
+
+    def get(self, kind: Kind, name: str, namespace: str = "") -> Json:
+        if found := self.find(kind, name, namespace):
+            return found
+        raise self.missing(kind, name, namespace)
+
+    def missing(self, kind: Kind, name: str, namespace: str = "") -> NotFound:
+        """The error for an object that is not there, with the nearest names that are."""
+        resource, hint = self.resource(kind), ""
+        place = f"{namespace} on {self.cluster}" if resource.namespaced else self.cluster
+        with suppress(Forbidden):
+            hint = did_you_mean(name, map(name_of, self.list(resource, namespace, metadata_only=True)))
+            if resource.namespaced and not hint:
+                if not self.find("namespaces", namespace):
+                    return self.missing("namespaces", namespace)
+                elsewhere = self.list(resource, fields=f"metadata.name={name}", metadata_only=True)
+                hint = next((f" There is one in {namespace_of(each)}." for each in elsewhere), "")
+        return NotFound(f"There is no {resource.singular} {name} in {place}.{hint}", 404)
+
+    def list(
+        self, kind: Kind, namespace: str = "", *, labels: str = "", fields: str = "", metadata_only: bool = False
+    ) -> Iterator[Json]:
+        """Holds one page at a time. Items get the `kind` and `apiVersion` that the server leaves out."""
+        resource = self.resource(kind)
+        query = {"labelSelector": labels, "fieldSelector": fields}
+        for page in self._pages(resource, namespace, query, _METADATA if metadata_only else _JSON):
+            yield from self._visible(resource, page.get("items") or ())
+
+    def pods_of(self, owner: Json) -> builtins.list[Json]:
+        """The pods that a workload or a Service selects; a pod's is itself."""
+        if owner["kind"] == "Pod":
+            return [owner]
+        selector = dig(owner, "spec", "selector")
+        if not selector or not isinstance(selector, dict):
+            return []
+        return [*self.list("pods", namespace_of(owner), labels=selector_text(selector))]
+
+    def table(
+        self,
+        kind: Kind,
+        namespace: str = "",
+        *,
+        name: str = "",
+        labels: str = "",
+        fields: str = "",
+        include: Literal["None", "Metadata", "Object"] = "Metadata",
+    ) -> Table:
+        """`include="None"` is several times faster, but then nothing says which namespace a row is from."""
+        resource, redactor = self.resource(kind), self._transport.redactor
+        if include == "None" and not self.scope.unlimited and not (namespace and resource.namespaced):
+            include = "Metadata"
+        query = {"labelSelector": labels, "fieldSelector": fields, "includeObject": include}
+        if name:
+            try:
+                pages = [self._transport.get(self._connection.path(resource, namespace, name), query, _TABLE)]
+            except NotFound:
+                raise self.missing(resource, name, namespace) from None
+        table, masker = Table([], []), Masker(redactor)
+        for page in pages if name else self._pages(resource, namespace, query, _TABLE):
+            table.columns[:] = table.columns or page.get("columnDefinitions") or ()
+            for row in page.get("rows") or ():
+                obj = row.get("object") or {}
+                if not obj or self._connection.visible(resource, obj["metadata"]):
+                    obj = obj and masker.mask({**obj, "kind": resource.kind, "apiVersion": resource.api_version})
+                    table.rows.append((masker.mask({"cells": row["cells"]})["cells"], obj))
+        return table
+
+    def logs(
+        self,
+        pod: str,
+        namespace: str,
+        container: str = "",
+        *,
+        previous: bool = False,
+        tail: int | None = None,
+        since: int | None = None,
+        timestamps: bool = False,
+    ) -> Iterator[str]:
+        """Lines, oldest first. The server stops after MOST_LOG_BYTES, keeping the start, so pass `tail` for the end."""
+        path = self._connection.path(self.discovery.of("v1", "Pod"), namespace, pod)
+        try:
+            found = self._transport.get(path)
+        except NotFound:
+            raise self.missing("pods", pod, namespace) from None
+        redactor = redactor_for(self._connection, found, self._secrets)
+        query = {
+            "container": container or default_container(found),
+            "tailLines": tail,
+            "sinceSeconds": since,
+            "limitBytes": MOST_LOG_BYTES,
+            "timestamps": "true" if timestamps else None,
+        }
+        # While a crashed container still shows as terminated, the kubelet answers `previous` with an apology and
+        # HTTP 200, and the crash's output is in the plain log.
+        for asked in ({**query, "previous": "true"}, query) if previous else (query,):
+            with self._transport.stream(f"{path}/log", asked, "*/*") as response:
+                lines = redacted_lines(response, redactor)
+                first = next(lines, None)
+                if first is None or not first.startswith("unable to retrieve container logs for "):
+                    yield from () if first is None else (first,)
+                    yield from lines
+                    return
+
+    def version(self) -> Json:
+        return self._transport.get("/version")
+
+    def openapi(self, kind: Kind) -> Json:
+        """The OpenAPI v3 document of the kind's group and version."""
+        resource = self.resource(kind)
+        return self._transport.get(f"/openapi/v3/{'apis' if resource.group else 'api'}/{resource.api_version}")
+
+    def whoami(self) -> Json:
+        """`username` and `groups`, as the API server sees this person."""
+        user: Json = self._review("authentication", "SelfSubjectReview", None)["userInfo"]
+        return user
+
+    def review_access(self, attributes: Json, subject: Json | None = None) -> Json:
+        """`allowed` and `reason` for ResourceAttributes; for this person, or for a `subject` (`user`, `groups`)."""
+        namespace, spec = attributes.get("namespace") or "", {"resourceAttributes": attributes, **(subject or {})}
+        if subject is None:
+            return self._review("authorization", "SelfSubjectAccessReview", spec, namespace)
+        return self._review("authorization", "SubjectAccessReview", spec, namespace)
+
+    def review_rules(self, namespace: str) -> Json:
+        """`resourceRules` and `nonResourceRules`: all that this person may do in a namespace."""
+        return self._review("authorization", "SelfSubjectRulesReview", {"namespace": namespace}, namespace)
+
+    def _review(self, group: str, kind: str, spec: Json | None, namespace: str | None = None) -> Json:
+        if namespace is not None:
+            self._connection.check_namespace(namespace)
+        api_version = f"{group}.k8s.io/v1"
+        body = {"apiVersion": api_version, "kind": kind, **({"spec": spec} if spec else {})}
+        status: Json = self._transport.send("POST", f"/apis/{api_version}/{kind.lower()}s", body)["status"]
+        return status
+
+    def _visible(self, resource: Resource, items: Any) -> Iterator[Json]:
+        masker = Masker(self._transport.redactor)
+        for item in items:
+            if self._connection.visible(resource, item["metadata"]):
+                item.update(kind=resource.kind, apiVersion=resource.api_version)
+                yield masker.mask(item)
+
+    def _pages(self, resource: Resource, namespace: str, query: Query, accept: str) -> Iterator[Json]:
+        if "list" not in resource.verbs:
+            raise KubehandError(f"{resource.kind} objects cannot be listed.")
+        # A person whose rights cover only the channel's namespaces may not list across the cluster.
+        spelt_out = not any(set("*?[") & set(pattern) for pattern in self.scope.namespaces)
+        by_scope = resource.namespaced and not namespace and spelt_out
+        for each in self.scope.namespaces if by_scope else (namespace,):
+            path, token = self._connection.collection(resource, each), None
+            while token != "":
+                try:
+                    page = self._transport.get(path, {**query, "limit": PAGE, "continue": token}, accept)
+                except ClusterError as error:
+                    if error.status != 410:
+                        raise
+                    raise ClusterError(f"The list of {resource.plural} expired half-way; ask again.", 410) from None
+                yield page
+                token = dig(page, "metadata", "continue", default="")
+
+
+def open_reader(runtime: Runtime, access: Access, cluster: str | None) -> Reader:
+    return Reader(connect(runtime, access, cluster))

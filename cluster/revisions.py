@@ -1,0 +1,48 @@
+"""The history of a Deployment, StatefulSet or DaemonSet, and the operation that returns to a point in it."""
+
+import copy
+from typing import NamedTuple
+
+from cluster.objects import controller_of, dig, namespace_of, timestamp
+from cluster.operations import Patch, Target
+from cluster.reader import Reader
+from cluster.selectors import selector_text
+from core.errors import KubehandError
+from core.values import Json
+
+REVISION = "deployment.kubernetes.io/revision"
+CHANGE_CAUSE = "kubernetes.io/change-cause"
+HISTORY_KINDS = {"Deployment": "replicasets.apps", **dict.fromkeys(("StatefulSet", "DaemonSet"), "controllerrevisions")}
+
+
+class Revision(NamedTuple):
+    number: int
+    template: Json
+    created: float
+    cause: str
+    source: Json  # the ReplicaSet or ControllerRevision
+
+
+def revision_of(source: Json) -> Revision:
+    annotations = dig(source, "metadata", "annotations", default={})
+    template = copy.deepcopy(dig(source, "spec", "template") or dig(source, "data", "spec", "template", default={}))
+    template.pop("$patch", None)
+    dig(template, "metadata", "labels", default={}).pop("pod-template-hash", None)
+    number = int(source.get("revision") or annotations.get(REVISION, 0))
+    created = timestamp(source["metadata"]["creationTimestamp"])
+    return Revision(number, template, created, annotations.get(CHANGE_CAUSE, ""), source)
+
+
+def revisions(reader: Reader, workload: Json) -> list[Revision]:
+    """Oldest first."""
+    if workload["kind"] not in HISTORY_KINDS:
+        raise KubehandError(f"A {workload['kind']} keeps no revisions; Deployments, StatefulSets and DaemonSets do.")
+    labels, uid = selector_text(workload["spec"]["selector"]), workload["metadata"]["uid"]
+    found = reader.list(HISTORY_KINDS[workload["kind"]], namespace_of(workload), labels=labels)
+    owned = (revision_of(source) for source in found if dig(controller_of(source), "uid") == uid)
+    return sorted(owned, key=lambda revision: revision.number)
+
+
+def return_to(workload: Json, revision: Revision) -> Patch:
+    steps = [{"op": "replace", "path": "/spec/template", "value": revision.template}]
+    return Patch(target=Target.of(workload), style="json", body=steps, copied_from=Target.of(revision.source))

@@ -1,0 +1,35 @@
+"""Label selectors, in both of their shapes: a plain map (Services) and matchLabels with matchExpressions."""
+
+from collections.abc import Mapping
+
+from core.values import Json
+
+_WRITTEN = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
+
+
+def _requirements(selector: Json) -> list[tuple[str, str, list[str]]]:
+    structured = "matchLabels" in selector or "matchExpressions" in selector
+    labels = (selector.get("matchLabels") or {}) if structured else selector
+    expressions = selector.get("matchExpressions") or ()
+    return [
+        *((key, "In", [value]) for key, value in labels.items()),
+        *((each["key"], each["operator"], each.get("values") or []) for each in expressions),
+    ]
+
+
+def selects(selector: Json, labels: Mapping[str, str]) -> bool:
+    """An empty selector selects everything. Where that is not so, as for a Service, the caller checks first."""
+    return all(
+        (labels.get(key) in values if operator.endswith("In") else key in labels) == (operator in ("In", "Exists"))
+        for key, operator, values in _requirements(selector)
+    )
+
+
+def selector_text(selector: Json) -> str:
+    """The selector as `-l` takes it."""
+    return ",".join(
+        f"{key}={values[0]}"
+        if operator == "In" and len(values) == 1
+        else _WRITTEN[operator].format(key, ",".join(values))
+        for key, operator, values in _requirements(selector)
+    )

@@ -1,0 +1,159 @@
+"""HTTP to one API server, as one person: timeouts, impersonation, and what each failure means."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import orjson
+from urllib3 import BaseHTTPResponse, HTTPHeaderDict, PoolManager, Timeout, exceptions
+
+from cluster.credentials import Credentials
+from cluster.errors import ClusterError, Conflict, Forbidden, NotFound, OutcomeUnknown
+from core.config import Identity
+from core.redaction import Redactor
+from core.values import Json
+from core.wording import shorten
+
+USER_AGENT = "kubehand/1"
+TIMEOUT = Timeout(connect=5, read=35)  # an admission webhook may take 30 s
+_READ_ATTEMPTS = 3
+_ERRORS: dict[int, type[ClusterError]] = {403: Forbidden, 404: NotFound}
+
+Query = Mapping[str, str | int | list[str] | None]
+
+# Keyed by process too: a forked job that shared its parent's socket could read another person's response.
+_pools: dict[tuple[int, str], tuple[Any, PoolManager]] = {}
+
+
+@dataclass(frozen=True)
+class Transport:
+    cluster: str
+    credentials: Credentials
+    identity: Identity | None
+    redactor: Redactor
+
+    def get(self, path: str, query: Query | None = None, accept: str = "application/json") -> Json:
+        with self.stream(path, query, accept) as response:
+            return self._decode(response.read())
+
+    @contextmanager
+    def stream(self, path: str, query: Query | None, accept: str) -> Iterator[BaseHTTPResponse]:
+        try:
+            response = self._open_read(self.url(path, query), accept)
+            try:
+                if response.status >= 300:
+                    raise self.error(response.status, response.read())
+                yield response
+            finally:
+                if not response.isclosed():  # type: ignore[attr-defined]
+                    response.close()  # abandoned half-way, so the connection cannot be used again
+                response.release_conn()
+        except exceptions.HTTPError as error:
+            raise self.unreachable(error) from None
+
+    def send(
+        self, method: str, path: str, body: object, query: Query | None = None, content_type: str = "application/json"
+    ) -> Json:
+        """Sends exactly once. urllib3 would otherwise repeat a PUT or DELETE whose connection dropped."""
+        headers = self.headers()
+        headers.update({"Accept": "application/json", "Content-Type": content_type})
+        try:
+            response = self._pool().request(
+                method, self.url(path, query), body=orjson.dumps(body), headers=headers, retries=False, timeout=TIMEOUT
+            )
+        except exceptions.HTTPError as error:
+            if isinstance(error, exceptions.ConnectTimeoutError) or "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise self.unreachable(error) from None
+            raise OutcomeUnknown(f"The connection to {self.cluster} was lost before it answered.") from None
+        if response.status < 300:
+            return self._decode(response.data)
+        failure = self.error(response.status, response.data)
+        if response.status >= 500 and "failed calling webhook" not in str(failure):
+            raise OutcomeUnknown(str(failure), response.status)
+        raise failure
+
+    def url(self, path: str, query: Query | None) -> str:
+        given = {name: value for name, value in (query or {}).items() if value not in (None, "")}
+        return self.credentials.server + path + (f"?{urlencode(given, doseq=True)}" if given else "")
+
+    def headers(self) -> HTTPHeaderDict:
+        headers = HTTPHeaderDict({"User-Agent": USER_AGENT})
+        if authorization := self.credentials.authorization():
+            headers["Authorization"] = authorization
+        if self.identity:
+            headers["Impersonate-User"] = _header(self.identity.user)
+            for group in self.identity.groups:
+                headers.add("Impersonate-Group", _header(group))  # one header each: a comma would make one group
+        return headers
+
+    def error(self, status: int, body: bytes) -> ClusterError:
+        try:
+            answer = orjson.loads(body)
+            message = str(answer["message"])
+        except (orjson.JSONDecodeError, KeyError, TypeError):
+            answer, message = {}, body.decode(errors="replace").strip() or f"HTTP {status}"
+        causes = [cause.get("message", "") for cause in (answer.get("details") or {}).get("causes", ())]
+        message = " ".join([message, *(cause for cause in causes if cause not in message)])
+        if "strict decoding error" in message:  # it begins by quoting the whole object
+            message = message.rpartition("strict decoding error: ")[2]
+        message = shorten(self.redactor.text(message), 1000).rstrip(".")
+        if status == 401:
+            return ClusterError(f"{self.cluster} did not accept Kubehand's credentials; renew the kubeconfig.", status)
+        if "cannot impersonate" in message:
+            return Forbidden(f"Kubehand's own account on {self.cluster} may not act as you: {message}.", status)
+        kind = Conflict if answer.get("reason") == "Conflict" else _ERRORS.get(status, ClusterError)
+        return kind(f"{self.cluster}: {message}.", status)
+
+    def unreachable(self, error: BaseException) -> ClusterError:
+        text = str(error)
+        if "CERTIFICATE_VERIFY_FAILED" in text:
+            reason = "its certificate is not the one in the kubeconfig"
+        elif isinstance(error, exceptions.NameResolutionError):
+            reason = "its name does not resolve"
+        elif "refused" in text:
+            reason = "the connection was refused"
+        else:
+            reason = "it did not answer in time" if "timed out" in text else "the connection failed"
+        return ClusterError(f"Cannot reach the cluster {self.cluster} at {self.credentials.server}: {reason}.")
+
+    def _open_read(self, url: str, accept: str, attempt: int = 1) -> BaseHTTPResponse:
+        headers = self.headers()
+        headers["Accept"] = accept
+        try:
+            response = self._pool().request(
+                "GET", url, headers=headers, retries=False, timeout=TIMEOUT, preload_content=False
+            )
+        except exceptions.ProtocolError:
+            if attempt == _READ_ATTEMPTS:
+                raise
+            return self._open_read(url, accept, attempt + 1)
+        if response.status != 429 or attempt == _READ_ATTEMPTS:
+            return response
+        response.drain_conn()
+        time.sleep(min(int(wait) if (wait := response.headers.get("Retry-After", "")).isdigit() else 1, 3))
+        return self._open_read(url, accept, attempt + 1)
+
+    def _decode(self, body: bytes) -> Json:
+        try:
+            decoded: Json = orjson.loads(body)
+        except orjson.JSONDecodeError:
+            raise ClusterError(f"{self.credentials.server} did not answer like a Kubernetes API server.") from None
+        return decoded
+
+    def _pool(self) -> PoolManager:
+        from kubernetes.client.rest import RESTClientObject
+
+        key, configuration = (os.getpid(), self.cluster), self.credentials.configuration
+        pooled = _pools.get(key)
+        if pooled is None or pooled[0] is not configuration:
+            pooled = _pools[key] = configuration, RESTClientObject(configuration).pool_manager
+        return pooled[1]
+
+
+def _header(name: str) -> str:
+    """http.client writes headers as Latin-1, and the API server reads them as UTF-8."""
+    return name.encode().decode("latin-1")

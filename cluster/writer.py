@@ -1,0 +1,208 @@
+"""Turns an operation into a request. Only `approvals` may import this.
+
+One function builds the request for the dry run and for the real thing, so the preview is of exactly what runs.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from cluster.connection import Connection, connect
+from cluster.discovery import Resource
+from cluster.errors import NotFound
+from cluster.masking import Masker, secret_values
+from cluster.objects import dig
+from cluster.operations import Apply, Create, Delete, Evict, Exec, Operation, Patch, Target
+from cluster.pod_output import redactor_for
+from cluster.reader import Reader
+from cluster.remote_command import CommandResult, run_command
+from cluster.transport import Query, Transport
+from core.access import Access
+from core.config import Identity
+from core.errors import KubehandError, Refusal
+from core.redaction import HELD, HIDDEN
+from core.runtime import Runtime
+from core.values import Json
+from core.vault import Vault
+
+FIELD_MANAGER = "kubehand"
+
+_PATCH_TYPES = {
+    "strategic": "application/strategic-merge-patch+json",
+    "merge": "application/merge-patch+json",
+    "json": "application/json-patch+json",
+}
+# An apply creates whatever version it names, and updates only that version. No live object is at this one.
+_ABSENT = {"resourceVersion": "1"}
+
+
+class _Request(NamedTuple):
+    method: str
+    path: str
+    body: Any
+    query: Query
+    content_type: str = "application/json"
+
+
+class Writer:
+    def __init__(self, connection: Connection, vault: Vault) -> None:
+        self._connection, self._vault = connection, vault
+        self._known: list[str] = []  # secret values met so far, to be hidden wherever the server repeats them
+        self.reader = Reader(connection)
+        self.server = connection.transport.credentials.server
+
+    def current(self, operation: Operation) -> Json | None:
+        """The target as it is now, redacted. Call it before `dry_run`, which then hides the same values."""
+        try:
+            found = self._connection.transport.get(self._path(operation.target))
+        except NotFound:
+            return None
+        if _scales(operation) and "replicas" not in found.get("spec", {}):
+            scale = self._connection.transport.get(self._path(operation.target, "scale"))
+            found = _with_replicas(found, scale)
+        self._known += secret_values(found) if found.get("kind") == "Secret" else ()
+        masker = Masker(self._connection.transport.redactor)
+        masker.mask(found)
+        self._known += masker.originals.values()
+        return found
+
+    def dry_run(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None) -> Json | None:
+        """The target as the server says it would be; `None` if it would be gone."""
+        return self._send(operation, current, dry=True)
+
+    def write(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None) -> Json | None:
+        """Sends it once. It takes effect only if the target still has the uid and resourceVersion of `current`."""
+        return self._send(operation, current, dry=False)
+
+    def run(self, operation: Exec, current: Json) -> CommandResult:
+        path = self._path(operation.target)
+        pod = self._connection.transport.get(path)
+        if pod["metadata"]["uid"] != current["metadata"]["uid"]:  # exec takes no precondition; this is the nearest
+            raise KubehandError(f"{operation.target} was replaced.")
+        query: Query = {"container": operation.container, "command": self._unmask(list(operation.command), {})}
+        redactor = redactor_for(self._connection, pod, {}).knowing(self._known)
+        return run_command(
+            replace(self._connection.transport, redactor=redactor), f"{path}/exec", query, operation.timeout
+        )
+
+    def _send(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None, dry: bool) -> Json | None:
+        expected = {key: current["metadata"][key] for key in ("uid", "resourceVersion")} if current else {}
+        if isinstance(operation, Delete | Evict):
+            request = self._removal(operation, expected, dry)
+        else:
+            request = self._edit(operation, expected, dry)
+        result = self._wary().send(*request)
+        if isinstance(operation, Delete | Evict):
+            return None
+        if current and _scales(operation):
+            return _with_replicas(current, result)
+        return self._mask_result(result, current)
+
+    def _removal(self, operation: Delete | Evict, expected: Json, dry: bool) -> _Request:
+        if not expected:
+            raise NotFound(f"{operation.target} no longer exists.", 404)
+        # Once a delete has a body, the server ignores `dryRun` in the query and really deletes.
+        options: Json = {"preconditions": expected, "dryRun": ["All"] if dry else []}
+        if operation.grace_seconds is not None:
+            options["gracePeriodSeconds"] = operation.grace_seconds
+        target = operation.target
+        if isinstance(operation, Delete):
+            return _Request("DELETE", self._path(target), {**options, "propagationPolicy": operation.propagation}, {})
+        metadata = {"name": target.name, "namespace": target.namespace}
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
+        return _Request("POST", self._path(target, "eviction"), eviction, {"dryRun": "All" if dry else None})
+
+    def _edit(self, operation: Create | Apply | Patch, expected: Json, dry: bool) -> _Request:
+        # Without strict validation, a misspelt field is accepted and changes nothing.
+        query: Query = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": "All" if dry else None}
+        target, body = operation.target, self._unmask(operation.body, self._copied_values(operation))
+        if isinstance(operation, Patch):
+            if isinstance(body, list) != (operation.style == "json"):
+                raise KubehandError("A JSON patch is a list of steps, and any other patch is an object.")
+            if isinstance(body, list):
+                body += [{"op": "replace", "path": f"/metadata/{key}", "value": expected[key]} for key in expected]
+            else:
+                body = _with_metadata(body, expected)
+            return _Request(
+                "PATCH", self._path(target, operation.subresource), body, query, _PATCH_TYPES[operation.style]
+            )
+        path = self._path(target)
+        body = _with_metadata({**body, "apiVersion": target.api_version, "kind": target.kind}, {"name": target.name})
+        if isinstance(operation, Create):
+            return _Request("POST", path.rpartition("/")[0], body, query)
+        body = _with_metadata(body, expected or _ABSENT)
+        return _Request("PATCH", path, body, {**query, "force": "true"}, "application/apply-patch+yaml")
+
+    def _copied_values(self, operation: Create | Apply | Patch) -> dict[str, str]:
+        source = operation.copied_from
+        if source is None or not HIDDEN.search(operation.model_dump_json()):
+            return {}
+        if source.kind == "Secret" or source.namespace != operation.target.namespace:
+            raise Refusal(f"Hidden values are not copied from {source} to {operation.target}.")
+        masker = Masker(self._connection.transport.redactor)
+        masker.mask(self._connection.transport.get(self._path(source)))
+        return masker.originals
+
+    def _unmask(self, content: Any, copied: dict[str, str]) -> Any:
+        def reveal(marker: str) -> str:
+            self._known.append(self._vault.reveal(marker))
+            return self._known[-1]
+
+        def unmask(text: str) -> str:
+            if text in copied:
+                self._known.append(copied[text])
+                return copied[text]
+            if marker := HIDDEN.search(text):
+                raise Refusal(f"{marker[0]} only stands for a hidden value; leave that field out, or give its value.")
+            return HELD.sub(lambda match: reveal(match[0]), text)
+
+        return _map_strings(content, unmask)
+
+    def _mask_result(self, result: Json, current: Json | None) -> Json:
+        """Hides known values that moved or were typed, while text that `current` already shows stays comparable."""
+        shown: set[str] = set()
+        _map_strings(current, shown.add)
+        redactor = self._wary().redactor
+        masked = Masker(self._connection.transport.redactor).mask(result)
+        hidden: Json = _map_strings(masked, lambda text: text if text in shown else redactor.text(text))
+        return hidden
+
+    def _wary(self) -> Transport:
+        transport = self._connection.transport
+        return replace(transport, redactor=transport.redactor.knowing(self._known))
+
+    def _resource(self, target: Target) -> Resource:
+        resource = self._connection.discovery.of(target.api_version, target.kind)
+        if target.namespace and not resource.namespaced:  # or a rule for that namespace would seem to cover it
+            raise KubehandError(f"A {target.kind} belongs to the whole cluster, not to {target.namespace}.")
+        return resource
+
+    def _path(self, target: Target, subresource: str = "") -> str:
+        return self._connection.path(self._resource(target), target.namespace, target.name, subresource)
+
+
+def open_writer(runtime: Runtime, access: Access, cluster: str, vault: Vault, run_as: Identity | None = None) -> Writer:
+    return Writer(connect(runtime, access, cluster, run_as), vault)
+
+
+def _scales(operation: Operation) -> bool:
+    return isinstance(operation, Patch) and operation.subresource == "scale"
+
+
+def _with_replicas(obj: Json, scale: Json) -> Json:
+    """A Scale, shown as the change it makes to its owner. It leaves `replicas` out when that is zero."""
+    return {**obj, "spec": {**obj.get("spec", {}), "replicas": dig(scale, "spec", "replicas", default=0)}}
+
+
+def _with_metadata(body: Json, fields: Json) -> Json:
+    if not isinstance(metadata := body.get("metadata") or {}, dict):
+        raise KubehandError("`metadata` should be a mapping.")
+    return {**body, "metadata": {**metadata, **fields}}
+
+
+def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_strings(each, change) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_map_strings(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
