@@ -1,0 +1,1 @@
+"""Understanding a message: exact commands first, then the supervisor and its specialists."""

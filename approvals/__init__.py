@@ -1,0 +1,1 @@
+"""A change's life: plan, preview, policy, ledger, execute, verify, undo, audit."""

@@ -5,6 +5,7 @@ cannot mention anyone, link anywhere or imitate a card. Replies can be any lengt
 and attaches the whole.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -25,6 +26,7 @@ TONE_MARKS: dict[Tone, str] = {
     "success": "✅",
     "stopped": "🚫",
 }
+_GATHERED = ("buttons", "findings", "plans")
 
 
 class Span(Value):
@@ -129,6 +131,19 @@ class Reply(Value):
 
 def say(*pieces: str | Span, status: Status = "answered") -> Reply:
     return Reply(status=status, parts=(paragraph(*pieces),))
+
+
+def joined(replies: Sequence[Reply]) -> Reply:
+    """Several replies as one, with the headline of the first and the status of the last."""
+    first, *others = replies
+    parts = list(first.parts)
+    for earlier, reply in zip(replies, others, strict=False):
+        parts += [paragraph(*earlier.footer)] if earlier.footer else []
+        parts += [paragraph(bold(reply.title)), *reply.parts] if reply.title else reply.parts
+    gathered = {name: tuple(each for reply in replies for each in getattr(reply, name)) for name in _GATHERED}
+    last = {"status": replies[-1].status, "footer": replies[-1].footer}
+    calls = sum(reply.model_calls for reply in replies)
+    return first.model_copy(update={"parts": tuple(parts), "model_calls": calls, **gathered, **last})
 
 
 def explain(error: KubehandError) -> Reply:

@@ -1,0 +1,42 @@
+"""What understanding a message comes to: something to say, a plan to put to an approver, or both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from approvals.description import full_diff
+from approvals.plan import Plan
+from cluster.operations import Operation
+from core.reply import Listing, Paragraph, Reply, joined, paragraph
+from tool_store.context import Context
+from tool_store.tool import Proposal, ToolCall
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: Reply | None = None
+    plan: Plan | None = None
+
+
+def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False) -> Turn:
+    """Runs the calls. Everything that they propose becomes one plan, or with `dry_run` only a diff."""
+    replies: list[Reply] = []
+    operations: list[Operation] = []
+    results = [call.run(context) for call in calls]
+    for result in results:
+        if isinstance(result, Proposal):
+            operations += result.operations
+            replies += (
+                [Reply(parts=(Paragraph(lines=tuple((note,) for note in result.notes)),))] if result.notes else []
+            )
+        else:
+            replies.append(result)
+    if not any(isinstance(result, Proposal) for result in results):
+        return Turn(joined(replies))
+    plan = context.draft(operations)
+    if not plan.steps:
+        already = paragraph("The cluster is already like that." if operations else "Nothing matches.")
+        return Turn(joined([Reply(headline=context.headline("nothing to change"), parts=(already,)), *replies]))
+    if dry_run:
+        shown = Reply(headline=context.headline("dry run, nothing was changed"), parts=(Listing(text=full_diff(plan)),))
+        return Turn(joined([shown, *replies]))
+    return Turn(joined(replies) if replies else None, plan)

@@ -1,0 +1,124 @@
+"""Runs an approved plan, at most once. Only `workers` may import this.
+
+Every target is checked before anything is written. Each write is journalled, then sent once. Whoever finds a plan
+`running` has inherited it from a dead worker, and only looks: it never writes.
+"""
+
+import time
+
+from approvals import ledger
+from approvals.deciding import terms_of, voters
+from approvals.effects import has_taken_effect
+from approvals.plan import Outcome, PlanRecord, Step
+from approvals.preview import ATTEMPTS, Stale, recheck
+from cluster.errors import Conflict, OutcomeUnknown
+from cluster.operations import Exec
+from cluster.writer import Writer, open_writer
+from core.access import resolve_access
+from core.errors import KubehandError, Refusal
+from core.leases import Lease
+from core.runtime import Runtime
+from core.values import Json
+from core.wording import duration
+
+LATEST_START = 10 * 60  # consent given in an incident does not hold for whenever a worker next comes up
+
+
+def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
+    """Leaves the plan `done` with the lease still held, or ended in any other state and released."""
+    record = lease.record
+    try:
+        writer = _authorised_writer(runtime, record)
+        checked = [recheck(writer, step) if not step.untested or step.uid else None for step in record.plan.steps]
+    except KubehandError as error:
+        state = "stale" if isinstance(error, Stale) else "failed"
+        ledger.release(lease, record.but(state=state, note=f"{error} Nothing was changed."))
+        return
+    record = record.but(state="running", started=time.time())
+    for step, current in zip(record.plan.steps, checked, strict=True):
+        ledger.save(lease, record.but(journal=(*record.journal, Outcome(state="sent"))))
+        record = record.but(journal=(*record.journal, _run(writer, step, current)))
+        if record.journal[-1].state != "done":
+            break
+    _conclude(lease, record)
+
+
+def recover(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
+    """Says what became of the write that was in flight. Later steps stay unrun."""
+    record = lease.record
+    step, reason = record.plan.steps[len(record.journal) - 1], "The worker stopped while this was being sent."
+    try:
+        outcome = _by_sight(writer_for(runtime, record), step, reason)
+    except KubehandError:
+        outcome = Outcome(state="unknown", detail=reason)
+    _conclude(lease, record.but(journal=(*record.journal[:-1], outcome)))
+
+
+def writer_for(runtime: Runtime, record: PlanRecord) -> Writer:
+    """Acts as the requester, with the identity and scope that the config gives them now."""
+    plan = record.plan
+    access = resolve_access(runtime, plan.requester, plan.conversation)
+    writer = open_writer(runtime, access, plan.cluster, runtime.vault(plan.requester), plan.run_as)
+    if writer.server != plan.server:
+        raise Stale(f"{plan.cluster} is now {writer.server}, but this was previewed on {plan.server}.")
+    return writer
+
+
+def _authorised_writer(runtime: Runtime, record: PlanRecord) -> Writer:
+    plan, terms = record.plan, terms_of(runtime, record)
+    requester = resolve_access(runtime, plan.requester, plan.conversation).caller
+    if not terms.satisfied_by(voters(runtime, record), requester):
+        raise Refusal(f"The rules changed after the approval; this now needs {terms.needs}.")
+    if terms.run_as != plan.run_as:
+        raise Stale("The rules now run this as someone else than the card showed.")
+    if (waited := time.time() - record.votes[-1].at) > LATEST_START:
+        raise Stale(f"No worker took this up until {duration(waited)} after its approval.")
+    return writer_for(runtime, record)
+
+
+def _run(writer: Writer, step: Step, current: Json | None) -> Outcome:
+    try:
+        return _write(writer, step, current)
+    except OutcomeUnknown as error:
+        return _by_sight(writer, step, str(error))
+    except KubehandError as error:
+        return Outcome(state="failed", detail=str(error))
+
+
+def _write(writer: Writer, step: Step, current: Json | None) -> Outcome:
+    operation = step.operation
+    if isinstance(operation, Exec):
+        assert current is not None
+        result = writer.run(operation, current)
+        output = result.output + ("\n… the rest of the output was dropped" if result.cut else "")
+        if result.exit_code is None:
+            detail = f"It had not ended after {operation.timeout} s, and may still be running."
+            return Outcome(state="unknown", detail=detail, output=output)
+        return Outcome(
+            state="failed" if result.exit_code else "done", detail=f"Exit code {result.exit_code}.", output=output
+        )
+    for _ in range(ATTEMPTS):
+        try:
+            writer.write(operation, current)
+        except Conflict:  # refused, so nothing happened; most often only the status had moved
+            current = recheck(writer, step)
+        else:
+            return Outcome(state="done")
+    raise KubehandError(f"{operation.target} kept changing, so the write was never accepted.")
+
+
+def _by_sight(writer: Writer, step: Step, reason: str) -> Outcome:
+    try:
+        if has_taken_effect(step, writer.current(step.operation)):
+            return Outcome(state="done", detail="No answer came back, but the change is there.")
+    except KubehandError:
+        pass
+    return Outcome(state="unknown", detail=f"{reason} I will not send it again; look at the object before retrying.")
+
+
+def _conclude(lease: Lease[PlanRecord], record: PlanRecord) -> None:
+    last = record.journal[-1].state
+    if last == "done" and len(record.journal) == len(record.plan.steps):
+        ledger.save(lease, record.but(state="done"))
+    else:
+        ledger.release(lease, record.but(state="unknown" if last == "unknown" else "failed"))

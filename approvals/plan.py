@@ -1,0 +1,96 @@
+"""A proposed change, which never alters, and the record of what became of it."""
+
+import hashlib
+from typing import ClassVar, Literal
+
+import orjson
+
+from approvals.changes import Change
+from cluster.operations import Operation
+from core.config import Identity
+from core.records import Record
+from core.request import Conversation, Sender
+from core.values import Json, Value
+
+State = Literal[
+    "proposed",
+    "approved",  # claimed for execution; nothing has been written
+    "running",  # a write has been journalled
+    "done",  # every write ran; how the workload fared is in `check`
+    "failed",
+    "stale",
+    "unknown",
+    "rejected",
+    "cancelled",
+    "expired",
+]
+
+
+class Step(Value):
+    """An operation and its preview. The objects are redacted, and reduced to their `essence`."""
+
+    operation: Operation
+    uid: str | None = None  # `None`: the target must not exist yet
+    before: Json | None = None
+    after: Json | None = None
+    changes: tuple[Change, ...] = ()  # only where there is both a before and an after
+    untested: str = ""  # why there was no dry run
+    revisions: tuple[int, int] | None = None  # from and to, for a rollback
+
+
+class Plan(Value):
+    id: str
+    cluster: str
+    server: str  # a cluster's name can be pointed elsewhere while a plan waits
+    steps: tuple[Step, ...]
+    run_as: Identity | None = None
+    requester: Sender
+    conversation: Conversation
+    reason: str  # the requester's own words
+    created: float
+
+    @property
+    def digest(self) -> str:
+        content = orjson.dumps(self.model_dump(mode="json", exclude_defaults=True), option=orjson.OPT_SORT_KEYS)
+        return hashlib.sha256(content).hexdigest()[:32]
+
+
+class Vote(Value):
+    sender: Sender
+    at: float
+    digest: str
+
+
+class Outcome(Value):
+    """One entry of the journal. `sent` is stored before the write leaves."""
+
+    state: Literal["sent", "done", "failed", "unknown"]
+    detail: str = ""
+    output: str = ""  # of an exec
+
+
+class Check(Value):
+    state: Literal["watching", "failing", "ready", "verified"]
+    summary: str
+    since: float  # when it entered this state
+    restarts: int = 0
+    final: bool = False
+
+
+class PlanRecord(Record):
+    kind: ClassVar[str] = "plan"
+    retention: ClassVar[int] = 30 * 24 * 3600
+
+    plan: Plan
+    state: State = "proposed"
+    needs: str  # whose approval, in words
+    expires: float
+    votes: tuple[Vote, ...] = ()
+    ended_by: Sender | None = None
+    note: str = ""  # why it was rejected, went stale or failed before any write
+    started: float | None = None
+    journal: tuple[Outcome, ...] = ()  # in the order of the steps; those beyond it never ran
+    check: Check | None = None
+
+    def but(self, **fields: object) -> "PlanRecord":
+        return self.model_copy(update=fields)

@@ -1,0 +1,55 @@
+"""What a tool is given: who is asking, about which cluster, and a reader that acts as them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from approvals.plan import Plan
+from approvals.proposing import draft
+from cluster.credentials import choose_cluster
+from cluster.operations import Operation
+from cluster.reader import Reader, open_reader
+from core.access import Access
+from core.request import Request
+from core.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Context:
+    runtime: Runtime
+    request: Request
+    access: Access
+    named_cluster: str | None = None  # by the message, the command line or the thread
+    named_namespace: str | None = None
+
+    def at(self, cluster: str | None = None, namespace: str | None = None) -> "Context":
+        """The same request, about another cluster or namespace."""
+        place = {"named_cluster": cluster or self.named_cluster, "named_namespace": namespace or self.named_namespace}
+        same = (self.named_cluster, self.named_namespace) == tuple(place.values())
+        return self if same else replace(self, **place)  # type: ignore[arg-type]
+
+    @cached_property
+    def cluster(self) -> str:
+        """Raises a `Question` where there are several and none was named."""
+        return choose_cluster(self.access, self.named_cluster)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return open_reader(self.runtime, self.access, self.cluster)
+
+    @property
+    def namespace(self) -> str | None:
+        """The namespace that was named, or is the channel's default. Without one, look across the scope."""
+        return self.named_namespace or self.access.default_namespace
+
+    @property
+    def kubectl_namespace(self) -> str:
+        """The namespace that kubectl would use without `-n`."""
+        return self.namespace or self.reader.context_namespace or "default"
+
+    def headline(self, text: str) -> str:
+        return f"{self.cluster} · {text}"
+
+    def draft(self, operations: Sequence[Operation]) -> Plan:
+        """Checks the rules and dry-runs. Nothing is stored until a worker gets the plan in a `Turn`."""
+        return draft(self.runtime, self.request, self.access, self.cluster, operations)
