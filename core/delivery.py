@@ -1,0 +1,299 @@
+"""Takes replies out of the outbox and hands them to a platform: at least once, and in order within a conversation.
+
+Any number of processes may deliver. Each claims one conversation at a time under a lease, and every step checks that
+lease, so a process that froze and woke up cannot drop or reorder what another has taken over.
+
+    outbox-lease:CONVERSATION     the claim
+    outbox-head:CONVERSATION      hash: how far the oldest message has got (`tries`, `plain`, a carrier's notes)
+    slot:CONVERSATION:NAME        gains `sent` (the last version dealt with), `whole`, and a carrier's notes
+    outbox-parked:PLATFORM        list: the latest messages that could not be sent, and why
+    outbox-parked-count:PLATFORM  how many there have ever been
+"""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol, Self, cast
+
+import orjson
+from pydantic import ValidationError
+from redis import RedisError
+
+from core.leases import TERM, LeaseLost
+from core.outbox import RETENTION, Message
+from core.reply import paragraph
+from core.request import Conversation, Platform
+from core.store import Command, Store
+
+MOST_PARKED = 200
+MOST_TRIES = 60  # about an hour of back-off, after which a passing error counts as a permanent one
+FIRST_DELAY, LONGEST_DELAY = 0.25, 60.0  # seconds
+LONGEST_WAIT = 2.0  # on the bell; under Redis's socket timeout, and how soon another edge's lapsed claim is noticed
+
+WITHHELD = "I could not deliver all the details, so there is nothing to approve here. Ask again to get a new preview."
+NO_BUTTONS = "I could not show this message's buttons. Ask again if you need them."
+
+log = logging.getLogger(__name__)
+
+# KEYS: ready, lease. ARGV: conversation, token, milliseconds, now, the latest score that counts as due.
+# Whoever holds the lease afterwards, the conversation is next due as it lapses.
+_CLAIM = """
+local due = redis.call('ZSCORE', KEYS[1], ARGV[1])
+if not due or tonumber(due) > tonumber(ARGV[5]) then return 0 end
+local taken = redis.call('SET', KEYS[2], ARGV[2], 'NX', 'PX', ARGV[3])
+redis.call('ZADD', KEYS[1], tostring(ARGV[4] + redis.call('PTTL', KEYS[2]) / 1000 + 0.01), ARGV[1])
+return taken and 1 or 0
+"""
+# KEYS: ready, lease, queue. ARGV: conversation, token. Gives the oldest entry, or else lets go in the same step.
+_NEXT = """
+if redis.call('GET', KEYS[2]) ~= ARGV[2] then return false end
+local entry = redis.call('LINDEX', KEYS[3], 0)
+if not entry then
+  redis.call('DEL', KEYS[2])
+  redis.call('ZREM', KEYS[1], ARGV[1])
+end
+return entry
+"""
+
+
+class TryLater(Exception):
+    """A failure that may pass. `after` is the platform's Retry-After, in seconds."""
+
+    def __init__(self, reason: str, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after
+
+
+class Undeliverable(Exception):
+    """The platform refused the message, and would again."""
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A message in a carrier's hands.
+
+    `notes` is what the carrier has recorded with `note`, such as the id of the chat message it posted. Notes outlive a
+    retry and, for a slot, an update, which is how a carrier edits in place and avoids repeating a finished step.
+    """
+
+    message: Message
+    plain: bool  # the rich form was refused: send text alone
+    notes: dict[str, str]
+    note: Callable[[str, str], None]
+
+
+class Carrier(Protocol):
+    def __call__(self, parcel: Parcel, /) -> bool:
+        """Sends it, and says whether all of the reply arrived. Any exception but `TryLater` is permanent."""
+
+
+class _Commands(tuple[Command, ...]):
+    def commands(self, store: Store) -> tuple[Command, ...]:
+        return self
+
+
+class _Claim:
+    """One conversation, while this process may send to it."""
+
+    def __init__(self, store: Store, platform: Platform, conversation: str, carrier: Carrier) -> None:
+        self._store, self._platform, self._conversation, self._carrier = store, platform, conversation, carrier
+        self._token = secrets.token_hex(12)
+        self._ready = store.key("outbox-ready", platform)
+        self._lease, self._queue, self._head = (
+            store.key(name, conversation) for name in ("outbox-lease", "outbox", "outbox-head")
+        )
+
+    def take(self, due_by: float) -> bool:
+        arguments = (self._conversation, self._token, int(TERM * 1000), time.time(), due_by)
+        return bool(self._store.redis.eval(_CLAIM, 2, self._ready, self._lease, *map(str, arguments)))
+
+    def renew(self) -> None:
+        self._commit(
+            ("PEXPIRE", self._lease, int(TERM * 1000)), ("ZADD", self._ready, time.time() + TERM, self._conversation)
+        )
+
+    def work(self, carry_on: Callable[[], bool]) -> None:
+        """Sends until nothing is left or something has to wait, then lets go."""
+        keys = (self._ready, self._lease, self._queue)
+        with suppress(LeaseLost):
+            while entry := cast(bytes, self._store.redis.eval(_NEXT, 3, *keys, self._conversation, self._token)):
+                if not carry_on():
+                    self._let_go(0)
+                    return
+                try:
+                    if entry.startswith(b"slot:"):
+                        self._send_slot(entry.decode().removeprefix("slot:"))
+                    else:
+                        self._send(entry, self._head)
+                except TryLater as later:
+                    log.warning("Delivery to %s waits %.1f s: %s", self._conversation, later.after, later)
+                    self._let_go(later.after or 0)
+                    return
+                self._commit(("LPOP", self._queue), ("DEL", self._head))
+
+    def _commit(self, *commands: Command) -> None:
+        if not self._store.commit(_Commands(commands), guard=self._lease, holds=self._token):
+            raise LeaseLost(self._conversation)
+
+    def _let_go(self, delay: float) -> None:
+        bell = self._store.key("outbox-bell", self._platform)
+        due = ("ZADD", self._ready, time.time() + delay, self._conversation)
+        self._commit(due, ("DEL", self._lease), ("RPUSH", bell, 1), ("LTRIM", bell, 0, 15))
+
+    def _read(self, key: str) -> dict[str, str]:
+        found = cast(dict[bytes, bytes], self._store.redis.hgetall(key))
+        return {name.decode(): value.decode() for name, value in found.items()}
+
+    def _write(self, key: str, name: str, value: str | int) -> None:
+        self._commit(("HSET", key, name, value), ("EXPIRE", key, RETENTION))
+
+    def _send_slot(self, name: str, needed_by: tuple[str, ...] = ()) -> bool:
+        """Sends the slot's latest version unless that is done. Says whether it arrived whole."""
+        key = self._store.key("slot", self._conversation, name)
+        slot = self._read(key)
+        if "message" not in slot or slot.get("sent") == slot["version"] or name in needed_by:
+            return slot.get("whole") == "1"
+        whole = self._send(slot["message"].encode(), key, (*needed_by, name))
+        self._commit(("HSET", key, "sent", slot["version"], "whole", int(whole)), ("DEL", self._head))
+        return whole
+
+    def _send(self, body: bytes, notebook: str, needed_by: tuple[str, ...] = ()) -> bool:
+        try:
+            message = Message.model_validate_json(body)
+        except ValidationError:
+            return self._park(body, "not a message that this release can read")
+        # Coalescing can bring a card to the front of the queue, so what it needs is sent now rather than in its turn.
+        if message.needs and not self._send_slot(message.needs, needed_by):
+            message = _without_buttons(message, WITHHELD)
+        while True:
+            progress = self._read(self._head)
+            plain = "plain" in progress
+            try:
+                return self._hand_over(_without_buttons(message, NO_BUTTONS) if plain else message, plain, notebook)
+            except RedisError:
+                raise
+            except Exception as error:
+                if message.reply is None:
+                    return False  # a mark that says "working on it" must never hold up the answer
+                self._wait_if_it_may_pass(error, int(progress.get("tries", 0)))
+                expected = isinstance(error, Undeliverable | TryLater)
+                log.warning("A reply to %s was refused: %s", self._conversation, error, exc_info=not expected)
+                if plain:
+                    return self._park(body, str(error))
+                self._commit(("HSET", self._head, "plain", 1, "tries", 0), ("EXPIRE", self._head, RETENTION))
+
+    def _wait_if_it_may_pass(self, error: Exception, tries: int) -> None:
+        if isinstance(error, TryLater) and error.after is not None:
+            raise error
+        if isinstance(error, TryLater) and tries < MOST_TRIES:
+            self._write(self._head, "tries", tries + 1)
+            raise TryLater(str(error), min(FIRST_DELAY * 2**tries, LONGEST_DELAY))
+
+    def _hand_over(self, message: Message, plain: bool, notebook: str) -> bool:
+        notes = {name[5:]: value for name, value in self._read(notebook).items() if name.startswith("note:")}
+
+        def note(name: str, value: str) -> None:
+            self._write(notebook, f"note:{name}", value)
+            notes[name] = value
+
+        self.renew()
+        return self._carrier(Parcel(message, plain, notes, note))
+
+    def _park(self, body: bytes, reason: str) -> bool:
+        log.error("Parked a reply to %s: %s", self._conversation, reason)
+        parked = self._store.key("outbox-parked", self._platform)
+        entry = orjson.dumps({"at": time.time(), "reason": reason, "message": body[:20_000].decode(errors="ignore")})
+        self._commit(
+            ("LPUSH", parked, entry.decode()),
+            ("LTRIM", parked, 0, MOST_PARKED - 1),
+            ("EXPIRE", parked, RETENTION),
+            ("INCR", self._store.key("outbox-parked-count", self._platform)),
+        )
+        return False
+
+
+def _without_buttons(message: Message, why: str) -> Message:
+    reply = message.reply
+    if reply is None or not reply.buttons:
+        return message
+    parts = (paragraph(why), *reply.parts)  # first, where shortening cannot remove it
+    return message.model_copy(update={"reply": reply.model_copy(update={"buttons": (), "parts": parts})})
+
+
+def drain(store: Store, conversation: Conversation, carrier: Carrier) -> None:
+    """Sends what waits for one conversation, in this thread. Does nothing if another process is sending it."""
+    claim = _Claim(store, conversation.platform, conversation.key, carrier)
+    if claim.take(due_by=time.time() + RETENTION):
+        claim.work(lambda: True)
+
+
+class Courier:
+    """Delivers a platform's outbox in the background, as a context manager. Leaving lets sends under way finish."""
+
+    def __init__(self, store: Store, platform: Platform, carrier: Carrier, conversations_at_once: int = 16) -> None:
+        self._store, self._platform, self._carrier = store, platform, carrier
+        self._free = threading.Semaphore(conversations_at_once)
+        self._senders = ThreadPoolExecutor(conversations_at_once, thread_name_prefix="courier")
+        self._claims: set[_Claim] = set()
+        self._stopping, self._stopped = threading.Event(), threading.Event()
+        self._own_bell = store.key("outbox-bell", platform, secrets.token_hex(8))
+        self._dispatcher = threading.Thread(target=self._dispatch, name="courier", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._dispatcher.start()
+        threading.Thread(target=self._keep_claims, name="courier-leases", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        with suppress(RedisError):
+            self._store.commit(_Commands((("RPUSH", self._own_bell, 1), ("EXPIRE", self._own_bell, 10))))
+        self._dispatcher.join()
+        self._senders.shutdown()
+        self._stopped.set()
+
+    def _dispatch(self) -> None:
+        while self._free.acquire() and not self._stopping.is_set():  # a full edge leaves the bell to the others
+            claim = None
+            try:
+                claim = self._claim_or_wait()
+            except RedisError as error:
+                log.warning("Cannot read the outbox: %s", error)
+                self._stopping.wait(0.5)
+            if claim:
+                self._claims.add(claim)
+                self._senders.submit(self._work, claim)
+            else:
+                self._free.release()
+
+    def _claim_or_wait(self) -> _Claim | None:
+        redis, now = self._store.redis, time.time()
+        ready = self._store.key("outbox-ready", self._platform)
+        first = cast(list[tuple[bytes, float]], redis.zrange(ready, 0, 0, withscores=True))
+        conversation, due = first[0] if first else (b"", now + LONGEST_WAIT)
+        if due <= now:
+            claim = _Claim(self._store, self._platform, conversation.decode(), self._carrier)
+            return claim if claim.take(due_by=now) else None
+        bells = [self._own_bell, self._store.key("outbox-bell", self._platform)]
+        redis.blpop(bells, timeout=min(max(due - now, 0.01), LONGEST_WAIT))
+        return None
+
+    def _work(self, claim: _Claim) -> None:
+        try:
+            claim.work(lambda: not self._stopping.is_set())
+        except Exception as error:  # the lease lapses, and the conversation is claimed again
+            log.warning("Delivery was interrupted: %s", error, exc_info=not isinstance(error, RedisError))
+        finally:
+            self._claims.discard(claim)
+            self._free.release()
+
+    def _keep_claims(self) -> None:
+        while not self._stopped.wait(TERM / 4):
+            for claim in list(self._claims):
+                with suppress(LeaseLost, RedisError):
+                    claim.renew()
