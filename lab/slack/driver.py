@@ -182,9 +182,10 @@ class SlackStandIn:
         times: int = 1,
         retry_after: int = 1,
         channel: str = "",
-    ) -> None:
+    ) -> Fault:
         """Answer the next calls of a method with an HTTP status (429, 5xx), with one of Slack's errors, or late."""
-        self._server.faults.append(Fault(method, times, status, error, retry_after, delay, channel))
+        self._server.faults.append(fault := Fault(method, times, status, error, retry_after, delay, channel))
+        return fault
 
     def drop_sockets(self, *, warn: bool = False) -> None:
         """Close every Socket Mode connection, with or without the warning that Slack gives before a refresh."""

@@ -86,7 +86,8 @@ def show_mrkdwn(text: str, names: Mapping[str, str], formatted: bool = True) -> 
         return names.get(target.lstrip("@#")) or found[2] or target
 
     if formatted:
-        text = _EMPHASIS.sub(r"\2", text.replace("```", ""))
+        pieces = re.split(r"\n?```\n?", text)  # every second one is fenced
+        text = "\n".join(filter(None, (p if i % 2 else _EMPHASIS.sub(r"\2", p) for i, p in enumerate(pieces))))
     return _unescape(_TAG.sub(tag, text))
 
 

@@ -131,7 +131,7 @@ class Message:
         self.pings |= markup.pings(text, blocks, names, parse)
         self.links |= links
         self.unfurls |= links if unfurl else set()
-        self.versions.append(Version(text, blocks, plain))
+        self.versions.append(Version(text, blocks, plain.replace("\u2060", "")))  # a word joiner is invisible
 
 
 @dataclass

@@ -1,0 +1,58 @@
+"""`kubehand serve`: runs every chat edge that has credentials, until it is told to stop."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from core.errors import KubehandError
+
+if TYPE_CHECKING:
+    from core.runtime import Runtime
+
+# An edge runs while its context is open, and gives where it listens. Leaving the context drains it.
+Edge = Callable[["Runtime"], AbstractContextManager[str]]
+
+log = logging.getLogger(__name__)
+
+
+def _slack() -> Edge | None:
+    from bot.slack.edge import slack_edge
+    from bot.slack.settings import read_slack_settings
+
+    settings = read_slack_settings()
+    return partial(slack_edge, settings=settings) if settings.wanted else None
+
+
+_PLATFORMS = {"Slack": _slack}
+
+
+@click.command()
+def serve() -> None:
+    """Connect to Slack: take requests and deliver replies.
+
+    The work itself is done by `kubehand worker`. Any number of either can run.
+    """
+    from core.runtime import open_runtime
+    from core.settings import read_settings
+
+    edges = {name: edge for name, configured in _PLATFORMS.items() if (edge := configured())}
+    if not edges:
+        raise KubehandError("Set KUBEHAND_SLACK_BOT_TOKEN and KUBEHAND_SLACK_APP_TOKEN; docs/slack.md shows how.")
+    runtime = open_runtime(read_settings())
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    with ExitStack() as running:
+        for name, edge in edges.items():
+            log.info("Serving %s: %s", name, running.enter_context(edge(runtime)))
+        if runtime.settings.config is None:
+            log.warning("KUBEHAND_CONFIG is not set, so every request is answered with how to set Kubehand up.")
+        stop.wait()
+        log.info("Stopping once the work in hand is done.")

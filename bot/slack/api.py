@@ -1,0 +1,69 @@
+"""Calls to Slack's Web API, with every failure sorted into one that may pass and one that will not."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from http.client import HTTPException
+
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError, SlackRequestError
+
+from bot.slack.settings import SlackSettings
+from core.delivery import TryLater, Undeliverable
+
+# A bad token is here because replies should outlast its rotation.
+_PASSING = {
+    *("ratelimited", "rate_limited", "message_limit_exceeded", "update_failed"),
+    *("internal_error", "fatal_error", "service_unavailable", "request_timeout"),
+    *("team_added_to_org", "org_login_required", "external_channel_migrating"),
+    *("invalid_auth", "token_expired", "token_revoked", "account_inactive"),
+}
+
+
+class Refused(Undeliverable):
+    def __init__(self, code: str, detail: str = "") -> None:
+        super().__init__(f"{code} ({detail})" if detail else code)
+        self.code = code
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    """Shared, because the SDK would otherwise load the system's certificates again for each call."""
+    return ssl.create_default_context()
+
+
+def web_client(settings: SlackSettings, timeout: int) -> WebClient:
+    """It never retries by itself: the SDK's retry can post twice, and its waits would hold a thread."""
+    return WebClient(
+        settings.bot_token.get_secret_value().strip(),
+        base_url=settings.api_url,
+        timeout=timeout,
+        retry_handlers=[],
+        ssl=tls() if settings.api_url.startswith("https:") else None,
+    )
+
+
+@contextmanager
+def calling_slack() -> Iterator[None]:
+    """Turns the SDK's errors into `TryLater` or `Refused`."""
+    try:
+        yield
+    except SlackApiError as error:
+        raise _sorted(error) from None
+    except (OSError, HTTPException, SlackRequestError) as error:
+        raise TryLater(str(getattr(error, "reason", error)) or type(error).__name__) from None
+
+
+def _sorted(error: SlackApiError) -> Exception:
+    response = error.response
+    status = getattr(response, "status_code", 0)
+    if status == 429:
+        wait = str({name.lower(): value for name, value in response.headers.items()}.get("retry-after", ""))
+        return TryLater("ratelimited", int(wait) if wait.isdecimal() and int(wait) else None)
+    if status != 200 or not isinstance(response.data, dict):
+        return TryLater(f"HTTP {status}" if status else "not an answer from Slack")
+    code = str(response.get("error"))
+    if code in _PASSING:
+        return TryLater(code)
+    return Refused(code, response.get("needed") or "; ".join(response.get("response_metadata", {}).get("messages", [])))

@@ -1,0 +1,125 @@
+"""Puts one message of the outbox into Slack: posted, updated in place, private, or with the whole attached."""
+
+from contextlib import suppress
+from functools import partial
+
+from slack_sdk import WebClient
+
+from bot.slack import threads
+from bot.slack.api import Refused, calling_slack
+from bot.slack.buttons import button_value
+from bot.slack.render import Page, render, render_plain
+from core.delivery import Parcel
+from core.reply import Reply, say
+from core.request import Decision, stable_id
+from core.store import Store
+
+WORKING = "eyes"
+_SENT_DIRECTLY = say("That is too long to show privately here, so I am sending it as a direct message.")
+
+
+class SlackCarrier:
+    def __init__(self, store: Store, client: WebClient) -> None:
+        self._store, self._client = store, client
+
+    def __call__(self, parcel: Parcel) -> bool:
+        message, conversation = parcel.message, parcel.message.conversation
+        if message.acknowledge:
+            with suppress(Refused), calling_slack():
+                self._client.reactions_add(channel=conversation.channel, timestamp=message.acknowledge, name=WORKING)
+        if message.reply is None:
+            return True
+        page = self._page(parcel, message.reply)
+        channel, thread = conversation.channel, conversation.thread
+        if message.private_to and not conversation.direct:
+            # An ephemeral message cannot have a file, and cannot reach someone who has left the channel.
+            if "direct" not in parcel.notes:
+                shown = self._whisper(parcel, self._page(parcel, _SENT_DIRECTLY) if page.cut else page)
+                if shown and not page.cut:
+                    return True
+                parcel.note("direct", "yes")
+            channel, thread = message.private_to, ""
+        if page.cut and not parcel.plain:
+            self._put_with_file(parcel, message.reply, page, channel, thread)
+            return True
+        self._put(parcel, page, channel, thread)
+        return not page.cut
+
+    def _page(self, parcel: Parcel, reply: Reply) -> Page:
+        if parcel.plain:
+            return render_plain(reply)
+        return render(reply, partial(button_value, self._store), parcel.message.conversation.thread)
+
+    def _whisper(self, parcel: Parcel, page: Page) -> bool:
+        conversation = parcel.message.conversation
+        try:
+            with calling_slack():
+                self._client.chat_postEphemeral(
+                    channel=conversation.channel,
+                    user=parcel.message.private_to,
+                    thread_ts=conversation.thread or None,
+                    text=page.text,
+                    blocks=page.blocks,
+                    parse="none",
+                )
+        except Refused as refused:
+            if refused.code in ("user_not_in_channel", "channel_not_found", "not_in_channel"):
+                return False
+            raise
+        return True
+
+    def _put_with_file(self, parcel: Parcel, reply: Reply, page: Page, channel: str, thread: str) -> None:
+        """Nobody can decide on a plan until the file with the rest of it is there."""
+        whole = reply.as_text()
+        if parcel.notes.get("attached") == stable_id(whole):
+            return self._put(parcel, page, channel, thread)
+        decides = any(isinstance(button.action, Decision) for button in reply.buttons)
+        inert = [block for block in page.blocks if block["type"] != "actions"]
+        self._put(parcel, Page(page.text, inert, page.cut) if decides else page, channel, thread)
+        with calling_slack():
+            self._client.files_upload_v2(
+                channel=parcel.notes["channel"],
+                thread_ts=thread or parcel.notes["ts"],
+                filename="kubehand.txt",
+                title="The whole answer",
+                content=f"{whole}\n".encode(errors="replace"),
+            )
+        parcel.note("attached", stable_id(whole))
+        if decides:
+            self._put(parcel, page, channel, thread)
+        return None
+
+    def _put(self, parcel: Parcel, page: Page, channel: str, thread: str) -> None:
+        if "ts" in parcel.notes and self._update(parcel, page):
+            return
+        with calling_slack():
+            posted = self._client.chat_postMessage(
+                channel=channel,
+                thread_ts=thread or None,
+                text=page.text,
+                blocks=page.blocks,
+                parse="none",
+                mrkdwn=not page.blocks,
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+        parcel.note("channel", posted["channel"])  # a post to a person's id lands in a channel with another id
+        parcel.note("ts", posted["ts"])
+        threads.join(self._store, posted["channel"], thread or posted["ts"])
+
+    def _update(self, parcel: Parcel, page: Page) -> bool:
+        """False if the message can no longer be edited, so that its new state is posted instead of lost."""
+        try:
+            with calling_slack():
+                self._client.chat_update(
+                    channel=parcel.notes["channel"],
+                    ts=parcel.notes["ts"],
+                    text=page.text,
+                    blocks=page.blocks,
+                    parse="none",
+                )
+        except Refused as refused:
+            if refused.code in ("message_not_found", "cant_update_message", "edit_window_closed"):
+                return False
+            raise
+        return True

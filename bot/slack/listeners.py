@@ -1,0 +1,177 @@
+"""The Bolt app: decides what is meant for Kubehand, and turns it into a `Request`.
+
+Listeners run before the acknowledgement, so an event that could not be stored is not acknowledged and Slack sends it
+again. A request's id comes from the message, not the event, which makes every second delivery harmless.
+"""
+
+import logging
+import os
+import re
+from collections.abc import Callable
+
+import orjson
+from slack_bolt import Ack, App, BoltRequest
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk import WebClient
+
+from bot.slack import threads
+from bot.slack.api import Refused, calling_slack
+from bot.slack.attachments import read_attachments
+from bot.slack.buttons import button_action
+from bot.slack.render import thread_of
+from bot.slack.settings import SlackSettings
+from bot.slack.text import as_typed, mentions, opens_with_a_mention
+from bot.slack.workspace import Workspace
+from core.delivery import TryLater
+from core.errors import KubehandError
+from core.intake import accept
+from core.request import Conversation, Decision, Request, Sender, stable_id
+from core.runtime import Runtime
+from core.values import Json
+
+_SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
+_REJECTION = "reject"
+_EXPIRED = "That button has expired; ask me again."
+
+log = logging.getLogger(__name__)
+
+
+def build_app(runtime: Runtime, settings: SlackSettings, workspace: Workspace, client: WebClient) -> App:
+    """Bolt only verifies and routes. It gets no token: every call to Slack is made with our own clients."""
+    # With this and its secret set, Bolt would switch to OAuth. It has no option against that.
+    os.environ.pop("SLACK_CLIENT_ID", None)
+    app = App(
+        name="kubehand",
+        authorize=lambda: AuthorizeResult(enterprise_id=None, team_id=None, bot_user_id=workspace.bot),
+        signing_secret=settings.signing_secret.get_secret_value().strip(),
+        request_verification_enabled=not settings.app_token,
+        process_before_response=True,
+    )
+    listeners = _Listeners(runtime, settings, workspace, client)
+    app.event(re.compile(".*"))(listeners.event)  # an event with no listener would never be acknowledged
+    app.action(re.compile(".*"))(listeners.click)
+    app.view(_REJECTION)(listeners.rejection)
+    return app
+
+
+class _Listeners:
+    def __init__(self, runtime: Runtime, settings: SlackSettings, workspace: Workspace, client: WebClient) -> None:
+        self._runtime, self._store = runtime, runtime.store
+        self._settings, self._workspace, self._client = settings, workspace, client
+
+    def event(self, event: Json, body: Json, request: BoltRequest) -> None:
+        if event["type"] not in ("message", "app_mention") or event.get("subtype") not in _SPOKEN or "edited" in event:
+            return
+        channel, ts, text = event["channel"], event["ts"], event.get("text") or ""
+        thread, from_bot = event.get("thread_ts") or ts, bool(event.get("bot_id"))
+        direct = channel.startswith("D") and not from_bot
+        addressed = event["type"] == "app_mention" or direct or mentions(text, self._workspace.bot)
+        if addressed:
+            threads.join(self._store, channel, thread)
+        elif not self._follows_up(event):
+            return
+        draft = Request(
+            id=stable_id("slack", channel, ts),
+            sender=Sender(
+                platform="slack", id=event.get("user") or event["bot_id"], outsider="bot" if from_bot else None
+            ),
+            conversation=Conversation(platform="slack", channel=channel, thread=thread),
+            text=as_typed(text, self._workspace.bot, self._workspace.known_name),
+            message=ts,
+            addressed=addressed,
+            sent_at=float(ts),
+        )
+        self._accept(
+            draft,
+            shared=bool(body.get("is_ext_shared_channel")),
+            files=lambda: read_attachments(event.get("files") or [], self._settings, bool(draft.text)),
+            comes_again=request.headers.get("x-slack-retry-num", ["0"])[0] == "0",
+        )
+
+    def _follows_up(self, event: Json) -> bool:
+        if "thread_ts" not in event or event.get("bot_id") or opens_with_a_mention(event.get("text") or ""):
+            return False
+        return threads.has_joined(self._store, event["channel"], event["thread_ts"])
+
+    def click(self, ack: Ack, body: Json, action: Json) -> None:
+        message = body.get("message")  # absent when the message is ephemeral
+        channel, user = body["channel"]["id"], body["user"]["id"]
+        thread = (message.get("thread_ts") or message["ts"]) if message else thread_of(action["block_id"])
+        meant = button_action(self._store, action.get("value", ""))
+        rejects = isinstance(meant, Decision) and meant.verb == "reject"
+        if not (rejects and self._ask_why(body["trigger_id"], [channel, thread, action["value"]])):
+            self._act(stable_id("slack", channel, user, action["action_ts"]), user, channel, thread, meant)
+        ack()
+
+    def rejection(self, ack: Ack, body: Json, view: Json) -> None:
+        channel, thread, value = orjson.loads(view["private_metadata"])
+        meant = button_action(self._store, value)
+        if isinstance(meant, Decision):
+            reason = view["state"]["values"]["reason"]["reason"].get("value") or ""
+            meant = meant.model_copy(update={"reason": reason.strip()})
+        self._act(stable_id("slack", view["id"]), body["user"]["id"], channel, thread, meant)
+        ack()
+
+    def _ask_why(self, trigger: str, context: list[str]) -> bool:
+        def words(text: str) -> Json:
+            return {"type": "plain_text", "text": text}
+
+        field = {"type": "plain_text_input", "action_id": "reason", "multiline": True, "max_length": 500}
+        view = {
+            "type": "modal",
+            "callback_id": _REJECTION,
+            "private_metadata": orjson.dumps(context).decode(),
+            "title": words("Reject this change"),
+            "submit": words("Reject"),
+            "close": words("Back"),
+            "blocks": [
+                {"type": "input", "block_id": "reason", "optional": True, "label": words("Reason"), "element": field}
+            ],
+        }
+        try:
+            with calling_slack():
+                self._client.views_open(trigger_id=trigger, view=view)
+        except (TryLater, Refused) as error:
+            log.warning("Rejecting without asking for a reason: %s", error)
+            return False
+        return True
+
+    def _act(self, id: str, user: str, channel: str, thread: str, meant: Decision | str | None) -> None:
+        draft = Request(
+            id=id,
+            sender=Sender(platform="slack", id=user),
+            conversation=Conversation(platform="slack", channel=channel, thread=thread),
+            text=meant if isinstance(meant, str) else "",
+            decision=meant if isinstance(meant, Decision) else None,
+        )
+        if meant is None:
+            accept(self._runtime, draft, _EXPIRED)
+        else:
+            self._accept(draft)
+
+    def _accept(
+        self,
+        draft: Request,
+        shared: bool = False,
+        files: Callable[[], tuple[str, ...]] = tuple,
+        comes_again: bool = False,
+    ) -> None:
+        """Adds what has to be asked of Slack. Without those facts nothing is done, since access depends on them."""
+        sender, where = draft.sender, draft.conversation
+        try:
+            facts = {
+                "sender": sender if sender.outsider else self._workspace.sender(sender.id),
+                "conversation": self._workspace.conversation(where.channel, where.thread, shared),
+                "files": files(),
+            }
+        except KubehandError as error:
+            accept(self._runtime, draft, str(error))
+        except (TryLater, Refused) as error:
+            if comes_again and isinstance(error, TryLater):
+                raise  # Slack's first retry comes at once; the later ones are too late to wait for
+            step = "try again" if isinstance(error, TryLater) else "ask an administrator to check the Slack app"
+            accept(
+                self._runtime, draft, f"Slack would not tell me who or where you are: {error}. I did nothing; {step}."
+            )
+        else:
+            accept(self._runtime, draft.model_copy(update=facts))

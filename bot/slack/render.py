@@ -1,0 +1,155 @@
+"""A `Reply` as Block Kit.
+
+Text goes into `rich_text` blocks, whose elements Slack does not parse, because mrkdwn has no way to escape `*`, `_`
+or a backtick. So a log line stays a log line, and only a mention span notifies anyone.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from bot.slack.shortening import shorter
+from bot.slack.text import clip, defang, escape, showable, width
+from core.reply import Bullets, Button, Line, Listing, Part, Reply, Span, bold
+from core.request import Decision, stable_id
+from core.values import Json
+
+MOST_BLOCKS = 50
+MOST_JSON = 12_000  # Slack refuses a message's blocks at about 13,200 characters
+MOST_TEXT = 4_000  # of `text` in an update
+MOST_LINES = 80  # not Slack's limit: beyond this a file reads better than a message
+MOST_LABEL = 75
+BUTTONS_IN_A_ROW = 25
+MOST_NOTIFICATION = 200
+
+_NOTHING = "Nothing to show."
+_ACCOUNT = re.compile(r"[UWS][A-Z0-9]{1,20}")
+_MEANS_SOMETHING_IN_MRKDWN = re.compile(r"[*_~`>\n]|:[\w+-]+:")
+
+ValueOf = Callable[[Decision | str], str]
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str  # the notification, or with no blocks the message
+    blocks: list[Json]
+    cut: bool  # some of the reply is not shown
+
+
+def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
+    """`value_of` gives a button's value. `thread` rides in the buttons' block id: an ephemeral's click lacks it."""
+    whole = reply.as_text()
+    notification = escape(clip(" ".join(showable((reply.notification or whole)[:2000]).split()), MOST_NOTIFICATION))
+    version = stable_id(whole)[:8]  # Slack wants a new block id with each update
+
+    def page(form: Reply) -> Page:
+        return Page(notification or _NOTHING, _blocks(form, value_of, f"{version}/{thread}"), form is not reply)
+
+    if len(whole) <= MOST_JSON and whole.count("\n") < MOST_LINES and _fits(complete := page(reply)):
+        return complete
+    return next(filter(_fits, map(page, shorter(reply))))
+
+
+def render_plain(reply: Reply) -> Page:
+    """For when Slack has refused the blocks. The fence keeps tables aligned and formatting characters literal."""
+    whole = showable(reply.as_text()).strip("\n") or _NOTHING
+    shown = whole[:MOST_TEXT]
+    while width(body := escape(shown).replace("`", "`\u2060")) > MOST_TEXT - 100:
+        shown = shown[: len(shown) * 9 // 10]
+    cut = shown != whole
+    return Page(f"```\n{body}\n```" + ("\nShortened: Slack would not take the whole answer." if cut else ""), [], cut)
+
+
+def thread_of(block_id: str) -> str:
+    return block_id.partition("/")[2]
+
+
+def _fits(page: Page) -> bool:
+    size = width(json.dumps(page.blocks, ensure_ascii=False, separators=(",", ":")))
+    return len(page.blocks) <= MOST_BLOCKS and size <= MOST_JSON
+
+
+def _blocks(reply: Reply, value_of: ValueOf, block_id: str) -> list[Json]:
+    title = _section(_runs((bold(" ".join(reply.title.split())),)))
+    blocks = [_rich(element) for element in (title, *map(_part, reply.parts)) if element]
+    buttons = [_button(index, button, value_of) for index, button in enumerate(reply.buttons)]
+    for start in range(0, len(buttons), BUTTONS_IN_A_ROW):
+        row = buttons[start : start + BUTTONS_IN_A_ROW]
+        blocks.append({"type": "actions", "block_id": f"{start}-{block_id}", "elements": row})
+    blocks.extend(_footer(reply.footer))
+    return blocks or [_rich({"type": "rich_text_section", "elements": _runs((_NOTHING,))})]
+
+
+def _rich(element: Json) -> Json:
+    return {"type": "rich_text", "elements": [element]}
+
+
+def _section(runs: list[Json]) -> Json | None:
+    visible = any(run.get("text", "@").strip() for run in runs)
+    return {"type": "rich_text_section", "elements": runs} if visible else None
+
+
+def _part(part: Part) -> Json | None:
+    if isinstance(part, Listing):
+        text = showable(part.as_text())
+        return (
+            {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": text}]} if text.strip() else None
+        )
+    if isinstance(part, Bullets):
+        items = [item for line in part.lines if (item := _section(_runs(line)))]
+        return {"type": "rich_text_list", "style": "bullet", "elements": items} if items else None
+    return _section(_runs(tuple(piece for line in part.lines for piece in ("\n", *line))[1:]))
+
+
+def _runs(line: Line) -> list[Json]:
+    runs: list[Json] = []
+    for piece in line:
+        if isinstance(piece, Span) and (account := _account(piece)):
+            kind = "usergroup" if account.startswith("S") else "user"
+            runs.append({"type": kind, f"{kind}_id": account})
+            continue
+        text, style = (piece, "") if isinstance(piece, str) else (piece.text, piece.style)
+        marks = {"style": {style: True}} if style in ("bold", "code") else {}
+        if runs and "text" in runs[-1] and not marks and "style" not in runs[-1]:
+            runs[-1]["text"] += text
+        elif text:
+            runs.append({"type": "text", "text": text, **marks})
+    for run in runs:
+        if "text" in run:  # code is there to be copied, so it stays exact
+            run["text"] = showable(run["text"] if "code" in run.get("style", ()) else defang(run["text"]))
+    return runs
+
+
+def _account(span: Span) -> str:
+    platform, id = span.account or ("", "")
+    return id if span.style == "mention" and platform == "slack" and _ACCOUNT.fullmatch(id) else ""
+
+
+def _button(index: int, button: Button, value_of: ValueOf) -> Json:
+    label = clip(" ".join(showable(button.label).split()), MOST_LABEL) or "…"
+    return {
+        "type": "button",
+        "action_id": f"button-{index}",
+        "text": {"type": "plain_text", "text": label, "emoji": False},
+        "value": value_of(button.action),
+        **({} if button.style == "default" else {"style": button.style}),
+    }
+
+
+def _footer(line: Line) -> Iterator[Json]:
+    """Small print is a context block, which takes only mrkdwn. Text that mrkdwn would alter is set in italics."""
+    runs = _runs(line)
+    if not _section(runs):
+        return
+    marked = "".join(map(_as_mrkdwn, runs))
+    if width(marked) <= 3000 and not _MEANS_SOMETHING_IN_MRKDWN.search("".join(run.get("text", "") for run in runs)):
+        yield {"type": "context", "elements": [{"type": "mrkdwn", "text": marked, "verbatim": True}]}
+    else:
+        yield _rich({"type": "rich_text_section", "elements": [run | {"style": {"italic": True}} for run in runs]})
+
+
+def _as_mrkdwn(run: Json) -> str:
+    if "text" in run:
+        return escape(run["text"])
+    return f"<@{run['user_id']}>" if "user_id" in run else f"<!subteam^{run['usergroup_id']}>"

@@ -1,0 +1,64 @@
+"""Ever shorter forms of a reply, for when the whole of it has to go into a file."""
+
+from collections.abc import Iterator
+
+from core.reply import Line, Listing, Part, Reply, Span, paragraph, plain
+from core.wording import count, shorten
+
+ATTACHED = "Shortened to fit. The whole answer is in the attached file."
+
+# Characters and lines of each part, then parts, then buttons. The last fits whatever the reply holds.
+_ALLOWANCES = ((2400, 25, 20, 50), (1200, 15, 12, 25), (500, 8, 8, 25), (200, 4, 5, 10), (20, 1, 1, 5))
+
+
+def shorter(reply: Reply) -> Iterator[Reply]:
+    for characters, lines, parts, buttons in _ALLOWANCES:
+        kept = [_part(part, characters, lines) for part in reply.parts[:parts]]
+        yield reply.model_copy(
+            update={
+                "headline": shorten(reply.headline, 200),
+                "parts": (*kept, paragraph(ATTACHED)),
+                "buttons": reply.buttons[:buttons],
+                "footer": _line(reply.footer, min(characters, 500)),
+            }
+        )
+
+
+def _part(part: Part, characters: int, most_lines: int) -> Part:
+    if isinstance(part, Listing):
+        rows = part.as_text().split("\n")
+        order = -1 if part.keep == "end" else 1
+        shown = [plain(line) for line in _lines([(row,) for row in rows[::order][:most_lines]], characters)]
+        if left_out := len(rows) - len(shown):
+            shown.append(f"… {count(left_out, 'earlier line' if part.keep == 'end' else 'more line')}")
+        return Listing(text="\n".join(shown[::order]))
+    lines = _lines(list(part.lines[:most_lines]), characters)
+    if left_out := len(part.lines) - len(lines):
+        lines.append((f"… {left_out:,} more",))
+    return part.model_copy(update={"lines": tuple(lines)})
+
+
+def _lines(lines: list[Line], room: int) -> list[Line]:
+    """Whole lines while they fit; only a first line is ever cut."""
+    kept: list[Line] = []
+    for line in lines:
+        size = len(plain(line)) + 1
+        if kept and size > room:
+            break
+        kept.append(_line(line, room))
+        room -= size
+    return kept
+
+
+def _line(line: Line, room: int) -> Line:
+    kept: list[str | Span] = []
+    for piece in line:
+        if room <= 0:
+            return (*kept, "…")
+        text = plain((piece,))
+        short = shorten(text, room)
+        kept.append(short if isinstance(piece, str) else piece.model_copy(update={"text": short}))
+        if len(text) > room:
+            break
+        room -= len(text) or 1
+    return tuple(kept)

@@ -1,0 +1,13 @@
+"""The threads that Kubehand has joined, where it listens without being mentioned."""
+
+from core.store import Store
+
+RETENTION = 7 * 24 * 3600  # after it was last mentioned or last spoke there
+
+
+def join(store: Store, channel: str, thread: str) -> None:
+    store.redis.set(store.key("slack-thread", channel, thread), 1, ex=RETENTION)
+
+
+def has_joined(store: Store, channel: str, thread: str) -> bool:
+    return bool(store.redis.exists(store.key("slack-thread", channel, thread)))
