@@ -50,11 +50,19 @@ class Identity(Value):
     groups: Annotated[tuple[KubeName, ...], BeforeValidator(_listed, json_schema_input_type=Name | list[Name])] = ()
 
 
+class Prometheus(Value):
+    """A Prometheus, or anything with its query API, that holds this cluster's metrics and no other's."""
+
+    url: str = Field(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$", description="Such as http://prometheus:9090.")
+    token_env: Name | None = Field(None, description="The environment variable that holds its bearer token.")
+
+
 class Cluster(Value):
     """Where a cluster's address and the bot's own credentials come from."""
 
     kubeconfig: str | None = Field(None, description="Default: KUBECONFIG, else in-cluster, else the usual file.")
     context: str | None = Field(None, description="Default: the context named like the cluster, else the only one.")
+    prometheus: Prometheus | None = None
 
 
 class Person(Identity):

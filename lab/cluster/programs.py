@@ -40,6 +40,11 @@ def redis_server_path(progress: Progress = silent) -> Path:
     return _cached("redis", _REDIS, _install_conda, "Redis from conda-forge", progress) / "bin" / "redis-server"
 
 
+def prometheus_path(progress: Progress) -> Path:
+    what = "Prometheus from conda-forge"
+    return _cached("prometheus", ("prometheus",), _install_conda, what, progress) / "bin" / "prometheus"
+
+
 def node_programs(progress: Progress) -> Path:
     """The root under which containerd, runc, the CNI plugins and busybox are unpacked."""
     return _cached("node", _NODE, _unpack_debs, "containerd, runc, CNI plugins and busybox with apt", progress)
