@@ -31,4 +31,5 @@ def note(runtime: Runtime, request: Request, state: ThreadState) -> None:
 def context_for(runtime: Runtime, request: Request) -> Context:
     """Raises a `Refusal` for a person or a channel that the config does not know."""
     access, state = resolve_access(runtime, request.sender, request.conversation), recall(runtime, request)
-    return Context(runtime, request, access, request.cluster or state.cluster, request.namespace or state.namespace)
+    cluster = request.cluster or state.cluster or request.default_cluster
+    return Context(runtime, request, access, cluster, request.namespace or state.namespace)

@@ -10,14 +10,14 @@ from core.runtime import Runtime
 from core.store import Effect
 
 
-def open_plan(runtime: Runtime, plan: Plan) -> tuple[PlanRecord, list[Effect]]:
-    """A drafted plan's first record, and the effects that store it and ask for approval."""
+def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
+    """The effects that store a drafted plan and ask for its approval."""
     terms = terms_for(runtime.config(), plan.cluster, [step.operation for step in plan.steps])
     record = PlanRecord(id=plan.id, plan=plan, needs=terms.needs, expires=plan.created + terms.expires)
     effects: list[Effect] = [Put(record, record.expires)]
     if slot := _diff_slot(plan):
         effects.append(Message(conversation=plan.conversation, reply=diff_reply(plan), slot=slot))
-    return record, [*effects, _card_message(record)]
+    return [*effects, _card_message(record)]
 
 
 def save(lease: Lease[PlanRecord], record: PlanRecord) -> None:

@@ -9,14 +9,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Generic, cast
 
 from redis import RedisError
 
 from core.queues import QueueName
 from core.records import NOW, Put, R, wake
-from core.store import Command, Effect, Store
+from core.store import Commands, Effect, Store
 
 TERM = 15.0  # seconds
 
@@ -47,14 +46,6 @@ class LeaseLost(BaseException):
     """Another worker has the record now. Not an `Exception`, so that no handler carries on as if it still did."""
 
 
-@dataclass(frozen=True)
-class _Commands:
-    listed: tuple[Command, ...]
-
-    def commands(self, store: Store) -> tuple[Command, ...]:
-        return self.listed
-
-
 class Lease(Generic[R]):
     record: R
     attempts: int  # leases since the record's last release, this one included: more than 1 means that a holder died
@@ -73,19 +64,16 @@ class Lease(Generic[R]):
 
     def save(self, record: R, *effects: Effect) -> None:
         """Changes the record and keeps working on it. Should the holder die, the record is due as the lease lapses."""
-        self.emit(Put(record, time.time() + TERM), self._renewal(), *effects)
+        self.emit(Put(record, time.time() + TERM), Commands(("PEXPIRE", self._keys[0], int(TERM * 1000))), *effects)
         self.record = record
 
     def release(self, record: R, *effects: Effect, due: float | None = None, queue: QueueName = "fast") -> None:
         """Changes the record and lets go of it, until `due`; by default for good."""
-        self.emit(Put(record, due, queue), _Commands((("DEL", self._keys[0]),)), *effects)
+        self.emit(Put(record, due, queue), Commands(("DEL", self._keys[0])), *effects)
         self.record = record
         self._over.set()
         if due == NOW:
             wake(self._store, self._reference, queue)
-
-    def _renewal(self) -> Effect:
-        return _Commands((("PEXPIRE", self._keys[0], int(TERM * 1000)),))
 
     def _run(self, script: str, ahead: float, queue: str = "") -> object:
         arguments = (self._token, self._reference, str(int(TERM * 1000)), str(time.time() + ahead), queue)

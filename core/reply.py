@@ -136,6 +136,9 @@ def say(*pieces: str | Span, status: Status = "answered") -> Reply:
 def joined(replies: Sequence[Reply]) -> Reply:
     """Several replies as one, with the headline of the first and the status of the last."""
     first, *others = replies
+    if others and not first.as_text():
+        first = first.model_copy(update={"tone": others[0].tone, "headline": others[0].headline})
+        others[0] = others[0].model_copy(update={"tone": "plain", "headline": ""})
     parts = list(first.parts)
     for earlier, reply in zip(replies, others, strict=False):
         parts += [paragraph(*earlier.footer)] if earlier.footer else []

@@ -68,5 +68,6 @@ class Request(Value):
     message: str = ""  # the platform's id of the message, to react to
     addressed: bool = True  # false for talk in a joined thread that does not mention the bot
     cluster: str | None = None
+    default_cluster: str | None = None  # a terminal's current context, which a thread's own choice overrides
     namespace: str | None = None
     sent_at: float = Field(default_factory=time.time)

@@ -31,6 +31,16 @@ class Effect(Protocol):
     def commands(self, store: "Store") -> Iterable[Command]: ...
 
 
+class Commands:
+    """Plain Redis commands, as an effect."""
+
+    def __init__(self, *commands: Command) -> None:
+        self._commands = commands
+
+    def commands(self, store: "Store") -> tuple[Command, ...]:
+        return self._commands
+
+
 class Store:
     def __init__(self, redis: Redis, prefix: str = "kubehand") -> None:
         self.redis = redis

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lab.cluster import attach_lab, start_lab
+from tests.harness import open_bot
 
 settings.register_profile(
     "quick",
@@ -61,6 +62,13 @@ def namespace(lab):
     lab.create_namespace(name)
     yield name
     lab.kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture
+def bot(lab, tmp_path, monkeypatch):
+    """Kubehand, with its own keys in the lab's Redis."""
+    with open_bot(lab, tmp_path, monkeypatch) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""The `kubehand` command, and the only package that wires all the others together."""

@@ -1,0 +1,84 @@
+"""An interactive conversation in a terminal, with numbers for buttons."""
+
+import select
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from approvals.card import card
+from bot.cli.printing import printable, styled
+from bot.cli.terminal import Answer, Terminal
+from core.errors import KubehandError
+from core.reply import Button, Reply, explain
+from core.request import Decision
+
+_PASTE_GAP = 0.05  # seconds: lines that arrive closer together than this were pasted, and are one message
+_FOLLOW = 20  # seconds for which the result of a change is watched before the prompt comes back
+
+
+def converse(terminal: Terminal) -> None:
+    click.secho(terminal.whereabouts(), bold=True)
+    click.secho(f"You are {terminal.user}. Try `help`. A number presses that button; Ctrl-D leaves.", dim=True)
+    buttons: tuple[Button, ...] = ()
+    watched: dict[str, Reply] = {}
+    while (text := read_message()) is not None:
+        with suppress(KeyboardInterrupt):
+            if text.strip():
+                answer = _send(terminal, chosen(text, buttons))
+                buttons = show(answer.reply) or buttons
+                watched |= {record.id: card(record) for record in answer.plans if record.state in ("proposed", "done")}
+            buttons = _follow(terminal, watched) or buttons
+
+
+def read_message(prompt: str = "> ") -> str | None:
+    """`None` at the end. A paste, or everything between two ``` lines, is one message."""
+    try:
+        lines = [input(f"\n{prompt}")]
+        while "\n".join(lines).count("```") % 2 or _more_was_pasted():
+            lines.append(input())
+    except (EOFError, KeyboardInterrupt):
+        click.echo()
+        return None
+    return None if lines[0].strip().lower() in ("exit", "quit") else "\n".join(lines)
+
+
+def chosen(text: str, buttons: tuple[Button, ...]) -> str | Decision:
+    numbered = {str(number): button.action for number, button in enumerate(buttons, 1)}
+    return numbered.get(text.strip(), text)
+
+
+def show(reply: Reply) -> tuple[Button, ...]:
+    click.echo(f"\n{styled(reply)}")
+    if reply.buttons:
+        labels = (f"[{number}] {printable(button.label)}" for number, button in enumerate(reply.buttons, 1))
+        click.secho("  ".join(labels), fg="green")
+    return reply.buttons
+
+
+def _more_was_pasted() -> bool:
+    return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], _PASTE_GAP)[0])
+
+
+def _send(terminal: Terminal, content: str | Decision) -> Answer:
+    try:
+        return terminal.send(content)
+    except KubehandError as error:
+        return Answer(explain(error))
+
+
+def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]:
+    """Shows each card that has changed, as Slack would update it, waiting a little for a rollout under way."""
+    buttons: tuple[Button, ...] = ()
+    deadline = time.monotonic() + _FOLLOW
+    for id in list(watched):
+        while True:
+            terminal.help_along(terminal.plan(id).reference)
+            record = terminal.plan(id)
+            if card(record) != watched[id]:
+                watched[id] = card(record)
+                buttons = show(watched[id])
+            if not (record.check and record.check.state == "watching" and time.monotonic() < deadline):
+                break
+    return buttons

@@ -1,0 +1,126 @@
+"""`kubehand ask`, `approve`, `reject` and `chat`."""
+
+import getpass
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from core.errors import KubehandError
+
+if TYPE_CHECKING:
+    from bot.cli.terminal import Answer, Terminal
+    from core.request import Decision
+
+_user = click.option("--user", metavar="NAME", help="Who is speaking. Default: your login name.")
+_thread = click.option("--thread", metavar="ID", help="Continue this conversation. Default: a new one.")
+_cluster = click.option("--cluster", metavar="C", help="Default: the only one, or the kubeconfig's current context.")
+_namespace = click.option("--namespace", metavar="NS", help="For messages that name none.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@_user
+@_thread
+@_cluster
+@_namespace
+@_json
+@click.argument("text", nargs=-1, required=True)
+def ask(text: tuple[str, ...], as_json: bool, **where: str | None) -> None:
+    """Say one thing, in plain words or kubectl syntax. A TEXT of "-" reads standard input.
+
+    A change is only proposed; `kubehand approve` runs it.
+    """
+    from core.request import MOST_CHARACTERS
+
+    if text == ("-",):
+        # Enough to tell that it is over the limit, however much more is coming.
+        content = sys.stdin.buffer.read(4 * MOST_CHARACTERS + 4)
+        message = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    else:
+        message = " ".join(text)
+    _exchange(message, as_json, where)
+
+
+@click.command()
+@click.argument("plan_id")
+@_user
+@_json
+def approve(plan_id: str, user: str | None, as_json: bool) -> None:
+    """Approve a plan, and wait for the outcome and its first check."""
+    _exchange(_decision("confirm", plan_id), as_json, {"user": user})
+
+
+@click.command()
+@click.argument("plan_id")
+@_user
+@click.option("--reason", default="", help="Shown on the card.")
+@_json
+def reject(plan_id: str, user: str | None, reason: str, as_json: bool) -> None:
+    """Reject a plan, or cancel your own."""
+    _exchange(_decision("reject", plan_id, reason), as_json, {"user": user})
+
+
+@click.command()
+@_user
+@_thread
+@_cluster
+@_namespace
+def chat(**where: str | None) -> None:
+    """Hold a conversation, as in a Slack thread."""
+    from bot.cli.chat import converse
+
+    with _terminal(where) as terminal:
+        converse(terminal)
+
+
+def _decision(verb: Literal["confirm", "reject"], plan: str, reason: str = "") -> "Decision":
+    from core.request import Decision
+
+    return Decision(verb=verb, plan=plan, reason=reason)
+
+
+@contextmanager
+def _terminal(where: dict[str, str | None]) -> Iterator["Terminal"]:
+    from redis import RedisError
+
+    from bot.cli.private_state import terminal_runtime
+    from bot.cli.terminal import Terminal
+    from core.store import redis_trouble
+
+    given: dict[str, Any] = {name: value for name, value in where.items() if value}
+    with terminal_runtime() as runtime:
+        try:
+            yield Terminal(runtime, **{"user": given.get("user") or getpass.getuser(), **given})
+        except RedisError as error:
+            raise redis_trouble(runtime.settings.redis_url or "", error) from None
+
+
+def _exchange(content: "str | Decision", as_json: bool, where: dict[str, str | None]) -> None:
+    from bot.cli.terminal import Answer
+    from core.reply import explain
+
+    try:
+        with _terminal(where) as terminal:
+            if isinstance(content, str) and not as_json:
+                with suppress(KubehandError):  # the reply will say it
+                    click.secho(terminal.whereabouts(), dim=True)
+            answer = terminal.send(content)
+    except KubehandError as error:
+        answer = Answer(explain(error))
+    click.echo(json.dumps(answer.as_json()) if as_json else _for_people(answer, where.get("thread")))
+    sys.exit(answer.reply.status in ("refused", "failed"))
+
+
+def _for_people(answer: "Answer", thread: str | None) -> str:
+    from bot.cli.printing import printable, styled
+
+    again = f"kubehand ask --thread {shlex.quote(thread)}" if thread else "kubehand ask"
+    steps = [f"{choice['label']}: {again} {shlex.quote(choice['text'])}" for choice in answer.as_json()["choices"]]
+    if answer.reply.status == "proposed":
+        steps += [f"To run it: kubehand approve {record.id}" for record in answer.plans]
+    return "\n\n".join(filter(None, [styled(answer.reply), printable("\n".join(steps))]))

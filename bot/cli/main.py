@@ -1,0 +1,34 @@
+"""The `kubehand` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from bot.cli.conversation import approve, ask, chat, reject
+from bot.cli.lab import lab
+from bot.cli.serve import serve
+from bot.cli.worker import worker
+from core.errors import KubehandError
+
+
+class _Kubehand(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except KubehandError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:  # as with `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return None
+
+
+@click.group(cls=_Kubehand, commands=[ask, approve, reject, chat, serve, worker, lab])
+@click.version_option(package_name="kubehand")
+def main() -> None:
+    """Operate Kubernetes from chat. Nothing changes until someone entitled approves it."""
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""The terminal as a chat back end. It uses the same records, jobs and ledger as Slack.
+
+With no worker alive it runs the jobs of its own requests and plans, and nobody else's.
+"""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+
+from approvals.card import card, diff_reply, inline_change
+from approvals.plan import PlanRecord
+from cluster.credentials import choose_cluster, contexts, credentials_for
+from core.access import resolve_access
+from core.errors import KubehandError
+from core.intake import RequestRecord, accept
+from core.queues import has_workers
+from core.records import load, next_due
+from core.reply import Reply, joined
+from core.request import Conversation, Decision, Request, Sender
+from core.runtime import Runtime
+from core.values import Json
+from workers.jobs import work_on
+
+_POLL = 0.02
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    plans: tuple[PlanRecord, ...] = ()
+
+    def as_json(self) -> Json:
+        """The object that `--json` prints."""
+        return {
+            "status": self.reply.status,
+            "text": self.reply.as_text(),
+            "findings": [finding.model_dump(mode="json") for finding in self.reply.findings],
+            "plans": [_plan_json(record) for record in self.plans],
+            "choices": [
+                {"label": button.label, "text": button.action}
+                for button in self.reply.buttons
+                if isinstance(button.action, str)
+            ],
+            "model_calls": self.reply.model_calls,
+        }
+
+
+def _plan_json(record: PlanRecord) -> Json:
+    check = record.check and record.check.model_dump(include={"state", "summary", "final"})
+    return {"id": record.id, "state": record.state, "cluster": record.plan.cluster, "check": check}
+
+
+@dataclass(frozen=True)
+class Terminal:
+    runtime: Runtime
+    user: str
+    thread: str = field(default_factory=lambda: secrets.token_hex(8))
+    cluster: str | None = None
+    namespace: str | None = None
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(platform="terminal", id=self.user, name=self.user)
+
+    @property
+    def conversation(self) -> Conversation:
+        return Conversation(platform="terminal", channel="terminal", thread=self.thread, direct=True)
+
+    def whereabouts(self) -> str:
+        """Which cluster a message that names none is about."""
+        access = resolve_access(self.runtime, self.sender, self.conversation)
+        if not (self.cluster or access.default_cluster) and access.clusters:
+            return f"Clusters: {', '.join(access.clusters)}"
+        name = choose_cluster(access, self.cluster)
+        return f"Cluster: {name} ({credentials_for(self.runtime.config(), name).server})"
+
+    def send(self, content: str | Decision, files: tuple[str, ...] = ()) -> Answer:
+        """Waits for the reply and, after an approval, for the outcome and its first check."""
+        text, decision = (content, None) if isinstance(content, str) else ("", content)
+        # With no config, a worker elsewhere may have another current context than the one this person is looking at.
+        current = None if self.runtime.settings.config or decision else contexts(None).current
+        request = Request(
+            id=secrets.token_hex(12),
+            sender=self.sender,
+            conversation=self.conversation,
+            text=text,
+            files=files,
+            decision=decision,
+            cluster=self.cluster,
+            default_cluster=current,
+            namespace=self.namespace,
+        )
+        accept(self.runtime, request)
+        while (record := load(self.runtime.store, RequestRecord, request.id)) and record.reply is None:
+            self.help_along(record.reference)
+        if record is None or record.reply is None:
+            raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
+        return self._with_plans(record.reply)
+
+    def help_along(self, reference: str, at_once: bool = False) -> None:
+        """Does a record's next piece of work if it is due and no worker will; otherwise lets a moment pass."""
+        due = next_due(self.runtime.store, reference)
+        if due and (at_once or due[0] <= time.time()) and not has_workers(self.runtime.store, due[1]):
+            work_on(self.runtime, reference, due[1])
+            if next_due(self.runtime.store, reference) != due:
+                return
+        time.sleep(_POLL)
+
+    def plan(self, id: str) -> PlanRecord:
+        if record := load(self.runtime.store, PlanRecord, id):
+            return record
+        raise KubehandError(f"There is no plan {id} any more.")
+
+    def _with_plans(self, reply: Reply) -> Answer:
+        if reply.status in ("refused", "failed"):
+            return Answer(reply, tuple(map(self.plan, reply.plans)))
+        replies, records = [reply] if reply.as_text() or reply.model_calls else [], []
+        for id in reply.plans:
+            while _is_under_way(record := self.plan(id)):
+                self.help_along(record.reference, at_once=True)
+            records.append(record)
+            if record.state == "proposed" and inline_change(record.plan) is None:
+                replies.append(diff_reply(record.plan))
+            replies.append(card(record))
+        return Answer(joined(replies or [reply]), tuple(records))
+
+
+def _is_under_way(record: PlanRecord) -> bool:
+    return record.state in ("approved", "running") or (record.state == "done" and record.check is None)

@@ -1,0 +1,103 @@
+"""Answers one request. Whatever happens, it ends in exactly one atomic step that stores the reply and any plan."""
+
+import logging
+
+from redis import RedisError
+
+from agents.thread import context_for
+from agents.turn import Turn
+from approvals.ledger import open_plan
+from core.errors import KubehandError, Refusal
+from core.intake import RequestRecord
+from core.leases import Lease, leased
+from core.outbox import Message
+from core.queues import QueueName
+from core.reply import Reply, explain, say
+from core.request import Request
+from core.runtime import Runtime
+from core.store import Effect
+from workers import model_turns
+from workers.decisions import decide, typed_decision
+from workers.plans import advance_plan
+
+MOST_ATTEMPTS = 2
+
+log = logging.getLogger(__name__)
+
+
+def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
+    with leased(runtime.store, RequestRecord, id, queue=queue) as lease:
+        if lease is None:
+            return
+        request = lease.record.request
+        if queue == "model" and not model_turns.is_next(runtime.store, request):
+            model_turns.wait(lease)
+            return
+        turn, effects = _outcome(runtime, lease)
+        if turn is None:
+            model_turns.hand_over(runtime.store, lease)
+            return
+        _finish(lease, turn, effects)
+    if queue == "model":
+        model_turns.wake_next(runtime.store, request)
+    elif turn.reply and turn.reply.status == "answered":
+        for plan in turn.reply.plans:  # a plan that this request approved runs at once, without another wake-up
+            advance_plan(runtime, plan, "fast")
+
+
+def _outcome(runtime: Runtime, lease: Lease[RequestRecord]) -> tuple[Turn | None, list[Effect]]:
+    request = lease.record.request
+    try:
+        if lease.attempts > MOST_ATTEMPTS:
+            raise KubehandError("Two workers died on this request, so I gave up; try a narrower one.")
+        turn = _understand(runtime, lease)
+        return turn, open_plan(runtime, turn.plan) if turn and turn.plan else []
+    except KubehandError as error:
+        return Turn(explain(error)), []
+    except RedisError:
+        raise
+    except Exception:
+        log.exception("Request %s failed.", request.id)
+        sentence = f"I hit a bug and could not finish; the worker's log has it under request {request.id}."
+        return Turn(say(sentence, status="failed")), []
+
+
+def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
+    """`None` means that it takes a model."""
+    request = lease.record.request
+    if decision := request.decision or typed_decision(request.text):
+        return decide(runtime, request, decision)
+    try:
+        context = context_for(runtime, request)
+    except Refusal:
+        if request.addressed:
+            raise
+        return Turn()
+    if lease.record.stage == "model":
+        return model_turns.converse(context, lease)
+    from agents import commands  # a click has no use for the parsers and the tools
+
+    if not (request.text.strip() or request.files):
+        return Turn(say("That message is empty; try `get pods`, or `help`.", status="question"))
+    turn = commands.understand(context)
+    if turn or runtime.settings.model:
+        return turn
+    return Turn(commands.suggest(context) if request.addressed else None)
+
+
+def _finish(lease: Lease[RequestRecord], turn: Turn, effects: list[Effect]) -> None:
+    request, reply = lease.record.request, turn.reply
+    kept = None
+    if request.conversation.platform == "terminal":  # it waits on the record, and prints this
+        kept = reply or Reply()
+        kept = kept.model_copy(update={"plans": (*kept.plans, turn.plan.id)}) if turn.plan else kept
+    elif reply and reply.as_text():
+        effects = [_message(request, reply), *effects]
+    lease.release(lease.record.model_copy(update={"stage": "answered", "reply": kept}), *effects)
+
+
+def _message(request: Request, reply: Reply) -> Message:
+    """The answer to a click is for the clicker alone: everyone else sees the card change."""
+    return Message(
+        conversation=request.conversation, reply=reply, private_to=request.sender.id if request.decision else ""
+    )

@@ -1,0 +1,40 @@
+"""Moves a plan along: expire it, run it, find out what a dead worker did with it, or check on its result."""
+
+import time
+
+from approvals import ledger
+from approvals.deciding import expire_if_due
+from approvals.execution import execute, recover, writer_for
+from approvals.plan import Check, PlanRecord
+from approvals.verification import verify
+from core.config import Verification
+from core.errors import KubehandError
+from core.leases import Lease, leased
+from core.queues import QueueName
+from core.runtime import Runtime
+
+
+def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
+    with leased(runtime.store, PlanRecord, id, queue=queue, wait=0.2) as lease:
+        if lease is None:
+            return
+        if lease.record.state == "proposed":
+            expire_if_due(lease)
+        elif lease.record.state == "approved":
+            execute(runtime, lease)
+        elif lease.record.state == "running":
+            recover(runtime, lease)
+        if lease.record.state == "done":
+            _check(runtime, lease)
+
+
+def _check(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
+    try:
+        config, reader = runtime.config(), writer_for(runtime, lease.record).reader
+    except KubehandError as error:
+        summary = f"I can no longer check the result: {str(error).rstrip('.')}"
+        ledger.release(
+            lease, lease.record.but(check=Check(state="watching", summary=summary, since=time.time(), final=True))
+        )
+    else:
+        verify(lease, reader, config.verification if config else Verification())

@@ -1,0 +1,98 @@
+"""`kubehand worker`: keeps RQ workers alive on both queues, and sweeps for records that are due."""
+
+import ctypes
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+
+from redis import RedisError
+from rq import Queue, Worker
+from rq.job import Job
+from rq.serializers import JSONSerializer
+
+from core.queues import QueueName, report_alive, rq_queue
+from core.records import sweep
+from core.store import open_store
+from workers.jobs import worker_runtime
+from workers.preloading import preload, preload_model, refresh_credentials
+
+TICK = 0.25  # seconds between sweeps
+DRAIN = 25  # seconds that jobs get to finish; Kubernetes kills a pod 30 s after SIGTERM
+_RESPAWN_PAUSE = 1
+_PR_SET_PDEATHSIG = 1
+
+log = logging.getLogger(__name__)
+
+
+class _Worker(Worker):
+    def execute_job(self, job: Job, queue: Queue) -> None:
+        refresh_credentials(worker_runtime())
+        super().execute_job(job, queue)
+
+
+def run_pool(fast: int, model: int) -> None:
+    """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish."""
+    runtime = worker_runtime()
+    wanted: list[QueueName] = ["fast"] * fast + ["model"] * (model if runtime.settings.model else 0)
+    preload()
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    workers = [(_spawn(name), time.monotonic()) for name in wanted]
+    log.info("Working with %d fast and %d model workers.", fast, len(wanted) - fast)
+    while True:
+        for index, (process, started) in enumerate(workers):
+            if not process.is_alive() and time.monotonic() - started > _RESPAWN_PAUSE:
+                log.warning("A %s worker ended with status %s; starting another.", wanted[index], process.exitcode)
+                workers[index] = _spawn(wanted[index]), time.monotonic()
+        try:
+            for name in set(wanted):
+                report_alive(runtime.store, name)
+            sweep(runtime.store, time.time())
+        except RedisError as error:
+            log.warning("Cannot sweep: %s", error)
+            stop.wait(1)
+        if stop.wait(TICK):
+            break
+    _drain([process for process, _ in workers])
+
+
+def _spawn(name: QueueName) -> BaseProcess:
+    process = multiprocessing.get_context("fork").Process(target=_work, args=(name,), name=f"{name} worker")
+    process.start()
+    return process
+
+
+def _work(name: QueueName) -> None:
+    os.setpgrp()  # Ctrl-C is for the pool, which passes it on once: a second signal makes RQ kill the job
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    runtime = worker_runtime()
+    if name == "model":
+        preload_model(runtime)
+    refresh_credentials(runtime)
+    # RQ raises its connection's timeout to minutes, which must not apply to the records.
+    store = open_store(runtime.settings.redis_url or "", runtime.store.prefix)
+    store.redis.connection_pool.reset()
+    worker = _Worker([rq_queue(store, name)], connection=store.redis, serializer=JSONSerializer, worker_ttl=60)
+    worker.work(logging_level="WARNING")
+
+
+def _drain(processes: list[BaseProcess]) -> None:
+    deadline = time.monotonic() + DRAIN
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        process.join(max(0, deadline - time.monotonic()))
+        if process.is_alive():
+            with suppress(ProcessLookupError):
+                process.terminate()  # the job is stopped, its lease lapses, and another worker takes the record
+            process.join(2)
+            process.kill()

@@ -1,0 +1,47 @@
+"""What a worker does once, so that the job it forks starts in milliseconds. It opens no connection to a cluster."""
+
+import gc
+import importlib
+from contextlib import suppress
+
+from cluster.credentials import credentials_for
+from core.errors import KubehandError
+from core.runtime import Runtime
+from core.values import Value
+from tool_store.catalogue import built_in_tools
+
+_IMPORTED_LATE = (
+    "agents.commands",
+    "cryptography.hazmat.primitives.ciphers.aead",
+    "kubernetes.client.rest",
+    "rapidfuzz.process",
+)
+
+
+def preload() -> None:
+    for name in _IMPORTED_LATE:
+        importlib.import_module(name)
+    built_in_tools()
+    _build(Value)
+    gc.freeze()  # or each job's first collection would copy every page of the parent
+
+
+def preload_model(runtime: Runtime) -> None:
+    importlib.import_module("agents.supervisor")
+    preload()
+
+
+def refresh_credentials(runtime: Runtime) -> None:
+    """A token fetched inside a job would be forgotten with it. A failure is the job's to report."""
+    with suppress(KubehandError):
+        config = runtime.config()
+        for cluster in config.clusters if config else ():
+            with suppress(KubehandError):
+                credentials_for(config, cluster).authorization()
+
+
+def _build(model: type[Value]) -> None:
+    """Values build their validators on first use, to keep the command line quick."""
+    for subclass in model.__subclasses__():
+        subclass.model_rebuild(raise_errors=False)
+        _build(subclass)
