@@ -1,0 +1,177 @@
+"""One look at a namespace, or at everything in scope: each kind is listed once, when it is first needed.
+
+A kind that could not be listed reads as empty and is remembered in `unseen`. So ask `lacks`, never `get(...) is None`,
+before saying that something does not exist. Objects share their parts to save memory: copy one before changing it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import orjson
+
+from cluster.discovery import Resource
+from cluster.errors import ClusterError, NotFound
+from cluster.masking import LAST_APPLIED
+from cluster.objects import containers, dig, name_of, namespace_of
+from cluster.reader import Reader
+from core.values import Json
+
+WARNINGS = "Warning"  # stands for the events of that type, which are far fewer than all
+
+_PARALLEL = 4
+_METADATA_ONLY = ("Secret", "ConfigMap")
+_TOKEN_VOLUME = "kube-api-access-"
+_STATUS_DETAIL = ("containerID", "imageID", "volumeMounts", "user", "resources", "allocatedResources")
+# Other projects reuse these names, so a bare one means the kind in this group.
+_GROUPS = {
+    **dict.fromkeys(("Service", "Event", "Node"), ""),
+    **dict.fromkeys(("Ingress", "IngressClass", "NetworkPolicy"), "networking.k8s.io"),
+    **dict.fromkeys(("Gateway", "GatewayClass", "HTTPRoute", "GRPCRoute"), "gateway.networking.k8s.io"),
+}
+
+Keys = Callable[[Json], Iterable[Hashable]]
+
+
+class _Listing(NamedTuple):
+    by_namespace: dict[str, list[Json]]  # all of them are under ""
+    seen: bool = True
+
+
+class Snapshot:
+    """A `kind` is `Deployment`, or `Kind.group` where that is ambiguous. With no `namespace`, the snapshot's own."""
+
+    def __init__(self, reader: Reader, namespace: str = "") -> None:
+        self.reader, self.namespace = reader, namespace
+        self.unseen: dict[str, ClusterError] = {}  # by kind
+        self._resources: dict[str, Resource | None] = {}
+        self._listings: dict[tuple[str, str], _Listing] = {}
+        self._indexes: dict[tuple[str, str, Keys], dict[Hashable, list[Json]]] = {}
+        self._whole: dict[tuple[str, str, str], Json | None] = {}
+        self._shared: dict[bytes, Any] = {}
+
+    def resource(self, kind: str) -> Resource | None:
+        """`None` for a kind that this cluster does not serve."""
+        if kind not in self._resources:
+            name, dotted, group = ("Event" if kind == WARNINGS else kind).partition(".")
+            wanted = group if dotted else _GROUPS.get(name)
+            served = (each for each in self.reader.discovery.resources() if "list" in each.verbs)
+            self._resources[kind] = next((r for r in served if r.kind == name and wanted in (None, r.group)), None)
+        return self._resources[kind]
+
+    def load(self, *kinds: str) -> None:
+        """Lists these kinds side by side, rather than one by one as they come up."""
+        wanted = {key: kind for kind in kinds if (key := self._key(kind, "")) not in self._listings}
+        with ThreadPoolExecutor(_PARALLEL) as pool:
+            list(pool.map(self._listing, wanted.values()))
+
+    def all(self, kind: str, namespace: str = "") -> Sequence[Json]:
+        """Secrets and ConfigMaps come with their metadata alone."""
+        return self._listing(kind, namespace).by_namespace.get(self._place(kind, namespace), ())
+
+    def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
+        return next(iter(self.grouped(kind, _by_name, namespace).get(name, ())), None)
+
+    def sees(self, kind: str, namespace: str = "") -> bool:
+        return self._listing(kind, namespace).seen
+
+    def lacks(self, kind: str, name: str, namespace: str = "") -> bool:
+        """Whether the object is known not to exist."""
+        return self.get(kind, name, namespace) is None and self.sees(kind, namespace)
+
+    def whole(self, kind: str, name: str, namespace: str = "") -> Json | None:
+        """One object with nothing left out, at the cost of a call. A Secret has its keys, and markers for values."""
+        if (key := (kind, namespace, name)) not in self._whole:
+            resource, self._whole[key] = self.resource(kind), None
+            try:
+                self._whole[key] = self.reader.find(resource, name, namespace) if resource else None
+            except ClusterError as error:
+                self._note(kind, error)
+        return self._whole[key]
+
+    def grouped(self, kind: str, keys: Keys, namespace: str = "") -> Mapping[Hashable, Sequence[Json]]:
+        """The objects under each key that `keys` gives for them. Built once, if `keys` is the same function."""
+        key = kind, self._place(kind, namespace), keys
+        if key not in self._indexes:
+            index = defaultdict(list)
+            for obj in self.all(kind, namespace):
+                for each in keys(obj):
+                    index[each].append(obj)
+            self._indexes[key] = dict(index)
+        return self._indexes[key]
+
+    def _place(self, kind: str, namespace: str) -> str:
+        resource = self.resource(kind)
+        return (namespace or self.namespace) if resource and resource.namespaced else ""
+
+    def _key(self, kind: str, namespace: str) -> tuple[str, str]:
+        resource = self.resource(kind)
+        return resource.qualified if resource and kind != WARNINGS else kind, self._place(kind, namespace)
+
+    def _listing(self, kind: str, namespace: str = "") -> _Listing:
+        key = self._key(kind, namespace)
+        if key not in self._listings:
+            # Someone who may not list across the cluster may still list in one namespace.
+            everywhere = self._listing(kind) if key[1] and not self.namespace else None
+            covered = everywhere and everywhere.seen and self.reader.scope.allows(key[1])
+            self._listings[key] = everywhere if everywhere and covered else self._fetch(kind, key[1])
+        return self._listings[key]
+
+    def _fetch(self, kind: str, namespace: str) -> _Listing:
+        resource, found = self.resource(kind), defaultdict(list)
+        if resource is None:
+            return _Listing({})
+        fields, brief = "type=Warning" if kind == WARNINGS else "", resource.kind in _METADATA_ONLY
+        try:
+            for obj in self.reader.list(resource, namespace, fields=fields, metadata_only=brief):
+                self._slim(obj)
+                for place in {"", namespace_of(obj)}:
+                    found[place].append(obj)
+        except NotFound:  # its definition was deleted after discovery was cached
+            return _Listing({})
+        except ClusterError as error:
+            self._note(kind, error)
+            return _Listing({}, seen=False)
+        return _Listing(found)
+
+    def _note(self, kind: str, error: ClusterError) -> None:
+        if error.status in (0, 401) or "cannot impersonate" in str(error):
+            raise error  # nothing else will be seen either
+        self.unseen.setdefault("Event" if kind == WARNINGS else kind, error)
+
+    def _slim(self, obj: Json) -> None:
+        metadata = obj["metadata"]
+        dig(metadata, "annotations", default={}).pop(LAST_APPLIED, None)
+        if obj["kind"] in ("Pod", "Event"):
+            metadata.pop("managedFields", None)
+        for entry in metadata.get("managedFields") or ():
+            fields = entry.get("fieldsV1") or {}
+            entry["fieldsV1"] = {top: {name: {} for name in below} for top, below in fields.items()}
+        if obj["kind"] == "Pod" and obj["apiVersion"] == "v1":
+            _slim_pod(obj)
+            self._share(metadata, obj["spec"], dig(obj, "status", default={}))
+        elif obj["kind"] in ("ReplicaSet", "Job"):
+            self._share(dig(obj, "spec", "template", "spec", default={}))
+
+    def _share(self, *mappings: Json) -> None:
+        """Replicas are nearly alike, so equal parts are held once."""
+        for mapping in mappings:
+            for key, value in mapping.items():
+                if value and type(value) in (dict, list) and key not in ("conditions", "containerStatuses", "podIPs"):
+                    mapping[key] = self._shared.setdefault(orjson.dumps(value), value)
+
+
+def _slim_pod(pod: Json) -> None:
+    """Leaves out the injected token volume, whose name differs from pod to pod, and the runtime's bookkeeping."""
+    for holder, key in ((pod["spec"], "volumes"), *((each, "volumeMounts") for each in containers(pod["spec"]))):
+        if key in holder:
+            holder[key] = [each for each in holder[key] if not each["name"].startswith(_TOKEN_VOLUME)]
+    for key in ("initContainerStatuses", "containerStatuses"):
+        for status in dig(pod, "status", key, default=()):
+            for detail in _STATUS_DETAIL:
+                status.pop(detail, None)
+
+
+def _by_name(obj: Json) -> tuple[str]:
+    return (name_of(obj),)
