@@ -95,9 +95,13 @@ def _load(files: str | None, context: str | None) -> Any:
         if context is None:
             if not files:
                 return Contexts({IN_CLUSTER: None}, IN_CLUSTER)
-            merged = config.kube_config.KubeConfigMerger(files).config.value
-            listed = {each["name"]: each["context"].get("namespace") for each in merged["contexts"]}
-            return Contexts(listed, merged.get("current-context") or None)
+            # As for kubectl, the first file to set something wins. The client would take the last current context.
+            parts = list(config.kube_config.KubeConfigMerger(files).config_files.values())
+            listed = [each for part in reversed(parts) for each in part.get("contexts") or ()]
+            current = next(filter(None, (part.get("current-context") for part in parts)), None)
+            if not listed:
+                raise config.ConfigException("it has no contexts")
+            return Contexts({each["name"]: each["context"].get("namespace") for each in listed}, current)
         configuration = client.Configuration()
         if files:
             config.load_kube_config(files, context, configuration, persist_config=False)
