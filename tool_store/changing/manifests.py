@@ -1,0 +1,70 @@
+"""From YAML to objects that each have a target: checked, placed in a namespace, and without the server's own fields."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from cluster.errors import NotFound
+from cluster.objects import dig
+from cluster.operations import Target
+from core.errors import KubehandError
+from core.values import Json
+from tool_store.context import Context
+
+# People paste what `get -o yaml` printed.
+_SERVER_FIELDS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
+
+
+def manifest_objects(documents: Sequence[Any]) -> list[Json]:
+    """With Lists opened. The count in an error is of documents that are not empty."""
+    try:
+        plain = orjson.loads(orjson.dumps(documents))
+    except orjson.JSONEncodeError:
+        raise KubehandError("The YAML holds a value that JSON cannot, such as a set or a huge number.") from None
+    found = [obj for number, document in enumerate(plain, 1) for obj in _opened(document, f"Document {number}")]
+    if not found:
+        raise KubehandError("The YAML has no objects in it.")
+    return found
+
+
+def placed(context: Context, found: list[Json], namespace: str) -> list[tuple[Target, Json]]:
+    """Namespaces come first, so that a plan makes them before what goes in them. `namespace` is one that was named."""
+    result = []
+    for obj in sorted(found, key=lambda obj: (obj["apiVersion"], obj["kind"]) != ("v1", "Namespace")):
+        try:
+            resource = context.reader.discovery.of(obj["apiVersion"], obj["kind"])
+        except NotFound:
+            if any(dig(other, "spec", "names", "kind") == obj["kind"] for other in found):
+                raise KubehandError(
+                    f"A {obj['kind']} cannot be previewed until its definition exists; apply that first, on its own."
+                ) from None
+            raise
+        metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_FIELDS}
+        own = metadata.pop("namespace", None)
+        name = metadata["name"] = metadata.get("name") or metadata["generateName"] + secrets.token_hex(3)[:5]
+        if resource.namespaced:
+            if own and namespace and own != namespace:
+                raise KubehandError(f"{obj['kind']} {name} says namespace {own}, but you asked for {namespace}.")
+            metadata["namespace"] = own or namespace or context.kubectl_namespace
+        body = {**{key: value for key, value in obj.items() if key != "status"}, "metadata": metadata}
+        result.append((Target.of(body), body))
+    return result
+
+
+def _opened(document: Any, label: str) -> Iterator[Json]:
+    if not isinstance(document, dict):
+        raise KubehandError(f"{label} is not a Kubernetes object: it needs apiVersion, kind and metadata.")
+    if str(document.get("kind")).endswith("List") and isinstance(document.get("items"), list):
+        for number, item in enumerate(document["items"], 1):
+            yield from _opened(item, f"{label}, item {number}")
+        return
+    name = dig(document, "metadata", "name") or dig(document, "metadata", "generateName")
+    needed = {"apiVersion": document.get("apiVersion"), "kind": document.get("kind"), "metadata.name": name}
+    for field, value in {**needed, "metadata.namespace": dig(document, "metadata", "namespace") or "none"}.items():
+        if value is None or value == "":
+            raise KubehandError(f"{label} has no {field}.")
+        if not isinstance(value, str):
+            raise KubehandError(f"{label}: {field} should be text; put it in quotes.")
+    yield document

@@ -1,0 +1,1 @@
+"""The general reads. They work on any kind through discovery, so a custom resource needs no code of its own."""
