@@ -28,7 +28,7 @@ from core.leases import TERM, LeaseLost
 from core.outbox import RETENTION, Message
 from core.reply import paragraph
 from core.request import Conversation, Platform
-from core.store import Command, Store
+from core.store import Command, Commands, Store
 
 MOST_PARKED = 200
 MOST_TRIES = 60  # about an hour of back-off, after which a passing error counts as a permanent one
@@ -92,11 +92,6 @@ class Carrier(Protocol):
         """Sends it, and says whether all of the reply arrived. Any exception but `TryLater` is permanent."""
 
 
-class _Commands(tuple[Command, ...]):
-    def commands(self, store: Store) -> tuple[Command, ...]:
-        return self
-
-
 class _Claim:
     """One conversation, while this process may send to it."""
 
@@ -137,7 +132,7 @@ class _Claim:
                 self._commit(("LPOP", self._queue), ("DEL", self._head))
 
     def _commit(self, *commands: Command) -> None:
-        if not self._store.commit(_Commands(commands), guard=self._lease, holds=self._token):
+        if not self._store.commit(Commands(*commands), guard=self._lease, holds=self._token):
             raise LeaseLost(self._conversation)
 
     def _let_go(self, delay: float) -> None:
@@ -252,7 +247,7 @@ class Courier:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         with suppress(RedisError):
-            self._store.commit(_Commands((("RPUSH", self._own_bell, 1), ("EXPIRE", self._own_bell, 10))))
+            self._store.commit(Commands(("RPUSH", self._own_bell, 1), ("EXPIRE", self._own_bell, 10)))
         self._dispatcher.join()
         self._senders.shutdown()
         self._stopped.set()

@@ -39,13 +39,14 @@ class _Worker(Worker):
 def run_pool(fast: int, model: int) -> None:
     """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish."""
     runtime = worker_runtime()
-    wanted: list[QueueName] = ["fast"] * fast + ["model"] * (model if runtime.settings.model else 0)
+    sizes: dict[QueueName, int] = {"fast": fast, "model": model if runtime.settings.model else 0}
+    wanted = [name for name, size in sizes.items() for _ in range(size)]
     preload()
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     workers = [(_spawn(name), time.monotonic()) for name in wanted]
-    log.info("Working with %d fast and %d model workers.", fast, len(wanted) - fast)
+    log.info("Working with %d fast and %d model workers.", *sizes.values())
     while True:
         for index, (process, started) in enumerate(workers):
             if not process.is_alive() and time.monotonic() - started > _RESPAWN_PAUSE:
