@@ -1,5 +1,6 @@
 """The one message that shows a plan, from the request for approval to the verdict on the result."""
 
+from approvals.consequences.showing import consequence_lines, offer_buttons
 from approvals.description import brief_lines, full_diff, plan_action, step_title, title
 from approvals.plan import Check, Plan, PlanRecord, State
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, mention, paragraph
@@ -75,7 +76,9 @@ def _assurance(record: PlanRecord) -> list[Part]:
     untested = [
         (f"No dry run for {step.operation.target}: {step.untested}.",) for step in record.plan.steps if step.untested
     ]
-    return [Paragraph(lines=(*(untested or [("Dry run passed",)]), *_approvals(record)))]
+    return [
+        Paragraph(lines=(*consequence_lines(record.plan), *(untested or [("Dry run passed",)]), *_approvals(record)))
+    ]
 
 
 def _aftermath(record: PlanRecord) -> list[Part]:
@@ -118,10 +121,11 @@ def _buttons(record: PlanRecord) -> tuple[Button, ...]:
             Button(label=label, action=Decision(verb="approve", **about), style="primary"),
             Button(label="Reject", action=Decision(verb="reject", **about)),
             Button(label="Full diff", action=Decision(verb="diff", **about)),
+            *offer_buttons(plan),
         )
     if record.state in ("stale", "expired"):
         return (Button(label="Preview again", action=Decision(verb="refresh", **about)),)
-    return ()
+    return offer_buttons(plan, done=True) if record.state == "done" else ()
 
 
 def _footer(record: PlanRecord) -> Line:

@@ -36,6 +36,23 @@ class Step(Value):
     changes: tuple[Change, ...] = ()  # only where there is both a before and an after
     untested: str = ""  # why there was no dry run
     revisions: tuple[int, int] | None = None  # from and to, for a rollback
+    loss: str = ""  # data that goes for good: "deletes PVC orders-db, 200Gi, reclaim policy Delete"
+
+
+class Offer(Value):
+    """The step that completes a plan, or does its job properly. It is sent as the clicker, and so is a new plan."""
+
+    label: str
+    command: str  # kubectl, one command a line
+    afterwards: bool = False  # it only makes sense once the plan has run
+
+
+class Caution(Value):
+    """Something around the plan that it would disturb, or that would defeat it."""
+
+    check: str
+    text: str
+    offer: Offer | None = None
 
 
 class Plan(Value):
@@ -48,6 +65,9 @@ class Plan(Value):
     conversation: Conversation
     reason: str  # the requester's own words
     created: float
+    impact: str = ""  # "replaces 6 pods, rolling"
+    warnings: tuple[Caution, ...] = ()
+    unchecked: tuple[str, ...] = ()  # what the checks behind the warnings could not see, and why
 
     @property
     def digest(self) -> str:

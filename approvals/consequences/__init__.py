@@ -1,0 +1,1 @@
+"""What else has to change? Checks a plan against the live objects around it."""
