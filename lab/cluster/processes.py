@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from lab.cluster.errors import LabError
@@ -85,7 +85,12 @@ class Programs:
                     time.sleep(1)
                     self.start(process.args, environment)  # type: ignore[arg-type]
 
-    def stop(self) -> None:
+    def stop(self, patience: float = 0) -> None:
+        """With `patience`, each program first has that many seconds to end its own children."""
         for process, _ in self._running.values():
+            if patience:
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(patience)
             process.kill()
             process.wait()

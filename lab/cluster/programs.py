@@ -30,31 +30,36 @@ def silent(message: str) -> None:
 def kubernetes_programs(progress: Progress) -> Path:
     """The folder that holds etcd, the control plane, kubelet and kubectl."""
     what = f"Kubernetes {KUBERNETES_VERSION} and etcd from conda-forge (650 MB on disk)"
-    return _cached("kubernetes", _KUBERNETES, _install_conda, what, progress) / "bin"
+    return cached("kubernetes", _KUBERNETES, _install_conda, what, progress) / "bin"
 
 
 def redis_server_path(progress: Progress = silent) -> Path:
     """The path of `redis-server`, fetching Redis alone if need be."""
     if sys.platform == "win32":
         raise LabError("Redis has no Windows build: run one elsewhere and set KUBEHAND_REDIS_URL.")
-    return _cached("redis", _REDIS, _install_conda, "Redis from conda-forge", progress) / "bin" / "redis-server"
+    return cached("redis", _REDIS, _install_conda, "Redis from conda-forge", progress) / "bin" / "redis-server"
 
 
 def prometheus_path(progress: Progress) -> Path:
     what = "Prometheus from conda-forge"
-    return _cached("prometheus", ("prometheus",), _install_conda, what, progress) / "bin" / "prometheus"
+    return cached("prometheus", ("prometheus",), _install_conda, what, progress) / "bin" / "prometheus"
+
+
+def ollama_path(progress: Progress) -> Path:
+    what = "Ollama from conda-forge"
+    return cached("ollama", ("ollama=0.24.0=cpu*",), _install_conda, what, progress) / "bin" / "ollama"
 
 
 def node_programs(progress: Progress) -> Path:
     """The root under which containerd, runc, the CNI plugins and busybox are unpacked."""
-    return _cached("node", _NODE, _unpack_debs, "containerd, runc, CNI plugins and busybox with apt", progress)
+    return cached("node", _NODE, _unpack_debs, "containerd, runc, CNI plugins and busybox with apt", progress)
 
 
 def _cache() -> Path:
     return Path(os.environ.get("KUBEHAND_LAB_CACHE") or platformdirs.user_cache_path("kubehand") / "lab").absolute()
 
 
-def _cached(
+def cached(
     name: str, packages: Sequence[str], fetch: Callable[[Sequence[str], Path], None], what: str, progress: Progress
 ) -> Path:
     # Conda packages have their prefix written into them and cannot be moved into place, so a marker says "whole".
