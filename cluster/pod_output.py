@@ -34,10 +34,10 @@ def redactor_for(connection: Connection, pod: Json, secrets: dict[tuple[str, str
     return transport.redactor.knowing(values)
 
 
-def redacted_lines(response: BaseHTTPResponse, redactor: Redactor) -> Iterator[str]:
+def redacted_lines(response: BaseHTTPResponse, redactor: Redactor, most_bytes: int) -> Iterator[str]:
     """Holds one chunk at a time, however long the log or any line in it."""
     in_key = False
-    for raw in _lines(response):
+    for raw in _lines(response, most_bytes):
         line = raw.decode(errors="replace").rstrip("\r")
         if in_key and " " not in line.partition("Z ")[2].strip() and len(line.split()) <= 2 and "-----" not in line:
             continue  # the body of a private key, with or without a timestamp before it
@@ -45,9 +45,10 @@ def redacted_lines(response: BaseHTTPResponse, redactor: Redactor) -> Iterator[s
         yield shorten(redactor.text(line), LONGEST_LINE)
 
 
-def _lines(response: BaseHTTPResponse) -> Iterator[bytes]:
+def _lines(response: BaseHTTPResponse, most_bytes: int) -> Iterator[bytes]:
+    """Stops by itself, since not every kubelet honours `limitBytes`."""
     partial = b""
-    while chunk := response.read(_CHUNK):
+    while response.tell() < most_bytes and (chunk := response.read(_CHUNK)):
         first, *others = chunk.split(b"\n")
         *whole, partial = (partial + first)[:_CHUNK], *others
         yield from whole

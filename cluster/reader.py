@@ -5,7 +5,7 @@ port-forward and proxy travel as GET but are not reads, so no method here takes 
 """
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -137,8 +137,12 @@ class Reader:
         tail: int | None = None,
         since: int | None = None,
         timestamps: bool = False,
+        on_cut: Callable[[], None] | None = None,
     ) -> Iterator[str]:
-        """Lines, oldest first. The server stops after MOST_LOG_BYTES, keeping the start, so pass `tail` for the end."""
+        """Lines, oldest first. The server stops after MOST_LOG_BYTES, keeping the start, so pass `tail` for the end.
+
+        `on_cut` is called after the last line if that happened, and so the newest lines are missing.
+        """
         path = self._connection.path(self.discovery.of("v1", "Pod"), namespace, pod)
         try:
             found = self._transport.get(path)
@@ -156,11 +160,13 @@ class Reader:
         # HTTP 200, and the crash's output is in the plain log.
         for asked in ({**query, "previous": "true"}, query) if previous else (query,):
             with self._transport.stream(f"{path}/log", asked, "*/*") as response:
-                lines = redacted_lines(response, redactor)
+                lines = redacted_lines(response, redactor, MOST_LOG_BYTES)
                 first = next(lines, None)
                 if first is None or not first.startswith("unable to retrieve container logs for "):
                     yield from () if first is None else (first,)
                     yield from lines
+                    if on_cut and response.tell() >= MOST_LOG_BYTES:
+                        on_cut()
                     return
 
     def version(self) -> Json:
