@@ -1,0 +1,195 @@
+"""Reads from a cluster's Prometheus on behalf of one person.
+
+Prometheus has no RBAC and no impersonation, so the checks are made here, against the cluster's own RBAC and the
+channel's scope. Usage is given only for objects that the person has listed, alerts only for namespaces whose pods they
+may list, and free PromQL, which can reach any series, only to those who see the whole cluster.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import orjson
+import urllib3
+
+from cluster.errors import ClusterError, Forbidden
+from cluster.objects import name_of, namespace_of
+from cluster.reader import Reader
+from core.config import Prometheus as Address
+from core.errors import KubehandError
+from core.redaction import Redactor, names_a_secret
+from core.runtime import Runtime
+from core.values import Json
+from core.wording import series, shorten
+
+MOST_BYTES = 16 * 1024 * 1024
+MOST_QUERY = 4000
+MOST_SERIES = 500
+POINTS = 120
+
+_TIMEOUT = 20
+_MOST_NAMESPACES = 50
+_NODE_LABELS = ("node", "kubernetes_io_hostname", "instance")  # scrape configs differ
+_USAGE = {
+    "cpu": "irate(container_cpu_usage_seconds_total{{{0}}}[5m])",
+    "memory": "container_memory_working_set_bytes{{{0}}}",
+}
+
+Usage = dict[str, float]  # cores under `cpu`, bytes under `memory`
+
+
+class Series(NamedTuple):
+    labels: dict[str, str]
+    values: list[float]  # oldest first; one for an instant query
+
+
+class Alert(NamedTuple):
+    labels: dict[str, str]
+    summary: str
+    since: str
+
+
+class Prometheus:
+    def __init__(self, address: Address, reader: Reader, redactor: Redactor) -> None:
+        self._address, self._reader, self._redactor = address, reader, redactor
+
+    def container_usage(self, pods: Sequence[Json]) -> dict[tuple[str, str], dict[str, Usage]]:
+        """By namespace and pod, then by container; only for these pods, which must have come from the reader."""
+        wanted = {(namespace_of(pod), name_of(pod)) for pod in pods}
+        namespaces = sorted({namespace for namespace, _ in wanted})
+        matchers = 'container!="",container!="POD"'
+        if len(namespaces) <= _MOST_NAMESPACES:
+            matchers += f',namespace=~"{"|".join(namespaces)}"'
+        found: dict[tuple[str, str], dict[str, Usage]] = {}
+        for resource, labels, value in self._usage("namespace,pod,container", matchers):
+            if (pod := (labels.get("namespace", ""), labels.get("pod", ""))) in wanted:
+                found.setdefault(pod, {}).setdefault(labels["container"], {})[resource] = value
+        return found
+
+    def node_usage(self, nodes: Sequence[Json]) -> dict[str, Usage]:
+        """By name; only for these nodes, which must have come from the reader."""
+        wanted = {name_of(node) for node in nodes}
+        found: dict[str, Usage] = {}
+        for resource, labels, value in self._usage(",".join(_NODE_LABELS), 'id="/"'):
+            if name := next((labels[key] for key in _NODE_LABELS if labels.get(key) in wanted), None):
+                found.setdefault(name, {})[resource] = value
+        return found
+
+    def query(self, promql: str, seconds: int = 0) -> list[Series]:
+        """Now, or over the last `seconds`. Gives at most one series more than MOST_SERIES."""
+        if obstacle := self._obstacle():
+            raise Forbidden(
+                f"PromQL can read about the whole cluster, and {obstacle}. Usage and alerts still work.", 403
+            )
+        if len(promql) > MOST_QUERY:
+            raise KubehandError(f"A query may have {MOST_QUERY:,} characters at most.")
+        fields, now = {"query": promql, "limit": str(MOST_SERIES + 1)}, time.time()
+        if seconds:
+            fields |= {"start": str(now - seconds), "end": str(now), "step": str(max(1, seconds // POINTS))}
+        data = self._get("query_range" if seconds else "query", fields)
+        if data["resultType"] == "string":
+            raise KubehandError("That query gives text rather than numbers.")
+        results = [{"value": data["result"]}] if data["resultType"] == "scalar" else data["result"]
+        return [
+            Series(self._redacted(each.get("metric") or {}), [float(value) for _, value in points])
+            for each in results[: MOST_SERIES + 1]
+            if (points := each.get("values") or ([each["value"]] if "value" in each else []))
+        ]
+
+    def alerts(self, namespace: str = "") -> tuple[list[Alert], bool]:
+        """The firing alerts that this person may see here, and whether they may see all there could be."""
+        everything = not self._obstacle()
+
+        @cache
+        def visible(name: str) -> bool:
+            return everything or self._may_list("pods", name)
+
+        if namespace and not visible(namespace):
+            raise Forbidden(f"The alerts of {namespace} are for those who may list its pods, from this channel.", 403)
+        found = []
+        for alert in self._get("alerts", {}).get("alerts") or ():
+            labels, notes = alert.get("labels") or {}, self._redacted(alert.get("annotations") or {})
+            # A scrape renames a series' own namespace label when the exporter's takes its place.
+            about = {labels.get("exported_namespace") or labels.get("namespace")} - {None, ""}
+            if alert.get("state") != "firing" or (namespace and namespace not in about):
+                continue
+            if everything or (about and all(map(visible, about))):
+                summary = notes.get("summary") or notes.get("description") or notes.get("message") or ""
+                found.append(Alert(self._redacted(labels), summary, alert.get("activeAt", "")))
+        return found, everything
+
+    def _obstacle(self) -> str:
+        """Why this person may not see every series; empty if they may."""
+        if not self._reader.scope.unlimited:
+            return f"this channel is limited to {series(self._reader.scope.namespaces)}"
+        missing = [resource for resource in ("pods", "nodes") if not self._may_list(resource, "")]
+        return f"you may not list {series(missing, 'or')} cluster-wide" if missing else ""
+
+    def _may_list(self, resource: str, namespace: str) -> bool:
+        try:
+            review = self._reader.review_access({"verb": "list", "resource": resource, "namespace": namespace})
+        except KubehandError as error:
+            if isinstance(error, ClusterError) and not isinstance(error, Forbidden):
+                raise
+            return False  # outside the scope, or a label that is no namespace's name
+        return bool(review["allowed"])
+
+    def _usage(self, by: str, matchers: str) -> list[tuple[str, dict[str, str], float]]:
+        # `max`, because a container appears twice when two jobs scrape its kubelet.
+        return [
+            (resource, each["metric"], float(each["value"][1]))
+            for resource, query in _USAGE.items()
+            for each in self._get("query", {"query": f"max by ({by}) ({query.format(matchers)})"})["result"]
+        ]
+
+    def _redacted(self, labels: dict[str, str]) -> dict[str, str]:
+        redactor = self._redactor
+        return {
+            name: redactor.hide(value) if names_a_secret(name, value) else redactor.text(value)
+            for name, value in labels.items()
+        }
+
+    def _get(self, endpoint: str, fields: dict[str, str]) -> Any:
+        status, body = self._fetch(endpoint, {**fields, "timeout": str(_TIMEOUT)} if fields else {})
+        where = f"The Prometheus of {self._reader.cluster}"
+        if status in (401, 403):
+            raise ClusterError(f"{where} did not accept Kubehand's credentials; check its `token_env`.", status)
+        if len(body) > MOST_BYTES:
+            raise ClusterError(f"{where} sent over {MOST_BYTES >> 20} MB; narrow the query with labels or topk().")
+        try:
+            answer = orjson.loads(body)
+            if answer["status"] == "success":
+                return answer["data"]
+            reason = self._redactor.text(answer["error"])
+        except (orjson.JSONDecodeError, KeyError, TypeError):
+            raise ClusterError(f"{where} did not answer like one (HTTP {status}); check its `url`.", status) from None
+        raise ClusterError(f"{where} said: {shorten(reason, 400).rstrip('.')}.", status)
+
+    def _fetch(self, endpoint: str, fields: dict[str, str]) -> tuple[int, bytes]:
+        """A new connection each time, so that no forked job inherits one; no redirects, so the token stays here."""
+        headers = {}
+        if variable := self._address.token_env:
+            if not (token := os.environ.get(variable, "").strip()):
+                raise ClusterError(f"{variable} is not set, and the config names it as the token for Prometheus.")
+            headers["Authorization"] = f"Bearer {token}"
+        url = f"{self._address.url.rstrip('/')}/api/v1/{endpoint}"
+        try:
+            with urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=3, read=_TIMEOUT + 5)) as pool:
+                with pool.request("GET", url, fields=fields, headers=headers, preload_content=False) as response:
+                    return response.status, response.read(MOST_BYTES + 1)
+        except urllib3.exceptions.HTTPError as error:
+            slow = isinstance(error, urllib3.exceptions.ReadTimeoutError)
+            reason = "its certificate is not trusted" if "CERTIFICATE" in str(error) else "the connection failed"
+            raise ClusterError(
+                f"Cannot reach the Prometheus of {self._reader.cluster} at {self._address.url}: "
+                f"{'it did not answer in time' if slow else reason}."
+            ) from None
+
+
+def open_prometheus(runtime: Runtime, reader: Reader) -> Prometheus | None:
+    """`None` where the config names no Prometheus for the reader's cluster."""
+    config = runtime.config()
+    address = config.clusters[reader.cluster].prometheus if config else None
+    return Prometheus(address, reader, runtime.redactor) if address else None

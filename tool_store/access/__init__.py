@@ -1,0 +1,1 @@
+"""Questions about RBAC: who may do what, and why not."""

@@ -1,0 +1,146 @@
+"""Everyone who may do one thing, and everything that one subject may do."""
+
+from collections import defaultdict
+
+from cluster.objects import name_of
+from cluster.rbac import Permission, Subject, describe_rules, escalations, is_admin
+from core.errors import Refusal
+from core.reply import Bullets, Line, Listing, Part, Reply, bold, paragraph
+from core.values import Json
+from core.wording import count, series
+from tool_store.access.grants import Grant, Grants, read_grants
+from tool_store.access.questions import Party
+from tool_store.context import Context
+from tool_store.metrics.columns import aligned
+
+MOST_SUBJECTS = 25
+MOST_PLACES = 6
+MOST_PHRASES = 10
+
+# What every signed-in caller has, and nobody is asking about.
+_BASIC_ROLES = (
+    *("system:basic-user", "system:discovery", "system:public-info-viewer"),
+    *("system:service-account-issuer-discovery", "system:cluster-trust-bundle-discovery"),
+)
+_KIND_ORDER = ("Group", "User", "ServiceAccount")
+
+
+def who_can(context: Context, permission: Permission, anywhere: bool) -> Reply:
+    """With `anywhere`, rights that hold in only some namespace count too."""
+    grants = _readable(context, permission.namespace)
+    holders: defaultdict[Subject, list[str]] = defaultdict(list)
+    built_in: set[Subject] = set()
+    for grant in grants.all:
+        wanted = permission._replace(namespace=grant.namespace) if anywhere else permission
+        names = [] if grant.allows(wanted) else _only_names(grant, wanted)
+        if names or grant.allows(wanted):
+            limits = f" in {grant.namespace}" * bool(anywhere and grant.namespace)
+            limits += f" (only {series(names, most=3)})" if names else ""
+            for subject in grant.subjects:
+                if grant.is_built_in_for(subject):
+                    built_in.add(subject)
+                else:
+                    holders[subject].append(grant.words + limits)
+    ranked = sorted(holders, key=lambda subject: (_KIND_ORDER.index(subject.kind), subject))
+    lines = tuple((bold(each.words), f": {series(holders[each], most=2)}") for each in ranked[:MOST_SUBJECTS])
+    nobody = "Nobody, in the bindings that I could read." if grants.hidden else "Nobody but Kubernetes' own identities."
+    notes = grants.caveats
+    if len(ranked) > MOST_SUBJECTS:
+        notes.append(f"Showing {MOST_SUBJECTS} of {len(ranked)}; narrow it with a namespace or an object's name.")
+    if others := built_in - {*holders, Subject("Group", "system:masters")}:
+        notes.append(f"Not listed: {count(len(others), 'component')} of Kubernetes itself.")
+    notes.append("The group system:masters always can. Authorisers other than RBAC are not covered.")
+    words = permission.words.replace("cluster-wide", "in any namespace") if anywhere else permission.words
+    return Reply(
+        headline=context.headline(f"who can {words}"),
+        parts=(Bullets(lines=lines) if lines else paragraph(nobody),),
+        footer=(" ".join(notes),),
+    )
+
+
+def _only_names(grant: Grant, wanted: Permission) -> list[str]:
+    names = () if wanted.name else sorted({name for rule in grant.rules for name in rule.get("resourceNames") or ()})
+    return [name for name in names if grant.allows(wanted._replace(name=name))]
+
+
+def _readable(context: Context, namespace: str) -> Grants:
+    grants = read_grants(context.reader, namespace)
+    if {"RoleBindings", "ClusterRoleBindings"} <= set(grants.hidden):
+        raise Refusal(f"That takes reading the bindings. {' '.join(grants.caveats)}")
+    return grants
+
+
+def own_rights(context: Context, party: Party, raw: bool) -> Reply:
+    """From the API server's own review, which needs no right to read roles."""
+    namespace = context.kubectl_namespace
+    review = context.reader.review_rules(namespace)
+    rules = review["resourceRules"] or []
+    parts: list[Part] = [Listing(text=_as_kubectl([*rules, *(review["nonResourceRules"] or ())]))]
+    if not raw:
+        rules = [rule for rule in rules if not all(each.startswith("selfsubject") for each in rule["resources"])]
+        parts = _in_words(rules, cluster_wide=False) or [paragraph("Nothing.")]
+    notes = [f"You are {party.subject.user}, in {series(party.groups)}."]
+    notes += ["The cluster says that this list may be incomplete."] if review.get("incomplete") else []
+    headline = context.headline(f"what you can do in {namespace}")
+    return Reply(headline=headline, parts=tuple(parts), footer=(" ".join(notes),))
+
+
+def rights_of(context: Context, party: Party, namespace: str) -> Reply:
+    grants = read_grants(context.reader, namespace)
+    if "RoleBindings" in grants.hidden:  # they may still read those of the account's own namespace
+        namespace = namespace or party.subject.namespace or context.kubectl_namespace
+        grants = _readable(context, namespace)
+    places: defaultdict[str, list[Grant]] = defaultdict(list)
+    for grant in grants.all:
+        if grant.reaches(party.subject, party.groups) and grant.binding["roleRef"]["name"] not in _BASIC_ROLES:
+            places[grant.namespace].append(grant)
+    parts: list[Part] = []
+    for place in sorted(places)[:MOST_PLACES]:
+        roles = [_source(grant) for grant in places[place]]
+        parts.append(paragraph(bold(f"In {place}" if place else "Cluster-wide"), f", from {series(roles, most=4)}"))
+        parts += _in_words([rule for grant in places[place] for rule in grant.rules], cluster_wide=not place)
+    notes = grants.caveats
+    if len(places) > MOST_PLACES:
+        notes.append(f"Also has rights in {series(sorted(places)[MOST_PLACES:])}; name a namespace to see them.")
+    if not party.groups_known:
+        notes.append("Groups that they get at sign-in are not included.")
+    nothing = "No binding that I could read gives it more than any signed-in caller has."
+    return Reply(
+        headline=context.headline(f"what {party.words} can do" + (f" in {namespace}" if namespace else "")),
+        parts=tuple(parts or [paragraph(nothing)]),
+        footer=(" ".join(notes),) if notes else (),
+    )
+
+
+def _source(grant: Grant) -> str:
+    return f"{grant.role} ({'which does not exist' if grant.role_missing else f'binding {name_of(grant.binding)}'})"
+
+
+def _in_words(rules: list[Json], cluster_wide: bool) -> list[Part]:
+    if is_admin(rules):
+        return [paragraph("⚠️ Anything at all: full administrator rights.")]
+    phrases = describe_rules(rules)
+    lines: list[Line] = [(phrase,) for phrase in phrases[:MOST_PHRASES]]
+    if len(phrases) > MOST_PHRASES:
+        lines.append((f"and {len(phrases) - MOST_PHRASES} lesser rights; ask about one verb and resource",))
+    risks = escalations(rules, cluster_wide)
+    parts: list[Part] = [Bullets(lines=tuple(lines))] if lines else []
+    return parts + ([paragraph(f"⚠️ That is enough to {series(risks)}.")] if risks else [])
+
+
+def _as_kubectl(rules: list[Json]) -> str:
+    verbs_on: dict[tuple[str, str, str], dict[str, None]] = {}
+    for rule in rules:
+        things = [("", path, "") for path in rule.get("nonResourceURLs") or ()]
+        for group in rule.get("apiGroups") or ():
+            for resource in rule.get("resources") or ():
+                plural, slash, subresource = resource.partition("/")
+                written = f"{plural}{'.' * bool(group)}{group}{slash}{subresource}"
+                things += [(written, "", name) for name in rule.get("resourceNames") or [""]]
+        for thing in things:
+            verbs_on.setdefault(thing, {}).update(dict.fromkeys(rule["verbs"]))
+    rows = [
+        [resource, f"[{path}]", f"[{name}]", f"[{' '.join(verbs)}]"]
+        for (resource, path, name), verbs in sorted(verbs_on.items(), key=lambda each: (not each[0][0], each[0]))
+    ]
+    return aligned([["Resources", "Non-Resource URLs", "Resource Names", "Verbs"], *rows])

@@ -1,0 +1,110 @@
+"""From the words of a question to the subject and the permission that it is about."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from cluster.errors import Forbidden, NotFound
+from cluster.objects import namespace_of
+from cluster.rbac import Permission, Subject
+from core.errors import KubehandError, Question
+from core.wording import series, shorten
+from tool_store.context import Context
+
+_VERBS = {
+    **dict.fromkeys(("read", "view", "see", "access", "describe"), "get"),
+    **dict.fromkeys(("edit", "change", "modify", "write", "restart", "label", "annotate", "apply"), "patch"),
+    "remove": "delete",
+}
+_ACTIONS = {
+    "exec": ("create", "pods/exec"),
+    "attach": ("create", "pods/attach"),
+    "port-forward": ("create", "pods/portforward"),
+    "evict": ("create", "pods/eviction"),
+    "logs": ("get", "pods/log"),
+    "cordon": ("patch", "nodes"),
+}
+_KNOWN_VERBS = (
+    *("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "*"),
+    *("impersonate", "bind", "escalate", "approve", "sign", "use", "attest", "proxy", "post", "put", "head"),
+)
+_NOT_IN_DISCOVERY = {"users": "", "groups": "", "signers": "certificates.k8s.io"}
+_PREFIXES = {"user": "User", "group": "Group", "sa": "ServiceAccount", "serviceaccount": "ServiceAccount"}
+
+
+class Party(NamedTuple):
+    """Whom a question is about."""
+
+    subject: Subject
+    groups: tuple[str, ...]
+    is_asker: bool = False
+    groups_known: bool = True
+
+    @property
+    def words(self) -> str:
+        return "you" if self.is_asker else self.subject.words
+
+
+def permission_of(context: Context, verb: str, resource: str, name: str, namespace: str) -> Permission:
+    verb = verb.strip().lower()
+    if verb in _ACTIONS:
+        verb, resource = _ACTIONS[verb]
+    elif verb == "scale":
+        verb, resource = "patch", f"{resource.partition('/')[0] or 'deployments'}/scale"
+    verb, resource = _VERBS.get(verb, verb), "pods/log" if resource in ("log", "logs") else resource.strip()
+    if not (verb and resource):
+        raise KubehandError("Name a verb and a resource, such as: delete pods.")
+    if verb not in _KNOWN_VERBS:
+        raise KubehandError(
+            f'"{shorten(verb, 30)}" is not a verb that RBAC knows; try {series(_KNOWN_VERBS[:7], "or")}.'
+        )
+    if resource.startswith("/"):
+        return Permission(verb, resource)
+    kind, slash, subresource = resource.partition("/")
+    if kind == "*":
+        return Permission(verb, resource, "*", name, namespace)
+    if kind in _NOT_IN_DISCOVERY:
+        return Permission(verb, kind, _NOT_IN_DISCOVERY[kind], name)
+    found = context.reader.resource(kind)
+    place = namespace if found.namespaced else name if found.qualified == "namespaces" else ""
+    return Permission(verb, f"{found.plural}{slash}{subresource}", found.group, name, place)
+
+
+def party_of(context: Context, written: str) -> Party:
+    written = written.strip().removeprefix("@")
+    if written.lower() in ("", "me", "i"):
+        user = context.reader.whoami()
+        return Party(Subject.of_user(user["username"]), tuple(user.get("groups") or ()), is_asker=True)
+    match = re.fullmatch(r"(?i)(user|group|sa|serviceaccount)[:/ ](.+)", written)
+    kind, name = (_PREFIXES[match[1].lower()], match[2]) if match else ("", written)
+    config = context.runtime.config()
+    if kind in ("", "User") and config and name in config.people:
+        return party_for(context, Subject("User", config.people[name].user))
+    if kind == "Group":
+        return party_for(context, Subject("Group", name))
+    if kind == "ServiceAccount" or (not kind and re.fullmatch(r"([a-z0-9-]+/)?[a-z0-9.-]+", name)):
+        if account := _account(context, name, certain=bool(kind)):
+            return party_for(context, account)
+    return party_for(context, Subject.of_user(name))
+
+
+def party_for(context: Context, subject: Subject) -> Party:
+    """A user's groups come from whoever signs them in, so they are known only for the people in the config."""
+    config = context.runtime.config()
+    people = [each for each in config.people.values() if each.user == subject.user] if config else []
+    groups = (*subject.groups, *(group for person in people for group in person.groups))
+    return Party(subject, groups, groups_known=subject.kind != "User" or bool(people))
+
+
+def _account(context: Context, written: str, certain: bool) -> Subject | None:
+    namespace, _, name = written.replace(":", "/").rpartition("/")
+    if namespace or (certain and context.namespace):
+        return Subject("ServiceAccount", name, namespace or context.kubectl_namespace)
+    places = []
+    with suppress(Forbidden, NotFound):
+        found = context.reader.list("serviceaccounts", context.namespace or "", fields=f"metadata.name={name}")
+        places = [namespace_of(each) for each in found]
+    if len(places) > 1:
+        choices = {place: f"use {context.cluster} {place}" for place in places[:5]}
+        raise Question(f"There is a ServiceAccount {name} in {series(places)}. Which namespace?", choices)
+    return Subject("ServiceAccount", name, (places or [context.kubectl_namespace])[0]) if places or certain else None

@@ -1,0 +1,108 @@
+"""Reads the end of several logs at once. What is held is fixed in advance, however much the containers wrote."""
+
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cluster.errors import ClusterError
+from cluster.reader import Reader
+from tool_store.logs.patterns import LONGEST, Folder, Pattern
+from tool_store.logs.severity import continues, is_error
+from tool_store.logs.sources import Source
+
+_AT_ONCE = 8
+_ATTEMPTS = 3
+_MOST_FRAMES = 3
+
+
+class Window(NamedTuple):
+    """What to ask of each container, and how much of the answer to keep."""
+
+    lines: int
+    since: int | None
+    previous: bool
+    words: tuple[str, ...]  # in lower case; a line is wanted if it has any
+    errors_only: bool
+    keep_lines: int
+    keep_characters: int
+    fold: bool
+
+
+@dataclass
+class Log:
+    source: Source
+    read: int = 0
+    matched: int = 0
+    latest: deque[tuple[str, str]] = field(default_factory=deque)  # timestamp and text
+    patterns: list[Pattern] = field(default_factory=list)
+    forgotten: int = 0
+    has_earlier: bool = False  # the window filled, so there may be lines before it
+    lacks_newest: bool = False
+    failure: ClusterError | None = None
+
+
+def read_logs(reader: Reader, sources: Sequence[Source], window: Window) -> list[Log]:
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(lambda source: _read_end(reader, source, window), sources))
+
+
+def _read_end(reader: Reader, source: Source, window: Window) -> Log:
+    """The server's byte limit keeps the start of a window, so one that reaches it is asked for again, shorter."""
+    try:
+        for _ in range(_ATTEMPTS):
+            log = _read(reader, source, window)
+            if not log.lacks_newest:
+                break
+            window = window._replace(lines=max(1, min(log.read, window.lines) // 2))
+    except ClusterError as error:
+        return Log(source, failure=error)
+    return log
+
+
+def _read(reader: Reader, source: Source, window: Window) -> Log:
+    log, folder = Log(source), Folder(source.pod)
+
+    def note_cut() -> None:
+        log.lacks_newest = True
+
+    lines = reader.logs(
+        source.pod,
+        source.namespace,
+        source.container,
+        previous=window.previous,
+        tail=window.lines,
+        since=window.since,
+        timestamps=True,
+        on_cut=note_cut,
+    )
+    held, error, pattern = 0, False, None
+    for line in lines:
+        log.read += 1
+        when, text = _split(line)
+        frame = error and continues(text)
+        error = frame or ((window.fold or window.errors_only) and is_error(text))
+        # The filter sees only redacted text, or it could be used to guess a secret letter by letter.
+        if (window.errors_only and not error) or (
+            window.words and not any(map(text.lower().__contains__, window.words))
+        ):
+            pattern = None
+            continue
+        log.matched += 1
+        log.latest.append((when, text))
+        held += len(text)
+        while len(log.latest) > window.keep_lines or (held > window.keep_characters and len(log.latest) > 1):
+            held -= len(log.latest.popleft()[1])
+        if frame and pattern:
+            pattern.frames += [text.strip()[:LONGEST]][: _MOST_FRAMES - len(pattern.frames)]
+        elif window.fold and text.strip():
+            pattern = folder.add(text, error, when)
+    log.patterns, log.forgotten = folder.patterns, folder.forgotten
+    log.has_earlier = log.read >= window.lines > 0
+    return log
+
+
+def _split(line: str) -> tuple[str, str]:
+    when, _, text = line.partition(" ")
+    return (when, text) if when[:4].isdigit() and when[10:11] == "T" else ("", line)

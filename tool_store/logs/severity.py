@@ -1,0 +1,41 @@
+"""Guesses whether a log line reports an error, from its level where it has one and from its words otherwise."""
+
+import re
+
+_LEVEL = re.compile(
+    r"""(?i:\b(?:level|lvl|severity|levelname)"?\s?[=:]\s?"?(\w+))"""
+    r"|\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERR|ERROR|SEVERE|CRIT|CRITICAL|FATAL|PANIC)\b"
+    r"|\[(debug|info|notice|warn|error|crit|alert|emerg)\]|^([IWEF])\d{4} "
+)
+# The single letters are klog's, and the numbers pino's and bunyan's.
+_BAD = {"err", "error", "severe", "crit", "critical", "alert", "emerg", "fatal", "panic", "e", "f", "50", "60"}
+_FINE = {"trace", "debug", "info", "information", "notice", "i", "10", "20", "30"}
+_SERVER_ERROR = re.compile(
+    r"""(?:[Ss]tatus(?:_?[Cc]ode)?"?[=: ]{1,2}"?|HTTP/[\d.]+"? |\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:-> )?)5\d\d\b(?! ?[mµ]s)"""
+)  # fmt: skip
+_WORDS = re.compile(
+    r"(?<![/\w])(?<!\b0 )(?<!\bno )(?:errors?|err|fatal|panic|traceback|fail(?:ed|ures?|ing)?|refused|denied|forbidden"
+    r"|unauthorized|timed out|deadline exceeded|out of memory|oom\w*|killed|segfault|segmentation fault|cannot|can't"
+    r"|could not|unable to|no such|no space left|unreachable|deadlock|caused by|econn\w+|[\w.]{0,80}(?:error|exception))\b"
+    r"""(?!"?[=:] ?(?:0\b|nil\b|null\b|false\b|none\b|""|<nil>))"""
+)  # fmt: skip
+_HINT = re.compile(
+    r"err|fa[it]|panic|trace|refus|denied|forbid|unau|timed|dead|oom|memory|kill|seg|can|could|un[ar]|no s|caus|econn|exc"
+)  # fmt: skip
+
+
+def is_error(line: str) -> bool:
+    start = line[:1000]
+    if "5" in start and _SERVER_ERROR.search(start):
+        return True
+    if match := _LEVEL.search(start):
+        level = match[match.lastindex or 0].lower()
+        if level in _BAD or level in _FINE:
+            return level in _BAD
+    lower = start.lower()
+    return bool(_HINT.search(lower) and _WORDS.search(lower))
+
+
+def continues(line: str) -> bool:
+    """Whether the line looks like part of the one before it, as the frames of a stack trace do."""
+    return line.startswith((" ", "\t"))

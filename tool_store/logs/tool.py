@@ -1,0 +1,194 @@
+"""The `logs` tool: decides how much to read, and says what it left out."""
+
+import shlex
+from collections.abc import Iterator
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from cluster.objects import default_container, dig, name_of, namespace_of
+from core.errors import KubehandError
+from core.reply import Button, Listing, Part, Reply, paragraph
+from core.values import Json, Value
+from core.wording import count, duration, series, shorten
+from tool_store.context import Context
+from tool_store.logs import layout, sources
+from tool_store.logs.reading import Log, Window, read_logs
+from tool_store.logs.sources import Source
+from tool_store.tool import tool
+
+MOST_SOURCES = 30
+MOST_LINES = 20_000  # read from one container
+MOST_LINES_IN_ALL = 60_000
+USUAL_LINES = 5_000  # read from one container when there is nothing to search for
+MOST_CHARACTERS = 1_000_000  # shown, when the lines themselves were asked for
+SHOWN_LINES = 50
+SHOWN_CHARACTERS = 6_000
+_KUBECTL_SELECTOR_TAIL = 10
+
+
+class Logs(Value):
+    name: str = Field("", description="A pod, deploy/NAME, svc/NAME...")
+    namespace: str = ""
+    selector: str = ""
+    container: str = ""
+    previous: bool = Field(False, description="Before the last restart")
+    since: int | None = Field(None, description="Seconds")
+    tail: int | None = None
+    contains: str = Field("", description="Text; a|b for either")
+    errors: bool = False
+    all_containers: SkipJsonSchema[bool] = False
+    all_pods: SkipJsonSchema[bool] = False
+    timestamps: SkipJsonSchema[bool] = False
+    prefix: SkipJsonSchema[bool] = False
+    raw: SkipJsonSchema[bool] = False
+
+
+@tool
+def logs(context: Context, arguments: Logs) -> Reply:
+    """Recent logs. Several replicas are merged into patterns with counts, keeping rare errors."""
+    context = context.at(namespace=arguments.namespace)
+    namespace = context.kubectl_namespace if arguments.raw else context.namespace or ""
+    if not (arguments.name or arguments.selector or (namespace and not arguments.raw)):
+        raise KubehandError("Whose logs? Name a pod, a workload or a Service, or give a selector.")
+    if (arguments.since or 0) < 0 or (arguments.tail or 0) < -1:
+        raise KubehandError("`since` and `tail` cannot be negative.")
+    label, pods = sources.find_pods(context, arguments.name, arguments.selector, namespace)
+    if not pods:
+        return Reply(headline=context.headline(f"{label}: no logs"), parts=(paragraph("It has no pods."),))
+    wanted = _sources(pods, arguments)
+    window = _window(arguments, min(len(wanted), MOST_SOURCES))
+    results = read_logs(context.reader, wanted[:MOST_SOURCES], window)
+    read = [log for log in results if not log.failure]
+    if not read and results[0].failure:
+        raise results[0].failure
+    parts, left_out = _shown(read, arguments)
+    notes = [*_extent(read, arguments, left_out), *_gaps(pods, wanted, results, arguments)]
+    return Reply(
+        headline=context.headline(_title(label, read, arguments)),
+        parts=tuple(parts or [paragraph(_why_empty(pods, read))]),
+        buttons=tuple(_buttons(context, pods, read, arguments)),
+        footer=(" ".join(notes),) if notes else (),
+    )
+
+
+def _sources(pods: list[Json], arguments: Logs) -> list[Source]:
+    if not arguments.raw:
+        pods = sources.troubled_first(pods)
+    elif arguments.name and not arguments.all_pods:
+        pods = [sources.kubectl_choice(pods)]
+    found = []
+    for pod in pods:
+        names = sources.container_names(pod)
+        if arguments.container:
+            names = [name for name in names if name == arguments.container]
+        elif not arguments.all_containers:
+            names = [default_container(pod) if arguments.raw else sources.telling_container(pod)]
+        found += [Source(namespace_of(pod), name_of(pod), name) for name in names]
+    if not found:
+        there = series(sources.container_names(pods[0]))
+        raise KubehandError(f"{name_of(pods[0])} has no container {arguments.container}; it has {there}.")
+    return found
+
+
+def _tail(arguments: Logs) -> int | None:
+    if arguments.tail is None and arguments.raw and arguments.selector:
+        return _KUBECTL_SELECTOR_TAIL
+    return None if arguments.tail == -1 else arguments.tail
+
+
+def _window(arguments: Logs, containers: int) -> Window:
+    """With a filter, `tail` counts the lines that match."""
+    tail, words = _tail(arguments), tuple(filter(None, arguments.contains.lower().split("|")))
+    most = min(MOST_LINES, MOST_LINES_IN_ALL // containers)
+    if words or arguments.errors:
+        lines = most
+    else:
+        lines = min(most, tail if tail is not None else most if arguments.raw or arguments.since else USUAL_LINES)
+    verbatim = arguments.raw or arguments.prefix or (containers == 1 and arguments.tail is not None)
+    return Window(
+        lines=lines,
+        since=arguments.since or None,
+        previous=arguments.previous,
+        words=words,
+        errors_only=arguments.errors,
+        keep_lines=tail if tail is not None else lines if verbatim else SHOWN_LINES,
+        keep_characters=MOST_CHARACTERS // containers if verbatim else SHOWN_CHARACTERS,
+        fold=not verbatim,
+    )
+
+
+def _shown(read: list[Log], arguments: Logs) -> tuple[list[Part], int]:
+    """The parts, and how many matching lines they do not account for."""
+    matched, kept = sum(log.matched for log in read), sum(len(log.latest) for log in read)
+    above: list[Part] = []
+    if arguments.raw or arguments.prefix:
+        lines = layout.one_after_another(read, arguments.timestamps, arguments.prefix or arguments.all_pods)
+    elif len(read) == 1 and (kept == matched or not arguments.errors or arguments.tail is not None):
+        lines, above = layout.one_after_another(read, arguments.timestamps, False), layout.earlier_errors(read[0])
+    elif kept <= SHOWN_LINES and (kept == matched or all(len(log.latest) == arguments.tail for log in read)):
+        lines = layout.interleaved(read, arguments.timestamps)
+    else:
+        return layout.folded(read)
+    latest: list[Part] = [Listing(text="\n".join(lines) + "\n", keep="end")] if lines else []
+    return [*above, *([paragraph("The latest lines:")] if above else []), *latest], matched - kept
+
+
+def _title(label: str, read: list[Log], arguments: Logs) -> str:
+    pods = {log.source.pod for log in read}
+    return "".join(
+        [
+            f"{label}: {'previous ' if arguments.previous else ''}{'errors' if arguments.errors else 'logs'}",
+            f' with "{shorten(arguments.contains, 40)}"' if arguments.contains else "",
+            f" from {count(len(pods), 'pod')}" if len(pods) > 1 else "",
+            f", last {duration(arguments.since)}" if arguments.since else "",
+        ]
+    )
+
+
+def _why_empty(pods: list[Json], read: list[Log]) -> str:
+    if total := sum(log.read for log in read):
+        return f"Nothing matches in {count(total, 'line')}."
+    if not any(pod["spec"].get("nodeName") for pod in pods):
+        return "Nothing has run yet: no pod has been given a node."
+    return "No lines."
+
+
+def _extent(read: list[Log], arguments: Logs, left_out: int) -> Iterator[str]:
+    tail, filtered = _tail(arguments), arguments.contains or arguments.errors
+    cut_short = [log for log in read if log.has_earlier and (filtered or log.read != tail)]
+    if cut_short:
+        yield f"Read only the last {count(max(log.read for log in cut_short), 'line')}{' of each' * (len(read) > 1)}."
+    if left_out:
+        yield f"{count(left_out, 'line')} not shown."
+    if cut_short or left_out:
+        yield "Narrow it with a time, a word to look for, or errors only."
+    if any(log.lacks_newest for log in read):
+        yield "The newest lines are missing, because the log passed the size limit; ask for a smaller tail."
+
+
+def _gaps(pods: list[Json], wanted: list[Source], results: list[Log], arguments: Logs) -> Iterator[str]:
+    if len(wanted) > len(results):
+        order = "" if arguments.raw else ", unready ones first"
+        yield f"Read {len(results)} of {len(wanted)} containers{order}; name a pod or use a selector for the others."
+    if len(pods) > 1 and len({source.pod for source in wanted}) == 1:
+        yield f"This is {wanted[0].pod}, one of {len(pods)} pods{'; --all-pods reads them all' * arguments.raw}."
+    if failed := [log for log in results if log.failure]:
+        yield f"Could not read {series([log.source.pod for log in failed], most=3)} ({str(failed[0].failure).rstrip('.')})."
+    chosen = sorted({source.container for source in wanted})
+    others = sorted({name for pod in pods for name in sources.container_names(pod)} - set(chosen))
+    if others and not arguments.container:
+        yield f"Container {series(chosen, most=3)}; not read: {series(others, most=4)}."
+
+
+def _buttons(context: Context, pods: list[Json], read: list[Log], arguments: Logs) -> Iterator[Button]:
+    if arguments.previous:
+        return
+    shown = {log.source for log in read}
+    for pod in sources.troubled_first(pods):
+        for status in dig(pod, "status", "containerStatuses", default=()):
+            if status.get("restartCount") and Source(namespace_of(pod), name_of(pod), status["name"]) in shown:
+                where = ["-c", status["name"], "-n", namespace_of(pod), "--context", context.cluster]
+                command = shlex.join(["kubectl", "logs", name_of(pod), "--previous", "--tail=100", *where])
+                yield Button(label="Before the last restart", action=command)
+                return

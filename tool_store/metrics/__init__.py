@@ -1,0 +1,1 @@
+"""What pods and nodes use, PromQL, and firing alerts."""

@@ -1,0 +1,128 @@
+"""The `promql` tool: a query's result, small enough to read, or the alerts that are firing."""
+
+import math
+import time
+from collections import defaultdict
+from statistics import fmean
+
+from pydantic import Field
+
+from cluster.objects import timestamp
+from cluster.prometheus import MOST_SERIES, Alert, Prometheus, Series, open_prometheus
+from core.errors import KubehandError
+from core.reply import Bullets, Line, Listing, Reply, bold, code, paragraph
+from core.values import Value
+from core.wording import count, duration, series, shorten
+from tool_store.context import Context
+from tool_store.tool import tool
+
+MOST_SHOWN = 20
+MOST_MINUTES = 31 * 24 * 60
+
+_BARS = "▁▂▃▄▅▆▇█"
+_SEVERITIES = ("critical", "page", "error", "warning", "", "info", "none")
+_SUBJECT_LABELS = ("deployment", "statefulset", "daemonset", "job_name", "pod", "service", "node", "instance")
+
+
+class Promql(Value):
+    query: str = Field("", description="Empty: list firing alerts")
+    minutes: int = Field(0, description="Range; 0 is now")
+    namespace: str = Field("", description="For alerts")
+
+
+@tool
+def promql(context: Context, arguments: Promql) -> Reply:
+    """Query Prometheus, or list its firing alerts."""
+    if not 0 <= arguments.minutes <= MOST_MINUTES:
+        raise KubehandError("A range may go back 31 days at most.")
+    prometheus = open_prometheus(context.runtime, context.reader)
+    if prometheus is None:
+        raise KubehandError(
+            f"No Prometheus is configured for {context.cluster}; an administrator can add `prometheus: {{url: ...}}` "
+            "to that cluster in Kubehand's config."
+        )
+    if not arguments.query.strip():
+        return _alerts(context, prometheus, arguments.namespace or context.named_namespace or "")
+    found = prometheus.query(arguments.query, arguments.minutes * 60)
+    size = f"over {MOST_SERIES} series" if len(found) > MOST_SERIES else count(len(found), "series", "series")
+    period = f", last {duration(arguments.minutes * 60)}" if arguments.minutes else ""
+    result = Listing(text=_result(found, arguments.query)) if found else paragraph("No series match.")
+    narrower = f"Showing {MOST_SHOWN} of {size}; narrow it with labels, sum by (...) or topk()."
+    return Reply(
+        headline=context.headline(f"Prometheus: {size}{period}"),
+        parts=(paragraph(code(shorten(arguments.query, 300))), result),
+        footer=(narrower,) if len(found) > MOST_SHOWN else (),
+    )
+
+
+def _result(found: list[Series], query: str) -> str:
+    """Largest first unless the query has its own order, with the labels that all share written once."""
+    if not query.lstrip().startswith(("sort", "bottomk")):
+        found = sorted(found, key=lambda each: math.inf if math.isnan(each.values[-1]) else -each.values[-1])
+    shown = found[:MOST_SHOWN]
+    shared = {key: value for key, value in shown[0].labels.items() if all(s.labels.get(key) == value for s in shown)}
+    lines = [f"all: {_labels(shared)}"] if shared and len(shown) > 1 else []
+    for each in shown:
+        own = {key: value for key, value in each.labels.items() if key not in shared or len(shown) == 1}
+        lines.append(f"{_number(each.values[-1])}  {_labels(own)}".rstrip())
+        if len(finite := list(filter(math.isfinite, each.values))) > 1:
+            figures = f"min {_number(min(finite))} avg {_number(fmean(finite))} max {_number(max(finite))}"
+            lines.append(f"  {_trend(finite)} {figures}")
+    return "\n".join(lines)
+
+
+def _labels(labels: dict[str, str]) -> str:
+    """Long values, such as cgroup paths and container ids, go last, where they are the ones cut off."""
+    pairs = [value if key == "__name__" else f"{key}={shorten(value, 70)}" for key, value in labels.items()]
+    return shorten(" ".join(sorted(pairs, key=lambda pair: "=" in pair and 1 + (len(pair) > 50))), 200)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e18 else f"{value:.4g}"
+
+
+def _trend(values: list[float]) -> str:
+    """Each bar is the peak of its stretch, so that a spike survives."""
+    size, low, high = math.ceil(len(values) / 15), min(values), max(values)
+    peaks = [max(values[start : start + size]) for start in range(0, len(values), size)]
+    return "".join(_BARS[round((peak - low) / ((high - low) or 1) * (len(_BARS) - 1))] for peak in peaks)
+
+
+def _alerts(context: Context, prometheus: Prometheus, namespace: str) -> Reply:
+    alerts, everything = prometheus.alerts(namespace)
+    groups: defaultdict[tuple[str, str], list[Alert]] = defaultdict(list)
+    for alert in sorted(alerts, key=lambda alert: (_urgency(alert), alert.since)):
+        groups[alert.labels.get("alertname", "unnamed"), alert.labels.get("severity", "")].append(alert)
+    lines = [_alert_line(name, severity, group) for (name, severity), group in groups.items()]
+    notes = ["Alertmanager's silences are not applied."] if alerts else []
+    if len(lines) > MOST_SHOWN:
+        notes.append(f"Showing the {MOST_SHOWN} most severe of {len(lines)} kinds; narrow it with a namespace.")
+    if not (everything or namespace):
+        notes.append("Only for namespaces whose pods you may list from this channel.")
+    verdict = f"{count(len(alerts), 'alert')} firing" if alerts else "no alerts firing"
+    return Reply(
+        tone="problem" if any(_urgency(alert) < _SEVERITIES.index("warning") for alert in alerts) else "plain",
+        headline=context.headline(f"{namespace}: {verdict}" if namespace else verdict),
+        parts=(Bullets(lines=tuple(lines[:MOST_SHOWN])),) if lines else (),
+        footer=(" ".join(notes),) if notes else (),
+    )
+
+
+def _urgency(alert: Alert) -> int:
+    severity = alert.labels.get("severity", "")
+    return _SEVERITIES.index(severity if severity in _SEVERITIES else "")
+
+
+def _alert_line(name: str, severity: str, group: list[Alert]) -> Line:
+    oldest, subjects = group[0], list(dict.fromkeys(filter(None, map(_subject, group))))
+    age = oldest.since and f"for {duration(time.time() - timestamp(oldest.since))}"
+    about = ", ".join(filter(None, [severity, len(group) > 1 and f"{len(group)} firing", age]))
+    where = f" on {series(subjects, most=3)}" if subjects else ""
+    summary = f": {shorten(' '.join(oldest.summary.split()), 200)}" if oldest.summary else ""
+    return bold(shorten(name, 80)), f" ({about}){shorten(where, 250)}{summary}"
+
+
+def _subject(alert: Alert) -> str:
+    labels = alert.labels
+    name = next((labels[key] for key in _SUBJECT_LABELS if key in labels), "")
+    return "/".join(filter(None, [labels.get("exported_namespace") or labels.get("namespace"), name]))

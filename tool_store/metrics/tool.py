@@ -1,0 +1,212 @@
+"""The `metrics` tool: `kubectl top`, and the same figures set against requests and limits."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from cluster.objects import dig, namespace_of
+from cluster.prometheus import Usage
+from cluster.quantities import format_quantity
+from core.reply import Bullets, Line, Listing, Paragraph, Part, Reply, bold, paragraph
+from core.values import Value
+from core.wording import count, series
+from tool_store.context import Context
+from tool_store.logs.sources import find_pods
+from tool_store.metrics.columns import aligned
+from tool_store.metrics.usage import RESOURCES, Measured, Row, measure_nodes, measure_pods, total
+from tool_store.tool import tool
+
+MOST_ROWS = 100
+MOST_RAW_ROWS = 5000
+NEAR_LIMIT = 0.9
+
+_MI = 1024 * 1024
+_NAMES = {"cpu": "CPU", "memory": "memory"}
+
+
+class Metrics(Value):
+    of: Literal["pods", "containers", "nodes"] = "pods"
+    name: str = Field("", description="A pod, deploy/NAME or node")
+    namespace: str = ""
+    all_namespaces: bool = False
+    selector: str = ""
+    sort: Literal["memory", "cpu", "name"] = "memory"
+    limit: int = 15
+    raw: SkipJsonSchema[bool] = False
+    no_headers: SkipJsonSchema[bool] = False
+
+
+@tool
+def metrics(context: Context, arguments: Metrics) -> Reply:
+    """CPU and memory in use now, against requests and limits."""
+    context = context.at(namespace=arguments.namespace)
+    label, measured = _nodes(context, arguments) if arguments.of == "nodes" else _pods(context, arguments)
+    rows = [part for row in measured.rows for part in row.parts] if arguments.of == "containers" else measured.rows
+    if not rows:
+        nothing = "No nodes match." if arguments.of == "nodes" else "No running pods match."
+        return Reply(headline=context.headline(f"{label}: usage"), parts=(paragraph(nothing),))
+    rows = _sorted(rows, arguments.sort)
+    unmeasured = sum(not row.used for row in rows)
+    if unmeasured == len(rows):
+        return _without_usage(context, arguments, label, rows, measured)
+    notes = [f"From {measured.source}."]
+    if unmeasured:
+        notes.append(f"No figures yet for {count(unmeasured, arguments.of[:-1])}.")
+    if arguments.raw:
+        rows = [row for row in rows if row.used]
+        parts: list[Part] = [Listing(text=_as_kubectl(rows[:MOST_RAW_ROWS], arguments))]
+        notes += _left_out(rows, MOST_RAW_ROWS, arguments)
+    else:
+        parts = [*_summary(rows, arguments), _bullets(rows, arguments)]
+        notes += _left_out(rows, _most(arguments), arguments)
+    order = "" if arguments.sort == "name" or len(rows) == 1 else f" by {_NAMES[arguments.sort]}"
+    return Reply(headline=context.headline(f"{label}: usage{order}"), parts=tuple(parts), footer=(" ".join(notes),))
+
+
+def _pods(context: Context, arguments: Metrics) -> tuple[str, Measured]:
+    named = context.kubectl_namespace if arguments.raw else context.namespace or ""
+    namespace = "" if arguments.all_namespaces else named
+    label, pods = find_pods(context, arguments.name, arguments.selector, namespace)
+    pods = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
+    if not pods:
+        return label, Measured([], "")
+    return label, measure_pods(
+        context, pods, namespace_of(pods[0]) if arguments.name else namespace, arguments.selector
+    )
+
+
+def _nodes(context: Context, arguments: Metrics) -> tuple[str, Measured]:
+    reader, name = context.reader, arguments.name.rpartition("/")[2]
+    nodes = [reader.get("nodes", name)] if name else list(reader.list("nodes", labels=arguments.selector))
+    return name or "nodes", measure_nodes(context, nodes, with_requests=not arguments.raw)
+
+
+def _sorted(rows: list[Row], order: str) -> list[Row]:
+    by_name = sorted(rows, key=lambda row: (row.namespace, row.name, row.container))
+    return sorted(by_name, key=lambda row: (-row.used.get(order, 0), -row.requests.get(order, 0)))
+
+
+def _most(arguments: Metrics) -> int:
+    return min(max(arguments.limit, 1), MOST_ROWS)
+
+
+def _left_out(rows: list[Row], most: int, arguments: Metrics) -> list[str]:
+    narrower = "a name or a selector" if arguments.of == "nodes" else "a namespace, a workload or a selector"
+    return [f"Showing {most} of {len(rows):,} {arguments.of}; narrow it with {narrower}."] if len(rows) > most else []
+
+
+def _without_usage(context: Context, arguments: Metrics, label: str, rows: list[Row], measured: Measured) -> Reply:
+    hint = " It needs to scrape the kubelets' /metrics/cadvisor." if measured.source == "Prometheus" else ""
+    why = measured.missing or f"{measured.source} has no figures for these {arguments.of} yet.{hint}"
+    instead = "What is requested of them:" if arguments.of == "nodes" else "Their requests and limits:"
+    return Reply(
+        tone="warning",
+        headline=context.headline(f"{label}: usage is not available"),
+        parts=(Paragraph(lines=((why,), (instead,))), _bullets(rows, arguments)),
+        footer=tuple(_left_out(rows, _most(arguments), arguments)),
+    )
+
+
+def _summary(rows: list[Row], arguments: Metrics) -> Iterator[Part]:
+    """Limits are enforced for each container, so a pod far from its total can still be about to hit one."""
+    lines: list[Line] = []
+    if len(rows) > 1:
+        measured = [row for row in rows if row.used]
+        used, requests = total(row.used for row in measured), total(row.requests for row in measured)
+        figures = [
+            f"{_amount(each, used.get(each, 0))} {_NAMES[each]}"
+            + (f" ({_amount(each, requests[each])} requested)" if requests.get(each) else "")
+            for each in _resources(arguments)
+        ]
+        lines.append((f"{count(len(measured), arguments.of[:-1])} in all: {series(figures)}.",))
+    for resource in ("memory", "cpu"):
+        near = [
+            f"{'/'.join(filter(None, [part.name, len(row.parts) != 1 and part.container]))} ({_share(part, resource)})"
+            for row in rows
+            for part in row.parts or (row,)
+            if part.used.get(resource, 0) >= NEAR_LIMIT * (part.limits.get(resource) or math.inf)
+        ]
+        if near:
+            what = (
+                f"Nearly out of {_NAMES[resource]}" if arguments.of == "nodes" else f"Near the {_NAMES[resource]} limit"
+            )
+            lines.append(("⚠️ ", bold(f"{what}: "), series(near, most=5)))
+    if lines:
+        yield Paragraph(lines=tuple(lines))
+
+
+def _resources(arguments: Metrics) -> tuple[str, ...]:
+    return RESOURCES if arguments.sort == "cpu" else RESOURCES[::-1]
+
+
+def _bullets(rows: list[Row], arguments: Metrics) -> Bullets:
+    spread = len({row.namespace for row in rows}) > 1 or not (arguments.namespace or arguments.name)
+    describe = _node_words if arguments.of == "nodes" else _pod_words
+    return Bullets(
+        lines=tuple(
+            (
+                bold("/".join(filter(None, [spread and row.namespace, row.name, row.container]))),
+                ": " + " · ".join(describe(row, resource) for resource in _resources(arguments)),
+            )
+            for row in rows[: _most(arguments)]
+        )
+    )
+
+
+def _pod_words(row: Row, resource: str) -> str:
+    request, limit = row.requests.get(resource), row.limits.get(resource)
+    asked = [f"request {format_quantity(resource, request)}"] if request else []
+    if limit:
+        share = f"{_share(row, resource)} of " if resource in row.used else ""
+        asked.append(f"{share}limit {format_quantity(resource, limit)}")
+    else:
+        asked.append("no limit" if request else "no request or limit")
+    if resource not in row.used:
+        return f"{_NAMES[resource]} {', '.join(asked)}"
+    return f"{_NAMES[resource]} {_amount(resource, row.used[resource])} ({', '.join(asked)})"
+
+
+def _node_words(row: Row, resource: str) -> str:
+    room = row.limits.get(resource)
+    if not room:
+        return f"{_NAMES[resource]} unknown"
+    shares = [f"{_share(row, resource)} used"] if resource in row.used else []
+    shares += [f"{row.requests[resource] / room:.0%} requested"] if resource in row.requests else []
+    return f"{_NAMES[resource]} {', '.join(shares)}{' of ' * bool(shares)}{_amount(resource, room)}"
+
+
+def _share(row: Row, resource: str) -> str:
+    return f"{row.used.get(resource, 0) / row.limits[resource]:.0%}"
+
+
+def _amount(resource: str, amount: float) -> str:
+    if resource == "cpu":
+        return f"{round(amount, 2):g} cores" if amount > 1 else f"{math.ceil(round(amount * 1000, 6))}m"
+    return f"{amount / _MI / 1024:.1f}Gi" if amount >= 1024 * _MI else f"{amount / _MI:.{int(amount < 10 * _MI)}f}Mi"
+
+
+def _as_kubectl(rows: list[Row], arguments: Metrics) -> str:
+    if arguments.of == "nodes":
+        table = [["NAME", "CPU(cores)", "CPU(%)", "MEMORY(bytes)", "MEMORY(%)"]]
+        for row in rows:
+            cpu, memory = _kubectl_cells(row.used)
+            table.append([row.name, cpu, _kubectl_share(row, "cpu"), memory, _kubectl_share(row, "memory")])
+    else:
+        names = ["POD", "NAME"] if arguments.of == "containers" else ["NAME"]
+        table = [["NAMESPACE", *names, "CPU(cores)", "MEMORY(bytes)"]]
+        table += [[row.namespace, *filter(None, [row.name, row.container]), *_kubectl_cells(row.used)] for row in rows]
+        table = [cells[not arguments.all_namespaces :] for cells in table]
+    return aligned(table[arguments.no_headers :])
+
+
+def _kubectl_cells(used: Usage) -> list[str]:
+    cpu = f"{math.ceil(round(used['cpu'] * 1000, 6))}m" if "cpu" in used else "<unknown>"
+    return [cpu, f"{int(used['memory'] // _MI)}Mi" if "memory" in used else "<unknown>"]
+
+
+def _kubectl_share(row: Row, resource: str) -> str:
+    known = resource in row.used and row.limits.get(resource)
+    return f"{int(row.used[resource] / row.limits[resource] * 100)}%" if known else "<unknown>"

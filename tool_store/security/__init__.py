@@ -1,0 +1,1 @@
+"""A security review of pods, bindings and network policies."""
