@@ -1,0 +1,30 @@
+"""`kubehand demo`."""
+
+import sys
+
+import click
+
+
+@click.command()
+def demo() -> None:
+    """Play an incident on a local cluster, with no keys, then take your questions.
+
+    Everything it starts is removed when it ends.
+    """
+    from lab.cluster import LabError, start_lab
+    from lab.demo.open_floor import take_questions
+    from lab.demo.shop import NAMESPACE
+    from lab.demo.story import narrate, play
+    from lab.stage import running_stage
+
+    try:
+        with start_lab(progress=click.echo) as lab:
+            click.secho(f"Cluster: lab ({lab.server}). Slack is a local stand-in; the rest is real.", bold=True)
+            if not lab.real_node:
+                narrate(f"The node is simulated: pods are marked as running, but nothing runs. {lab.why_simulated}")
+            with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage:
+                thread = play(stage)
+                if sys.stdin.isatty() and sys.stdout.isatty():
+                    take_questions(stage, thread)
+    except (LabError, TimeoutError) as error:
+        raise click.ClickException(str(error)) from None

@@ -1,0 +1,1 @@
+"""One incident, played through Bolt, RQ and the lab cluster."""

@@ -1,0 +1,125 @@
+"""A whole installation on the lab: real `serve` and `worker` processes, and a workspace with three people in it."""
+
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.slack.manifest import manifest
+from core.queues import has_workers
+from core.store import open_store
+from core.values import Json
+from core.yaml_text import dump
+from lab.cluster import Lab, LabError
+from lab.cluster.processes import dying_with_parent, python_environment
+from lab.slack import SlackStandIn
+
+
+class Stage:
+    """`engineer` and `colleague` may ask for changes and `lead` approves them. All three administer the cluster."""
+
+    def __init__(self, lab: Lab, slack: SlackStandIn, folder: Path, namespace: str) -> None:
+        self.lab, self.slack, self.folder, self.namespace = lab, slack, folder, namespace
+        self.store = open_store(lab.redis_url, f"stage-{secrets.token_hex(4)}")
+        self.engineer, self.colleague, self.lead = map(slack.add_user, ("on-call", "colleague", "lead"))
+        self.channel = slack.add_channel("incident")
+        self.processes: list[subprocess.Popen[bytes]] = []
+        self.environment = {
+            "KUBEHAND_CONFIG": str(folder / "kubehand.yaml"),
+            "KUBEHAND_REDIS_URL": lab.redis_url,
+            "KUBEHAND_REDIS_PREFIX": self.store.prefix,
+            "KUBEHAND_SECRET_KEY": secrets.token_hex(16),
+        }
+
+    def configure(self, **sections: object) -> None:
+        """Writes the config file, with these sections in place of the usual ones."""
+        people = {
+            user.name: {"slack": user.id, "terminal": user.name, "user": user.name, "groups": [self.store.prefix]}
+            for user in (self.engineer, self.colleague, self.lead)
+        }
+        config: Json = {
+            "clusters": {"lab": {"kubeconfig": str(self.lab.bot_kubeconfig)}},
+            "people": people,
+            "channels": [{"match": self.channel.name, "default_namespace": self.namespace}],
+            "rules": [{"approvers": [self.lead.name]}],
+            "verification": {"settle": "5s"},
+        }
+        draft = self.folder / "kubehand.new"
+        draft.write_text(dump(config | sections))
+        draft.replace(self.environment["KUBEHAND_CONFIG"])
+
+    def start_edge(self) -> subprocess.Popen[bytes]:
+        tokens = {"BOT_TOKEN": self.slack.bot_token, "APP_TOKEN": self.slack.app_token, "API_URL": self.slack.api_url}
+        return self._start(["serve"], {f"KUBEHAND_SLACK_{name}": value for name, value in tokens.items()})
+
+    def start_workers(self, fast: int = 2, model: int = 1) -> subprocess.Popen[bytes]:
+        return self._start(["worker", f"--fast={fast}", f"--model={model}"], {})
+
+    def wait_until_up(self) -> None:
+        def is_up() -> bool:
+            if any(process.poll() for process in self.processes):
+                raise LabError(f"Kubehand did not start: {self.log().strip().splitlines()[-1]}")
+            return "Serving Slack" in self.log() and has_workers(self.store, "fast")
+
+        self.lab.wait_for(is_up, 120, "Kubehand to start")
+
+    def log(self) -> str:
+        return (self.folder / "kubehand.log").read_text()
+
+    def stop(self) -> None:
+        for process in self.processes:
+            process.terminate()
+        for process in self.processes:
+            try:
+                process.wait(30)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+    def _start(self, arguments: list[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        # A model is the one thing taken from the caller's settings; their tokens, Redis and cluster never are.
+        outside = {
+            name: value
+            for name, value in python_environment().items()
+            if not name.startswith("KUBEHAND_") or "MODEL" in name
+        }
+        with (self.folder / "kubehand.log").open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "bot.cli.main", *arguments],
+                env={**outside, "KUBECONFIG": os.devnull, **self.environment, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                preexec_fn=dying_with_parent(),
+            )
+        self.processes.append(process)
+        return process
+
+
+@contextmanager
+def empty_stage(lab: Lab, folder: Path, namespace: str, rate_limits: bool = False) -> Iterator[Stage]:
+    """Configured, with no process started yet."""
+    folder.mkdir(exist_ok=True)
+    with SlackStandIn(rate_limits=rate_limits) as slack:
+        slack.install(manifest())
+        stage = Stage(lab, slack, folder, namespace)
+        stage.configure()
+        group = stage.store.prefix
+        lab.kubectl("create", "clusterrolebinding", group, "--clusterrole=cluster-admin", f"--group={group}")
+        try:
+            yield stage
+        finally:
+            stage.stop()
+            lab.kubectl("delete", "clusterrolebinding", group, check=False)
+
+
+@contextmanager
+def running_stage(lab: Lab, folder: Path, namespace: str) -> Iterator[Stage]:
+    with empty_stage(lab, folder, namespace) as stage:
+        stage.start_workers()
+        stage.start_edge()
+        stage.wait_until_up()
+        yield stage

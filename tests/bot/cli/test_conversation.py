@@ -1,0 +1,107 @@
+"""The real command, in its own process."""
+
+import json
+import socket
+
+import pytest
+
+from bot.cli.printing import styled
+from core.intake import RequestRecord, accept
+from core.records import load
+from core.reply import Listing, Reply
+from core.request import Request
+from tests.faulty_api import write_kubeconfig
+from tests.samples import create, deployment, live
+
+
+def run_json(bot, *arguments, status=0, **options):
+    result = bot.run(*arguments, "--json", **options)
+    assert (result.returncode, result.stderr) == (status, "")
+    return json.loads(result.stdout)
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def test_with_only_a_kubeconfig_a_plan_outlives_the_command_and_runs_once(lab, namespace, bot, tmp_path):
+    app = create(lab, namespace, deployment())
+    alone = {"KUBEHAND_REDIS_URL": None, "KUBEHAND_SECRET_KEY": None, "KUBEHAND_STATE_DIR": str(tmp_path / "state")}
+    proposed = run_json(bot, "ask", "--namespace", namespace, "-", stdin="scale app to 1", **alone)
+    assert {"status", "text", "findings", "plans", "model_calls"} <= set(proposed)
+    [plan] = proposed["plans"]
+    assert (proposed["status"], plan["state"], live(lab, app)["spec"]["replicas"]) == ("proposed", "proposed", 0)
+
+    [done] = run_json(bot, "approve", plan["id"], **alone)["plans"]
+    assert (done["state"], live(lab, app)["spec"]["replicas"]) == ("done", 1)
+    assert "ready" in done["check"]["summary"]
+    assert run_json(bot, "approve", plan["id"], status=1, **alone)["status"] == "refused"
+    assert [write["responseStatus"]["code"] for write in lab.writes(namespace, user_agent="kubehand/")].count(200) == 1
+
+
+def test_a_rejected_plan_says_so(lab, namespace, bot):
+    create(lab, namespace, deployment())
+    [plan] = bot.ask("restart app", namespace=namespace).plans
+    assert run_json(bot, "reject", plan.id)["plans"][0]["state"] == "rejected"
+
+
+def test_chat_names_the_cluster_first_and_numbers_press_buttons(lab, namespace, bot):
+    app = create(lab, namespace, deployment())
+    result = bot.run("chat", "--namespace", namespace, stdin="kubectl label deploy app tier=web\n1\n")
+    assert result.stdout.startswith(f"Cluster: lab ({lab.server})")
+    assert live(lab, app)["metadata"]["labels"] == {"tier": "web"}
+
+
+def test_with_no_worker_the_terminal_runs_its_own_request_and_nobody_elses(bot):
+    terminal = bot.terminal()
+    accept(bot.runtime, Request(id="theirs", sender=terminal.sender, conversation=terminal.conversation, text="get ns"))
+    assert "kube-system" in bot.ask("get ns").reply.as_text()
+    assert load(bot.runtime.store, RequestRecord, "theirs").stage == "command"
+
+
+def test_an_unreachable_redis_is_one_sentence_without_its_password(bot, closed_port):
+    answer = run_json(
+        bot, "ask", "get pods", status=1, KUBEHAND_REDIS_URL=f"redis://:swordfish@127.0.0.1:{closed_port}"
+    )
+    assert answer["text"].startswith(f"Cannot use Redis at 127.0.0.1:{closed_port}")
+    assert "swordfish" not in answer["text"]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "sentence"),
+    [
+        ("down", "Cannot reach the cluster lab"),
+        ("token", "did not accept Kubehand's credentials"),
+        ("certificate", "its certificate is not the one in the kubeconfig"),
+    ],
+)
+def test_a_cluster_that_cannot_be_used_is_one_sentence(lab, bot, tmp_path, monkeypatch, closed_port, trouble, sentence):
+    server = f"https://127.0.0.1:{closed_port}" if trouble == "down" else lab.server
+    authority = None if trouble == "certificate" else lab.ca_file
+    monkeypatch.setenv("KUBECONFIG", str(write_kubeconfig(tmp_path / "kubeconfig", server, authority, "wrong")))
+    for text in ("kubectl get pods", "why is checkout failing?", "scale checkout to 2"):
+        reply = bot.ask(text).reply
+        assert (reply.status, sentence in reply.as_text(), reply.as_text().count("\n")) == ("failed", True, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "sentence"),
+    [
+        (" \n", "question", "empty"),
+        ("x" * 200_001, "refused", "200,000 characters"),
+        ("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n data: {}", "failed", "line 5"),
+        ("kubectl get deploymnets", "failed", "Did you mean deployments"),
+        ("approve p-nosuch", "failed", "no plan p-nosuch"),
+    ],
+    ids=["empty", "huge", "yaml", "kind", "plan"],
+)
+def test_bad_input_is_named(bot, text, status, sentence):
+    reply = bot.ask(text).reply
+    assert (reply.status, sentence in reply.as_text()) == (status, True), reply.as_text()
+
+
+def test_text_from_a_cluster_cannot_drive_the_terminal():
+    assert styled(Reply(parts=(Listing(text="a\x1b[2J\rb\u202e\n\tc"),))) == "a\\x1b[2J\\rb\\u202e\n\tc"
