@@ -41,9 +41,9 @@ def approve(runtime: Runtime, sender: Sender, decision: Decision) -> PlanRecord:
             raise Refusal(f"You have approved this already; it needs {terms.needs}.")
         record = record.but(votes=(*record.votes, Vote(sender=sender, at=time.time(), digest=record.plan.digest)))
         if terms.satisfied_by([*earlier, voter], requester):
-            ledger.release(lease, record.but(state="approved"), time.time() + _HEAD_START)
+            ledger.release(runtime, lease, record.but(state="approved"), time.time() + _HEAD_START)
         else:
-            ledger.release(lease, record, record.expires)
+            ledger.release(runtime, lease, record, record.expires)
         return lease.record
 
 
@@ -58,14 +58,16 @@ def reject(runtime: Runtime, sender: Sender, decision: Decision) -> PlanRecord:
             state = "cancelled"
         else:
             raise Refusal(f"Only the requester or an approver ({record.needs}) can reject this.")
-        ledger.release(lease, record.but(state=state, ended_by=sender, note=shorten(decision.reason, 500)))
+        ledger.release(runtime, lease, record.but(state=state, ended_by=sender, note=shorten(decision.reason, 500)))
         return lease.record
 
 
-def expire_if_due(lease: Lease[PlanRecord]) -> bool:
+def expire_if_due(runtime: Runtime, lease: Lease[PlanRecord]) -> bool:
     if time.time() < lease.record.expires:
         return False
-    ledger.release(lease, lease.record.but(state="expired", note="Nobody approved it in time, so nothing was changed."))
+    ledger.release(
+        runtime, lease, lease.record.but(state="expired", note="Nobody approved it in time, so nothing was changed.")
+    )
     return True
 
 
@@ -93,7 +95,7 @@ def _open_for_decision(runtime: Runtime, decision: Decision) -> Iterator[Lease[P
         with leased(runtime.store, PlanRecord, decision.plan, wait=0.1) as lease:
             if lease:
                 if lease.record.state == "proposed":
-                    expire_if_due(lease)
+                    expire_if_due(runtime, lease)
                 _require_proposed(lease.record)
                 yield lease
                 return

@@ -10,8 +10,8 @@ from approvals.changes import Change
 from approvals.classification import verb_of
 from approvals.plan import Plan, Step
 from cluster.operations import Exec
-from core.reply import Line, code
-from core.wording import count
+from core.reply import Line, code, plain
+from core.wording import count, shorten
 from core.yaml_text import dump
 
 LONGEST_VALUE = 80
@@ -60,6 +60,11 @@ def brief_lines(step: Step) -> list[Line] | None:
         (f"{_label(change)} ", code(_value(change.before)), " → ", code(_value(change.after)))
         for change in step.changes
     ]
+
+
+def change_texts(step: Step) -> list[str]:
+    lines = brief_lines(step)
+    return [shorten(plain(line), 500) for line in lines] if lines else [_label(change) for change in step.changes]
 
 
 def diff(step: Step) -> str:

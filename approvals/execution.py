@@ -32,15 +32,15 @@ def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
         checked = [recheck(writer, step) if not step.untested or step.uid else None for step in record.plan.steps]
     except KubehandError as error:
         state = "stale" if isinstance(error, Stale) else "failed"
-        ledger.release(lease, record.but(state=state, note=f"{error} Nothing was changed."))
+        ledger.release(runtime, lease, record.but(state=state, note=f"{error} Nothing was changed."))
         return
     record = record.but(state="running", started=time.time())
     for step, current in zip(record.plan.steps, checked, strict=True):
-        ledger.save(lease, record.but(journal=(*record.journal, Outcome(state="sent"))))
+        ledger.save(runtime, lease, record.but(journal=(*record.journal, Outcome(state="sent"))))
         record = record.but(journal=(*record.journal, _run(writer, step, current)))
         if record.journal[-1].state != "done":
             break
-    _conclude(lease, record)
+    _conclude(runtime, lease, record)
 
 
 def recover(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
@@ -51,7 +51,7 @@ def recover(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
         outcome = _by_sight(writer_for(runtime, record), step, reason)
     except KubehandError:
         outcome = Outcome(state="unknown", detail=reason)
-    _conclude(lease, record.but(journal=(*record.journal[:-1], outcome)))
+    _conclude(runtime, lease, record.but(journal=(*record.journal[:-1], outcome)))
 
 
 def writer_for(runtime: Runtime, record: PlanRecord) -> Writer:
@@ -116,9 +116,9 @@ def _by_sight(writer: Writer, step: Step, reason: str) -> Outcome:
     return Outcome(state="unknown", detail=f"{reason} I will not send it again; look at the object before retrying.")
 
 
-def _conclude(lease: Lease[PlanRecord], record: PlanRecord) -> None:
+def _conclude(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) -> None:
     last = record.journal[-1].state
     if last == "done" and len(record.journal) == len(record.plan.steps):
-        ledger.save(lease, record.but(state="done"))
+        ledger.save(runtime, lease, record.but(state="done"))
     else:
-        ledger.release(lease, record.but(state="unknown" if last == "unknown" else "failed"))
+        ledger.release(runtime, lease, record.but(state="unknown" if last == "unknown" else "failed"))

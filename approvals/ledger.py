@@ -1,8 +1,10 @@
 """Storing a plan's state. The card is queued in the same atomic step, so it can never say something else."""
 
+from approvals.audit.plans import entries
 from approvals.card import card, diff_reply, inline_change
 from approvals.plan import Plan, PlanRecord
 from approvals.policy import terms_for
+from core.audit import audited
 from core.leases import Lease
 from core.outbox import Message
 from core.records import Put
@@ -17,20 +19,21 @@ def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
     effects: list[Effect] = [Put(record, record.expires)]
     if slot := _diff_slot(plan):
         effects.append(Message(conversation=plan.conversation, reply=diff_reply(plan), slot=slot))
-    return [*effects, _card_message(record)]
+    return [*effects, _card_message(record), *(audited(runtime, entry) for entry in entries(None, record))]
 
 
-def save(lease: Lease[PlanRecord], record: PlanRecord) -> None:
+def save(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) -> None:
     """Stores progress and keeps the lease."""
-    lease.save(record, *_card_update(lease.record, record))
+    lease.save(record, *_effects(runtime, lease.record, record))
 
 
-def release(lease: Lease[PlanRecord], record: PlanRecord, due: float | None = None) -> None:
-    lease.release(record, *_card_update(lease.record, record), due=due)
+def release(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord, due: float | None = None) -> None:
+    lease.release(record, *_effects(runtime, lease.record, record), due=due)
 
 
-def _card_update(old: PlanRecord, new: PlanRecord) -> list[Message]:
-    return [_card_message(new)] if card(old) != card(new) else []
+def _effects(runtime: Runtime, old: PlanRecord, new: PlanRecord) -> list[Effect]:
+    update = [_card_message(new)] if card(old) != card(new) else []
+    return [*update, *(audited(runtime, entry) for entry in entries(old, new))]
 
 
 def _card_message(record: PlanRecord) -> Message:

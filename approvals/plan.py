@@ -79,6 +79,7 @@ class Vote(Value):
     sender: Sender
     at: float
     digest: str
+    emergency: str = ""  # the reason for breaking the glass, which stands in for every other approval
 
 
 class Outcome(Value):
@@ -109,6 +110,7 @@ class PlanRecord(Record):
     ended_by: Sender | None = None
     note: str = ""  # why it was rejected, went stale or failed before any write
     started: float | None = None
+    acted_as: str = ""  # the Kubernetes user of the writes
     journal: tuple[Outcome, ...] = ()  # in the order of the steps; those beyond it never ran
     check: Check | None = None
 

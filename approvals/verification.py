@@ -12,6 +12,7 @@ from cluster.reader import Reader
 from core.config import Verification
 from core.errors import KubehandError
 from core.leases import Lease
+from core.runtime import Runtime
 from core.wording import duration, series
 
 
@@ -21,7 +22,7 @@ class _Sight(NamedTuple):
     restarts: int | None = None  # `None` for an object with no pods, which needs no time to settle
 
 
-def verify(lease: Lease[PlanRecord], reader: Reader, limits: Verification) -> None:
+def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: Verification) -> None:
     record, now = lease.record, time.time()
     started = record.started or now
     sights = [_look(reader, step, started) for step in record.plan.steps]
@@ -31,7 +32,7 @@ def verify(lease: Lease[PlanRecord], reader: Reader, limits: Verification) -> No
         summary = f"After {duration(now - started)}: {check.summary}"
         check = check.model_copy(update={"state": state, "summary": summary, "final": True})
     pause = min(max(1, (now - started) / 10), 15)
-    ledger.release(lease, record.but(check=check), None if check.final else now + pause)
+    ledger.release(runtime, lease, record.but(check=check), None if check.final else now + pause)
 
 
 def _judge(sights: list[_Sight], last: Check | None, now: float, limits: Verification) -> Check:

@@ -189,6 +189,12 @@ class Reader:
             return self._review("authorization", "SelfSubjectAccessReview", spec, namespace)
         return self._review("authorization", "SubjectAccessReview", spec, namespace)
 
+    def may(self, attributes: Json) -> bool:
+        """Whether this person's RBAC allows it. The channel's scope is for the caller to check."""
+        return bool(
+            self._review("authorization", "SelfSubjectAccessReview", {"resourceAttributes": attributes})["allowed"]
+        )
+
     def review_rules(self, namespace: str) -> Json:
         """`resourceRules` and `nonResourceRules`: all that this person may do in a namespace."""
         return self._review("authorization", "SelfSubjectRulesReview", {"namespace": namespace}, namespace)

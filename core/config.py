@@ -115,6 +115,10 @@ class Verification(Value):
     timeout: Duration = Field(10 * 60, description="When to stop waiting for that.")
 
 
+class Audit(Value):
+    retention: Duration = Field(90 * 86400, ge=3600, description="How long Redis keeps an entry.")
+
+
 class Config(Value):
     version: Literal[1] = 1
     clusters: dict[Name, Cluster] = Field(min_length=1)
@@ -123,3 +127,4 @@ class Config(Value):
     channels: tuple[Channel, ...] = ()
     rules: tuple[Rule, ...] = ()
     verification: Verification = Verification()
+    audit: Audit = Audit()

@@ -3,6 +3,7 @@
 import time
 from typing import ClassVar, Literal
 
+from core.audit import about, arrival, audited
 from core.outbox import Message
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
@@ -31,8 +32,11 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
         emptied = request.model_copy(update={"text": "", "files": (), "decision": None})
         record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
         told = [Message(conversation=request.conversation, reply=reply)] if request.addressed else []
-        return create(runtime.store, Put(record), *told)
-    return create(runtime.store, Put(RequestRecord(id=request.id, request=_masked(runtime, request)), NOW))
+        noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
+        return create(runtime.store, Put(record), *told, *noted)
+    request = _masked(runtime, request)
+    noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
+    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted)
 
 
 def _out_of_bounds(request: Request) -> str:

@@ -1,12 +1,14 @@
 """Answers one request. Whatever happens, it ends in exactly one atomic step that stores the reply and any plan."""
 
 import logging
+from collections.abc import Iterator
 
 from redis import RedisError
 
 from agents.thread import context_for
 from agents.turn import Turn
 from approvals.ledger import open_plan
+from core.audit import Entry, Event, about, arrival, audited
 from core.errors import KubehandError, Refusal
 from core.intake import RequestRecord
 from core.leases import Lease, leased
@@ -37,7 +39,7 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
         if turn is None:
             model_turns.hand_over(runtime.store, lease)
             return
-        _finish(lease, turn, effects)
+        _finish(lease, turn, [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects])
     if queue == "model":
         model_turns.wake_next(runtime.store, request)
     elif turn.reply and turn.reply.status == "answered":
@@ -94,6 +96,17 @@ def _finish(lease: Lease[RequestRecord], turn: Turn, effects: list[Effect]) -> N
     elif reply and reply.as_text():
         effects = [_message(request, reply), *effects]
     lease.release(lease.record.model_copy(update={"stage": "answered", "reply": kept}), *effects)
+
+
+def _entries(request: Request, turn: Turn) -> Iterator[Entry]:
+    reply = turn.reply
+    if not request.addressed and (reply or turn.plan):
+        yield arrival(request)
+    if reply and (text := reply.as_text()):
+        causes = [f"{each.kind} {each.name}: {each.cause}" for each in reply.findings[:5]]
+        summary = "\n".join([reply.headline or text.partition("\n")[0], *causes])
+        event: Event = "refusal" if reply.status == "refused" else "answer"
+        yield about(request, event, state=reply.status, summary=summary, plan=next(iter(reply.plans), ""))
 
 
 def _message(request: Request, reply: Reply) -> Message:

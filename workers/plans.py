@@ -19,7 +19,7 @@ def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
         if lease is None:
             return
         if lease.record.state == "proposed":
-            expire_if_due(lease)
+            expire_if_due(runtime, lease)
         elif lease.record.state == "approved":
             execute(runtime, lease)
         elif lease.record.state == "running":
@@ -34,7 +34,9 @@ def _check(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
     except KubehandError as error:
         summary = f"I can no longer check the result: {str(error).rstrip('.')}"
         ledger.release(
-            lease, lease.record.but(check=Check(state="watching", summary=summary, since=time.time(), final=True))
+            runtime,
+            lease,
+            lease.record.but(check=Check(state="watching", summary=summary, since=time.time(), final=True)),
         )
     else:
-        verify(lease, reader, config.verification if config else Verification())
+        verify(runtime, lease, reader, config.verification if config else Verification())

@@ -16,6 +16,8 @@ from rq import Queue, Worker
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
+from approvals.audit.chain import publish
+from core.errors import KubehandError
 from core.queues import QueueName, report_alive, rq_queue
 from core.records import sweep
 from core.store import open_store
@@ -56,12 +58,20 @@ def run_pool(fast: int, model: int) -> None:
             for name in set(wanted):
                 report_alive(runtime.store, name)
             sweep(runtime.store, time.time())
-        except RedisError as error:
+            publish(runtime, _print)
+        except (RedisError, KubehandError) as error:
             log.warning("Cannot sweep: %s", error)
             stop.wait(1)
         if stop.wait(TICK):
             break
     _drain([process for process, _ in workers])
+
+
+def _print(audit_lines: str) -> None:
+    """Standard output carries the audit log and nothing else."""
+    with suppress(BrokenPipeError):
+        sys.stdout.buffer.write(audit_lines.encode())
+        sys.stdout.buffer.flush()
 
 
 def _spawn(name: QueueName) -> BaseProcess:

@@ -7,6 +7,7 @@ import secrets
 import time
 from dataclasses import dataclass, field
 
+from approvals.audit.chain import seal, trim
 from approvals.card import card, diff_reply, inline_change
 from approvals.plan import PlanRecord
 from cluster.credentials import choose_cluster, contexts, credentials_for
@@ -95,7 +96,11 @@ class Terminal:
             self.help_along(record.reference)
         if record is None or record.reply is None:
             raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
-        return self._with_plans(record.reply)
+        answer = self._with_plans(record.reply)
+        if not has_workers(self.runtime.store, "fast"):
+            seal(self.runtime)
+            trim(self.runtime, time.time())
+        return answer
 
     def help_along(self, reference: str, at_once: bool = False) -> None:
         """Does a record's next piece of work if it is due and no worker will; otherwise lets a moment pass."""

@@ -1,0 +1,51 @@
+"""What each change to a plan's record adds to the audit log. Derived from the change, so no step can be left out."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from approvals.description import change_texts, step_title, title
+from approvals.plan import PlanRecord, Step
+from core.audit import Entry, Event, Subject
+
+_ENDINGS: dict[str, Event] = {"rejected": "rejection", "cancelled": "cancellation", "expired": "expiry"}
+
+
+def entries(old: PlanRecord | None, new: PlanRecord) -> Iterator[Entry]:
+    if old is None:
+        changes = tuple(text for step in new.plan.steps for text in change_texts(step))[:20]
+        yield _entry(new, "proposal", text=new.plan.reason, changes=changes)
+        return
+    for vote in new.votes[len(old.votes) :]:
+        yield _entry(new, "break-glass" if vote.emergency else "approval", actor=vote.sender, text=vote.emergency)
+    for index, (step, outcome) in enumerate(zip(new.plan.steps, new.journal, strict=False)):
+        if index >= len(old.journal):
+            yield _entry(new, "write", step, user=new.acted_as)
+        if outcome.state != "sent" and (index >= len(old.journal) or old.journal[index].state == "sent"):
+            summary = f"{step_title(step)}. {outcome.detail}".rstrip(". ")
+            yield _entry(new, "result", step, user=new.acted_as, state=outcome.state, summary=summary)
+    if new.state != old.state and new.state in _ENDINGS:
+        yield _entry(new, _ENDINGS[new.state], actor=new.ended_by, text=new.note if new.ended_by else "")
+    elif new.state != old.state and new.state in ("done", "failed", "stale", "unknown"):
+        yield _entry(new, "outcome", state=new.state, summary=f"{title(new.plan)}. {new.note}".rstrip(". "))
+    if new.check and new.check.final and not (old.check and old.check.final and old.check.state == new.check.state):
+        yield _entry(new, "check", state=new.check.state, summary=new.check.summary)
+
+
+def _entry(record: PlanRecord, event: Event, step: Step | None = None, **fields: Any) -> Entry:
+    plan = record.plan
+    targets = dict.fromkeys(each.operation.target for each in ((step,) if step else plan.steps))
+    usual = {
+        "actor": plan.requester,
+        "summary": step_title(step) if step else title(plan),
+        "changes": tuple(change_texts(step))[:20] if step else (),
+        "approvers": tuple(vote.sender for vote in record.votes),
+    }
+    return Entry(
+        event=event,
+        cluster=plan.cluster,
+        targets=tuple(Subject(**target.model_dump()) for target in targets),
+        plan=plan.id,
+        digest=plan.digest if event in ("proposal", "approval", "break-glass", "outcome") else "",
+        conversation=plan.conversation,
+        **(usual | fields),
+    )

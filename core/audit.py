@@ -1,0 +1,84 @@
+"""What happened, as an effect: an entry is stored in the same atomic step as the change that it describes.
+
+Redis never sees the key, so it cannot extend the hash chain inside that step. An entry is therefore signed by itself
+and put in an inbox, from which `approvals.audit.chain` links it to its predecessors a moment later.
+"""
+
+import hmac
+import time
+from typing import Any, Literal
+
+from pydantic import Field
+
+from core.request import Conversation, Request, Sender
+from core.runtime import Runtime
+from core.store import Commands, Effect
+from core.values import Value
+from core.wording import shorten
+
+LONGEST_TEXT = 2000
+
+Event = Literal[
+    "request",
+    "answer",
+    "refusal",
+    "proposal",
+    "approval",
+    "break-glass",
+    "rejection",
+    "cancellation",
+    "expiry",
+    "write",  # about to be sent
+    "result",  # of one write
+    "outcome",  # of a plan
+    "check",  # how the workload fared
+    "freeze",
+    "unfreeze",
+    "tampering",
+]
+
+
+class Subject(Value):
+    api_version: str
+    kind: str
+    namespace: str = ""
+    name: str
+
+
+class Entry(Value):
+    at: float = Field(default_factory=time.time)
+    event: Event
+    summary: str = ""  # Kubehand's words
+    state: str = ""  # of the reply, write, plan or check
+    text: str = ""  # a person's words, with secrets masked
+    actor: Sender | None = None  # for whatever follows from a plan, its requester
+    user: str = ""  # the Kubernetes user that a write impersonated
+    approvers: tuple[Sender, ...] = ()
+    cluster: str = ""
+    targets: tuple[Subject, ...] = ()
+    changes: tuple[str, ...] = ()  # "image 2.8.0 → 2.7.3"
+    plan: str = ""
+    digest: str = ""
+    request: str = ""
+    conversation: Conversation | None = None
+
+
+def signature(runtime: Runtime, *parts: str) -> str:
+    return hmac.digest(runtime.key_for("audit"), "\0".join(parts).encode(), "sha256").hex()
+
+
+def audited(runtime: Runtime, entry: Entry) -> Effect:
+    where = entry.conversation and entry.conversation.model_copy(update={"address": {}})
+    bounded = {"text": shorten(entry.text, LONGEST_TEXT), "summary": shorten(entry.summary, LONGEST_TEXT)}
+    body = entry.model_copy(update={**bounded, "conversation": where}).model_dump_json(exclude_defaults=True)
+    return Commands(("RPUSH", runtime.store.key("audit-inbox"), f"{signature(runtime, 'entry', body)} {body}"))
+
+
+def about(request: Request, event: Event, **fields: Any) -> Entry:
+    return Entry(event=event, actor=request.sender, request=request.id, conversation=request.conversation, **fields)
+
+
+def arrival(request: Request) -> Entry:
+    if decision := request.decision:
+        return about(request, "request", summary=decision.verb, plan=shorten(decision.plan, 40), text=decision.reason)
+    return about(request, "request", text="\n".join((request.text, *request.files)))
