@@ -1,1 +1,1 @@
-"""Kubehand on one machine: a real cluster, stand-ins for the chat services, incidents, the demo and the measurements."""
+"""Kubehand on one machine: a real cluster, stand-ins for chat, incidents, the demo and the measurements."""

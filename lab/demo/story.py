@@ -1,4 +1,4 @@
-"""The scenes of the demo. What Kubehand says is read back from the Slack stand-in, and what it did from the audit log."""
+"""The scenes of the demo. What Kubehand says is read from the Slack stand-in, and what it did from the audit log."""
 
 import textwrap
 from collections.abc import Callable
