@@ -17,13 +17,17 @@ from tool_store.context import Context
 _SERVER_FIELDS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 
 
-def manifest_objects(documents: Sequence[Any]) -> list[Json]:
-    """With Lists opened. The count in an error is of documents that are not empty."""
+def as_json(value: Any) -> Any:
     try:
-        plain = orjson.loads(orjson.dumps(documents))
+        return orjson.loads(orjson.dumps(value))
     except orjson.JSONEncodeError:
         raise KubehandError("The YAML holds a value that JSON cannot, such as a set or a huge number.") from None
-    found = [obj for number, document in enumerate(plain, 1) for obj in _opened(document, f"Document {number}")]
+
+
+def manifest_objects(documents: Sequence[Any]) -> list[Json]:
+    """With Lists opened. The count in an error is of documents that are not empty."""
+    numbered = enumerate(as_json(documents), 1)
+    found = [obj for number, document in numbered for obj in _opened(document, f"Document {number}")]
     if not found:
         raise KubehandError("The YAML has no objects in it.")
     return found

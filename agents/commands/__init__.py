@@ -1,0 +1,22 @@
+"""Exact commands: what is understood with no model. Each comes to the same tool calls that a model would make."""
+
+from agents.commands import kubectl, pasted, plain
+from agents.commands.plain import suggest
+from agents.turn import Turn
+from tool_store.context import Context
+
+__all__ = ["suggest", "understand"]
+
+
+def understand(context: Context) -> Turn | None:
+    """`None` means that the message is not an exact command.
+
+    With neither the `kubectl` prefix nor a flag, `delete pod web` is both a command line and a sentence. Plain words
+    get the first try at it, since they know the thread and can ask back.
+    """
+    return (
+        pasted.understand(context)
+        or kubectl.understand(context)
+        or plain.understand(context)
+        or kubectl.understand_bare(context)
+    )
