@@ -176,9 +176,11 @@ class Prometheus:
             headers["Authorization"] = f"Bearer {token}"
         url = f"{self._address.url.rstrip('/')}/api/v1/{endpoint}"
         try:
-            with urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=3, read=_TIMEOUT + 5)) as pool:
-                with pool.request("GET", url, fields=fields, headers=headers, preload_content=False) as response:
-                    return response.status, response.read(MOST_BYTES + 1)
+            with (
+                urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=3, read=_TIMEOUT + 5)) as pool,
+                pool.request("GET", url, fields=fields, headers=headers, preload_content=False) as response,
+            ):
+                return response.status, response.read(MOST_BYTES + 1)
         except urllib3.exceptions.HTTPError as error:
             slow = isinstance(error, urllib3.exceptions.ReadTimeoutError)
             reason = "its certificate is not trusted" if "CERTIFICATE" in str(error) else "the connection failed"

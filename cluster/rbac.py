@@ -16,6 +16,7 @@ RBAC_GROUP = "rbac.authorization.k8s.io"
 _ACCOUNT_PREFIX = "system:serviceaccount:"
 _READ = {"get", "list", "watch"}
 _WRITE = {"create", "update", "patch", "delete"}
+_FAMILIAR = ("everything", "secrets", "pods", "pods/exec", "deployments", "services", "configmaps", "pods/log", "nodes")
 _STREAMS = ("pods/exec", "pods/attach", "pods/portforward")
 _DENIAL = re.compile(
     r'(?:"(?P<name>[\w.:@-]{1,253})" is forbidden: )?User "(?P<user>[^"\n]{1,253})" cannot (?P<verb>[a-z]{1,30}) '
@@ -144,8 +145,9 @@ def _things(rule: Json) -> list[str]:
     return ["every URL path" if thing == "*" else thing for thing in things]
 
 
-def _plainest(thing: str) -> tuple[bool, bool, bool, str]:
-    return not thing.startswith(("everything", "secrets")), "/" in thing, "." in thing, thing
+def _plainest(thing: str) -> tuple[int, bool, bool, str]:
+    word = thing.partition(" ")[0]
+    return _FAMILIAR.index(word) if word in _FAMILIAR else len(_FAMILIAR), "/" in thing, "." in thing, thing
 
 
 def _resource_words(resource: str) -> str:
@@ -187,16 +189,32 @@ _WEBHOOKS = "mutatingwebhookconfigurations validatingwebhookconfigurations"
 _ESCALATIONS = (
     ("grant itself any right", True, _any_of("bind escalate", "roles clusterroles", RBAC_GROUP)),
     ("act as other users and groups", False, _any_of("impersonate", "users groups")),
-    ("act as ServiceAccounts", True, _any_of("impersonate", "serviceaccounts") + _any_of("create", "serviceaccounts/token")),
+    (
+        "act as ServiceAccounts",
+        True,
+        _any_of("impersonate", "serviceaccounts") + _any_of("create", "serviceaccounts/token"),
+    ),
     ("read Secrets", True, _any_of("get list watch", "secrets")),
-    ("run commands in pods", True, _any_of("create get", "pods/exec pods/attach") + _any_of("patch update", "pods/ephemeralcontainers")),
+    (
+        "run commands in pods",
+        True,
+        _any_of("create get", "pods/exec pods/attach") + _any_of("patch update", "pods/ephemeralcontainers"),
+    ),
     ("run pods with any account or Secret", True, _WORKLOADS),
     ("control the kubelets", False, _any_of("get create", "nodes/proxy")),
-    ("rewrite or bypass admission", False, _any_of("create update patch delete", _WEBHOOKS, "admissionregistration.k8s.io")),
-    ("approve certificates", False, _any_of("update patch", "certificatesigningrequests/approval", "certificates.k8s.io")),
+    (
+        "rewrite or bypass admission",
+        False,
+        _any_of("create update patch delete", _WEBHOOKS, "admissionregistration.k8s.io"),
+    ),
+    (
+        "approve certificates",
+        False,
+        _any_of("update patch", "certificatesigningrequests/approval", "certificates.k8s.io"),
+    ),
     ("mount a node's disk", False, _any_of("create", "persistentvolumes")),
     ("relax Pod Security labels", True, _any_of("update patch", "namespaces")),
-)  # fmt: skip
+)
 
 
 def escalations(rules: Sequence[Json], cluster_wide: bool = True) -> list[str]:
@@ -206,7 +224,7 @@ def escalations(rules: Sequence[Json], cluster_wide: bool = True) -> list[str]:
     """
     unnamed = [{**rule, "resourceNames": None} for rule in rules]
     return [
-        phrase
+        phrase if any(allows(rules, each) for each in permissions) else f"{phrase} (only some, by name)"
         for phrase, namespaced, permissions in _ESCALATIONS
         if (cluster_wide or namespaced) and any(allows(unnamed, each) for each in permissions)
     ]

@@ -11,7 +11,7 @@ from core.wording import count, series
 from tool_store.access.grants import Grant, Grants, read_grants
 from tool_store.access.questions import Party
 from tool_store.context import Context
-from tool_store.metrics.columns import aligned
+from tool_store.reading.layout import columns
 
 MOST_SUBJECTS = 25
 MOST_PLACES = 6
@@ -143,4 +143,4 @@ def _as_kubectl(rules: list[Json]) -> str:
         [resource, f"[{path}]", f"[{name}]", f"[{' '.join(verbs)}]"]
         for (resource, path, name), verbs in sorted(verbs_on.items(), key=lambda each: (not each[0][0], each[0]))
     ]
-    return aligned([["Resources", "Non-Resource URLs", "Resource Names", "Verbs"], *rows])
+    return "\n".join(columns([["Resources", "Non-Resource URLs", "Resource Names", "Verbs"], *rows])) + "\n"

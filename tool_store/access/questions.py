@@ -77,15 +77,16 @@ def party_of(context: Context, written: str) -> Party:
         return Party(Subject.of_user(user["username"]), tuple(user.get("groups") or ()), is_asker=True)
     match = re.fullmatch(r"(?i)(user|group|sa|serviceaccount)[:/ ](.+)", written)
     kind, name = (_PREFIXES[match[1].lower()], match[2]) if match else ("", written)
+    if name.startswith("system:serviceaccount:"):
+        kind = "User"
     config = context.runtime.config()
     if kind in ("", "User") and config and name in config.people:
         return party_for(context, Subject("User", config.people[name].user))
     if kind == "Group":
         return party_for(context, Subject("Group", name))
-    if kind == "ServiceAccount" or (not kind and re.fullmatch(r"([a-z0-9-]+/)?[a-z0-9.-]+", name)):
-        if account := _account(context, name, certain=bool(kind)):
-            return party_for(context, account)
-    return party_for(context, Subject.of_user(name))
+    maybe_account = kind == "ServiceAccount" or (not kind and re.fullmatch(r"([a-z0-9-]+/)?[a-z0-9.-]+", name))
+    account = _account(context, name, certain=bool(kind)) if maybe_account else None
+    return party_for(context, account or Subject.of_user(name))
 
 
 def party_for(context: Context, subject: Subject) -> Party:
@@ -105,6 +106,5 @@ def _account(context: Context, written: str, certain: bool) -> Subject | None:
         found = context.reader.list("serviceaccounts", context.namespace or "", fields=f"metadata.name={name}")
         places = [namespace_of(each) for each in found]
     if len(places) > 1:
-        choices = {place: f"use {context.cluster} {place}" for place in places[:5]}
-        raise Question(f"There is a ServiceAccount {name} in {series(places)}. Which namespace?", choices)
+        raise Question(f"There is a ServiceAccount {name} in {series(places)}. Which namespace?")
     return Subject("ServiceAccount", name, (places or [context.kubectl_namespace])[0]) if places or certain else None

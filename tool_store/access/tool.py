@@ -3,7 +3,6 @@
 from typing import Literal
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from cluster.rbac import parse_denial
 from core.errors import KubehandError
@@ -13,6 +12,7 @@ from tool_store.access.listings import own_rights, rights_of, who_can
 from tool_store.access.questions import party_for, party_of, permission_of
 from tool_store.access.verdicts import other_cause, verdict
 from tool_store.context import Context
+from tool_store.reading.selection import EVERYWHERE, Hidden, require_namespace
 from tool_store.tool import tool
 
 
@@ -22,16 +22,17 @@ class Rbac(Value):
     resource: str = Field("", description="pods, pods/exec...")
     name: str = ""
     namespace: str = ""
-    all_namespaces: bool = False
+    all_namespaces: Hidden[bool] = False
     subject: str = Field("", description="USER, group:NAME or sa:NS/NAME; empty: the asker")
     message: str = Field("", description="A Forbidden error, for why")
-    raw: SkipJsonSchema[bool] = False
+    raw: Hidden[bool] = False
 
 
 @tool
 def rbac(context: Context, arguments: Rbac) -> Reply:
     """Can a subject do something, who can, list a subject's rights, or why it was denied and the smallest grant."""
-    context = context.at(namespace=arguments.namespace)
+    everywhere = arguments.all_namespaces or arguments.namespace == EVERYWHERE
+    context = context if everywhere else context.at(namespace=arguments.namespace)
     if arguments.message and (arguments.ask == "why" or not arguments.verb):
         if denial := parse_denial(arguments.message):
             return verdict(context, party_for(context, denial[0]), denial[1], raw=False, explain=True)
@@ -39,16 +40,17 @@ def rbac(context: Context, arguments: Rbac) -> Reply:
             return Reply(headline=context.headline("that denial is not from RBAC"), parts=(paragraph(advice),))
         if not arguments.verb:
             raise KubehandError('Paste the whole error, with its "User ... cannot ...", or name the verb and resource.')
-    named = "" if arguments.all_namespaces else context.namespace or ""
+    named = "" if everywhere else context.namespace or ""
     if arguments.ask == "who":
-        permission = permission_of(context, arguments.verb, arguments.resource, arguments.name, named or "*")
-        anywhere = permission.namespace == "*"
+        require_namespace(context.reader, named)
+        permission = permission_of(context, arguments.verb, arguments.resource, arguments.name, named or EVERYWHERE)
+        anywhere = permission.namespace == EVERYWHERE
         return who_can(context, permission._replace(namespace="") if anywhere else permission, anywhere)
     party = party_of(context, arguments.subject)
     if arguments.ask == "list":
         if party.is_asker:
             return own_rights(context, party, arguments.raw)
         return rights_of(context, party, "" if party.subject.namespace == named else named)
-    namespace = "" if arguments.all_namespaces else named or party.subject.namespace or context.kubectl_namespace
+    namespace = "" if everywhere else named or party.subject.namespace or context.kubectl_namespace
     permission = permission_of(context, arguments.verb, arguments.resource, arguments.name, namespace)
     return verdict(context, party, permission, arguments.raw, explain=arguments.ask == "why")

@@ -46,7 +46,7 @@ def verdict(context: Context, party: Party, permission: Permission, raw: bool, e
     grants = read_grants(context.reader, permission.namespace)
     reasons = list(dict.fromkeys(_near_misses(context, party, permission, grants)))[:_MOST_REASONS]
     cause = f"No role bound to {party.words} allows it."
-    parts: list[Part] = [paragraph("No. ", cause, *([f" The cluster says: {reason}"] if reason else []))]
+    parts: list[Part] = [paragraph(cause, *([f" The cluster says: {reason}"] if reason else []))]
     parts += [Bullets(lines=tuple((each,) for each in reasons))] if reasons else []
     offer, buttons = _offer(context, party, permission)
     subject = party.subject
@@ -150,8 +150,7 @@ def _offer(context: Context, party: Party, permission: Permission) -> tuple[Part
         (bold("Smallest grant: "), f"{where} to {describe_rules(role['rules'])[0]}, bound to {subject.words}.")
     ]
     if risks := escalations(role["rules"], cluster_wide=not permission.namespace):
-        named = " (limited to that name)" if "resourceNames" in role["rules"][0] else ""
-        lines.append((f"⚠️ With it, they could {series(risks)}{named}.",))
+        lines.append((f"⚠️ With it, they could {series(risks)}.",))
     if (subject.kind, subject.name) == ("ServiceAccount", "default"):
         lines.append((f"⚠️ Every pod in {subject.namespace} with no account of its own would get it too.",))
     button = Button(label="Propose this grant", action=grant_commands(subject, permission, context.cluster))

@@ -74,7 +74,7 @@ def _listing(patterns: list[Pattern], several: bool) -> Listing:
     for pattern in patterns:
         where = count(len(pattern.pods), "pod") if len(pattern.pods) > 1 else next(iter(pattern.pods))
         when = f"{'last' if pattern.count > 1 else 'at'} {pattern.last[11:19]}" if pattern.last else ""
-        about = ", ".join(filter(None, [several and where, (pattern.error or pattern.count == 1) and when]))
+        about = ", ".join(filter(None, [where if several else "", when if pattern.error or pattern.count == 1 else ""]))
         text = shorten(pattern.text, 300 if pattern.error else 160)
         lines.append(f"{pattern.count:,}× {text}" + (f"  ({about})" if about else ""))
         lines += [f"    {shorten(frame, 120)}" for frame in pattern.frames]

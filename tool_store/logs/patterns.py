@@ -45,13 +45,13 @@ class Folder:
     def __init__(self, pod: str) -> None:
         self._pod = pod
         self.forgotten = 0  # lines whose pattern had to make room
-        self._tables: dict[bool, OrderedDict[str, Pattern]] = {False: OrderedDict(), True: OrderedDict()}
+        self._tables: dict[bool, OrderedDict[tuple[str, ...], Pattern]] = {False: OrderedDict(), True: OrderedDict()}
 
     def add(self, line: str, error: bool, when: str) -> Pattern:
-        pieces, table = _VALUE.split(line[:LONGEST]), self._tables[error]
-        key = "\0".join(pieces[::2])
+        pieces, table = _pieces(line), self._tables[error]
+        key = tuple(pieces[::2])
         pattern = table.get(key)
-        if pattern is None or len(pattern.pieces) != len(pieces):
+        if pattern is None:
             pattern = table[key] = Pattern(error, pieces, pods={self._pod})
             if len(table) > MOST_PATTERNS:
                 self.forgotten += table.popitem(last=False)[1].count
@@ -63,6 +63,17 @@ class Folder:
     @property
     def patterns(self) -> list[Pattern]:
         return [pattern for table in self._tables.values() for pattern in table.values()]
+
+
+def _pieces(line: str) -> list[str]:
+    """A long line is cut by the length of its constant text, so that the cut does not move with its values."""
+    pieces, room = _VALUE.split(line[: LONGEST * 3]), LONGEST
+    if len(line) > LONGEST:
+        for index in range(0, len(pieces), 2):
+            if len(pieces[index]) >= room:
+                return [*pieces[:index], pieces[index][:room] + "…"]
+            room = max(0, room - len(pieces[index]) - len(VARIES))
+    return pieces
 
 
 def merged(patterns: Iterable[Pattern]) -> list[Pattern]:

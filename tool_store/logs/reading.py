@@ -53,9 +53,9 @@ def _read_end(reader: Reader, source: Source, window: Window) -> Log:
     try:
         for _ in range(_ATTEMPTS):
             log = _read(reader, source, window)
-            if not log.lacks_newest:
+            if not log.lacks_newest or log.read > window.lines:  # or the server takes no notice
                 break
-            window = window._replace(lines=max(1, min(log.read, window.lines) // 2))
+            window = window._replace(lines=max(1, log.read // 2))
     except ClusterError as error:
         return Log(source, failure=error)
     return log

@@ -11,17 +11,20 @@ _LEVEL = re.compile(
 _BAD = {"err", "error", "severe", "crit", "critical", "alert", "emerg", "fatal", "panic", "e", "f", "50", "60"}
 _FINE = {"trace", "debug", "info", "information", "notice", "i", "10", "20", "30"}
 _SERVER_ERROR = re.compile(
-    r"""(?:[Ss]tatus(?:_?[Cc]ode)?"?[=: ]{1,2}"?|HTTP/[\d.]+"? |\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:-> )?)5\d\d\b(?! ?[mµ]s)"""
-)  # fmt: skip
+    r"""(?:[Ss]tatus(?:_?[Cc]ode)?"?[=: ]{1,2}"?|HTTP/[\d.]+"? """
+    r"""|\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:-> )?)5\d\d\b(?! ?[mµ]s)"""
+)
 _WORDS = re.compile(
     r"(?<![/\w])(?<!\b0 )(?<!\bno )(?:errors?|err|fatal|panic|traceback|fail(?:ed|ures?|ing)?|refused|denied|forbidden"
     r"|unauthorized|timed out|deadline exceeded|out of memory|oom\w*|killed|segfault|segmentation fault|cannot|can't"
-    r"|could not|unable to|no such|no space left|unreachable|deadlock|caused by|econn\w+|[\w.]{0,80}(?:error|exception))\b"
+    r"|could not|unable to|no such|no space left|unreachable|deadlock|caused by|econn\w+"
+    r"|[\w.]{0,80}(?:error|exception))\b"
     r"""(?!"?[=:] ?(?:0\b|nil\b|null\b|false\b|none\b|""|<nil>))"""
-)  # fmt: skip
+)
 _HINT = re.compile(
-    r"err|fa[it]|panic|trace|refus|denied|forbid|unau|timed|dead|oom|memory|kill|seg|can|could|un[ar]|no s|caus|econn|exc"
-)  # fmt: skip
+    r"err|fa[it]|panic|trace|refus|denied|forbid|unau|timed|dead|oom|memory|kill|seg"
+    r"|can|could|un[ar]|no s|caus|econn|exc"
+)
 
 
 def is_error(line: str) -> bool:

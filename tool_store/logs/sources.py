@@ -9,6 +9,7 @@ from core.errors import KubehandError, Question
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.context import Context
+from tool_store.reading.selection import one, require_namespace
 
 _KINDS = ("pods", "deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "services")
 
@@ -26,7 +27,9 @@ def find_pods(context: Context, name: str, selector: str, namespace: str) -> tup
         raise KubehandError("Give a name or a selector, not both.")
     if not name:
         label = " in ".join(filter(None, [selector, namespace])) or "all namespaces"
-        return label, list(reader.list("pods", namespace, labels=selector))
+        if not (pods := list(reader.list("pods", namespace, labels=selector))):
+            require_namespace(reader, namespace)
+        return label, pods
     owner = _find_owner(context, name, namespace)
     label = f"{namespace_of(owner)}/{name_of(owner)}"
     if owner["kind"] == "CronJob":
@@ -44,10 +47,10 @@ def _owned_by(obj: Json, owner: Json) -> bool:
 
 def _find_owner(context: Context, written: str, namespace: str) -> Json:
     reader, (kind, _, name) = context.reader, written.rpartition("/")
-    if kind and namespace:
-        return reader.get(kind, name, namespace)
+    if kind or not name:
+        return one(context, "pods", written, namespace)
     denied: list[Forbidden] = []
-    for each in (kind,) if kind else _KINDS:
+    for each in _KINDS:
         try:
             if namespace:
                 found = list(filter(None, [reader.find(each, name, namespace)]))
@@ -58,20 +61,20 @@ def _find_owner(context: Context, written: str, namespace: str) -> Json:
             continue
         if len(found) > 1:
             places = [namespace_of(obj) for obj in found]
-            choices = {place: f"use {context.cluster} {place}" for place in places[:5]}
-            raise Question(f"There is a {name} in {series(places)}. Which namespace?", choices)
+            raise Question(f"There is a {name} in {series(places)}. Which namespace?")
         if found:
             return found[0]
     if denied and not namespace:  # they may still be allowed to look in one namespace
         return _find_owner(context, written, context.kubectl_namespace)
     if len(denied) == len(_KINDS):
         raise denied[0]
+    require_namespace(reader, namespace)
     known: list[str] = []
-    for each in (kind,) if kind else _KINDS[:4]:
+    for each in _KINDS[:4]:
         with suppress(Forbidden):
             known += map(name_of, reader.list(each, namespace, metadata_only=True))
     place = f"{namespace} on {context.cluster}" if namespace else context.cluster
-    what = kind or ("pod, workload or Service that you may see" if denied else "pod, workload or Service")
+    what = "pod, workload or Service" + (" that you may see" if denied else "")
     raise NotFound(f"There is no {what} called {name} in {place}.{did_you_mean(name, known)}", 404)
 
 

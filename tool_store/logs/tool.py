@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from cluster.objects import default_container, dig, name_of, namespace_of
 from core.errors import KubehandError
@@ -15,6 +14,7 @@ from tool_store.context import Context
 from tool_store.logs import layout, sources
 from tool_store.logs.reading import Log, Window, read_logs
 from tool_store.logs.sources import Source
+from tool_store.reading.selection import Hidden, namespace_for
 from tool_store.tool import tool
 
 MOST_SOURCES = 30
@@ -37,25 +37,27 @@ class Logs(Value):
     tail: int | None = None
     contains: str = Field("", description="Text; a|b for either")
     errors: bool = False
-    all_containers: SkipJsonSchema[bool] = False
-    all_pods: SkipJsonSchema[bool] = False
-    timestamps: SkipJsonSchema[bool] = False
-    prefix: SkipJsonSchema[bool] = False
-    raw: SkipJsonSchema[bool] = False
+    all_containers: Hidden[bool] = False
+    all_pods: Hidden[bool] = False
+    timestamps: Hidden[bool] = False
+    prefix: Hidden[bool] = False
+    raw: Hidden[bool] = False
 
 
 @tool
 def logs(context: Context, arguments: Logs) -> Reply:
     """Recent logs. Several replicas are merged into patterns with counts, keeping rare errors."""
-    context = context.at(namespace=arguments.namespace)
-    namespace = context.kubectl_namespace if arguments.raw else context.namespace or ""
+    namespace = namespace_for(context, arguments.namespace or (context.kubectl_namespace if arguments.raw else ""))
     if not (arguments.name or arguments.selector or (namespace and not arguments.raw)):
         raise KubehandError("Whose logs? Name a pod, a workload or a Service, or give a selector.")
     if (arguments.since or 0) < 0 or (arguments.tail or 0) < -1:
         raise KubehandError("`since` and `tail` cannot be negative.")
     label, pods = sources.find_pods(context, arguments.name, arguments.selector, namespace)
     if not pods:
-        return Reply(headline=context.headline(f"{label}: no logs"), parts=(paragraph("It has no pods."),))
+        return Reply(
+            headline=context.headline(f"{label}: no logs"),
+            parts=(paragraph("It has no pods." if arguments.name else "No pods match."),),
+        )
     wanted = _sources(pods, arguments)
     window = _window(arguments, min(len(wanted), MOST_SOURCES))
     results = read_logs(context.reader, wanted[:MOST_SOURCES], window)
@@ -174,7 +176,8 @@ def _gaps(pods: list[Json], wanted: list[Source], results: list[Log], arguments:
     if len(pods) > 1 and len({source.pod for source in wanted}) == 1:
         yield f"This is {wanted[0].pod}, one of {len(pods)} pods{'; --all-pods reads them all' * arguments.raw}."
     if failed := [log for log in results if log.failure]:
-        yield f"Could not read {series([log.source.pod for log in failed], most=3)} ({str(failed[0].failure).rstrip('.')})."
+        names = series([log.source.pod for log in failed], most=3)
+        yield f"Could not read {names} ({str(failed[0].failure).rstrip('.')})."
     chosen = sorted({source.container for source in wanted})
     others = sorted({name for pod in pods for name in sources.container_names(pod)} - set(chosen))
     if others and not arguments.container:

@@ -14,6 +14,7 @@ from core.reply import Bullets, Line, Listing, Reply, bold, code, paragraph
 from core.values import Value
 from core.wording import count, duration, series, shorten
 from tool_store.context import Context
+from tool_store.reading.selection import EVERYWHERE
 from tool_store.tool import tool
 
 MOST_SHOWN = 20
@@ -42,7 +43,8 @@ def promql(context: Context, arguments: Promql) -> Reply:
             "to that cluster in Kubehand's config."
         )
     if not arguments.query.strip():
-        return _alerts(context, prometheus, arguments.namespace or context.named_namespace or "")
+        given = arguments.namespace or context.named_namespace or ""
+        return _alerts(context, prometheus, "" if given == EVERYWHERE else given)
     found = prometheus.query(arguments.query, arguments.minutes * 60)
     size = f"over {MOST_SERIES} series" if len(found) > MOST_SERIES else count(len(found), "series", "series")
     period = f", last {duration(arguments.minutes * 60)}" if arguments.minutes else ""
@@ -116,7 +118,7 @@ def _urgency(alert: Alert) -> int:
 def _alert_line(name: str, severity: str, group: list[Alert]) -> Line:
     oldest, subjects = group[0], list(dict.fromkeys(filter(None, map(_subject, group))))
     age = oldest.since and f"for {duration(time.time() - timestamp(oldest.since))}"
-    about = ", ".join(filter(None, [severity, len(group) > 1 and f"{len(group)} firing", age]))
+    about = ", ".join(filter(None, [severity, f"{len(group)} firing" if len(group) > 1 else "", age]))
     where = f" on {series(subjects, most=3)}" if subjects else ""
     summary = f": {shorten(' '.join(oldest.summary.split()), 200)}" if oldest.summary else ""
     return bold(shorten(name, 80)), f" ({about}){shorten(where, 250)}{summary}"

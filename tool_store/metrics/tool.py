@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from cluster.objects import dig, namespace_of
 from cluster.prometheus import Usage
@@ -15,8 +14,9 @@ from core.values import Value
 from core.wording import count, series
 from tool_store.context import Context
 from tool_store.logs.sources import find_pods
-from tool_store.metrics.columns import aligned
 from tool_store.metrics.usage import RESOURCES, Measured, Row, measure_nodes, measure_pods, total
+from tool_store.reading.layout import columns
+from tool_store.reading.selection import Hidden, namespace_for
 from tool_store.tool import tool
 
 MOST_ROWS = 100
@@ -31,18 +31,20 @@ class Metrics(Value):
     of: Literal["pods", "containers", "nodes"] = "pods"
     name: str = Field("", description="A pod, deploy/NAME or node")
     namespace: str = ""
-    all_namespaces: bool = False
+    all_namespaces: Hidden[bool] = False
     selector: str = ""
     sort: Literal["memory", "cpu", "name"] = "memory"
     limit: int = 15
-    raw: SkipJsonSchema[bool] = False
-    no_headers: SkipJsonSchema[bool] = False
+    raw: Hidden[bool] = False
+    no_headers: Hidden[bool] = False
 
 
 @tool
 def metrics(context: Context, arguments: Metrics) -> Reply:
     """CPU and memory in use now, against requests and limits."""
-    context = context.at(namespace=arguments.namespace)
+    given = arguments.namespace or (context.kubectl_namespace if arguments.raw else "")
+    namespace = "" if arguments.all_namespaces else namespace_for(context, given)
+    arguments = arguments.model_copy(update={"namespace": namespace})
     label, measured = _nodes(context, arguments) if arguments.of == "nodes" else _pods(context, arguments)
     rows = [part for row in measured.rows for part in row.parts] if arguments.of == "containers" else measured.rows
     if not rows:
@@ -67,8 +69,7 @@ def metrics(context: Context, arguments: Metrics) -> Reply:
 
 
 def _pods(context: Context, arguments: Metrics) -> tuple[str, Measured]:
-    named = context.kubectl_namespace if arguments.raw else context.namespace or ""
-    namespace = "" if arguments.all_namespaces else named
+    namespace = arguments.namespace
     label, pods = find_pods(context, arguments.name, arguments.selector, namespace)
     pods = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     if not pods:
@@ -117,14 +118,14 @@ def _summary(rows: list[Row], arguments: Metrics) -> Iterator[Part]:
         measured = [row for row in rows if row.used]
         used, requests = total(row.used for row in measured), total(row.requests for row in measured)
         figures = [
-            f"{_amount(each, used.get(each, 0))} {_NAMES[each]}"
+            f"{_NAMES[each]} {_amount(each, used.get(each, 0))}"
             + (f" ({_amount(each, requests[each])} requested)" if requests.get(each) else "")
             for each in _resources(arguments)
         ]
         lines.append((f"{count(len(measured), arguments.of[:-1])} in all: {series(figures)}.",))
     for resource in ("memory", "cpu"):
         near = [
-            f"{'/'.join(filter(None, [part.name, len(row.parts) != 1 and part.container]))} ({_share(part, resource)})"
+            f"{_name(row if len(row.parts) == 1 else part)} ({_share(part, resource)})"
             for row in rows
             for part in row.parts or (row,)
             if part.used.get(resource, 0) >= NEAR_LIMIT * (part.limits.get(resource) or math.inf)
@@ -143,17 +144,21 @@ def _resources(arguments: Metrics) -> tuple[str, ...]:
 
 
 def _bullets(rows: list[Row], arguments: Metrics) -> Bullets:
-    spread = len({row.namespace for row in rows}) > 1 or not (arguments.namespace or arguments.name)
+    spread = not (arguments.namespace or arguments.name)
     describe = _node_words if arguments.of == "nodes" else _pod_words
     return Bullets(
         lines=tuple(
             (
-                bold("/".join(filter(None, [spread and row.namespace, row.name, row.container]))),
+                bold(_name(row, spread)),
                 ": " + " · ".join(describe(row, resource) for resource in _resources(arguments)),
             )
             for row in rows[: _most(arguments)]
         )
     )
+
+
+def _name(row: Row, with_namespace: bool = False) -> str:
+    return "/".join(filter(None, [row.namespace if with_namespace else "", row.name, row.container]))
 
 
 def _pod_words(row: Row, resource: str) -> str:
@@ -165,7 +170,9 @@ def _pod_words(row: Row, resource: str) -> str:
     else:
         asked.append("no limit" if request else "no request or limit")
     if resource not in row.used:
-        return f"{_NAMES[resource]} {', '.join(asked)}"
+        return (
+            f"{_NAMES[resource]} {', '.join(asked)}" if request or limit else f"no {_NAMES[resource]} request or limit"
+        )
     return f"{_NAMES[resource]} {_amount(resource, row.used[resource])} ({', '.join(asked)})"
 
 
@@ -173,9 +180,10 @@ def _node_words(row: Row, resource: str) -> str:
     room = row.limits.get(resource)
     if not room:
         return f"{_NAMES[resource]} unknown"
+    size = _amount(resource, room) + (" cores" if resource == "cpu" and room > 1 else "")
     shares = [f"{_share(row, resource)} used"] if resource in row.used else []
     shares += [f"{row.requests[resource] / room:.0%} requested"] if resource in row.requests else []
-    return f"{_NAMES[resource]} {', '.join(shares)}{' of ' * bool(shares)}{_amount(resource, room)}"
+    return f"{_NAMES[resource]} {', '.join(shares)}{' of ' * bool(shares)}{size}"
 
 
 def _share(row: Row, resource: str) -> str:
@@ -184,7 +192,7 @@ def _share(row: Row, resource: str) -> str:
 
 def _amount(resource: str, amount: float) -> str:
     if resource == "cpu":
-        return f"{round(amount, 2):g} cores" if amount > 1 else f"{math.ceil(round(amount * 1000, 6))}m"
+        return f"{round(amount, 2):g}" if amount >= 1 else f"{math.ceil(round(amount * 1000, 6))}m"
     return f"{amount / _MI / 1024:.1f}Gi" if amount >= 1024 * _MI else f"{amount / _MI:.{int(amount < 10 * _MI)}f}Mi"
 
 
@@ -198,8 +206,8 @@ def _as_kubectl(rows: list[Row], arguments: Metrics) -> str:
         names = ["POD", "NAME"] if arguments.of == "containers" else ["NAME"]
         table = [["NAMESPACE", *names, "CPU(cores)", "MEMORY(bytes)"]]
         table += [[row.namespace, *filter(None, [row.name, row.container]), *_kubectl_cells(row.used)] for row in rows]
-        table = [cells[not arguments.all_namespaces :] for cells in table]
-    return aligned(table[arguments.no_headers :])
+        table = [cells[bool(arguments.namespace) :] for cells in table]
+    return "\n".join(columns(table[arguments.no_headers :])) + "\n"
 
 
 def _kubectl_cells(used: Usage) -> list[str]:

@@ -61,9 +61,7 @@ def workloads_of(objects: Iterable[Json]) -> list[Workload]:
     found: dict[tuple[str, str, str], Workload] = {}
     tops: dict[str, tuple[str, str, str]] = {}
     for obj in objects:
-        owner = controller_of(obj) or {"kind": obj["kind"], "name": name_of(obj), "uid": ""}
-        if owner["kind"] == "Node":  # a static pod
-            owner = {"kind": "Pod", "name": name_of(obj), "uid": ""}
+        owner = _owner(obj)
         key = tops[obj["metadata"]["uid"]] = tops.get(owner["uid"], (owner["kind"], namespace_of(obj), owner["name"]))
         finished = dig(obj, "status", "phase") in ("Succeeded", "Failed") or dig(obj, "status", "completionTime")
         if finished or (owner["uid"] in tops and obj["kind"] != "Pod"):
@@ -74,6 +72,17 @@ def workloads_of(objects: Iterable[Json]) -> list[Workload]:
         by_check = {each.check: each for each in (*known, *violations(pod))}
         found[key] = Workload(*key, labels, host_network, tuple(sorted(by_check.values(), key=lambda each: each.level)))
     return list(found.values())
+
+
+def _owner(obj: Json) -> Json:
+    """Itself, if nothing manages it. A pod's Deployment is known even where ReplicaSets cannot be listed."""
+    owner = controller_of(obj)
+    if owner is None or owner["kind"] == "Node":
+        return {"kind": obj["kind"], "name": name_of(obj), "uid": ""}
+    suffix = f"-{dig(obj, 'metadata', 'labels', 'pod-template-hash')}"
+    if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
+        return {**owner, "kind": "Deployment", "name": owner["name"].removesuffix(suffix)}
+    return owner
 
 
 def pod_concerns(workloads: list[Workload]) -> Iterator[Concern]:
@@ -139,7 +148,7 @@ def _judge(grant: Grant, subjects: list[Subject]) -> tuple[int, str] | None:
     if has_wildcard(grant.rules):
         return 50 + extra, f"use wildcard rights {place}" + (f", enough to {series(risks[:2])}" if risks else "")
     if risks and (everyone or accounts or not grant.namespace):
-        return 25 + extra, f"{series(risks[:3])} {place}"
+        return 20 + extra, f"{series(risks[:3])} {place}"  # usual for an operator, so only advice
     default = dig(grant.binding, "metadata", "labels", "kubernetes.io/bootstrapping")
     if not default and any(each.name in _PUBLIC for each in subjects) and any("resources" in r for r in grant.rules):
         return 25 + extra, f"use the API {place} without signing in"

@@ -12,6 +12,7 @@ from core.values import Json, Value
 from core.wording import count, series
 from tool_store.access.grants import not_seen, read_grants, why_hidden
 from tool_store.context import Context
+from tool_store.reading.selection import Hidden, namespace_for
 from tool_store.security import checks
 from tool_store.security.checks import Concern, Workload
 from tool_store.tool import tool
@@ -25,7 +26,7 @@ _OWNERS_FIRST = ("deployments", "statefulsets", "daemonsets", "cronjobs", "repli
 
 class Security(Value):
     namespace: str = ""
-    all_namespaces: bool = False
+    all_namespaces: Hidden[bool] = False
     only: Literal["", "pods", "rbac", "network"] = ""
 
 
@@ -52,8 +53,7 @@ class _Survey:
 @tool
 def security(context: Context, arguments: Security) -> Reply:
     """Ranked security review: Pod Security Standards, risky bindings, missing network policies."""
-    context = context.at(namespace=arguments.namespace)
-    namespace = "" if arguments.all_namespaces else context.namespace or ""
+    namespace = "" if arguments.all_namespaces else namespace_for(context, arguments.namespace)
     survey, only = _Survey(context.reader, namespace), arguments.only
     namespaces = list(survey.each("namespaces"))
     workloads = [] if only == "rbac" else checks.workloads_of(survey.each(*_OWNERS_FIRST))

@@ -1,0 +1,167 @@
+"""Against a real Prometheus that scrapes the lab's kubelet."""
+
+import re
+import secrets
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from core.errors import KubehandError, Refusal
+from lab.prometheus import start_prometheus
+from tool_store.metrics.promql import Promql, promql
+from tool_store.metrics.tool import Metrics, metrics
+
+pytestmark = pytest.mark.node
+
+PODS = """
+apiVersion: v1
+kind: Pod
+metadata: {name: hog, labels: {app: hog}}
+spec:
+  terminationGracePeriodSeconds: 0
+  containers:
+  - name: app
+    image: busybox:1.36
+    command: [sh, -c, "dd if=/dev/zero of=/dev/shm/fill bs=1M count=46; while :; do :; done"]
+    resources: {requests: {cpu: 10m, memory: 32Mi}, limits: {cpu: 50m, memory: 50Mi}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: idle}
+spec: {containers: [{name: app, image: "lab.local/app:1"}]}
+"""
+
+
+def alert(name, **labels):
+    return {"alert": name, "expr": "vector(1)", "labels": labels, "annotations": {"summary": "db at password=hunter2x"}}
+
+
+@pytest.fixture(scope="module")
+def shop(lab):
+    name = f"test-{secrets.token_hex(4)}"
+    lab.create_namespace(name)
+    lab.apply(PODS, name)
+    lab.kubectl("create", "rolebinding", "dev", "--clusterrole=view", f"--user={name}-dev", "-n", name)
+    lab.kubectl("create", "clusterrolebinding", name, "--clusterrole=cluster-admin", f"--user={name}-lead")
+    yield name
+    lab.kubectl("delete", f"namespace/{name}", f"clusterrolebinding/{name}", "--wait=false")
+
+
+@pytest.fixture(scope="module")
+def url(lab, shop, tmp_path_factory):
+    rules = [
+        alert("Ours", namespace=shop, pod="hog", severity="warning"),
+        alert("Theirs", namespace="kube-system", severity="critical"),
+        alert("Exported", namespace=shop, exported_namespace="kube-system"),
+        alert("NodeDown", node="lab-node"),
+        {**alert("NotYet", namespace=shop), "for": "1h"},
+    ]
+    with start_prometheus(lab, tmp_path_factory.mktemp("prometheus"), rules) as address:
+        yield address
+
+
+@pytest.fixture
+def ask(lab, bot, shop, url):
+    def ask(call, user="lead", scope="*", **prometheus):
+        bot.configure(
+            clusters={"lab": {"kubeconfig": str(lab.bot_kubeconfig), "prometheus": {"url": url, **prometheus}}},
+            people={name: {"user": f"{shop}-{name}", "terminal": name} for name in ("lead", "dev")},
+            channels=[{"match": "@terminal", "namespaces": scope}],
+        )
+        return bot.call(call, user=user).reply.as_text()
+
+    return ask
+
+
+def test_usage_is_ranked_and_set_against_requests_and_limits(lab, shop, ask):
+    def measured():
+        text = ask(metrics(Metrics(namespace=shop)), user="dev")
+        return re.search(r"hog: memory 4[67]Mi .* CPU [1-9]", text) and "idle: memory 0" in text and text
+
+    text = lab.wait_for(measured, 120)
+    assert re.search(r"hog: memory 4\dMi \(request 32Mi, 9\d% of limit 50Mi\) · CPU \d+m \(request 10m, \d+% of", text)
+    assert text.index("• hog") < text.index("• idle")
+    assert "Near the memory limit: hog (9" in text
+    assert "From Prometheus." in text
+
+
+def test_a_node_s_usage_is_a_share_of_what_it_can_allocate(ask):
+    assert re.search(
+        r"lab-node: memory \d+% used, \d+% requested of", ask(metrics(Metrics(of="nodes", name="lab-node")))
+    )
+
+
+def test_prometheus_tells_nothing_that_rbac_or_the_scope_hides(shop, ask):
+    for arguments in ({"namespace": "kube-system"}, {"all_namespaces": True}, {"of": "nodes"}):
+        with pytest.raises(Refusal, match="forbidden"):
+            ask(metrics(Metrics(**arguments)), user="dev")
+    with pytest.raises(Refusal, match="limited to"):
+        ask(metrics(Metrics(of="nodes")), scope=shop)
+    assert set(re.findall(r"• ([\w-]+)/", ask(metrics(Metrics(all_namespaces=True)), scope=shop))) == {shop}
+
+
+def test_free_promql_needs_sight_of_the_whole_cluster(shop, ask):
+    with pytest.raises(Refusal, match="may not list pods or nodes cluster-wide"):
+        ask(promql(Promql(query="up")), user="dev")
+    with pytest.raises(Refusal, match="this channel is limited"):
+        ask(promql(Promql(query="up")), scope=shop)
+
+
+def test_queries_give_bounded_redacted_results(lab, ask):
+    assert "\n1  up " in ask(promql(Promql(query="up")))
+    assert ask(promql(Promql(query="6 * 7"))).endswith("42")
+    assert "No series match" in ask(promql(Promql(query="nothing_at_all")))
+    assert re.search(r"▁.*█ min [\d,]+ avg", ask(promql(Promql(query="time()", minutes=30))))
+    everything = ask(promql(Promql(query='{job="cadvisor"}')))
+    assert "Showing 20 of" in everything
+    assert len(everything) < 5000
+    leaky = ask(promql(Promql(query='label_replace(up, "token", "s3$1", "job", "(.*)")')))
+    assert "token=hidden:" in leaky
+    assert "s3cadvisor" not in leaky
+
+
+def test_alerts_are_ranked_and_shown_only_where_the_person_may_look(lab, shop, ask):
+    def names(**who):
+        return re.findall(r"• (\w+)", ask(promql(Promql()), **who))
+
+    lab.wait_for(lambda: len(names()) == 4)
+    assert names()[:2] == ["Theirs", "Ours"]
+    assert names(user="dev") == names(scope=shop) == ["Ours"]
+    assert "hunter2x" not in ask(promql(Promql()))
+    with pytest.raises(Refusal):
+        ask(promql(Promql(namespace="kube-system")), user="dev")
+
+
+def test_each_failure_names_its_cause(shop, url, ask):
+    with pytest.raises(KubehandError, match="parse error"):
+        ask(promql(Promql(query="sum(")))
+    with pytest.raises(KubehandError, match="check its `url`"):
+        ask(promql(Promql(query="up")), url=f"{url}/elsewhere")
+    with pytest.raises(KubehandError, match="NO_SUCH_TOKEN is not set"):
+        ask(promql(Promql(query="up")), token_env="NO_SUCH_TOKEN")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        text = ask(metrics(Metrics(namespace=shop)), url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+    assert "Cannot reach the Prometheus of lab" in text
+    assert "hog: memory request 32Mi, limit 50Mi" in text
+
+
+def test_the_token_is_sent_and_does_not_follow_a_redirect(ask, monkeypatch):
+    seen = []
+
+    class Gateway(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(self.headers["Authorization"])
+            self.send_response(302)
+            self.send_header("Location", "/login")
+            self.end_headers()
+
+    monkeypatch.setenv("METRICS_TOKEN", "let-me-in\n")
+    with HTTPServer(("127.0.0.1", 0), Gateway) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        with pytest.raises(KubehandError, match="HTTP 302"):
+            ask(promql(Promql(query="up")), url=f"http://127.0.0.1:{server.server_port}", token_env="METRICS_TOKEN")
+        server.shutdown()
+    assert seen == ["Bearer let-me-in"]

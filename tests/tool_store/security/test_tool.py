@@ -1,0 +1,106 @@
+import json
+
+import pytest
+
+from core.errors import KubehandError, Refusal
+from tool_store.security.tool import Security, security
+
+HARDENED = {
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def deployment(name, context=None, replicas=2, **spec):
+    container = {"name": "app", "image": "lab.local/app:1", "securityContext": context or {}}
+    template = {
+        "metadata": {"labels": {"app": name}},
+        "spec": {"containers": [container], "schedulerName": "none", **spec},
+    }
+    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
+    return json.dumps({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
+
+
+def policy(name, **spec):
+    return json.dumps(
+        {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": name}, "spec": spec}
+    )
+
+
+@pytest.fixture
+def review(bot, namespace):
+    def review(**arguments):
+        return bot.call(security(Security(**{"namespace": namespace, **arguments}))).reply
+
+    return review
+
+
+def named(reply, severity):
+    return [(finding.kind, finding.name) for finding in reply.findings if finding.severity == severity]
+
+
+def test_concerns_are_ranked_and_each_workload_is_named_once(lab, namespace, review):
+    host = [{"name": "host", "hostPath": {"path": "/var/run"}}]
+    workloads = [deployment("agent", {"privileged": True}), deployment("off", replicas=0, volumes=host)]
+    lab.apply(
+        "\n---\n".join([*workloads, deployment("web"), deployment("cart"), deployment("safe", HARDENED)]), namespace
+    )
+    lab.kubectl("create", "role", "any", "--verb=*", "--resource=configmaps", "-n", namespace)
+    lab.kubectl("create", "rolebinding", "any", "--role=any", "--user=ann", "-n", namespace)
+    lab.kubectl("create", "rolebinding", "team", "--clusterrole=edit", "--group=team", "-n", namespace)
+    lab.wait_for(lambda: len(lab.kubectl("get", "pods", "-oname", "-n", namespace).split()) == 8)
+    lab.kubectl(
+        "create", "clusterrolebinding", namespace, "--clusterrole=cluster-admin", f"--serviceaccount={namespace}:ci"
+    )
+    try:
+        reply = review()
+    finally:
+        lab.kubectl("delete", "clusterrolebinding", namespace)
+    assert named(reply, "problem") == [
+        ("ClusterRoleBinding", namespace),
+        ("Deployment", "agent"),
+        ("Deployment", "off"),
+        ("RoleBinding", "any"),
+    ]
+    assert named(reply, "advice") == [("Namespace", namespace)] * 2 + [("Deployment", "cart"), ("Deployment", "web")]
+    assert "5 workloads: 1 restricted, 2 baseline, 2 below baseline." in reply.as_text()
+
+
+def test_a_well_kept_namespace_has_nothing_to_report(lab, namespace, review):
+    lab.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
+    lab.apply(deployment("safe", HARDENED) + "\n---\n" + policy("deny", policyTypes=["Ingress", "Egress"]), namespace)
+    reply = review()
+    assert reply.findings == ()
+    assert reply.headline == f"lab · {namespace}: no security problems found"
+
+
+def test_a_policy_counts_only_for_what_it_selects_and_only_if_it_limits_something(lab, namespace, review):
+    open_door = policy("open", podSelector={"matchLabels": {"app": "web"}}, ingress=[{}])
+    lab.apply("\n---\n".join([deployment("web"), deployment("cart"), open_door]), namespace)
+    found = named(review(only="network"), "advice")
+    assert found == [("NetworkPolicy", "open"), ("Deployment", "cart"), ("Namespace", namespace)]
+
+
+def test_kubernetes_own_bindings_are_not_reported(review):
+    names = [finding.name for finding in review(all_namespaces=True, only="rbac").findings]
+    assert not [name for name in names if name.startswith("system:") or name == "cluster-admin"]
+
+
+def test_what_may_not_be_seen_is_said_and_not_taken_for_missing(lab, bot, namespace, review):
+    lab.apply(deployment("web"), namespace)
+    bot.configure(people={"dev": {"user": namespace, "terminal": "dev"}})
+    with pytest.raises(Refusal, match="nothing that I may review"):
+        review()
+    lab.kubectl("create", "role", "see", "--verb=list", "--resource=pods,deployments.apps", "-n", namespace)
+    lab.kubectl("create", "rolebinding", "see", "--role=see", f"--user={namespace}", "-n", namespace)
+    reply = review()
+    assert named(reply, "advice") == [("Deployment", "web")]
+    assert "Checked the Pod Security Standards. Not seen (you may not list them):" in reply.as_text()
+    assert "networkpolicies" in reply.as_text()
+
+
+def test_a_namespace_that_does_not_exist_is_not_given_a_clean_bill(review):
+    with pytest.raises(KubehandError, match="no namespace defualt"):
+        review(namespace="defualt")
