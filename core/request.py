@@ -19,6 +19,11 @@ def stable_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:24]
 
 
+def on_cluster(cluster: str, text: str) -> str:
+    """Any message, as one about that cluster."""
+    return f"on {cluster}: {text}"
+
+
 class Sender(Value):
     platform: Platform
     id: str

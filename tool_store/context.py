@@ -10,7 +10,8 @@ from cluster.credentials import choose_cluster
 from cluster.operations import Operation
 from cluster.reader import Reader, open_reader
 from core.access import Access
-from core.request import Request
+from core.errors import Question
+from core.request import Request, on_cluster
 from core.runtime import Runtime
 
 
@@ -31,7 +32,13 @@ class Context:
     @cached_property
     def cluster(self) -> str:
         """Raises a `Question` where there are several and none was named."""
-        return choose_cluster(self.access, self.named_cluster)
+        try:
+            return choose_cluster(self.access, self.named_cluster)
+        except Question as question:
+            if self.request.files:  # a button cannot send those again
+                raise
+            again = {name: on_cluster(name, self.request.text) for name in question.choices}
+            raise Question(str(question), again) from None
 
     @cached_property
     def reader(self) -> Reader:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from redis import RedisError
 
-from agents.thread import context_for
+from agents.thread import context_for, note_turn
 from agents.turn import Turn
 from approvals.ledger import open_plan
 from core.audit import Entry, Event, about, arrival, audited
@@ -39,6 +39,7 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
         if turn is None:
             model_turns.hand_over(runtime.store, lease)
             return
+        note_turn(runtime, request, turn)
         _finish(lease, turn, [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects])
     if queue == "model":
         model_turns.wake_next(runtime.store, request)

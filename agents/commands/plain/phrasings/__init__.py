@@ -1,0 +1,1 @@
+"""The phrasings, by topic. Every module here is found and loaded."""

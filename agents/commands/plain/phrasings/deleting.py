@@ -1,0 +1,104 @@
+"""Deleting. The kind that was said is the kind that goes: "the cart service" is never the Deployment here."""
+
+from collections.abc import Iterator
+
+from agents.commands.plain.kinds import ROLLING, WORKLOADS
+from agents.commands.plain.names import Miss
+from agents.commands.plain.phrasing import Outcome, changes
+from agents.commands.plain.said import ANYTHING, MOST_CHOICES, Said, reference, selecting
+from agents.commands.plain.slots import Mention
+from cluster.health import assess
+from cluster.objects import dig
+from cluster.operations import Target
+from core.errors import Question
+from core.reply import say
+from core.values import Json
+from core.wording import count
+from tool_store.changing.editing import Delete, delete
+
+_DELETE = "delete|remove|nuke|destroy|get rid of|tear down|rm|del"
+
+
+@changes(
+    f"[force:(force|forcefully)] ({_DELETE}|kill:(kill|terminate)) {{targets}}",
+    example="delete pod cart-7d9f8-x2k4q",
+)
+def delete_named(said: Said) -> Outcome:
+    targets = [target for mention in said.mentions for target in _meant(said, mention)]
+    if "force" in said and any(target.kind != "Pod" for target in targets):
+        return None
+    if "kill" in said and (workload := next((each for each in targets if each.kind not in ("Pod", "Job")), None)):
+        ways = {"Restart it": "restart {}", "Scale it to 0": "scale {} to 0"} if workload.kind == "Deployment" else {}
+        ways["Delete it"] = "delete {}"
+        choices = {label: said.button(way.format(reference(workload))) for label, way in ways.items()}
+        raise Question(f"What should happen to {workload}?", choices)
+    grace = 0 if "force" in said else None
+    return [delete(Delete(**selecting(target), grace_seconds=grace)) for target in dict.fromkeys(targets)]
+
+
+@changes(
+    f"""({_DELETE}|clean up|cleanup|clear [out]|purge|prune) [all] [of] [the]
+        state:(evicted|failed|completed|finished|succeeded) (pods|jobs:(jobs))""",
+    example="clean up the evicted pods in shop",
+)
+def delete_finished(said: Said) -> Outcome:
+    kind, namespace = "jobs.batch" if "jobs" in said else "pods", _namespace(said)
+    found = [Target.of(each) for each in said.context.reader.list(kind, namespace) if said["state"] in _ended(each)]
+    if not found:
+        return say(f"There are no {said['state']} {kind.partition('.')[0]} in {namespace} on {said.context.cluster}.")
+    return delete(Delete(kind=kind, names=tuple(each.name for each in found), namespace=namespace))
+
+
+@changes(
+    f"({_DELETE}) [all] [of] [the] {{kind}} (with [the] (label|labels)|labelled|labeled|matching) {{pairs}}",
+    f"({_DELETE}) all [of] [the] {{kind}}",
+    example="delete the pods labelled app=cart in shop",
+)
+def delete_selected(said: Said) -> Outcome:
+    kind = said.kind()
+    if "," in kind or not said.context.reader.resource(kind).namespaced:
+        return None
+    selector = ",".join(f"{key}={value}" for key, value in said.get("pairs", ()))
+    return delete(Delete(kind=kind, namespace=_namespace(said), selector=selector, all=not selector))
+
+
+def _namespace(said: Said) -> str:
+    if not said.context.namespace:
+        raise Question('In which namespace? Say it again, ending with "in" and its name.')
+    return said.context.namespace
+
+
+def _ended(obj: Json) -> set[str]:
+    if obj["kind"] == "Job":
+        health = assess(obj)
+        phase = health and ("Succeeded" if health.summary == "completed" else health.state == "failing" and "Failed")
+    else:
+        phase = dig(obj, "status", "phase")
+    if phase == "Failed":
+        return {"failed", "finished", *(["evicted"] if dig(obj, "status", "reason") == "Evicted" else [])}
+    return {"completed", "succeeded", "finished"} if phase == "Succeeded" else set()
+
+
+def _meant(said: Said, mention: Mention) -> Iterator[Target]:
+    if mention.kind != "pods":
+        # A bare word is never taken for a whole namespace or node.
+        target = said.target([kind for kind in ANYTHING if kind not in ("namespaces", "nodes")], mention, exact=True)
+        if not mention.name and (mention.kind or not target.namespace) and not _is_kind(said, target, mention.kind):
+            raise Miss
+        yield target
+        return
+    target = said.target((*WORKLOADS, "pods"), mention._replace(definite=False))
+    if target.kind == "Pod":
+        yield target
+        return
+    if not any(_is_kind(said, target, kind) for kind in ROLLING):
+        raise Miss
+    pods = [*map(Target.of, said.context.reader.pods_of(said.read(target)))]
+    if not pods or not (mention.plural or (len(pods) == 1 and not mention.kind_first)):
+        choices = {pod.name: said.instead(mention, pod) for pod in pods[:MOST_CHOICES]}
+        raise Question(f"{target} has {count(len(pods), 'pod')}.{' Which one?' * bool(pods)}", choices)
+    yield from pods
+
+
+def _is_kind(said: Said, target: Target, kind: str) -> bool:
+    return bool(kind) and "," not in kind and said.context.reader.resource(kind).kind == target.kind
