@@ -4,10 +4,12 @@ import secrets
 import time
 from collections.abc import Sequence
 
+from approvals.consequences.review import with_consequences
 from approvals.plan import Plan, PlanRecord, Step
 from approvals.policy import terms_for
 from approvals.preview import preview
 from cluster.operations import Operation
+from cluster.reader import open_reader
 from cluster.writer import open_writer
 from core.access import Access
 from core.errors import KubehandError, Refusal
@@ -32,7 +34,7 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
         if step.changes or not (step.before and step.after):
             _require_independent(step, steps)
             steps.append(step)
-    return Plan(
+    plan = Plan(
         id=_new_id(runtime),
         cluster=cluster,
         server=writer.server,
@@ -43,6 +45,7 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
         reason=shorten(request.text.strip().partition("\n")[0], 200),
         created=time.time(),
     )
+    return with_consequences(plan, open_reader(runtime, access, cluster))
 
 
 def _require_independent(step: Step, earlier: list[Step]) -> None:

@@ -1,0 +1,92 @@
+"""Would the scheduler find room? A first-fit estimate from selectors, required node affinity, taints and requests.
+
+It leaves out pod affinity, spread, ports, volume zones and preemption, so it can miss a pod that will not fit.
+"""
+
+from collections.abc import Sequence
+
+from approvals.consequences.scene import Scene, is_running, uid_of
+from cluster import relations
+from cluster.errors import ClusterError, OutOfScope
+from cluster.objects import condition, dig, name_of
+from cluster.quantities import amounts, pod_resources
+from cluster.selectors import selects
+from core.values import Json
+
+_MOST_NODES_READ_SINGLY = 6  # most pods fit on one of the first, which saves listing every pod in the cluster
+_REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+
+
+class Room:
+    """The nodes as the plan leaves them, and what is free on each once the `leaving` pods have gone."""
+
+    def __init__(self, scene: Scene, leaving: Sequence[Json]) -> None:
+        self._scene, self._leaving = scene, set(map(uid_of, leaving))
+        self._free: dict[str, dict[str, float]] = {}
+        self.nodes = scene.then.all("Node")
+
+    def eligible(self, spec: Json) -> list[Json]:
+        return [node for node in self.nodes if suits(node, spec)]
+
+    def place(self, spec: Json, pods: int) -> int:
+        """Takes room for as many as fit, and says how many did not."""
+        needs = {**{name: need for name, need in pod_resources(spec, "requests").items() if need}, "pods": 1}
+        for node in self.eligible(spec):
+            if not pods:
+                break
+            free = self.free(node)
+            fitting = max(0, min(pods, *(int(free.get(name, 0) / need + 1e-9) for name, need in needs.items())))
+            free.update({name: free.get(name, 0) - fitting * need for name, need in needs.items()})
+            pods -= fitting
+        return pods
+
+    def free(self, node: Json) -> dict[str, float]:
+        if name_of(node) not in self._free:
+            free = amounts(dig(node, "status", "allocatable"))
+            for pod in self._pods_on(node):
+                if is_running(pod) and uid_of(pod) not in self._leaving:
+                    for name, need in {**pod_resources(pod["spec"], "requests"), "pods": 1}.items():
+                        free[name] = free.get(name, 0) - need
+            self._free[name_of(node)] = free
+        return self._free[name_of(node)]
+
+    def _pods_on(self, node: Json) -> list[Json]:
+        scene = self._scene
+        if not scene.reader.scope.unlimited:
+            scene.missed("other namespaces' use of the nodes", OutOfScope(""))
+        if len(self._free) >= _MOST_NODES_READ_SINGLY:
+            return relations.pods_of(scene.everywhere, node)
+        try:
+            return list(scene.reader.list("pods", fields=f"spec.nodeName={name_of(node)}"))
+        except ClusterError as error:
+            scene.missed("other namespaces' use of the nodes", error)
+            return []
+
+
+def suits(node: Json, spec: Json) -> bool:
+    return is_open(node) and matches(spec, node) and not repels(node, spec)
+
+
+def is_open(node: Json) -> bool:
+    return not dig(node, "spec", "unschedulable") and condition(node, "Ready").get("status") == "True"
+
+
+def matches(spec: Json, node: Json) -> bool:
+    labels, terms = dig(node, "metadata", "labels", default={}), dig(spec, *_REQUIRED, default=())
+
+    def meets(term: Json) -> bool:
+        expressions = [each for each in term.get("matchExpressions") or () if each["operator"] not in ("Gt", "Lt")]
+        by_name = selects({"matchExpressions": term.get("matchFields")}, {"metadata.name": name_of(node)})
+        return by_name and selects({"matchExpressions": expressions}, labels)
+
+    return selects({"matchLabels": spec.get("nodeSelector")}, labels) and (not terms or any(map(meets, terms)))
+
+
+def repels(node: Json, spec: Json, effects: Sequence[str] = ("NoSchedule", "NoExecute")) -> bool:
+    taints = [each for each in dig(node, "spec", "taints", default=()) if each["effect"] in effects]
+    return not all(any(_tolerates(each, taint) for each in spec.get("tolerations") or ()) for taint in taints)
+
+
+def _tolerates(toleration: Json, taint: Json) -> bool:
+    value = toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", "")
+    return value and all(toleration.get(key) in (None, "", taint[key]) for key in ("key", "effect"))
