@@ -24,8 +24,10 @@ _SECRET_WORD = (
 )
 SECRET_NAME = re.compile(rf"(?i){_SECRET_WORD}(?:[_-]?\d+)?$")
 
-_HINT = re.compile(
-    r"(?i)pass|pw|secret|token|credential|key|bearer|basic|://|eyJ|A[KS]IA|AIza|gh._|pat[_-]|xox|xapp|sk[_-]"
+# Text with none of these is skipped. Plain searches are ten times faster than one pattern that ignores case.
+_HINTS = (
+    *("pass", "pw", "secret", "token", "credential", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "aiza"),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "xox", "xapp", "sk_", "sk-"),
 )
 _NOT_SECRET = re.compile(
     r"(?i)(?:true|false|null|none|nil|yes|no|\*+|<\w+>|\$[({]?\w+[)}]?|[|>][+-]?|\(?(?:nil|empty)\)?)$"
@@ -61,7 +63,7 @@ def names_a_secret(name: str, value: str) -> bool:
 
 def replace_secrets(text: str, marker_for: Callable[[str], str]) -> str:
     """Replaces whatever looks like a credential with `marker_for(it)`."""
-    if not _HINT.search(text):
+    if not any(map(text.casefold().__contains__, _HINTS)):
         return text
 
     def replace(match: re.Match[str]) -> str:
