@@ -44,7 +44,8 @@ def folded(logs: Sequence[Log]) -> tuple[list[Part], int]:
     several = len({log.source.pod for log in logs}) > 1
     parts: list[Part] = []
     left_out = sum(log.forgotten for log in logs)
-    for title, error, rare in (("Errors", True, _RARE_ERRORS), ("Other lines", False, _RARE_OTHERS)):
+    others = "Other lines" if any(pattern.error for pattern in patterns) else "Lines, none of them errors"
+    for title, error, rare in (("Errors", True, _RARE_ERRORS), (others, False, _RARE_OTHERS)):
         group = [pattern for pattern in patterns if pattern.error == error]
         shown = group[:_FREQUENT] + _rarest(group[_FREQUENT:], rare)
         left_out += sum(pattern.count for pattern in group) - sum(pattern.count for pattern in shown)

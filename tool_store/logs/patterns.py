@@ -25,7 +25,7 @@ class Pattern:
     count: int = 0
     last: str = ""  # when it was last seen
     pods: set[str] = field(default_factory=set)
-    frames: list[str] = field(default_factory=list)  # the indented lines under its latest occurrence
+    frames: list[str] = field(default_factory=list)  # the first and last indented lines under its latest occurrence
 
     @property
     def text(self) -> str:

@@ -14,7 +14,6 @@ from tool_store.logs.sources import Source
 
 _AT_ONCE = 8
 _ATTEMPTS = 3
-_MOST_FRAMES = 3
 
 
 class Window(NamedTuple):
@@ -95,7 +94,8 @@ def _read(reader: Reader, source: Source, window: Window) -> Log:
         while len(log.latest) > window.keep_lines or (held > window.keep_characters and len(log.latest) > 1):
             held -= len(log.latest.popleft()[1])
         if frame and pattern:
-            pattern.frames += [text.strip()[:LONGEST]][: _MOST_FRAMES - len(pattern.frames)]
+            # Java puts the failing call first, and Python last.
+            pattern.frames = [*pattern.frames[:2], *pattern.frames[2:][-1:], text.strip()[:LONGEST]]
         elif window.fold and text.strip():
             pattern = folder.add(text, error, when)
     log.patterns, log.forgotten = folder.patterns, folder.forgotten

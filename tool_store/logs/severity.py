@@ -10,6 +10,7 @@ _LEVEL = re.compile(
 # The single letters are klog's, and the numbers pino's and bunyan's.
 _BAD = {"err", "error", "severe", "crit", "critical", "alert", "emerg", "fatal", "panic", "e", "f", "50", "60"}
 _FINE = {"trace", "debug", "info", "information", "notice", "i", "10", "20", "30"}
+_FIVE_HUNDRED = re.compile(r"5(?<=[ =:\"]5)\d\d\b")  # this and _HINT only spare most lines the slower patterns
 _SERVER_ERROR = re.compile(
     r"""(?:[Ss]tatus(?:_?[Cc]ode)?"?[=: ]{1,2}"?|HTTP/[\d.]+"? """
     r"""|\b(?:GET|POST|PUT|PATCH|DELETE) \S+ (?:-> )?)5\d\d\b(?! ?[mµ]s)"""
@@ -29,7 +30,7 @@ _HINT = re.compile(
 
 def is_error(line: str) -> bool:
     start = line[:1000]
-    if "5" in start and _SERVER_ERROR.search(start):
+    if _FIVE_HUNDRED.search(start) and _SERVER_ERROR.search(start):
         return True
     if match := _LEVEL.search(start):
         level = match[match.lastindex or 0].lower()

@@ -8,26 +8,25 @@ from pydantic import Field
 from cluster.objects import default_container, dig, name_of, namespace_of
 from core.errors import KubehandError
 from core.reply import Button, Listing, Part, Reply, paragraph
-from core.values import Json, Value
+from core.values import Json
 from core.wording import count, duration, series, shorten
 from tool_store.context import Context
 from tool_store.logs import layout, sources
 from tool_store.logs.reading import Log, Window, read_logs
 from tool_store.logs.sources import Source
+from tool_store.reading.layout import Bounded
 from tool_store.reading.selection import Hidden, namespace_for
 from tool_store.tool import tool
 
 MOST_SOURCES = 30
 MOST_LINES = 20_000  # read from one container
 MOST_LINES_IN_ALL = 60_000
-USUAL_LINES = 5_000  # read from one container when there is nothing to search for
-MOST_CHARACTERS = 1_000_000  # shown, when the lines themselves were asked for
 SHOWN_LINES = 50
 SHOWN_CHARACTERS = 6_000
 _KUBECTL_SELECTOR_TAIL = 10
 
 
-class Logs(Value):
+class Logs(Bounded):
     name: str = Field("", description="A pod, deploy/NAME, svc/NAME...")
     namespace: str = ""
     selector: str = ""
@@ -103,10 +102,7 @@ def _window(arguments: Logs, containers: int) -> Window:
     """With a filter, `tail` counts the lines that match."""
     tail, words = _tail(arguments), tuple(filter(None, arguments.contains.lower().split("|")))
     most = min(MOST_LINES, MOST_LINES_IN_ALL // containers)
-    if words or arguments.errors:
-        lines = most
-    else:
-        lines = min(most, tail if tail is not None else most if arguments.raw or arguments.since else USUAL_LINES)
+    lines = most if tail is None or words or arguments.errors else min(most, tail)
     verbatim = arguments.raw or arguments.prefix or (containers == 1 and arguments.tail is not None)
     return Window(
         lines=lines,
@@ -115,7 +111,7 @@ def _window(arguments: Logs, containers: int) -> Window:
         words=words,
         errors_only=arguments.errors,
         keep_lines=tail if tail is not None else lines if verbatim else SHOWN_LINES,
-        keep_characters=MOST_CHARACTERS // containers if verbatim else SHOWN_CHARACTERS,
+        keep_characters=arguments.room // containers if verbatim else SHOWN_CHARACTERS,
         fold=not verbatim,
     )
 

@@ -159,3 +159,12 @@ def test_a_channel_s_scope_holds(bot, ask, namespace):
 def test_bad_input_names_its_cause(ask, verb, resource, message):
     with pytest.raises(KubehandError, match=message):
         ask("can", verb, resource)
+
+
+def test_the_button_proposes_the_grant_and_approval_makes_it(lab, bot, ask, grant, namespace):
+    [button] = ask("why", "scale", "deployments", name="web", subject="ci").buttons
+    proposal = bot.ask(button.action)
+    assert lab.writes(namespace, user_agent="kubehand/") == []
+    bot.approve(proposal)
+    lab.wait_for(lambda: " can " in ask("can", "scale", "deployments", name="web", subject="ci").headline)
+    assert " cannot " in ask("can", "scale", "deployments", name="cart", subject="ci").headline

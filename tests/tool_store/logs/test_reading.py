@@ -82,7 +82,7 @@ def test_a_gigabyte_of_logs_costs_no_more_memory_than_ten_megabytes(bot, stub, o
     for size in (10**7, 10**9):
         stub.lines = size // LINE
         tracemalloc.start()
-        reply = read(bot, name="web", raw=True)
+        reply = read(bot, name="web", raw=True, room=1_000_000)
         peaks[size] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     print("peak bytes by size of log:", peaks)

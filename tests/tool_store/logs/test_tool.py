@@ -161,3 +161,7 @@ def test_logs_follow_the_person_s_rights_and_the_channel_s_scope(lab, bot, shop,
     bot.configure(people=people, channels=[{"match": "@terminal", "namespaces": "other"}])
     with pytest.raises(Refusal, match="limited to other"):
         read(name="pair")
+
+
+def test_a_pipe_searches_the_whole_log(bot, shop):
+    assert "\n300\n" in bot.ask(f"kubectl logs web-0 -n {shop} | grep cart | wc -l").reply.as_text() + "\n"

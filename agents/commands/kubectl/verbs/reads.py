@@ -76,6 +76,7 @@ def _logs(command: Command) -> ToolCall:
             timestamps=command.on("timestamps"),
             prefix=command.on("prefix"),
             raw=bool(namespace or command.filters),
+            room=command.room,
         )
     )
 
