@@ -1,6 +1,6 @@
 """Who a sender is to Kubernetes, and what may be touched from where they wrote."""
 
-from core.config import Channel, Config, Identity, matches
+from core.config import Channel, Config, Identity, Posting, matches
 from core.directory import members
 from core.errors import Refusal
 from core.request import Conversation, Sender
@@ -24,6 +24,7 @@ class Scope(Value):
 
     namespaces: tuple[str, ...] = ("*",)
     cluster_kinds: tuple[str, ...] = ()
+    logs: bool = True  # false for a model, where the cluster keeps logs from it
 
     @property
     def unlimited(self) -> bool:
@@ -45,7 +46,16 @@ def resolve_access(runtime: Runtime, sender: Sender, conversation: Conversation)
     caller, config = identify(runtime, sender), runtime.config()
     if config is None:
         return Access(caller=caller)
-    channel = _channel(config, conversation)
+    return _within(config, _channel(config, conversation), caller)
+
+
+def posting_access(config: Config, name: str, posting: Posting) -> Access:
+    """For a schedule or an alert route of the config: its own identity, within the scope of its channel."""
+    channel = next(entry for entry in config.channels if (posting.slack or posting.teams) in entry.match)
+    return _within(config, channel, Caller(name=name, identity=posting.run_as))
+
+
+def _within(config: Config, channel: Channel, caller: Caller) -> Access:
     clusters = tuple(name for name in config.clusters if matches(channel.clusters, name))
     only_namespace = len(channel.namespaces) == 1 and not set("*?[") & set(channel.namespaces[0])
     return Access(

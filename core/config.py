@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
+from core.timing import Cron, Zone
 from core.values import Value
 
 LONGEST_EXPIRY = 24 * 3600
@@ -39,6 +40,7 @@ def _seconds(value: object) -> int:
 
 Name = Annotated[str, StringConstraints(min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed, json_schema_input_type=Name | list[Name])]
+Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9-]{0,62}$")]
 KubeName = Annotated[Name, AfterValidator(_impersonable)]
 Duration = Annotated[int, BeforeValidator(_seconds, json_schema_input_type=str)]
 
@@ -63,6 +65,7 @@ class Cluster(Value):
     kubeconfig: str | None = Field(None, description="Default: KUBECONFIG, else in-cluster, else the usual file.")
     context: str | None = Field(None, description="Default: the context named like the cluster, else the only one.")
     prometheus: Prometheus | None = None
+    logs_to_model: bool = Field(True, description="False keeps logs and the output of commands from the model.")
 
 
 class Person(Identity):
@@ -119,6 +122,24 @@ class Audit(Value):
     retention: Duration = Field(90 * 86400, ge=3600, description="How long Redis keeps an entry.")
 
 
+class Posting(Value):
+    """Something that Kubehand posts unasked: where, and as whom it reads the cluster."""
+
+    slack: Name | None = Field(None, description="A channel's id, which an entry under `channels` must name.")
+    teams: Name | None = Field(None, description="The same, for Teams.")
+    run_as: Identity
+    cluster: Name | None = None
+
+
+class Schedule(Posting):
+    """A digest, or a read-only command, on a timetable."""
+
+    cron: Cron = Field(description="Five fields, such as 0 9 * * MON-FRI.")
+    timezone: Zone = "UTC"
+    namespace: Name | None = None
+    command: Name | None = Field(None, description="Default: a digest.")
+
+
 class Config(Value):
     version: Literal[1] = 1
     clusters: dict[Name, Cluster] = Field(min_length=1)
@@ -126,5 +147,7 @@ class Config(Value):
     groups: dict[Name, Group] = {}
     channels: tuple[Channel, ...] = ()
     rules: tuple[Rule, ...] = ()
+    schedules: dict[Slug, Schedule] = {}
+    alerts: dict[Slug, Posting] = Field({}, description="Alertmanager posts to /alerts/NAME.")
     verification: Verification = Verification()
     audit: Audit = Audit()

@@ -1,5 +1,6 @@
 """Reads the config file, and says on which line it is wrong."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -71,6 +72,7 @@ def _cross_check(config: Config) -> Iterator[tuple[Location, str]]:
         if channel.default_namespace and not matches(channel.namespaces, channel.default_namespace):
             yield ("channels", index, "default_namespace"), "it is not one of this channel's namespaces."
     yield from _check_rules(config)
+    yield from _check_postings(config)
 
 
 def _check_people(config: Config) -> Iterator[tuple[Location, str]]:
@@ -94,6 +96,25 @@ def _check_rules(config: Config) -> Iterator[tuple[Location, str]]:
                 yield ("rules", index, "approvers"), f"{name} is not under people or groups.{did_you_mean(name, known)}"
         if not rule.deny and set(rule.approvers) <= set(config.people) and rule.approvals > len(set(rule.approvers)):
             yield ("rules", index, "approvals"), "it is more than the number of approvers."
+
+
+def _check_postings(config: Config) -> Iterator[tuple[Location, str]]:
+    """Workers cannot ask what a channel is called, so only an entry with its id can say what its scope is."""
+    for section in ("schedules", "alerts"):
+        for name, posting in getattr(config, section).items():
+            channel = posting.slack or posting.teams
+            entry = next((entry for entry in config.channels if channel in entry.match), None)
+            cluster, namespace = posting.cluster, getattr(posting, "namespace", None)
+            if bool(posting.slack) == bool(posting.teams):
+                yield (section, name), "give one channel's id, as either `slack` or `teams`."
+            elif posting.slack and not re.fullmatch(r"[CG][A-Z0-9]+", posting.slack):
+                yield (section, name, "slack"), "give the channel's id, such as C0123ABCD, rather than its name."
+            elif entry is None:
+                yield (section, name), f"add {channel} to the `match` of an entry under `channels`, to give it a scope."
+            elif cluster and not (cluster in config.clusters and matches(entry.clusters, cluster)):
+                yield (section, name, "cluster"), "it is not one of that channel's clusters."
+            elif namespace and not matches(entry.namespaces, namespace):
+                yield (section, name, "namespace"), "it is not one of that channel's namespaces."
 
 
 def _line(text: str, location: Sequence[str | int]) -> int:

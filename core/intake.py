@@ -7,7 +7,7 @@ from core.audit import about, arrival, audited
 from core.outbox import Message
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
-from core.request import MOST_AGE, MOST_CHARACTERS, Request
+from core.request import MOST_AGE, MOST_CHARACTERS, MOST_QUOTED, Request
 from core.runtime import Runtime
 from core.typed_secrets import mask_typed
 from core.wording import duration
@@ -29,14 +29,22 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
     """
     if refusal := refusal or _out_of_bounds(request):
         reply = say(refusal, status="refused")
-        emptied = request.model_copy(update={"text": "", "files": (), "decision": None})
+        emptied = request.model_copy(update={"text": "", "files": (), "quoted": "", "decision": None})
         record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
         told = [Message(conversation=request.conversation, reply=reply)] if request.addressed else []
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
         return create(runtime.store, Put(record), *told, *noted)
     request = _masked(runtime, request)
+    if request.quoted:
+        request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MOST_QUOTED)})
     noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
     return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted)
+
+
+def masked_for_good(runtime: Runtime, text: str, most: int) -> str:
+    """The start of text that is only ever read or shown, so that its secrets need not be held."""
+    # The cut comes last, since half a secret may no longer look like one.
+    return mask_typed(text[: most * 4].encode(errors="replace").decode(), runtime.redactor.hide)[:most]
 
 
 def _out_of_bounds(request: Request) -> str:

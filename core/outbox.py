@@ -8,6 +8,7 @@ outbox-bell:PLATFORM      list that a waiting edge blocks on
 
 import time
 from collections.abc import Iterator
+from typing import cast
 
 from core.reply import Reply
 from core.request import Conversation
@@ -42,3 +43,9 @@ class Message(Value):
         yield "ZREMRANGEBYSCORE", ready, "-inf", now - RETENTION
         yield "RPUSH", bell, 1
         yield "LTRIM", bell, 0, 15
+
+
+def thread_under(store: Store, channel: Conversation, slot: str) -> Conversation | None:
+    """The thread of a slot that was posted to a channel itself, as its carrier noted it. `None` until it is there."""
+    thread = cast(bytes | None, store.redis.hget(store.key("slot", channel.key, slot), "note:thread"))
+    return channel.model_copy(update={"thread": thread.decode()}) if thread else None

@@ -96,6 +96,7 @@ class Button(Value):
     label: str
     action: Decision | str
     style: Literal["default", "primary", "danger"] = "default"
+    under: int | None = None  # the index of the part that it is about, for platforms that can put it there
 
 
 class Finding(Value):
@@ -118,6 +119,7 @@ class Reply(Value):
     findings: tuple[Finding, ...] = ()
     plans: tuple[str, ...] = ()  # ids
     model_calls: int = 0
+    model_tokens: int = 0
 
     @property
     def title(self) -> str:
@@ -145,8 +147,8 @@ def joined(replies: Sequence[Reply]) -> Reply:
         parts += [paragraph(bold(reply.title)), *reply.parts] if reply.title else reply.parts
     gathered = {name: tuple(each for reply in replies for each in getattr(reply, name)) for name in _GATHERED}
     last = {"status": replies[-1].status, "footer": replies[-1].footer}
-    calls = sum(reply.model_calls for reply in replies)
-    return first.model_copy(update={"parts": tuple(parts), "model_calls": calls, **gathered, **last})
+    spent = {name: sum(getattr(reply, name) for reply in replies) for name in ("model_calls", "model_tokens")}
+    return first.model_copy(update={"parts": tuple(parts), **spent, **gathered, **last})
 
 
 def explain(error: KubehandError) -> Reply:

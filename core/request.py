@@ -11,6 +11,7 @@ from core.values import Value
 Platform = Literal["slack", "teams", "terminal"]
 
 MOST_CHARACTERS = 200_000  # of a message together with its attached files
+MOST_QUOTED = 8_000
 MOST_AGE = 10 * 60  # Slack can deliver an event hours late, when nobody wants it done any more
 
 
@@ -69,10 +70,12 @@ class Request(Value):
     conversation: Conversation
     text: str = ""
     files: tuple[str, ...] = ()  # the text of each attached file
+    quoted: str | None = ""  # someone else's message at the top of the thread; `None` if it could not be read
     decision: Decision | None = None
     message: str = ""  # the platform's id of the message, to react to
     addressed: bool = True  # false for talk in a joined thread that does not mention the bot
     cluster: str | None = None
     default_cluster: str | None = None  # a terminal's current context, which a thread's own choice overrides
     namespace: str | None = None
+    follows: str = ""  # the plan whose end started this request, in which nobody spoke
     sent_at: float = Field(default_factory=time.time)

@@ -10,7 +10,7 @@ from cluster.credentials import choose_cluster
 from cluster.operations import Operation
 from cluster.reader import Reader, open_reader
 from core.access import Access
-from core.errors import Question
+from core.errors import Question, Refusal
 from core.request import Request, on_cluster
 from core.runtime import Runtime
 
@@ -22,6 +22,7 @@ class Context:
     access: Access
     named_cluster: str | None = None  # by the message, the command line or the thread
     named_namespace: str | None = None
+    read_only: bool = False  # nobody is asking just now: it is a schedule or an alert
 
     def at(self, cluster: str | None = None, namespace: str | None = None) -> "Context":
         """The same request, about another cluster or namespace."""
@@ -59,4 +60,6 @@ class Context:
 
     def draft(self, operations: Sequence[Operation]) -> Plan:
         """Checks the rules and dry-runs. Nothing is stored until a worker gets the plan in a `Turn`."""
+        if self.read_only:
+            raise Refusal("That is a change, and a change cannot be scheduled; ask for it when it is due.")
         return draft(self.runtime, self.request, self.access, self.cluster, operations)
