@@ -65,6 +65,7 @@ class Plan(Value):
     conversation: Conversation
     reason: str  # the requester's own words
     created: float
+    model_round: int = 0  # 1 if a model proposed it, and one more for each plan that it follows on from
     impact: str = ""  # "replaces 6 pods, rolling"
     warnings: tuple[Caution, ...] = ()
     unchecked: tuple[str, ...] = ()  # what the checks behind the warnings could not see, and why

@@ -1,11 +1,14 @@
 """The environment variables that Kubehand reads. Who may do what is in the config file instead (`core.config`)."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.errors import KubehandError
+
+_URL = r"^https?://\S+$"
 
 
 class Settings(BaseSettings):
@@ -15,9 +18,29 @@ class Settings(BaseSettings):
     redis_url: str | None = Field(default=None, repr=False)
     redis_prefix: str = Field(default="kubehand", pattern=r"^[A-Za-z0-9_-]+$")
     secret_key: SecretStr | None = None
-    model: str | None = None
-    model_url: str | None = None
     state_dir: Path | None = None
+
+    # Each model is `provider:name`. Without a key here, the provider's own variable is used.
+    model: str | None = None
+    model_url: str | None = Field(default=None, pattern=_URL, repr=False)
+    model_key: SecretStr | None = None
+    fallback_model: str | None = None  # takes over when the first fails
+    fallback_model_url: str | None = Field(default=None, pattern=_URL, repr=False)
+    fallback_model_key: SecretStr | None = None
+    second_model: str | None = None  # checks the first one's work
+    second_model_url: str | None = Field(default=None, pattern=_URL, repr=False)
+    second_model_key: SecretStr | None = None
+    model_tools: Literal["auto", "native", "schema"] = "auto"  # `schema` is for models that cannot call tools
+    model_context: int | None = Field(default=None, ge=4096)  # tokens; the default depends on the provider
+    model_timeout: float = Field(default=90, gt=0)  # seconds for one call
+    model_tracing: bool = False  # lets LangSmith's own variables send every prompt to it
+
+    request_steps: int = Field(default=20, ge=1)  # model calls
+    request_seconds: float = Field(default=300, gt=0, le=840)  # a job is killed after 900
+    request_tokens: int = Field(default=300_000, ge=1)
+    daily_steps: int = Field(default=5_000, ge=0)  # for the whole installation, by UTC day
+    daily_seconds: float = Field(default=24 * 3600, ge=0)  # spent waiting for models, summed over workers
+    daily_tokens: int = Field(default=20_000_000, ge=0)
 
 
 def read_settings() -> Settings:

@@ -1,10 +1,13 @@
 """Answers one request. Whatever happens, it ends in exactly one atomic step that stores the reply and any plan."""
 
 import logging
+import time
 from collections.abc import Iterator
 
 from redis import RedisError
 
+from agents.memory import inbox
+from agents.memory.incidents import with_history
 from agents.thread import context_for, note_turn
 from agents.turn import Turn
 from approvals.ledger import open_plan
@@ -15,10 +18,10 @@ from core.leases import Lease, leased
 from core.outbox import Message
 from core.queues import QueueName
 from core.reply import Reply, explain, say
-from core.request import Request
+from core.request import MOST_AGE, Request
 from core.runtime import Runtime
 from core.store import Effect
-from workers import model_turns
+from workers import model_turns, progress
 from workers.decisions import decide, typed_decision
 from workers.plans import advance_plan
 
@@ -40,7 +43,7 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
             model_turns.hand_over(runtime.store, lease)
             return
         note_turn(runtime, request, turn)
-        _finish(lease, turn, [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects])
+        _finish(runtime, lease, turn, [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects])
     if queue == "model":
         model_turns.wake_next(runtime.store, request)
     elif turn.reply and turn.reply.status == "answered":
@@ -68,6 +71,8 @@ def _outcome(runtime: Runtime, lease: Lease[RequestRecord]) -> tuple[Turn | None
 def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     """`None` means that it takes a model."""
     request = lease.record.request
+    if request.follows and lease.record.stage == "command":
+        return None if time.time() - request.sent_at < MOST_AGE else Turn()
     if decision := request.decision or typed_decision(request.text):
         return decide(runtime, request, decision)
     try:
@@ -83,17 +88,23 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     if not (request.text.strip() or request.files):
         return Turn(say("That message is empty; try `get pods`, or `help`.", status="question"))
     turn = commands.understand(context)
+    if turn and turn.reply:
+        return Turn(with_history(runtime.store, request.conversation, turn.reply), turn.plan)
     if turn or runtime.settings.model:
         return turn
     return Turn(commands.suggest(context) if request.addressed else None)
 
 
-def _finish(lease: Lease[RequestRecord], turn: Turn, effects: list[Effect]) -> None:
-    request, reply = lease.record.request, turn.reply
+def _finish(runtime: Runtime, lease: Lease[RequestRecord], turn: Turn, effects: list[Effect]) -> None:
+    request, reply, by_model = lease.record.request, turn.reply, lease.record.stage == "model"
     kept = None
+    if runtime.settings.model and not by_model and (turn.plan or (reply and not request.decision)):
+        effects = [*effects, inbox.Entry.of(request, turn)]
     if request.conversation.platform == "terminal":  # it waits on the record, and prints this
-        kept = reply or Reply()
+        kept = progress.with_diagnosis(runtime.store, request, reply) if by_model and reply else reply or Reply()
         kept = kept.model_copy(update={"plans": (*kept.plans, turn.plan.id)}) if turn.plan else kept
+    elif by_model:
+        effects = [*progress.settled(runtime.store, request, reply), *effects]
     elif reply and reply.as_text():
         effects = [_message(request, reply), *effects]
     lease.release(lease.record.model_copy(update={"stage": "answered", "reply": kept}), *effects)

@@ -1,29 +1,33 @@
 """Requests that need a model. Within a thread they take turns, since each continues the same transcript."""
 
 import time
-from typing import cast
 
+from agents.memory.turns import in_line, joining
 from agents.turn import Turn
 from core.intake import RequestRecord
 from core.leases import Lease
 from core.outbox import Message
-from core.records import NOW, PATIENCE, load, wake
+from core.queues import has_workers
+from core.records import NOW, PATIENCE, wake
 from core.request import Request
-from core.store import Commands, Store
+from core.store import Store
 from tool_store.context import Context
+from workers.progress import Progress
 
 
 def hand_over(store: Store, lease: Lease[RequestRecord]) -> None:
     request = lease.record.request
-    line = _line(store, request)
-    join = Commands(("RPUSH", line, request.id), ("EXPIRE", line, RequestRecord.retention))
-    seen = Message(conversation=request.conversation, acknowledge=request.message)
-    effects = (join, seen) if request.message and request.addressed else (join,)
+    seen = [Message(conversation=request.conversation, acknowledge=request.message)]
+    effects = (joining(store, request), *(seen if request.message and request.addressed else ()))
     lease.release(lease.record.model_copy(update={"stage": "model"}), *effects, due=NOW, queue="model")
 
 
 def is_next(store: Store, request: Request) -> bool:
-    return _first_in_line(store, request) in (request.id, None)
+    line = in_line(store, request)
+    ahead = line[: line.index(request.id)] if request.id in line else line
+    if not has_workers(store, "model"):  # nobody will ever finish a turn whose terminal was interrupted
+        ahead = [id for id in ahead if store.redis.exists(store.key("lease", RequestRecord.kind, id))]
+    return not ahead
 
 
 def wait(lease: Lease[RequestRecord]) -> None:
@@ -32,25 +36,11 @@ def wait(lease: Lease[RequestRecord]) -> None:
 
 
 def wake_next(store: Store, request: Request) -> None:
-    if id := _first_in_line(store, request):
-        wake(store, f"{RequestRecord.kind}:{id}", "model")
+    if line := in_line(store, request):
+        wake(store, f"{RequestRecord.kind}:{line[0]}", "model")
 
 
 def converse(context: Context, lease: Lease[RequestRecord]) -> Turn:
     from agents import supervisor  # LangChain takes seconds to import, and only model workers load it
 
-    return supervisor.converse(context)
-
-
-def _first_in_line(store: Store, request: Request) -> str | None:
-    line = _line(store, request)
-    while first := cast(bytes | None, store.redis.lindex(line, 0)):
-        record = load(store, RequestRecord, first.decode())
-        if record and record.stage == "model":
-            return record.id
-        store.redis.lrem(line, 1, first.decode())
-    return None
-
-
-def _line(store: Store, request: Request) -> str:
-    return store.key("turns", request.conversation.key)
+    return supervisor.converse(context, Progress(context.runtime.store, lease))

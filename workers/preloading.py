@@ -27,7 +27,9 @@ def preload() -> None:
 
 
 def preload_model(runtime: Runtime) -> None:
-    importlib.import_module("agents.supervisor")
+    from agents.supervisor import warm_up  # only model workers load LangChain
+
+    warm_up(runtime)
     preload()
 
 

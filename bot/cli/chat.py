@@ -79,6 +79,9 @@ def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]
             if card(record) != watched[id]:
                 watched[id] = card(record)
                 buttons = show(watched[id])
+                if record.check and record.check.final and (sequel := terminal.sequel(record)):
+                    buttons = show(sequel.reply) or buttons
+                    watched |= {each.id: card(each) for each in sequel.plans}
             if not (record.check and record.check.state == "watching" and time.monotonic() < deadline):
                 break
     return buttons

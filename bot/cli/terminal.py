@@ -20,6 +20,7 @@ from core.reply import Reply, joined
 from core.request import Conversation, Decision, Request, Sender
 from core.runtime import Runtime
 from core.values import Json
+from workers.follow_ups import follow_up
 from workers.jobs import work_on
 
 _POLL = 0.02
@@ -43,6 +44,7 @@ class Answer:
                 if isinstance(button.action, str)
             ],
             "model_calls": self.reply.model_calls,
+            "model_tokens": self.reply.model_tokens,
         }
 
 
@@ -92,15 +94,20 @@ class Terminal:
             namespace=self.namespace,
         )
         accept(self.runtime, request)
-        while (record := load(self.runtime.store, RequestRecord, request.id)) and record.reply is None:
-            self.help_along(record.reference)
-        if record is None or record.reply is None:
-            raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
-        answer = self._with_plans(record.reply)
+        answer = self._answer_to(request.id)
+        if answer.reply.status != "refused" and answer.plans and (sequel := self.sequel(answer.plans[0])):
+            status = "proposed" if sequel.plans else answer.reply.status  # a failing model does not undo the change
+            both = joined([answer.reply, sequel.reply]).model_copy(update={"status": status})
+            answer = Answer(both, (*answer.plans, *sequel.plans))
         if not has_workers(self.runtime.store, "fast"):
             seal(self.runtime)
             trim(self.runtime, time.time())
         return answer
+
+    def sequel(self, record: PlanRecord) -> Answer | None:
+        """What the model says once its plan has ended. It says that where the plan was asked for."""
+        id = follow_up(self.runtime, record) if record.plan.conversation.platform == "terminal" else None
+        return answer if id and (answer := self._answer_to(id)).reply.as_text() else None
 
     def help_along(self, reference: str, at_once: bool = False) -> None:
         """Does a record's next piece of work if it is due and no worker will; otherwise lets a moment pass."""
@@ -115,6 +122,13 @@ class Terminal:
         if record := load(self.runtime.store, PlanRecord, id):
             return record
         raise KubehandError(f"There is no plan {id} any more.")
+
+    def _answer_to(self, request: str) -> Answer:
+        while (record := load(self.runtime.store, RequestRecord, request)) and record.reply is None:
+            self.help_along(record.reference)
+        if record is None or record.reply is None:
+            raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
+        return self._with_plans(record.reply)
 
     def _with_plans(self, reply: Reply) -> Answer:
         if reply.status in ("refused", "failed"):

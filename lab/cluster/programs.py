@@ -47,7 +47,7 @@ def prometheus_path(progress: Progress) -> Path:
 
 def ollama_path(progress: Progress) -> Path:
     what = "Ollama from conda-forge"
-    return cached("ollama", ("ollama=0.24.0=cpu*",), _install_conda, what, progress) / "bin" / "ollama"
+    return cached("ollama", ("ollama ==0.24.0 cpu*",), _install_conda, what, progress) / "bin" / "ollama"
 
 
 def node_programs(progress: Progress) -> Path:

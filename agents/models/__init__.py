@@ -1,0 +1,1 @@
+"""Calling a language model: which one, within what budget, and what to say when it fails."""

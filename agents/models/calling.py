@@ -1,0 +1,192 @@
+"""Every call to a model goes through `Models`, so each is budgeted, counted, stoppable and covered by the fallback."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar, cast
+
+import langsmith
+import orjson
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from pydantic import BaseModel, ValidationError
+
+from agents.models import constrained
+from agents.models.budget import Budget
+from agents.models.failures import ModelFailure, NoToolCalling, TooLong
+from agents.models.messages import CHARACTERS_PER_TOKEN, addressed_to, is_refusal, mended, size
+from agents.models.providers import Choice, choose, connect, declined, failure_of, timed_out
+from agents.models.schemas import ToolSpec, schema_of
+from agents.models.waiting import together
+from core.request import stable_id
+from core.runtime import Runtime
+from core.values import Json
+
+T = TypeVar("T")
+Shape = TypeVar("Shape", bound=BaseModel)
+
+MOST_RETRIES = 2
+LONGEST_PAUSE = 15  # seconds; asked to wait longer, it is better to tell the person
+_REMEMBER_NO_TOOLS = 3600
+
+log = logging.getLogger(__name__)
+
+
+class Models:
+    """The models of one request. Every method raises a `Halt` when it cannot answer."""
+
+    def __init__(self, runtime: Runtime, request: str, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called every moment while waiting, and raises to give up."""
+        self._runtime, self._settings, self._check = runtime, runtime.settings, check
+        self._clients: dict[Choice, BaseChatModel] = {}
+        self._line = [choice for role in ("model", "fallback_model") if (choice := choose(self._settings, role))]
+        if not self._line:
+            raise ModelFailure("That takes a model, and none is set up (KUBEHAND_MODEL).")
+        self.budget = Budget(runtime, request)
+        langsmith.configure(enabled=None if self._settings.model_tracing else False)
+
+    @property
+    def current(self) -> Choice:
+        """The fallback, once the first model has failed in this request."""
+        return self._line[0]
+
+    def check(self) -> None:
+        self._check()
+        self.budget.require_time()
+
+    def chat(self, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec], must_answer: bool = False) -> AIMessage:
+        """One step of a conversation that starts with a system message. The reply has text, tool calls or both."""
+        return self._with_fallback(lambda choice: self._step(choice, messages, tools, must_answer))
+
+    def text(self, system: str, prompt: str, second: bool = False) -> str:
+        """With `second`, by the second model if one is set up."""
+        messages = [SystemMessage(system), HumanMessage(prompt)]
+        return self._with_fallback(lambda choice: self._send(choice, messages).text, second)
+
+    def structured(self, system: str, prompt: str, shape: type[Shape], second: bool = False) -> Shape:
+        """A reply that does not fit `shape` is sent back once with the reason."""
+        schema = {"title": shape.__name__, **schema_of(shape)}
+        system += f"\n\nReply with JSON of this schema:\n{orjson.dumps(schema).decode()}"
+
+        def attempt(choice: Choice) -> Shape:
+            messages: list[BaseMessage] = [SystemMessage(system), HumanMessage(prompt)]
+            for _ in range(2):
+                found = constrained.json_in(self._send(choice, messages, schema=schema))
+                try:
+                    return shape.model_validate(found)
+                except ValidationError as error:
+                    messages += [AIMessage(orjson.dumps(found).decode()), HumanMessage(f"Invalid: {faults(error)}")]
+            raise ModelFailure(f"{choice.name} twice sent an answer in the wrong form.")
+
+        return self._with_fallback(attempt, second)
+
+    def _with_fallback(self, attempt: Callable[[Choice], T], second: bool = False) -> T:
+        other = choose(self._settings, "second_model") if second else None
+        line, retries, earlier = [other] if other else self._line, 0, ""
+        while True:
+            try:
+                return attempt(line[0])
+            except TooLong:
+                raise  # the caller can send less
+            except ModelFailure as failure:
+                log.warning("%s", failure)
+                if len(line) > 1:
+                    del line[0]
+                    earlier = f"{failure} The fallback failed too. "
+                elif (
+                    failure.retry_after is not None and failure.retry_after <= LONGEST_PAUSE and retries < MOST_RETRIES
+                ):
+                    retries += 1
+                    together([partial(time.sleep, max(0, failure.retry_after))], self.check)
+                else:
+                    raise type(failure)(self._runtime.redactor.text(f"{earlier}{failure}")) from None
+
+    def _step(
+        self, choice: Choice, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec], must_answer: bool
+    ) -> AIMessage:
+        for nudge in ([], [HumanMessage("Your reply was empty or unreadable. Call a tool, or answer.")]):
+            reply = self._native_or_constrained(choice, [*messages, *nudge], tools, must_answer)
+            reply = mended(reply, choice, messages)
+            if reply.tool_calls or reply.text.strip():
+                return reply
+        raise ModelFailure(f"{choice.name} twice sent an empty or unreadable answer.")
+
+    def _native_or_constrained(
+        self, choice: Choice, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec], must_answer: bool
+    ) -> AIMessage:
+        mode, store = self._settings.model_tools, self._runtime.store
+        known = store.key("no-tool-calling", stable_id(choice.name, choice.url or ""))
+        if mode == "native" or (mode == "auto" and not store.redis.exists(known)):
+            try:
+                return self._send(choice, messages, tools)
+            except NoToolCalling:
+                if mode == "native":
+                    raise
+                store.redis.set(known, 1, ex=_REMEMBER_NO_TOOLS)
+        schema = constrained.call_schema(() if must_answer else tools)
+        return constrained.as_tool_call(self._send(choice, constrained.as_plain_chat(messages, tools), schema=schema))
+
+    def _send(
+        self,
+        choice: Choice,
+        messages: Sequence[BaseMessage],
+        tools: Sequence[ToolSpec] = (),
+        schema: Json | None = None,
+    ) -> AIMessage:
+        self._check()
+        if choice not in self._clients:
+            self._clients[choice] = connect(choice, self._settings.model_timeout)
+        self.budget.take_step()
+        started, usage = time.monotonic(), {}
+
+        def check() -> None:
+            self.check()
+            if time.monotonic() - started > self._settings.model_timeout:  # a client's own limit restarts at each byte
+                raise timed_out(choice)
+
+        try:
+            [reply] = together([partial(_invoke, self._clients[choice], choice, messages, tools, schema)], check)
+            usage = _usage(reply, messages, tools)
+        finally:
+            self.budget.record(choice.name, time.monotonic() - started, **usage)
+        if is_refusal(reply):
+            raise declined(choice)
+        return reply
+
+
+def faults(error: ValidationError) -> str:
+    """What is wrong with a model's JSON, for that model."""
+    return "; ".join(f"{'.'.join(map(str, each['loc'])) or 'the whole'}: {each['msg']}" for each in error.errors()[:5])
+
+
+def _invoke(
+    client: BaseChatModel,
+    choice: Choice,
+    messages: Sequence[BaseMessage],
+    tools: Sequence[ToolSpec],
+    schema: Json | None,
+) -> AIMessage:
+    messages = addressed_to(choice, messages)
+    try:
+        if schema:
+            return cast(
+                AIMessage, cast(Json, client.with_structured_output(schema, include_raw=True).invoke(messages))["raw"]
+            )
+        if not tools:
+            return client.invoke(messages)
+        caching: Json = {"cache_control": {"type": "ephemeral"}} if choice.provider == "anthropic" else {}
+        return client.bind_tools([tool.for_provider() for tool in tools]).invoke(messages, **caching)
+    except NotImplementedError:
+        raise NoToolCalling(f"LangChain cannot give {choice.name} tools or a schema.") from None
+    except Exception as error:  # the providers' errors share no base class
+        raise failure_of(error, choice) from None
+
+
+def _usage(reply: AIMessage, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> dict[str, int]:
+    """Estimated where a server reports none, or the budgets would not hold there."""
+    if (usage := reply.usage_metadata) and usage["total_tokens"]:
+        cached = usage.get("input_token_details", {}).get("cache_read") or 0
+        return {"sent": usage["input_tokens"], "received": usage["output_tokens"], "cached": cached}
+    sent = size(messages) + len(str(tools))
+    return {"sent": sent // CHARACTERS_PER_TOKEN, "received": size([reply]) // CHARACTERS_PER_TOKEN}

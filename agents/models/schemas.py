@@ -1,0 +1,50 @@
+"""JSON Schemas as small as they can be while every provider still takes them. They are sent with each request."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from core.values import Json
+
+_NOISE = ("title", "$defs", "exclusiveMaximum", "minimum")
+
+
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    parameters: Json
+
+    def for_provider(self) -> Json:
+        return {"type": "function", "function": self._asdict()}
+
+
+@cache
+def schema_of(shape: type[BaseModel]) -> Json:
+    """Shared between callers, who must not change it. A field marked `SkipJsonSchema` is not in it."""
+    whole = shape.model_json_schema()
+    whole.pop("description", None)  # the class's docstring is for maintainers
+    return {"properties": {}, **_slim(whole, whole.get("$defs", {}), ())}
+
+
+def _slim(schema: Json, definitions: Json, within: tuple[str, ...], optional: bool = False) -> Json:
+    if reference := schema.get("$ref"):
+        if reference in within:
+            return {"type": "object"}
+        rest = {key: value for key, value in schema.items() if key != "$ref"}
+        return _slim(definitions[reference.rpartition("/")[2]] | rest, definitions, (*within, reference))
+    slim: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key in _NOISE or (key == "default" and not value) or (key == "additionalProperties" and value is False):
+            continue
+        if key == "properties":
+            required = schema.get("required", ())
+            slim[key] = {name: _slim(each, definitions, within, name not in required) for name, each in value.items()}
+        elif key == "anyOf":  # leaving a field out says the same as null
+            options = [_slim(each, definitions, within) for each in value if not optional or each != {"type": "null"}]
+            slim |= options[0] if len(options) == 1 else {key: options}
+        elif key in ("items", "additionalProperties") and isinstance(value, dict):
+            slim[key] = _slim(value, definitions, within)
+        else:
+            slim[key] = value
+    return slim

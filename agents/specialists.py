@@ -1,0 +1,100 @@
+"""The specialists. Each is a brief and some tools; they share one transcript, so a hand-over loses nothing.
+
+A specialist keeps requests small and advice relevant. It is not a permission: every tool reads as the person, and
+can only propose. To add one, add an entry to `SPECIALISTS`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tool_store.context import Context
+from tool_store.tool import Tool
+
+if TYPE_CHECKING:
+    from agents.models.calling import Models
+
+
+@dataclass(frozen=True)
+class Specialist:
+    name: str
+    purpose: str  # the supervisor chooses by this, and it is sent with every request
+    brief: str  # sent only while it is engaged
+    tools: tuple[str, ...]  # built-in ones, by name
+    # Tools made for this request, such as the few saved ones that fit it. Their buttons are kept under the answer.
+    more_tools: Callable[[Context, "Models"], Sequence[Tool[Any]]] = lambda *_: ()
+
+
+# Its tools are always on offer, so that an ordinary question needs no hand-over.
+SUPERVISOR = Specialist("supervisor", "", "", ("diagnose", "get", "describe", "events", "logs"))
+
+SPECIALISTS = (
+    Specialist(
+        "logs",
+        "what happened and when: logs, events, recent changes",
+        "Fix the time it began, then look for what changed just before. Filter with `errors`, `contains` and `since` "
+        "rather than reading everything; use `previous` for a container that restarted. Quote the line that matters.",
+        ("timeline", "rollout_info"),
+    ),
+    Specialist(
+        "configs",
+        "write or edit any manifest, ConfigMap, Secret, label",
+        "First read what exists: the object, and whatever selects, mounts or names it. Edit with `patch`; use `apply` "
+        "only for new objects or YAML the person gave, with all documents in one call. Add no object, label or field "
+        "that was not asked for or needed. Check unfamiliar fields and custom kinds with `explain`. Never invent a "
+        "Secret's value: ask for it. Pods read env and subPath mounts only at start, so restart them in the same plan.",
+        ("apply", "patch", "label", "explain", "rollout"),
+    ),
+    Specialist(
+        "rbac",
+        "who can do what, Forbidden errors, granting access",
+        "Ask `rbac` rather than reading roles yourself. Grant the least that does the job: a Role in one namespace, "
+        "exact verbs and resources, no wildcards, no Secrets unless asked. Prefer adding to a Role that only this "
+        "subject holds, or binding the built-in view or edit, to a new one. A binding's roleRef cannot be edited.",
+        ("rbac", "apply", "patch"),
+    ),
+    Specialist(
+        "metrics",
+        "CPU and memory use, capacity, Prometheus, alerts",
+        "Compare use with requests and limits. `metrics` is one moment; trends need `promql`, if there is a "
+        "Prometheus. Say which you had. Do not size a workload from one sample without saying so.",
+        ("metrics", "promql"),
+    ),
+    Specialist(
+        "security",
+        "audit and harden pods, RBAC and network exposure",
+        "Start from `security` and report the worst first. Harden only what was asked, and say what it could break: "
+        "runAsNonRoot needs a numeric user, a read-only root needs somewhere to write, a default-deny blocks DNS.",
+        ("security", "rbac", "patch", "apply"),
+    ),
+    Specialist(
+        "lifecycle",
+        "scale, restart, roll back, set image, env or resources, run a CronJob",
+        "Fix the cause with the smallest change to the owning workload, not to its pods. Roll back when a recent "
+        "revision broke it; a restart mends no bad image or config. Where an autoscaler owns the replicas, change its "
+        "bounds instead.",
+        ("scale", "rollout", "set_containers", "patch", "rollout_info", "run_cronjob"),
+    ),
+    Specialist(
+        "execution",
+        "run a command in a container",
+        "Use it only for what the API cannot tell you. Propose one short command that ends by itself; images often "
+        "have only busybox. Its output reaches you after approval, so do not guess it. Never print credentials.",
+        ("exec",),
+    ),
+    Specialist(
+        "deletion",
+        "delete or clean up",
+        "List the candidates first, and check that nothing still uses them. Delete by name exactly what was asked; "
+        "ask if the set is unclear. Delete the owner, since its pods would come back. Say when data would be lost.",
+        ("delete",),
+    ),
+    Specialist(
+        "advanced",
+        "networking, storage, nodes, certificates, custom resources",
+        "Follow the chain to its broken link: Ingress, Service, EndpointSlice, pod labels and ports, NetworkPolicy; or "
+        "pod, claim, StorageClass, volume. Before a drain, check that the pods fit elsewhere. Find custom kinds with "
+        "`cluster_info`, read their fields with `explain`, and patch them with type merge.",
+        ("node", "certificate", "cluster_info", "explain", "patch", "apply"),
+    ),
+)

@@ -1,0 +1,99 @@
+"""The one plan that a turn builds up. Each proposal is dry-run with the rest, and the model is told how it went."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from agents.supervisor.toolbox import BadCall
+from approvals.description import brief_lines, diff, step_title
+from approvals.plan import Plan, Step
+from cluster.operations import Operation
+from core.errors import KubehandError
+from core.reply import Listing, plain
+from core.wording import shorten
+from tool_store.context import Context
+from tool_store.reading.explain import Explain, explain
+from tool_store.tool import Proposal
+
+MOST_STEPS = 20  # described to the model
+LONGEST_DIFF = 1_200
+
+# As a server-side apply and a strict patch put it.
+_UNKNOWN_FIELD = re.compile(r'\s\.(\S+): field not declared in schema|unknown field \\?"([^"\\]+)')
+
+
+@dataclass
+class Draft:
+    plan: Plan | None = None
+    notes: list[str] = field(default_factory=list)  # for the person, beside the card
+
+    def add(self, context: Context, proposal: Proposal) -> str:
+        """Raises if it cannot be part of the plan, which then stays as it was."""
+        if self.plan and self.plan.cluster != context.cluster:
+            raise BadCall(f"This plan is for {self.plan.cluster}. Finish it; the next cluster comes after it has run.")
+        if not proposal.operations:
+            return " ".join([*proposal.notes, "Nothing matches, so nothing was drafted."])
+        earlier = [step.operation for step in self.plan.steps] if self.plan else []
+        plan, replaced = _together(context, earlier, proposal.operations)
+        new = [step for step in plan.steps if step.operation not in earlier]
+        self.plan = plan if plan.steps else None
+        self.notes += [note for note in proposal.notes if note not in self.notes]
+        if not (new or replaced):
+            return "That adds nothing: the cluster, or this draft, is already like that."
+        lines = ["This replaces your earlier change to the same object."] if replaced else []
+        lines += [f"Drafted, not run. The plan now has {len(plan.steps)} step(s):"]
+        lines += [_described(step, step in new) for step in plan.steps[:MOST_STEPS]]
+        return "\n".join([*lines, *proposal.notes, *_consequences(plan)])
+
+
+def _together(context: Context, earlier: Sequence[Operation], new: Sequence[Operation]) -> tuple[Plan, bool]:
+    """A change that cannot stand beside an earlier one to the same object is a correction, and takes its place."""
+    new = [operation for operation in new if operation not in earlier]
+    try:
+        return context.draft([*earlier, *new]), False
+    except KubehandError as error:
+        targets = [operation.target for operation in new]
+        others = [operation for operation in earlier if operation.target not in targets]
+        if len(others) == len(earlier):
+            raise _with_schema(context, error, new) from None
+    place = next(index for index, operation in enumerate(earlier) if operation.target in targets)
+    try:
+        return context.draft([*others[:place], *new, *others[place:]]), True
+    except KubehandError as error:
+        raise _with_schema(context, error, new) from None
+
+
+def _with_schema(context: Context, error: KubehandError, operations: Sequence[Operation]) -> KubehandError:
+    """Notes on the error which fields this cluster does have where it found an unknown one."""
+    found = _UNKNOWN_FIELD.search(str(error))
+    targets = [each.target for each in operations if len(operations) == 1 or str(each.target) in str(error)]
+    if found and targets:
+        parent = re.sub(r"\[[^\]]*\]", "", found[1] or found[2]).rpartition(".")[0]
+        path = f"{targets[0].kind}.{parent}".rstrip(".")
+        with suppress(KubehandError):
+            reply = explain.run(context, Explain(path=path, api_version=targets[0].api_version))
+            lines = [line for part in reply.parts if isinstance(part, Listing) for line in part.text.splitlines()]  # type: ignore[union-attr]
+            error.add_note(f"{path} has: {', '.join(line for line in lines if not line.startswith(' '))}")
+    return error
+
+
+def _described(step: Step, in_detail: bool) -> str:
+    """The model wrote a new object itself, but an edit can come out otherwise than it meant."""
+    title = f"- {step_title(step)}" + (f" ({step.loss})" if step.loss else "")
+    title += f" (no dry run: {step.untested})" if step.untested else ""
+    if not (in_detail and step.changes):
+        return title
+    brief = brief_lines(step)
+    detail = "\n".join(map(plain, brief)) if brief else diff(step).partition("\n")[2]
+    return "\n    ".join([title, *shorten(detail, LONGEST_DIFF).splitlines()])
+
+
+def _consequences(plan: Plan) -> list[str]:
+    lines = [f"Impact: {plan.impact}"] if plan.impact else []
+    for warning in plan.warnings:
+        offer = warning.offer
+        lines.append(f"Warning: {warning.text}" + (f" Remedy: {shorten(offer.command, 500)}" if offer else ""))
+    if plan.warnings:
+        lines.append("Add what the request needs in order to work. A warning that you leave is shown on the card.")
+    return [*lines, "Draft anything else it needs; then say in a sentence or two why. The card shows the diff."]

@@ -1,0 +1,130 @@
+"""The reply that ends a turn. The model supplies words; what was read and whether anything changed come from here."""
+
+import re
+from contextlib import suppress
+
+from agents import commands
+from agents.models.failures import Declined, Halt, Stopped
+from agents.supervisor.controls import MOST_CHOICES, Ask, Decline, StaySilent
+from agents.supervisor.markdown import parts_of, unmarked
+from agents.supervisor.work import Work
+from approvals.plan import Plan, PlanRecord
+from core.errors import KubehandError, Question, Refusal
+from core.records import load
+from core.reply import Button, Part, Reply, Status, bold, paragraph
+from core.wording import series, shorten
+
+MOST_KEPT = 2  # results shown when the model could not finish
+_OFF_TOPIC = "I only operate your Kubernetes clusters; say `help` to see what I can do."
+_DONE = r"fixed|resolved|restarted|scaled|deleted|removed|created|applied|patched|updated|changed|rolled|drained"
+_CLAIM = re.compile(rf"(?i)\b(?:I(?:['’]ve| have)?|ha(?:s|ve) been|is now|successfully)(?: just| now)? (?:{_DONE})\b")
+
+
+def proposed(work: Work) -> Plan | None:
+    """Only a model that finished gets its card: half of a change can be worse than none."""
+    if not (work.draft.plan and isinstance(work.ending, str)):
+        return None
+    before = _followed(work)
+    return work.draft.plan.model_copy(update={"model_round": before.plan.model_round + 1 if before else 1})
+
+
+def for_transcript(work: Work) -> str:
+    ending = work.ending
+    if isinstance(ending, Ask):
+        return " / ".join([ending.question, *ending.choices]).strip() or "?"
+    if isinstance(ending, Decline):
+        return ending.reason.strip() or _OFF_TOPIC
+    if isinstance(ending, KubehandError):
+        return str(ending) if isinstance(ending, Question) else f"(Cut short, and nothing was proposed: {ending})"
+    return (ending.strip() if isinstance(ending, str) else "") or "(no reply)"
+
+
+def reply_for(work: Work) -> Reply | None:
+    ending, request = work.ending, work.context.request
+    if isinstance(ending, StaySilent | Decline) and not request.addressed:
+        return None
+    if isinstance(ending, Decline):
+        return Reply(status="refused", parts=(*parts_of(shorten(ending.reason, 300)), paragraph(_OFF_TOPIC)))
+    if isinstance(ending, Ask):
+        reply = _question(ending.question, ending.choices)
+    elif isinstance(ending, Question):
+        reply = _question(str(ending), tuple(ending.choices))
+    elif isinstance(ending, KubehandError):
+        reply = _cut_short(work, ending)
+    else:
+        reply = _answer(work, ending if isinstance(ending, str) else "")
+    findings = dict.fromkeys(finding for each in reversed(work.read) for finding in each.findings)
+    return reply.model_copy(
+        update={
+            "headline": series(work.clusters) if work.clusters else "",
+            "findings": tuple(findings),
+            "footer": (" · ".join([_what_was_read(work), _what_changed(work), work.models.current.name]),),
+        }
+    )
+
+
+def _answer(work: Work, text: str) -> Reply:
+    plan, rejected = proposed(work), work.rejected
+    parts: list[Part] = [*parts_of(text), *map(paragraph, work.draft.notes if plan else ())]
+    if _CLAIM.search(text) and not work.context.request.follows:
+        parts.insert(0, paragraph(bold("This request has changed nothing"), ", whatever the words below say."))
+    status: Status = "proposed" if plan else "answered"
+    if rejected:
+        parts.append(paragraph(bold("Left out of the plan: " if plan else "Nothing was proposed: "), str(rejected)))
+        status = "proposed" if plan else _status(rejected)
+    parts = parts or [paragraph("Here is the change." if plan else "I have nothing to add.")]
+    return Reply(status=status, parts=tuple(parts), buttons=tuple(dict.fromkeys(work.buttons)))
+
+
+def _question(text: str, choices: tuple[str, ...]) -> Reply:
+    """A button sends its label and nothing else, behind words that keep it from being an approval or a command."""
+    labels = dict.fromkeys(shorten(" ".join(unmarked(choice).split()), 70) for choice in choices[:MOST_CHOICES])
+    buttons = tuple(Button(label=label, action=f"My answer: {label}") for label in labels if label)
+    return Reply(status="question", parts=parts_of(text) or (paragraph("Which do you mean?"),), buttons=buttons)
+
+
+def _cut_short(work: Work, error: KubehandError) -> Reply:
+    dropped = " The change that I was drafting was not proposed." if work.draft.plan else ""
+    parts: list[Part] = [paragraph(f"{error}{dropped}")]
+    buttons = tuple(dict.fromkeys(work.buttons))
+    if isinstance(error, Halt):
+        for found in [each for each in work.read if each is not work.diagnosis][-MOST_KEPT:]:
+            parts += [paragraph("Found so far, ", bold(found.headline)), *found.parts]
+        if not (work.read or isinstance(error, Stopped) or work.context.request.follows):
+            with suppress(KubehandError):
+                nearest = commands.suggest(work.context)
+                parts += [paragraph("Exact commands need no model, and still work."), *nearest.parts]
+                buttons = nearest.buttons
+    tone = "stopped" if isinstance(error, Stopped) else "warning"
+    return Reply(status=_status(error), tone=tone, parts=tuple(parts), buttons=buttons)
+
+
+def _status(error: KubehandError) -> Status:
+    if isinstance(error, Stopped | Question):
+        return "answered" if isinstance(error, Stopped) else "question"
+    return "refused" if isinstance(error, Refusal | Declined) else "failed"
+
+
+def _what_was_read(work: Work) -> str:
+    def label(reply: Reply) -> str:
+        cluster, _, what = reply.headline.partition(" · ")
+        what = shorten(what.partition(": ")[0] or cluster, 60)
+        what = f"diagnosis of {what}" if reply.footer and "rules" in str(reply.footer[-1]) else what
+        return f"{what} on {cluster}" if len(work.clusters) > 1 else what
+
+    labels = [*dict.fromkeys(map(label, work.read))]
+    return f"Read {series(labels, most=6)}" if labels else "Read nothing new"
+
+
+def _followed(work: Work) -> PlanRecord | None:
+    follows = work.context.request.follows
+    return load(work.context.runtime.store, PlanRecord, follows) if follows else None
+
+
+def _what_changed(work: Work) -> str:
+    record = _followed(work)
+    before = f"{record.id} is {record.state}; " if record else ""
+    before = f"{record.id} ran, check {record.check.state}; " if record and record.check else before
+    if plan := proposed(work):
+        return f"{before}{plan.id} changes nothing until it is approved"
+    return f"{before}nothing else was changed" if before else "nothing was changed"

@@ -1,0 +1,34 @@
+"""After a plan has run: note what it fixed, and let the model that proposed it go on, as the person who asked."""
+
+from agents.memory.incidents import record_fix
+from approvals.plan import PlanRecord
+from core.intake import RequestRecord
+from core.records import NOW, Put, create
+from core.request import Request, stable_id
+from core.runtime import Runtime
+
+MOST_ROUNDS = 4  # plans that one message can lead to, each with an approval of its own
+
+
+def follow_up(runtime: Runtime, record: PlanRecord) -> str | None:
+    """The id of the request in which the model goes on, if it does. Repeating this starts nothing more.
+
+    A person who rejects a plan, or lets it expire, has ended the matter.
+    """
+    plan, check = record.plan, record.check
+    if check and check.state == "verified":
+        record_fix(runtime.store, record)
+    ended = record.state in ("failed", "unknown") or (check and (check.final or check.state == "failing"))
+    if not (ended and 0 < plan.model_round < MOST_ROUNDS and runtime.settings.model):
+        return None
+    request = Request(
+        id=stable_id("follow-up", plan.id),
+        sender=plan.requester,
+        conversation=plan.conversation,
+        text=plan.reason,
+        addressed=False,
+        cluster=plan.cluster,
+        follows=plan.id,
+    )
+    create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW))
+    return request.id
