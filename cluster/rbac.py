@@ -12,12 +12,13 @@ from core.values import Json
 from core.wording import series
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
+# Authorised as get or as create, depending on the client and the server's version.
+STREAMS = ("pods/exec", "pods/attach", "pods/portforward")
 
 _ACCOUNT_PREFIX = "system:serviceaccount:"
 _READ = {"get", "list", "watch"}
 _WRITE = {"create", "update", "patch", "delete"}
 _FAMILIAR = ("everything", "secrets", "pods", "pods/exec", "deployments", "services", "configmaps", "pods/log", "nodes")
-_STREAMS = ("pods/exec", "pods/attach", "pods/portforward")
 _DENIAL = re.compile(
     r'(?:"(?P<name>[\w.:@-]{1,253})" is forbidden: )?User "(?P<user>[^"\n]{1,253})" cannot (?P<verb>[a-z]{1,30}) '
     r'(?:path "(?P<path>/[\w./-]{0,200})"|resource "(?P<resource>[a-z0-9/-]{1,130})" in API group '
@@ -243,8 +244,7 @@ def parse_denial(text: str) -> tuple[Subject, Permission] | None:
 
 def smallest_grant(subject: Subject, permission: Permission) -> tuple[Json, Json]:
     """A role that allows only this, and its binding to only this subject."""
-    # Exec and its kin are authorised as get or as create, depending on the client and the server's version.
-    rule: Json = {"verbs": ["create", "get"] if permission.resource in _STREAMS else [permission.verb]}
+    rule: Json = {"verbs": ["create", "get"] if permission.resource in STREAMS else [permission.verb]}
     if permission.is_path:
         rule["nonResourceURLs"] = [permission.resource]
     else:

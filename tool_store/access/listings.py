@@ -25,15 +25,17 @@ _BASIC_ROLES = (
 _KIND_ORDER = ("Group", "User", "ServiceAccount")
 
 
-def who_can(context: Context, permission: Permission, anywhere: bool) -> Reply:
-    """With `anywhere`, rights that hold in only some namespace count too."""
+def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], anywhere: bool) -> Reply:
+    """Any of the verbs will do. With `anywhere`, rights that hold in only some namespace count too."""
     grants = _readable(context, permission.namespace)
     holders: defaultdict[Subject, list[str]] = defaultdict(list)
     built_in: set[Subject] = set()
     for grant in grants.all:
-        wanted = permission._replace(namespace=grant.namespace) if anywhere else permission
-        names = [] if grant.allows(wanted) else _only_names(grant, wanted)
-        if names or grant.allows(wanted):
+        place = grant.namespace if anywhere else permission.namespace
+        wanted = [permission._replace(verb=verb, namespace=place) for verb in verbs]
+        fully = any(map(grant.allows, wanted))
+        names = [] if fully else sorted({name for each in wanted for name in _only_names(grant, each)})
+        if fully or names:
             limits = f" in {grant.namespace}" * bool(anywhere and grant.namespace)
             limits += f" (only {series(names, most=3)})" if names else ""
             for subject in grant.subjects:
@@ -50,9 +52,11 @@ def who_can(context: Context, permission: Permission, anywhere: bool) -> Reply:
     if others := built_in - {*holders, Subject("Group", "system:masters")}:
         notes.append(f"Not listed: {count(len(others), 'component')} of Kubernetes itself.")
     notes.append("The group system:masters always can. Authorisers other than RBAC are not covered.")
-    words = permission.words.replace("cluster-wide", "in any namespace") if anywhere else permission.words
+    asked = permission._replace(
+        verb=series(verbs, "or"), namespace="any namespace" if anywhere else permission.namespace
+    )
     return Reply(
-        headline=context.headline(f"who can {words}"),
+        headline=context.headline(f"who can {asked.words}"),
         parts=(Bullets(lines=lines) if lines else paragraph(nobody),),
         footer=(" ".join(notes),),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import namespace_of
-from cluster.rbac import Permission, Subject
+from cluster.rbac import STREAMS, Permission, Subject
 from core.errors import KubehandError, Question
 from core.wording import series, shorten
 from tool_store.context import Context
@@ -24,6 +24,8 @@ _ACTIONS = {
     "logs": ("get", "pods/log"),
     "cordon": ("patch", "nodes"),
 }
+# Where an everyday word can be done with more than one verb: a list returns a Secret's content just as a get does.
+_AS_GOOD = {"get": ("list", "watch"), "patch": ("update",)}
 _KNOWN_VERBS = (
     *("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "*"),
     *("impersonate", "bind", "escalate", "approve", "sign", "use", "attest", "proxy", "post", "put", "head"),
@@ -68,6 +70,14 @@ def permission_of(context: Context, verb: str, resource: str, name: str, namespa
     found = context.reader.resource(kind)
     place = namespace if found.namespaced else name if found.qualified == "namespaces" else ""
     return Permission(verb, f"{found.plural}{slash}{subresource}", found.group, name, place)
+
+
+def verbs_meant(word: str, permission: Permission) -> tuple[str, ...]:
+    """Every verb that does what the word says. An RBAC verb means only itself."""
+    word = word.strip().lower()
+    if permission.resource in STREAMS and word in _ACTIONS:
+        return "create", "get"
+    return permission.verb, *(_AS_GOOD.get(permission.verb, ()) if word in (*_VERBS, "scale") else ())
 
 
 def party_of(context: Context, written: str) -> Party:

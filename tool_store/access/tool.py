@@ -9,7 +9,7 @@ from core.errors import KubehandError
 from core.reply import Reply, paragraph
 from core.values import Value
 from tool_store.access.listings import own_rights, rights_of, who_can
-from tool_store.access.questions import party_for, party_of, permission_of
+from tool_store.access.questions import party_for, party_of, permission_of, verbs_meant
 from tool_store.access.verdicts import other_cause, verdict
 from tool_store.context import Context
 from tool_store.reading.selection import EVERYWHERE, Hidden, require_namespace
@@ -45,7 +45,8 @@ def rbac(context: Context, arguments: Rbac) -> Reply:
         require_namespace(context.reader, named)
         permission = permission_of(context, arguments.verb, arguments.resource, arguments.name, named or EVERYWHERE)
         anywhere = permission.namespace == EVERYWHERE
-        return who_can(context, permission._replace(namespace="") if anywhere else permission, anywhere)
+        verbs = verbs_meant(arguments.verb, permission)
+        return who_can(context, permission._replace(namespace="") if anywhere else permission, verbs, anywhere)
     party = party_of(context, arguments.subject)
     if arguments.ask == "list":
         if party.is_asker:

@@ -31,8 +31,8 @@ def other_cause(message: str) -> str | None:
 
 
 def verdict(context: Context, party: Party, permission: Permission, raw: bool, explain: bool) -> Reply:
-    allowed, reason, notes = _decide(context, party, permission)
-    if not party.groups_known and not allowed:
+    allowed, reason, notes = _decide(context, party, permission, presume_denied=explain)
+    if not (party.groups_known or allowed or explain):
         notes.append("A group that they get at sign-in could still allow it.")
     can = "can" if allowed else "cannot"
     headline = context.headline(f"{party.words} {can} {permission.words}")
@@ -71,7 +71,9 @@ def _footer(notes: list[str]) -> Line:
     return (" ".join(dict.fromkeys(notes)),) if notes else ()
 
 
-def _decide(context: Context, party: Party, permission: Permission) -> tuple[bool, str, list[str]]:
+def _decide(
+    context: Context, party: Party, permission: Permission, presume_denied: bool
+) -> tuple[bool, str, list[str]]:
     """The API server's own answer where the asker may have it; otherwise one worked out from the bindings."""
     reader, subject = context.reader, {"user": party.subject.user, "groups": list(party.groups)}
     if permission.is_path and party.is_asker:
@@ -87,6 +89,8 @@ def _decide(context: Context, party: Party, permission: Permission) -> tuple[boo
     for grant in grants.all:
         if grant.reaches(party.subject, party.groups) and grant.allows(permission):
             return True, grant.words, ["Worked out from the bindings."]
+    if grants.hidden and presume_denied:
+        return False, "", ["I take the denial as given, since you may not check it."]
     if grants.hidden:
         raise Refusal(
             f"I cannot tell: nothing that you may read lets {party.words} {permission.words}, and the cluster answers "

@@ -65,7 +65,10 @@ def test_who_can_lists_holders_with_their_limits_and_folds_kubernetes_own(ask, g
     grant("editors", {"kind": "Group", "name": "editors"}, role="edit")
     grant("viewers", {"kind": "Group", "name": "viewers"}, role="view")
     grant("db", "ci", "get", "secrets", resourceNames=["db"])
+    grant("lister", {"kind": "User", "name": "lister"}, "list", "secrets")
+    assert "lister" not in ask("who", "get", "secrets").as_text()
     text = ask("who", "read", "secrets").as_text()
+    assert "user lister: Role lister" in text
     assert "group editors: ClusterRole edit, by RoleBinding editors" in text
     assert f"ServiceAccount {namespace}/ci: Role db, by RoleBinding db (only db)" in text
     assert "viewers" not in text
@@ -139,6 +142,10 @@ def test_answers_about_others_go_no_further_than_the_asker_may_read(ask, grant, 
     for question in ("can", "who", "list"):
         with pytest.raises(Refusal, match="you may not list them"):
             ask(question, "get", "pods", subject="sa:ci")
+    unchecked = ask("why", "list", "pods", subject="sa:ci")
+    assert "I take the denial as given" in unchecked.as_text()
+    assert "Role pods" not in unchecked.as_text()
+    assert unchecked.buttons
     grant("reader", dev, "list", "roles rolebindings", "rbac.authorization.k8s.io")
     assert "Worked out from the bindings" in ask("can", "get", "pods", subject="sa:ci").as_text()
     assert "Not seen (you may not list them): ClusterRoleBindings" in ask("who", "get", "pods").as_text()
