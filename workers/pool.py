@@ -33,6 +33,11 @@ log = logging.getLogger(__name__)
 
 
 class _Worker(Worker):
+    max_connection_wait_time = 2.0  # RQ backs off for up to a minute after Redis was away
+
+    def subscribe(self) -> None:
+        """Nothing sends RQ's remote commands, and the thread that awaits them can hold up a shutdown for a minute."""
+
     def execute_job(self, job: Job, queue: Queue) -> None:
         refresh_credentials(worker_runtime())
         super().execute_job(job, queue)

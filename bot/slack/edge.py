@@ -3,12 +3,15 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from redis import RedisError
 from slack_bolt import App
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_sdk import WebClient
+from slack_sdk.errors import SlackClientNotConnectedError
+from slack_sdk.socket_mode import SocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.slack.api import Refused, calling_slack, web_client
 from bot.slack.carrier import SlackCarrier
@@ -84,11 +87,18 @@ def _sign_in(client: WebClient) -> Json:
     return {name: answer.get(name) for name in ("user_id", "team_id", "enterprise_id")}
 
 
+class _SocketHandler(SocketModeHandler):
+    def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
+        # The socket closed before the ack. The request is stored, so Slack's redelivery will be seen as a duplicate.
+        with suppress(SlackClientNotConnectedError):
+            super().handle(client, req)
+
+
 @contextmanager
 def _socket_mode(app: App, client: WebClient, token: str) -> Iterator[str]:
     with _using("KUBEHAND_SLACK_APP_TOKEN", client):
         url = client.apps_connections_open(app_token=token)["url"]
-    handler = SocketModeHandler(app, token, web_client=client, ping_interval=5, concurrency=LISTENERS)
+    handler = _SocketHandler(app, token, web_client=client, ping_interval=5, concurrency=LISTENERS)
     try:
         handler.client.wss_uri = url
         handler.client.connect()

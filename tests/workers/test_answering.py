@@ -5,9 +5,11 @@ import time
 import pytest
 
 from agents import commands
+from agents.turn import Turn
 from core.intake import RequestRecord, accept
-from core.queues import rq_queue
+from core.queues import report_alive, rq_queue
 from core.records import load, sweep
+from core.reply import say
 from core.request import Request
 from workers import model_turns
 from workers.jobs import work_on
@@ -69,15 +71,13 @@ def test_a_message_that_arrives_hours_late_is_not_acted_on(bot):
 
 
 def test_model_turns_keep_their_order_and_commands_overtake_them(bot, monkeypatch):
-    from agents.turn import Turn
-    from core.reply import say
-
     monkeypatch.setattr(model_turns, "converse", lambda context, lease: Turn(say(context.request.id)))
     bot.set(model="openai:unused")
     for id in ("first", "second"):
         submit(bot, id, "ponder the meaning of this cluster")
         work_on(bot.runtime, f"request:{id}", "fast")
     work_on(bot.runtime, "request:first", "fast")
+    report_alive(bot.runtime.store, "model")
     work_on(bot.runtime, "request:second", "model")
     assert "kube-system" in bot.ask("kubectl get ns").reply.as_text()
     assert (reply_to(bot, "first"), reply_to(bot, "second")) == (None, None)
