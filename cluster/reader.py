@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from cluster.certificates import Validity, validity_of
 from cluster.connection import Connection, connect
 from cluster.discovery import Resource
 from cluster.errors import ClusterError, Forbidden, NotFound
@@ -168,6 +169,14 @@ class Reader:
                     if on_cut and response.tell() >= MOST_LOG_BYTES:
                         on_cut()
                     return
+
+    def certificates(self, namespace: str = "") -> dict[tuple[str, str], Validity]:
+        """By the namespace and name of each TLS Secret."""
+        resource = self.discovery.of("v1", "Secret")
+        pages = self._pages(resource, namespace, {"fieldSelector": "type=kubernetes.io/tls"}, _JSON)
+        secrets = (each for page in pages for each in page.get("items") or ())
+        visible = (each for each in secrets if self._connection.visible(resource, each["metadata"]))
+        return {(namespace_of(each), name_of(each)): found for each in visible if (found := validity_of(each))}
 
     def version(self) -> Json:
         return self._transport.get("/version")

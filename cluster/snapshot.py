@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from cluster.certificates import Validity
 from cluster.discovery import Resource
 from cluster.errors import ClusterError, NotFound
 from cluster.masking import LAST_APPLIED
@@ -49,6 +50,7 @@ class Snapshot:
         self._listings: dict[tuple[str, str], _Listing] = {}
         self._indexes: dict[tuple[str, str, Keys], dict[Hashable, list[Json]]] = {}
         self._whole: dict[tuple[str, str, str], Json | None] = {}
+        self._certificates: dict[str, dict[tuple[str, str], Validity]] = {}
         self._shared: dict[bytes, Any] = {}
 
     def resource(self, kind: str) -> Resource | None:
@@ -89,6 +91,13 @@ class Snapshot:
             except ClusterError as error:
                 self._note(kind, error)
         return self._whole[key]
+
+    def certificate(self, secret: Json) -> Validity | None:
+        """`None` for a Secret that holds no TLS certificate."""
+        place = namespace_of(secret) if self.namespace or not self.sees("Secret") else ""
+        if place not in self._certificates:
+            self._certificates[place] = self.reader.certificates(place)
+        return self._certificates[place].get((namespace_of(secret), name_of(secret)))
 
     def grouped(self, kind: str, keys: Keys, namespace: str = "") -> Mapping[Hashable, Sequence[Json]]:
         """The objects under each key that `keys` gives for them. Built once, if `keys` is the same function."""

@@ -1,0 +1,77 @@
+"""Ties a failure to the change that came just before it, and offers to take a rollout back."""
+
+from dataclasses import replace
+
+from approvals.changes import Change
+from cluster.objects import config_references, dig, name_of, namespace_of, pod_spec
+from cluster.relations import pods_of
+from core.values import Json
+from core.wording import clock, series
+from tool_store.diagnosis.ailments import is_ready, revision_label
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Fix, Ref, named
+from tool_store.diagnosis.fixes import address, kubectl
+from tool_store.diagnosis.history import Rollout, in_words, last_update, rollouts
+
+SOON = 60 * 60
+
+_ANY = "*"
+
+
+def blame(case: Case, workload: Json, cause: Cause, pod: Json | None = None) -> Cause:
+    """`pod` is one that shows the failure; there is none when pods cannot even be created."""
+    if not cause.fields or not cause.is_problem:
+        return cause
+    history = rollouts(case.snapshot, workload)
+    good = _last_good(case, workload, history, cause, pod)
+    found = history[-1].changes_from(good) if good else []
+    relevant = [change for change in found if _ANY in cause.fields or set(cause.fields) & set(change.path)]
+    if _ANY in cause.fields and (edited := _edited_config(case, workload, cause, history[-1].time if relevant else 0)):
+        return edited
+    return _after_rollout(case, workload, cause, history[-1], good, relevant) if good and relevant else cause
+
+
+def _last_good(case: Case, workload: Json, history: list[Rollout], cause: Cause, pod: Json | None) -> Rollout | None:
+    if len(history) < 2 or (pod and not _is_of(pod, history[-1])):
+        return None
+    current, earlier = history[-1], history[-2::-1]
+    pods = [each for each in pods_of(case.snapshot, workload) if "deletionTimestamp" not in each["metadata"]]
+    serving = next((each for each in earlier if any(is_ready(pod) and _is_of(pod, each) for pod in pods)), None)
+    if serving or current.returned or (cause.since or case.now) - current.time > SOON:
+        return serving
+    # Pods left over from the revision before, none of them ready, say that it was no better.
+    return None if any(_is_of(each, earlier[0]) for each in pods) else earlier[0]
+
+
+def _is_of(pod: Json, rollout: Rollout) -> bool:
+    label = revision_label(pod)
+    return bool(label) and name_of(rollout.revision.source).endswith(label)
+
+
+def _after_rollout(
+    case: Case, workload: Json, cause: Cause, current: Rollout, good: Rollout, relevant: list[Change]
+) -> Cause:
+    clauses = list(dict.fromkeys(in_words(relevant)))
+    what = series(clauses[:2]) + (", among other changes" if len(clauses) > 2 else "")
+    deploy = f"The {clock(current.time)} deploy (revision {current.revision.number})"
+    words = ("rollout", "undo", address(workload), f"--to-revision={good.revision.number}")
+    rollback = Fix("Propose rollback", kubectl(case.snapshot.reader.cluster, namespace_of(workload), *words))
+    fixes = cause.fixes if dig(workload, "spec", "paused") else (rollback, *cause.fixes)
+    return replace(cause, text=f"{deploy} {what}. {cause.text}", fixes=fixes)
+
+
+def _edited_config(case: Case, workload: Json, cause: Cause, after: float) -> Cause | None:
+    updates = []
+    for kind, name in {(each.kind, each.name) for each in config_references(pod_spec(workload))}:
+        config = case.snapshot.get(kind, name, namespace_of(workload))
+        if config and (update := last_update(config, "data", "binaryData")):
+            updates.append((update, Ref.of(config)))
+    if not updates:
+        return None
+    update, culprit = max(updates)
+    started = case.now - case.age_of(workload)
+    if update.time <= max(after, started - 1) or not -5 <= (cause.since or case.now) - update.time <= SOON:
+        return None
+    text = f"{culprit} was changed at {clock(update.time)}, just before {named(workload)} began to fail. {cause.text}"
+    step = "Kubernetes keeps no earlier version of it; restore it from where it is managed."
+    return replace(cause, culprit=culprit, text=text, next_step=step)

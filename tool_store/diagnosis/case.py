@@ -1,0 +1,98 @@
+"""One diagnosis in progress. Rules call `explain` on related objects, and so a symptom is followed to its cause."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cluster.objects import dig, timestamp
+from cluster.relations import events_of
+from cluster.snapshot import Snapshot
+from core.values import Json
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named, problems
+from tool_store.diagnosis.output import Logs
+
+ANY_KIND = "*"
+LAST_RESORT = "?"  # rules that run only where the others found no problem
+RECENT = 10 * 60
+
+Rule = Callable[["Case", Json], Iterable[Cause]]
+Rulebook = Mapping[str, Mapping[str, Rule]]  # by kind, then by what the rule rules out when it finds nothing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Case:
+    snapshot: Snapshot
+    rulebook: Rulebook
+    subjects: Sequence[Json] = ()  # what was asked about by name
+    now: float = field(default_factory=time.time)
+
+    def __post_init__(self) -> None:
+        self.logs = Logs(self.snapshot.reader)
+        self.checked: dict[str, bool] = {}  # whether each check found nothing, everywhere it ran
+        self.gaps: list[str] = []
+        self._explained: dict[str, list[Cause]] = {}
+
+    def explain(self, obj: Json) -> list[Cause]:
+        if (uid := obj["metadata"].get("uid") or str(Ref.of(obj))) not in self._explained:
+            self._explained[uid] = []  # two workloads may depend on each other
+            found = self._apply(obj, ANY_KIND)
+            if "deletionTimestamp" not in obj["metadata"]:
+                found += self._apply(obj, rulebook_name(obj))
+                found += [] if problems(found) else self._apply(obj, LAST_RESORT)
+            self._explained[uid] = [cause.affecting(Ref.of(obj)) for cause in found]
+        return self._explained[uid]
+
+    def follow(self, objects: Iterable[Json | None]) -> list[Cause]:
+        """The problems of things that an object depends on."""
+        return [cause for obj in objects if obj for cause in problems(self.explain(obj))]
+
+    def if_asked(self, obj: Json, rank: Rank) -> Rank:
+        """For what may be deliberate: advice, unless the question was about this object and nothing else."""
+        return rank if [Ref.of(each) for each in self.subjects] == [Ref.of(obj)] else Rank.ADVICE
+
+    def age(self, when: str | None) -> float:
+        return self.now - timestamp(when) if when else 0
+
+    def age_of(self, obj: Json) -> float:
+        return self.age(obj["metadata"].get("creationTimestamp"))
+
+    def events(self, objects: Iterable[Json], *reasons: str, normal_too: bool = False) -> list[Json]:
+        """Newest first."""
+        found = (event for obj in objects for event in events_of(self.snapshot, obj, normal_too))
+        return sorted((e for e in found if not reasons or e.get("reason") in reasons), key=_order, reverse=True)
+
+    def message(self, objects: Iterable[Json], *reasons: str) -> str:
+        """Of the newest warning with one of these reasons."""
+        return str(dig(self.events(objects, *reasons), 0, "message", default=""))
+
+    def _apply(self, obj: Json, section: str) -> list[Cause]:
+        found: list[Cause] = []
+        for check, rule in self.rulebook.get(section, {}).items():
+            try:
+                causes = list(rule(self, obj))
+            except (LookupError, TypeError, ValueError, AttributeError):
+                # A custom resource can have any shape, and one oddity must not cost the whole answer.
+                log.exception("The check of %s failed on %s", check, Ref.of(obj))
+                self.gaps.append(f"{check} of {named(obj)} (I could not make sense of it)")
+                continue
+            self.checked[check] = self.checked.get(check, True) and not causes
+            found += causes
+        return found
+
+
+def rulebook_name(obj: Json) -> str:
+    """A kind of Kubernetes' own goes by its name. Knative's `Service`, say, must not be judged as one."""
+    group = obj["apiVersion"].rpartition("/")[0]
+    return str(obj["kind"] if "." not in group or group.endswith(".k8s.io") else f"{obj['kind']}.{group}")
+
+
+def event_time(event: Json) -> float:
+    last = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
+    return timestamp(last or event["metadata"]["creationTimestamp"])
+
+
+def _order(event: Json) -> tuple[float, str]:
+    return event_time(event), event["metadata"]["name"]  # times are in whole seconds, and names end in nanoseconds

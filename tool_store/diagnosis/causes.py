@@ -1,0 +1,140 @@
+"""What a rule finds: one thing wrong with one object, however many others suffer from it.
+
+In every text here, backticks set off what was quoted from the cluster.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple, TypeVar
+
+from cluster.objects import name_of, namespace_of
+from core.reply import Finding
+from core.values import Json
+from core.wording import series, shorten
+
+T = TypeVar("T")
+
+
+class Ref(NamedTuple):
+    """An object, which may not exist."""
+
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, obj: Json) -> "Ref":
+        return cls(obj["kind"], namespace_of(obj), name_of(obj))
+
+    @property
+    def place(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class Rank(IntEnum):
+    """How likely a cause is to be what someone is asking about. Above ADVICE, it is a problem."""
+
+    LINT = 0  # shown only with the evidence, or to someone who asked about that very object
+    ADVICE = 1
+    UNEXPLAINED = 2  # something is wrong, and only the controller's words say what
+    DEGRADED = 3  # it runs, but part of its job is not being done
+    UNREACHABLE = 4
+    DOWN = 5
+    SHARED = 6  # a node, webhook or API that many depend on
+
+
+class Fix(NamedTuple):
+    label: str
+    command: str  # kubectl command lines, complete with namespace and context
+
+
+class Output(NamedTuple):
+    """The end of a container's log."""
+
+    lines: tuple[str, ...]
+    command: str
+    ended: bool
+
+    @property
+    def last_line(self) -> str:
+        return f"Last line{' before exit' if self.ended else ''}: {quote(self.lines[-1])}"
+
+
+@dataclass(frozen=True)
+class Cause:
+    code: str  # with `culprit`, it identifies the same trouble from one diagnosis to the next
+    rank: Rank
+    culprit: Ref
+    text: str  # a sentence that stands alone
+    evidence: tuple[str, ...] = ()
+    symptom: str = ""  # what people notice, such as "Running out of memory"
+    since: float | None = None
+    next_step: str = ""  # for when no fix can be offered
+    fixes: tuple[Fix, ...] = ()  # best first
+    output: Output | None = None
+    affected: tuple[Ref, ...] = ()  # nearest first
+    fields: tuple[str, ...] = ()  # the parts of a pod template that could bring this about; "*" for any
+
+    @property
+    def is_problem(self) -> bool:
+        return self.rank > Rank.ADVICE
+
+    @property
+    def key(self) -> tuple[str, Ref]:
+        return self.code, self.culprit
+
+    @property
+    def reach(self) -> str:
+        return f"Affects {series([str(each) for each in self.affected], most=4)}" if self.affected else ""
+
+    def affecting(self, ref: Ref) -> "Cause":
+        return self if ref == self.culprit or ref in self.affected else replace(self, affected=(*self.affected, ref))
+
+    def as_finding(self) -> Finding:
+        last_line = self.output.last_line if self.output and self.output.lines else ""
+        return Finding(
+            severity="problem" if self.is_problem else "advice",
+            **self.culprit._asdict(),
+            cause=self.text,
+            evidence=tuple(filter(None, [*self.evidence, last_line, self.reach])),
+        )
+
+
+def ranked(causes: Iterable[Cause]) -> list[Cause]:
+    """One of each, most likely first."""
+    alike: dict[tuple[str, Ref], list[Cause]] = {}
+    for cause in causes:
+        alike.setdefault(cause.key, []).append(cause)
+    merged = [
+        replace(
+            max(group, key=lambda cause: cause.rank),
+            affected=tuple(dict.fromkeys(ref for cause in group for ref in cause.affected)),
+        )
+        for group in alike.values()
+    ]
+    return sorted(merged, key=lambda cause: (-cause.rank, -len(cause.affected), -(cause.since or 0), cause.culprit))
+
+
+def problems(causes: Iterable[Cause]) -> list[Cause]:
+    return [cause for cause in causes if cause.is_problem]
+
+
+def present(*items: T | None) -> tuple[T, ...]:
+    return tuple(item for item in items if item)
+
+
+def quote(text: object, limit: int = 240) -> str:
+    return "`" + shorten(" ".join(str(text).replace("`", "'").split()), limit) + "`"
+
+
+def said(speaker: str, message: object) -> str:
+    """Evidence in a component's own words, or nothing if it was silent."""
+    return f"{speaker}: {quote(message, 400)}" if message else ""
+
+
+def named(obj: Json) -> str:
+    return str(Ref.of(obj))

@@ -1,0 +1,116 @@
+"""What changed: a workload's rollouts in words, and updates to the config that it uses."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from approvals.changes import Change, changes
+from cluster.objects import dig, timestamp
+from cluster.quantities import parse_quantity
+from cluster.relations import children
+from cluster.revisions import Revision, revision_of
+from cluster.snapshot import Snapshot
+from core.values import Json
+from core.wording import shorten
+
+_REUSED = "deployment.kubernetes.io/revision-history"
+_RESTARTED = "kubectl.kubernetes.io/restartedAt"
+_SOURCES = {"Deployment": "ReplicaSet", "StatefulSet": "ControllerRevision", "DaemonSet": "ControllerRevision"}
+_LONGEST_VALUE = 60
+_TELLING = ("image", "resources", "command", "args", "env")  # said first
+
+
+class Rollout(NamedTuple):
+    revision: Revision
+    time: float
+    returned: bool  # to a template that had been in use before
+
+    def changes_from(self, earlier: "Rollout") -> list[Change]:
+        found = changes(earlier.revision.template, self.revision.template)
+        real = [change for change in found if _RESTARTED not in change.path]
+        return sorted(real, key=lambda change: min(map(_interest, change.path)))
+
+
+class Update(NamedTuple):
+    time: float
+    manager: str
+
+
+def rollouts(snapshot: Snapshot, workload: Json) -> list[Rollout]:
+    """Oldest first."""
+    kinds = [_SOURCES[workload["kind"]]] if workload["kind"] in _SOURCES else []
+    found = [revision_of(source) for source in children(snapshot, workload, kinds)] if kinds else []
+    found.sort(key=lambda revision: revision.number)
+    return [_rollout(snapshot, revision, found[:index]) for index, revision in enumerate(found)]
+
+
+def last_update(obj: Json, *fields: str) -> Update | None:
+    """When one of these top-level fields was last written, unless that was when the object was made."""
+    entries = (each for each in obj["metadata"].get("managedFields") or () if each.get("time"))
+    writes = (each for each in entries if any(f"f:{field}" in (each.get("fieldsV1") or ()) for field in fields))
+    last = max(writes, key=lambda each: each["time"], default=None)
+    if last is None or last["time"] <= obj["metadata"]["creationTimestamp"]:
+        return None
+    return Update(timestamp(last["time"]), last.get("manager", ""))
+
+
+def in_words(found: Sequence[Change]) -> Iterator[str]:
+    """Past-tense clauses, such as "cut the memory limit from 512Mi to 256Mi"."""
+    for change in found:
+        what, before, after = _label(change.path), _value(change.before), _value(change.after)
+        if change.before is None:
+            yield f"set {what} to {after}" if after else f"added {what}"
+        elif change.after is None:
+            yield f"removed {what}"
+        elif "resources" in change.path and isinstance(change.after, str):
+            verb = "cut" if parse_quantity(change.after) < parse_quantity(change.before) else "raised"
+            yield f"{verb} {what} from {before} to {after}"
+        else:
+            yield f"changed {what} from {before} to {after}" if before and after else f"changed {what}"
+
+
+def _rollout(snapshot: Snapshot, revision: Revision, earlier: list[Revision]) -> Rollout:
+    """Going back reuses the old ReplicaSet or ControllerRevision, whose age then says nothing."""
+    source = revision.source
+    returned = _REUSED in dig(source, "metadata", "annotations", default={}) or any(
+        each.created > revision.created for each in earlier
+    )
+    if not returned:
+        return Rollout(revision, revision.created, False)
+    floor, update = max([revision.created, *(each.created for each in earlier)]), last_update(source, "metadata")
+    births = [timestamp(pod["metadata"]["creationTimestamp"]) for pod in children(snapshot, source, ["Pod"])]
+    times = [each for each in (*births, update.time if update else 0) if each >= floor]
+    return Rollout(revision, min(times, default=floor), True)
+
+
+def _interest(step: str) -> int:
+    return _TELLING.index(step) if step in _TELLING else len(_TELLING)
+
+
+def _label(path: Sequence[str]) -> str:
+    steps = [step.strip("[]") for step in path[1:]] or [path[0]]
+    match steps:
+        case ["containers" | "initContainers", name]:
+            return f"container {name}"
+        case ["containers" | "initContainers", _, "resources", "limits" | "requests" as bound, resource]:
+            return f"the {resource} {bound.removesuffix('s')}"
+        case ["containers" | "initContainers", _, "env", name, *_]:
+            return name
+        case ["containers" | "initContainers", _, *inner]:
+            return f"the {'.'.join(inner)}"
+        case ["labels" | "annotations" | "volumes" as group, name, *_]:
+            return f"{group.removesuffix('s')} {name}"
+    return ".".join(steps)
+
+
+def _value(value: Any) -> str:
+    """Empty for what is too long to read in a sentence."""
+    if isinstance(value, dict) and set(value) == {"name", "value"}:
+        value = value["value"]
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = " ".join(value)
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    if " " not in text and isinstance(value, str):
+        return shorten(text.replace("`", "'"), 2 * _LONGEST_VALUE) or '""'
+    return f"`{text}`" if len(text) <= _LONGEST_VALUE and not {"\n", "`"} & set(text) else ""

@@ -1,0 +1,125 @@
+"""Runs a diagnosis and returns it as data, for the `diagnose` tool, digests and alerts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from cluster.errors import Forbidden, OutOfScope
+from cluster.objects import namespace_of, pod_spec
+from cluster.reader import Reader
+from cluster.relations import (
+    ROUTE_KINDS,
+    WORKLOAD_KINDS,
+    autoscalers_of,
+    owners,
+    routes_to,
+    selecting,
+    users_of,
+    workload_of,
+    workloads,
+)
+from cluster.snapshot import WARNINGS, Snapshot
+from core.values import Json
+from core.wording import series
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, problems, ranked
+from tool_store.diagnosis.rules import RULEBOOK
+from tool_store.diagnosis.rules.extensions import concerns_namespace
+from tool_store.diagnosis.rules.logs import logs_worth_reading
+from tool_store.diagnosis.rules.services import meant_for
+from tool_store.diagnosis.subjects import custom_kinds, locate
+
+_AROUND_A_WORKLOAD = ("Pod", "ReplicaSet", "Service", WARNINGS, "HorizontalPodAutoscaler", "PodDisruptionBudget")
+_IN_A_NAMESPACE = (
+    *("Service", *ROUTE_KINDS, "Gateway", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
+    *("NetworkPolicy", "ResourceQuota", "ConfigMap", "Secret"),
+)
+_EXTENSIONS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService")
+_IN_A_CLUSTER = ("Node", "Namespace", "PersistentVolume", "StorageClass", "GatewayClass", "CustomResourceDefinition")
+_USED_KINDS = ("ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    snapshot: Snapshot
+    subjects: Sequence[Json]  # none for a namespace or the whole scope
+    examined: Sequence[Json]
+    causes: Sequence[Cause]  # most likely first, problems before advice
+    ruled_out: Sequence[str]
+    not_checked: Sequence[str]
+    time: float
+
+    @property
+    def problems(self) -> list[Cause]:
+        return problems(self.causes)
+
+
+def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str = "", lint: bool = False) -> Diagnosis:
+    """Of one object; with no name, of a namespace; with neither, of everything in scope."""
+    snapshot, subjects = locate(reader, kind, name, namespace)
+    case = Case(snapshot, RULEBOOK, subjects)
+    if subjects:
+        snapshot.load(*_AROUND_A_WORKLOAD if snapshot.namespace else ())
+        examined = [each for subject in subjects for each in _around(snapshot, subject)]
+    else:
+        examined = _everything(case)
+        if kind and not name and (only := reader.resource(kind)).kind not in ("Namespace", "Pod"):
+            examined = list(snapshot.all(f"{only.kind}.{only.group}"))
+    case.logs.read_ahead(logs_worth_reading(case, examined))
+    asked = {Ref.of(each) for each in subjects}
+    found = ranked(cause for obj in examined for cause in case.explain(obj))
+    causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
+    ruled_out = [check for check, clear in case.checked.items() if clear and not check.startswith("_")]
+    not_checked = [*unseen_in_words(snapshot), *filter(None, [case.logs.gap]), *case.gaps]
+    return Diagnosis(snapshot, subjects, examined, causes, ruled_out, not_checked, case.now)
+
+
+def _around(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
+    """The subject, and what may be failing it from outside. What it depends on is reached by the rules."""
+    if pod_spec(subject):
+        workload = workload_of(snapshot, subject)
+        yield from (
+            (subject, workload)
+            if subject["kind"] == "Job" or "deletionTimestamp" in subject["metadata"]
+            else (workload,)
+        )
+        yield from owners(snapshot, workload)
+        yield from autoscalers_of(snapshot, workload)
+        yield from selecting(snapshot, "PodDisruptionBudget", workload)
+        for service in snapshot.all("Service", namespace_of(workload)):
+            if service in selecting(snapshot, "Service", workload) or meant_for(snapshot, service) is workload:
+                yield from (service, *routes_to(snapshot, service))
+        return
+    yield subject
+    if subject["kind"] == "Service":
+        yield from routes_to(snapshot, subject)
+    elif subject["kind"] in _USED_KINDS:
+        yield from users_of(snapshot, subject)
+
+
+def _everything(case: Case) -> list[Json]:
+    snapshot = case.snapshot
+    kinds = [*_IN_A_NAMESPACE, *custom_kinds(snapshot), *(() if snapshot.namespace else _IN_A_CLUSTER)]
+    snapshot.load("Pod", *WORKLOAD_KINDS, WARNINGS, *kinds)
+    if not any(snapshot.sees(kind) for kind in ("Pod", *WORKLOAD_KINDS, "Service")):
+        raise snapshot.unseen["Pod"]
+    found = [*workloads(snapshot), *(obj for kind in kinds for obj in snapshot.all(kind))]
+    if not snapshot.namespace:
+        return [*found, *(obj for kind in _EXTENSIONS for obj in snapshot.all(kind))]
+    try:
+        found.append(namespace := snapshot.reader.get("namespaces", snapshot.namespace))
+    except Forbidden:
+        return found
+    # Few people may see these, and a namespace's own trouble leads to them anyway, so their absence is no gap.
+    quiet = Snapshot(snapshot.reader)
+    quiet.load(*_EXTENSIONS)
+    return [*found, *(obj for kind in _EXTENSIONS for obj in quiet.all(kind) if concerns_namespace(obj, namespace))]
+
+
+def unseen_in_words(snapshot: Snapshot) -> list[str]:
+    kinds: dict[str, list[str]] = {}
+    for kind, error in sorted(snapshot.unseen.items()):
+        refused = "outside this channel's scope" if isinstance(error, OutOfScope) else "not permitted"
+        resource = snapshot.resource(kind)
+        why = refused if isinstance(error, Forbidden) else "their API is failing"
+        kinds.setdefault(why, []).append(resource.plural if resource else kind)
+    return [f"{series(list(dict.fromkeys(names)))} ({why})" for why, names in kinds.items()]

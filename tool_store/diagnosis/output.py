@@ -1,0 +1,60 @@
+"""Reads the end of containers' logs, each once and only so many, so that calls do not grow with the cluster."""
+
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from cluster.errors import ClusterError, Forbidden
+from cluster.objects import dig, name_of, namespace_of
+from cluster.reader import Reader
+from core.values import Json
+from tool_store.diagnosis.causes import Output
+from tool_store.diagnosis.fixes import kubectl
+
+MOST_LOGS = 60
+TAIL = 40
+
+ERROR = re.compile(
+    r"(?i)\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable)\b|\w(?:Error|Exception)\b"
+)
+
+_RUNNING_WINDOW = 10 * 60
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+class Logs:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._read: dict[tuple[str, str, bool], Output] = {}
+        self.gap = ""  # why some logs went unread
+
+    def of(self, pod: Json, status: Json, ended: bool) -> Output:
+        """What a container printed before it last `ended`, or else lately."""
+        if (key := (pod["metadata"]["uid"], status["name"], ended)) not in self._read:
+            previous = ended and bool(dig(status, "lastState", "terminated"))
+            words = ["logs", name_of(pod), "-c", status["name"], *(["--previous"] if previous else []), "--tail=100"]
+            lines = self._lines(pod, status["name"], previous, None if ended else _RUNNING_WINDOW)
+            if previous and not lines:  # that run may just have been cleared away
+                lines = self._lines(pod, status["name"], False, None)
+            self._read[key] = Output(lines, kubectl(self._reader.cluster, namespace_of(pod), *words), ended)
+        return self._read[key]
+
+    def read_ahead(self, wanted: Iterable[tuple[Json, Json, bool]]) -> None:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda each: self.of(*each), list(wanted)[:MOST_LOGS]))
+
+    def _lines(self, pod: Json, container: str, previous: bool, since: int | None) -> tuple[str, ...]:
+        if len(self._read) >= MOST_LOGS:
+            self.gap = self.gap or f"logs beyond the first {MOST_LOGS} (ask about one workload)"
+            return ()
+        try:
+            lines = self._reader.logs(
+                name_of(pod), namespace_of(pod), container, previous=previous, tail=TAIL, since=since
+            )
+            return tuple(_COLOURS.sub("", line) for line in lines if line.strip())
+        except Forbidden:
+            self.gap = "logs (not permitted)"
+        except ClusterError as error:
+            if error.status not in (400, 404):  # those mean that the container or the pod has just gone
+                self.gap = self.gap or "some logs (the node did not answer)"
+        return ()

@@ -1,0 +1,96 @@
+"""Every rule, by the kind that it judges. A new rule is one function and one entry here.
+
+An entry's key says what has been ruled out when the rule finds nothing; a key that starts with `_` is never shown.
+The rules for ailing pods are listed in `pods`.
+"""
+
+from tool_store.diagnosis.case import ANY_KIND, LAST_RESORT, Rule, Rulebook
+from tool_store.diagnosis.rules import (
+    admission,
+    autoscalers,
+    budgets,
+    certificates,
+    conditions,
+    config,
+    deletions,
+    extensions,
+    gateways,
+    ingresses,
+    jobs,
+    logs,
+    nodes,
+    pods,
+    policies,
+    rollouts,
+    services,
+    storage,
+)
+
+_PODS: dict[str, Rule] = {
+    "_pods": pods.ailing,
+    "_restarts": pods.recent_restarts,
+    "_config": config.gone_since_start,
+    "errors in the log": logs.complaints,
+    "failing dependencies": logs.dependencies,
+    "_egress": policies.no_dns,
+    "_certificates": certificates.mounted,
+}
+_WORKLOAD: dict[str, Rule] = {
+    "quotas and admission": admission.refused,
+    "_pinned": nodes.pinned_to_missing_node,
+    **_PODS,
+    "_departing": deletions.stuck_pods,
+    "_idle": rollouts.scaled_to_zero,
+}
+_ROUTE: dict[str, Rule] = {
+    "its gateway": gateways.parents,
+    "backends": ingresses.backend_services,
+    "cross-namespace grants": gateways.grants,
+}
+
+RULEBOOK: Rulebook = {
+    ANY_KIND: {"_deletion": deletions.stuck},
+    LAST_RESORT: {"failing conditions and warnings": conditions.reported},
+    "Pod": _PODS,
+    "ReplicaSet": _WORKLOAD,
+    "ReplicationController": _WORKLOAD,
+    "Deployment": {**_WORKLOAD, "a paused rollout": rollouts.paused},
+    "StatefulSet": {**_WORKLOAD, "_headless": rollouts.headless_service, "_on_delete": rollouts.waiting_for_deletion},
+    "DaemonSet": {**_WORKLOAD, "_nowhere": rollouts.runs_nowhere, "_on_delete": rollouts.waiting_for_deletion},
+    "Job": {"its runs": jobs.outcome},
+    "CronJob": {
+        "quotas and admission": admission.refused,
+        "its latest run": jobs.latest_run,
+        "its schedule": jobs.schedule,
+        "_config": config.gone_since_start,
+    },
+    "Service": {
+        "the Service's selector": services.selector,
+        "the Service's ports": services.ports,
+        "_behind": services.workloads_behind,
+        "_manual": services.manual_endpoints,
+        "_balancer": services.load_balancer,
+        "network policies": policies.blocking,
+    },
+    "Ingress": {
+        "backends": ingresses.backend_services,
+        "the ingress class": ingresses.ingress_class,
+        "TLS certificates": certificates.served,
+    },
+    "HTTPRoute": _ROUTE,
+    "GRPCRoute": _ROUTE,
+    "Gateway": {"the gateway class": gateways.gateway_class, "TLS certificates": certificates.served},
+    "NetworkPolicy": {"_reach": policies.reach},
+    "HorizontalPodAutoscaler": {"autoscaling": autoscalers.unable, "_ceiling": autoscalers.at_ceiling},
+    "PodDisruptionBudget": {"disruption budgets": budgets.blocking},
+    "ResourceQuota": {"_full": admission.full_quota},
+    "PersistentVolumeClaim": {"storage": storage.unbound, "_resize": storage.resizing, "_lint": storage.lint},
+    "PersistentVolume": {"storage": storage.volume_phase, "_lint": storage.lint},
+    "StorageClass": {"_lint": storage.class_lint},
+    "ConfigMap": {"_lint": config.lint},
+    "Secret": {"_expiry": certificates.expiry},
+    "Node": {"node conditions": nodes.unwell, "cordons": nodes.cordoned},
+    "ValidatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
+    "MutatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
+    "APIService": {"API services": extensions.unavailable_api},
+}

@@ -1,0 +1,151 @@
+"""Pods that the API server will not let a controller create."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from cluster.objects import condition, dig, name_of, namespace_of, timestamp
+from cluster.quantities import parse_quantity
+from cluster.relations import children
+from core.values import Json
+from core.wording import did_you_mean, series
+from tool_store.diagnosis.ailments import live_pods
+from tool_store.diagnosis.blame import blame
+from tool_store.diagnosis.case import Case, event_time
+from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, quote, said
+from tool_store.diagnosis.fixes import kubectl
+from tool_store.diagnosis.rules.extensions import webhook_called
+
+_MISSING = {
+    "ServiceAccount": (r'serviceaccount "([^"]+)" not found', "serviceAccountName"),
+    "PriorityClass": (r"no PriorityClass with name (\S+) was found", "priorityClassName"),
+    "RuntimeClass": (r'RuntimeClass "([^"]+)" not found', "runtimeClassName"),
+}
+_FORBIDDEN = (
+    (
+        r"failed quota: ([^:]+): must specify",
+        "ResourceQuota {} requires requests or limits that it does not set",
+        "resources",
+    ),
+    (
+        r"(?:usage|ratio) per (?:Container|Pod|PersistentVolumeClaim)()",
+        "its resources are outside LimitRange {}",
+        "resources",
+    ),
+    (r'violates PodSecurity "([^"]+)"', "it violates the namespace's Pod Security level, {}", "*"),
+    (r"ValidatingAdmissionPolicy '([^']+)'", "ValidatingAdmissionPolicy {} denies them", "*"),
+    (r'admission webhook "([^"]+)" denied', "the admission webhook {} denies them", "*"),
+    (r"is invalid()", "they are not valid{}", "*"),
+)
+
+_Reading = Callable[[Case, Json, str], Cause | None]
+
+
+def refused(case: Case, workload: Json) -> Iterator[Cause]:
+    message, since = _refusal(case, workload)
+    if not message:
+        return
+    readings: tuple[_Reading, ...] = (_over_quota, _needs_missing, _dead_webhook)
+    cause = next(filter(None, (each(case, workload, message) for each in readings)), None) or _forbidden(
+        case, workload, message
+    )
+    words = said("API server", re.split(r'" is forbidden: |Internal error occurred: |Error creating: ', message)[-1])
+    cause = replace(cause, symptom="Pods cannot be created", since=since, evidence=(*cause.evidence, words))
+    yield blame(case, workload, cause)
+
+
+def full_quota(case: Case, quota: Json) -> Iterator[Cause]:
+    hard, used = dig(quota, "status", "hard", default={}), dig(quota, "status", "used", default={})
+    if full := [name for name, most in hard.items() if 0 < parse_quantity(most) <= parse_quantity(used.get(name, 0))]:
+        text = f"{named(quota)} is used up: {series([f'{name} {used[name]} of {hard[name]}' for name in full])}."
+        yield Cause("quota", Rank.ADVICE, Ref.of(quota), text)
+
+
+def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:
+    """A ReplicaSet clears its condition once it succeeds. The other controllers leave only events, which linger."""
+    makers = [workload, *children(case.snapshot, workload)] if workload["kind"] == "Deployment" else [workload]
+    for maker in makers:
+        failure, progress = condition(maker, "ReplicaFailure"), condition(maker, "Progressing")
+        failure = progress if progress.get("reason") == "ReplicaSetCreateError" else failure
+        if failure.get("reason") in ("FailedCreate", "ReplicaSetCreateError") and dig(maker, "spec", "replicas") != 0:
+            return failure.get("message", ""), timestamp(failure["lastTransitionTime"])
+    if workload["kind"] not in ("StatefulSet", "DaemonSet", "Job", "CronJob") or not _short_of_pods(case, workload):
+        return "", None
+    made = [timestamp(each["metadata"]["creationTimestamp"]) for each in children(case.snapshot, workload)]
+    events = [each for each in case.events([workload], "FailedCreate") if event_time(each) >= max(made, default=0)]
+    # A StatefulSet reports a refused claim twice, and the second time without the reason.
+    return (
+        (events[0].get("message", ""), timestamp(events[0]["metadata"]["creationTimestamp"])) if events else ("", None)
+    )
+
+
+def _short_of_pods(case: Case, workload: Json) -> bool:
+    if workload["kind"] == "CronJob":
+        return not dig(workload, "spec", "suspend")
+    wanted = {
+        "DaemonSet": dig(workload, "status", "desiredNumberScheduled", default=0) or 1,
+        "Job": dig(workload, "spec", "parallelism", default=1),
+    }.get(workload["kind"], dig(workload, "spec", "replicas", default=1))
+    return bool(len(live_pods(case, workload)) < wanted)
+
+
+def _over_quota(case: Case, workload: Json, message: str) -> Cause | None:
+    if not (match := re.search(r"exceeded quota: ([^,]+), requested: (.+?), used: (.+?), limited: (\S+)", message)):
+        return None
+    name, requested, used, limited = match.groups()
+    text = (
+        f"ResourceQuota {name} has no room for {named(workload)}, which needs {quote(requested)} more, with "
+        f"{quote(used)} used of {quote(limited)}."
+    )
+    cause = Cause("quota", Rank.DOWN, Ref("ResourceQuota", namespace_of(workload), name), text, fields=("resources",))
+    if _rolling_anyway(case, workload):
+        return replace(cause, rank=Rank.ADVICE)
+    return replace(cause, next_step="Raise the quota, lower the requests, or free some of it.")
+
+
+def _rolling_anyway(case: Case, workload: Json) -> bool:
+    """A quota that only refuses the surge slows a rollout down, and pods are still being replaced."""
+    pods = live_pods(case, workload)
+    versions = {dig(pod, "metadata", "labels", "pod-template-hash") for pod in pods}
+    return len(versions) > 1 and min(map(case.age_of, pods)) < 60
+
+
+def _needs_missing(case: Case, workload: Json, message: str) -> Cause | None:
+    for kind, (pattern, field) in _MISSING.items():
+        if match := re.search(pattern, message):
+            name, namespace = match[1], namespace_of(workload) if kind == "ServiceAccount" else ""
+            if case.snapshot.get(kind, name, namespace):
+                text = f"{kind} {name} was missing and now exists; {named(workload)} will try again within minutes."
+                return Cause("retrying", Rank.ADVICE, Ref.of(workload), text)
+            hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, namespace)))
+            text = f"{kind} {name} does not exist, so {named(workload)} cannot create pods.{hint}"
+            create = kubectl(case.snapshot.reader.cluster, namespace, "create", "serviceaccount", name)
+            fixes = (Fix("Create the account", create),) if namespace and not hint else ()
+            step = f"Create it, or correct {field}."
+            return Cause(
+                "missing", Rank.DOWN, Ref(kind, namespace, name), text, next_step=step, fixes=fixes, fields=(field,)
+            )
+    return None
+
+
+def _dead_webhook(case: Case, workload: Json, message: str) -> Cause | None:
+    if not (match := re.search(r'failed calling webhook "([^"]+)"', message)):
+        return None
+    config = webhook_called(case.snapshot, match[1])
+    if known := case.follow([config]):
+        return known[0]
+    text = f"The admission webhook {match[1]} does not answer, so {named(workload)} cannot create pods."
+    culprit = Ref.of(config or workload)
+    return Cause(
+        "webhook", Rank.SHARED, culprit, text, next_step="Bring the webhook back, or remove its configuration."
+    )
+
+
+def _forbidden(case: Case, workload: Json, message: str) -> Cause:
+    matches = ((match, why, field) for pattern, why, field in _FORBIDDEN if (match := re.search(pattern, message)))
+    match, why, field = next(matches, (None, "the API server refuses them", "*"))
+    ranges = case.snapshot.all("LimitRange", namespace_of(workload)) if "LimitRange" in why else ()
+    detail = series([name_of(each) for each in ranges]) if ranges else match[1] if match else ""
+    what = "Jobs" if workload["kind"] == "CronJob" else "pods"
+    text = f"{named(workload)} cannot create {what}: {why.format(detail).strip()}."
+    return Cause("admission", Rank.DOWN, Ref.of(workload), text, fields=(field,))

@@ -1,0 +1,67 @@
+"""TLS Secrets that are missing, expired or about to expire."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from cluster.objects import dig, name_of, namespace_of
+from cluster.relations import uses
+from core.values import Json
+from core.wording import did_you_mean, duration
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named
+
+_DAY = 24 * 3600
+_URGENT, _NEAR = 7 * _DAY, 30 * _DAY
+_RENEWED_BY = "cert-manager.io/certificate-name"
+
+
+def expiry(case: Case, secret: Json) -> Iterator[Cause]:
+    """On its own it is only advice, since nothing may be using it."""
+    for cause in _judge(case, secret):
+        yield replace(cause, rank=case.if_asked(secret, cause.rank))
+
+
+def served(case: Case, obj: Json) -> Iterator[Cause]:
+    """By an Ingress or a Gateway."""
+    listeners = dig(obj, "spec", "listeners", default=())
+    references = [each for listener in listeners for each in dig(listener, "tls", "certificateRefs", default=())]
+    references += [
+        {"name": each["secretName"]} for each in dig(obj, "spec", "tls", default=()) if each.get("secretName")
+    ]
+    for reference in (each for each in references if each.get("kind", "Secret") == "Secret"):
+        name, namespace = reference["name"], reference.get("namespace") or namespace_of(obj)
+        if secret := case.snapshot.get("Secret", name, namespace):
+            yield from _judge(case, secret)
+        elif case.snapshot.sees("Secret", namespace):
+            hint = did_you_mean(name, map(name_of, case.snapshot.all("Secret", namespace)))
+            text = f"The TLS Secret {name} does not exist, so {named(obj)} has no certificate of its own.{hint}"
+            step = "Create it, or see why its issuer has not."
+            yield Cause(
+                "missing", Rank.UNREACHABLE, Ref("Secret", namespace, name), text, (), "TLS is failing", next_step=step
+            )
+
+
+def mounted(case: Case, workload: Json) -> Iterator[Cause]:
+    for name in {use.name for use in uses(workload) if use.kind == "Secret" and use.via == "volume"}:
+        if secret := case.snapshot.get("Secret", name, namespace_of(workload)):
+            yield from _judge(case, secret)
+
+
+def _judge(case: Case, secret: Json) -> Iterator[Cause]:
+    validity = case.snapshot.certificate(secret)
+    if validity is None:
+        return
+    left, lifetime = validity.end - case.now, validity.end - validity.start
+    day = datetime.fromtimestamp(validity.end, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    if left <= 0:
+        rank, what = Rank.UNREACHABLE, f"expired {duration(-left)} ago, on {day}"
+    elif validity.start > case.now + 300:
+        rank, what = Rank.UNREACHABLE, f"is not valid for another {duration(validity.start - case.now)}"
+    elif left > _NEAR or (dig(secret, "metadata", "annotations", _RENEWED_BY) and left > lifetime / 4):
+        return
+    else:
+        rank, what = Rank.DEGRADED if left < _URGENT else Rank.ADVICE, f"expires in {duration(left)}, on {day}"
+    yield Cause(
+        "certificate", rank, Ref.of(secret), f"The certificate in {named(secret)} {what}.", next_step="Renew it."
+    )

@@ -1,0 +1,99 @@
+"""ConfigMaps and Secrets that pods need and that are not there, or lack a key."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cluster.objects import dig, name_of, namespace_of
+from cluster.relations import users_of, uses
+from core.values import Json
+from core.wording import did_you_mean, series
+from tool_store.diagnosis.ailments import STARTING, Ailment
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
+
+_KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
+_FIELDS = ("env", "envFrom", "volumes")
+_NOT_FOUND = re.compile(r'(configmap|secret) "([^"]+)" not found')
+_NO_VARIABLE_KEY = re.compile(r"couldn't find key (\S+) in (ConfigMap|Secret) [^/]+/(\S+)")
+_NO_VOLUME_KEY = re.compile(r"references non-existent (config|secret) key: (\S+)")
+_NEARLY_FULL = 900_000
+
+
+def missing(case: Case, ailment: Ailment) -> Iterator[Cause]:
+    """The kubelet names one at a time, and can be believed even by someone who may not list Secrets."""
+    if ailment.reason not in (*STARTING, "CreateContainerConfigError"):
+        return
+    message = ailment.message or case.message(ailment.pods, "FailedMount")
+    reported = {(_KINDS[kind], name) for kind, name in _NOT_FOUND.findall(message)}
+    needed = dict.fromkeys(
+        (use.kind, use.name) for use in uses(ailment.pod) if use.kind in _KINDS.values() and not use.optional
+    )
+    for kind, name in needed if message else ():
+        seen = case.snapshot.sees(kind, ailment.namespace)
+        if case.snapshot.lacks(kind, name, ailment.namespace) if seen else (kind, name) in reported:
+            hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, ailment.namespace)))
+            text = f"{kind} {name} does not exist, and {named(ailment.workload)} cannot start without it.{hint}"
+            words = said("Kubelet", message) if (kind, name) in reported else ""
+            cause = ailment.cause(
+                "missing", "Not starting", text, ailment.tally, words, culprit=Ref(kind, ailment.namespace, name)
+            )
+            step = f"Create {kind} {name}, or correct the name. I cannot know what belongs in it."
+            yield replace(cause, fields=_FIELDS, next_step=step)
+    yield from _missing_key(case, ailment, message)
+
+
+def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
+    namespace = namespace_of(workload)
+    for kind, name in {
+        (use.kind, use.name) for use in uses(workload) if use.kind in _KINDS.values() and not use.optional
+    }:
+        if case.snapshot.lacks(kind, name, namespace):
+            text = f"{kind} {name} does not exist, so the next pod of {named(workload)} will not start."
+            yield Cause("missing", Rank.ADVICE, Ref(kind, namespace, name), text)
+
+
+def lint(case: Case, config: Json) -> Iterator[Cause]:
+    managed = config["metadata"].get("ownerReferences") or namespace_of(config).startswith("kube-")
+    if not managed and name_of(config) != "kube-root-ca.crt" and not users_of(case.snapshot, config):
+        yield Cause(
+            "unused", Rank.LINT, Ref.of(config), f"No workload mounts {named(config)} or reads variables from it."
+        )
+    written = {field for entry in config["metadata"].get("managedFields") or () for field in entry["fieldsV1"]}
+    if not written & {"f:data", "f:binaryData"}:
+        yield Cause("empty", Rank.LINT, Ref.of(config), f"{named(config)} is empty.")
+    elif Ref.of(config) in map(Ref.of, case.subjects):
+        whole = case.snapshot.whole("ConfigMap", name_of(config), namespace_of(config))
+        if (
+            sum(len(value) for field in ("data", "binaryData") for value in dig(whole, field, default={}).values())
+            > _NEARLY_FULL
+        ):
+            yield Cause("large", Rank.LINT, Ref.of(config), f"{named(config)} is close to the limit of 1 MiB.")
+
+
+def _missing_key(case: Case, ailment: Ailment, message: str) -> Iterator[Cause]:
+    if match := _NO_VARIABLE_KEY.search(message):
+        key, kind, name = match.groups()
+    elif match := _NO_VOLUME_KEY.search(message):
+        key, kind = match[2], "Secret" if match[1] == "secret" else "ConfigMap"
+        name = _volume_source(ailment.pod, kind, key)
+    else:
+        return
+    found = case.snapshot.whole(kind, name, ailment.namespace) if name else None
+    keys = [*dig(found, "data", default=()), *dig(found, "binaryData", default=())]
+    if name and key not in keys:
+        text = f"{kind} {name} has no key {key}, which {named(ailment.workload)} needs.{did_you_mean(key, keys)}"
+        has = f"Its keys are {series(keys)}" if keys else ""
+        cause = ailment.cause(
+            "missing-key", "Not starting", text, ailment.tally, has, culprit=Ref(kind, ailment.namespace, name)
+        )
+        yield replace(cause, fields=_FIELDS, next_step="Add the key, or correct its name. I cannot know its value.")
+
+
+def _volume_source(pod: Json, kind: str, key: str) -> str:
+    volumes = pod["spec"].get("volumes") or ()
+    holders = (each for volume in volumes for each in (volume, *dig(volume, "projected", "sources", default=())))
+    for source in filter(None, (each.get("secret" if kind == "Secret" else "configMap") for each in holders)):
+        if any(item["key"] == key for item in source.get("items") or ()):
+            return str(source.get("name") or source["secretName"])
+    return ""

@@ -1,0 +1,104 @@
+"""Admission webhooks and aggregated APIs whose servers are gone."""
+
+from collections.abc import Iterator
+
+from cluster.objects import condition, dig, name_of, timestamp
+from cluster.relations import endpoint_slices
+from cluster.selectors import selects
+from cluster.snapshot import Snapshot
+from core.values import Json
+from core.wording import series
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, said
+
+_WEBHOOK_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
+
+
+def dead_webhooks(case: Case, config: Json) -> Iterator[Cause]:
+    for webhook in config.get("webhooks") or ():
+        why, evidence = _down(case, dig(webhook, "clientConfig", "service"))
+        if why:
+            guarded = series(
+                sorted({name for rule in webhook.get("rules") or () for name in rule.get("resources") or ()}), most=4
+            )
+            refuses = webhook.get("failurePolicy") != "Ignore"
+            harm = (
+                f"changes to {guarded.replace('*', 'anything')} that it guards are refused"
+                if refuses
+                else "it is being skipped"
+            )
+            text = f"The webhook {webhook['name']} of {named(config)} cannot be called, so {harm}: {why}."
+            step = "Bring its server back, or delete the configuration if it was left behind."
+            yield Cause(
+                "webhook",
+                Rank.SHARED if refuses else Rank.ADVICE,
+                Ref.of(config),
+                text,
+                evidence,
+                "Changes are refused",
+                next_step=step,
+            )
+
+
+def unavailable_api(case: Case, api: Json) -> Iterator[Cause]:
+    available = condition(api, "Available")
+    if available.get("status") == "False":
+        why, evidence = _down(case, dig(api, "spec", "service"))
+        text = (
+            f"{named(api)} is unavailable: {why or available.get('reason')}. Its kinds cannot be used, and "
+            "namespaces cannot finish deleting."
+        )
+        evidence = present(*evidence, said("API server", available.get("message")))
+        step = "Bring its server back, or delete the APIService if it was left behind."
+        yield Cause(
+            "api",
+            Rank.SHARED,
+            Ref.of(api),
+            text,
+            evidence,
+            "An API is down",
+            timestamp(available["lastTransitionTime"]),
+            step,
+        )
+
+
+def webhook_called(snapshot: Snapshot, name: str) -> Json | None:
+    configs = (config for kind in _WEBHOOK_KINDS for config in snapshot.all(kind))
+    return next(
+        (config for config in configs if any(each["name"] == name for each in config.get("webhooks") or ())), None
+    )
+
+
+def concerns_namespace(extension: Json, namespace: Json) -> bool:
+    """Whether it is served from this namespace, or stands in the way of the namespace's pods or of it alone."""
+    if dig(extension, "spec", "service", "namespace") == name_of(namespace):
+        return True
+    for webhook in extension.get("webhooks") or ():
+        selector, labels = webhook.get("namespaceSelector") or {}, dig(namespace, "metadata", "labels", default={})
+        guarded = {name for rule in webhook.get("rules") or () for name in rule.get("resources") or ()}
+        general = bool(guarded & {"*", "pods", "deployments"}) and not (
+            webhook.get("objectSelector") or webhook.get("matchConditions")
+        )
+        served_here = dig(webhook, "clientConfig", "service", "namespace") == name_of(namespace)
+        if served_here or (selects(selector, labels) and (general or not selects(selector, {}))):
+            return True
+    return False
+
+
+def _down(case: Case, reference: Json | None) -> tuple[str, tuple[str, ...]]:
+    if not reference:
+        return "", ()
+    name, namespace, snapshot = reference["name"], reference["namespace"], case.snapshot
+    if snapshot.lacks("Service", name, namespace):
+        return f"its Service {namespace}/{name} does not exist", ()
+    service = snapshot.get("Service", name, namespace)
+    if not service or service["spec"].get("type") == "ExternalName" or not snapshot.sees("EndpointSlice", namespace):
+        return "", ()
+    if (port := reference.get("port", 443)) not in [each["port"] for each in service["spec"].get("ports") or ()]:
+        return f"its Service {namespace}/{name} has no port {port}", ()
+    endpoints = (each for piece in endpoint_slices(snapshot, service) for each in piece.get("endpoints") or ())
+    if any(dig(each, "conditions", "ready", default=True) for each in endpoints):
+        return "", ()
+    return f"its Service {namespace}/{name} has no ready endpoints", tuple(
+        cause.text for cause in case.explain(service)[:2]
+    )

@@ -1,0 +1,64 @@
+"""Images that cannot be pulled, told apart by what the registry answered."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tool_store.diagnosis.ailments import Ailment
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Ref, named, said
+
+_BY_REASON = {
+    "InvalidImageName": ("is not a valid image name", "Correct the name."),
+    "ErrImageNeverPull": ("is not on the node, and imagePullPolicy is Never", "Change the policy, or load the image."),
+}
+_BY_ANSWER = (
+    (r"no match for platform|no matching manifest", "has no build for the node's architecture", ""),
+    (r"toomanyrequests|429 Too Many|rate limit|QPS exceeded", "cannot be pulled: the registry is rate-limiting", ""),
+    (
+        r"unauthorized|denied|authoriz|authentication|40[13] [UF]|no basic auth",
+        "cannot be pulled: the registry refuses access, or has no such repository",
+        "Check the name, and the pull secret.",
+    ),
+    (
+        r"not found|manifest unknown|name unknown",
+        "was not found in the registry",
+        "Correct the tag, or push the image. I will not guess a tag.",
+    ),
+    (r"x509|tls:|HTTP response to HTTPS", "cannot be pulled: the node does not trust the registry", ""),
+    (
+        r"no such host|dial tcp|timeout|deadline|refused|unreachable",
+        "cannot be pulled: the node cannot reach the registry",
+        "Check the registry's name.",
+    ),
+    (r"no space left", "cannot be pulled: the node's disk is full", ""),
+)
+
+
+def pull(case: Case, ailment: Ailment) -> Iterator[Cause]:
+    if "Image" not in ailment.reason and ailment.reason not in ("RegistryUnavailable", "SignatureValidationFailed"):
+        return
+    image = ailment.container.get("image", "")
+    events = (event.get("message", "") for event in case.events(ailment.pods, "Failed"))
+    message = next((each for each in events if each.startswith(f'Failed to pull image "{image}"')), ailment.message)
+    answer = message.replace(image, "")
+    known = ((what, step) for pattern, what, step in _BY_ANSWER if re.search(pattern, answer, re.IGNORECASE))
+    what, step = _BY_REASON.get(ailment.reason) or next(known, ("cannot be pulled", ""))
+    evidence = [f"{ailment.tally}, {ailment.reason}", said("Kubelet", re.split(r'reference "[^"]*": ', message)[-1])]
+    whose = ailment.who[0].lower() + ailment.who[1:] if ailment.who != named(ailment.workload) else ailment.who
+    cause = ailment.cause("image", "Not starting", f"The image `{image}` of {whose} {what}.", *evidence)
+    cause = replace(cause, fields=("image", "imagePullPolicy", "imagePullSecrets"), next_step=step)
+    for secret in ailment.pod["spec"].get("imagePullSecrets") or ():
+        if ailment.reason not in _BY_REASON and case.snapshot.lacks(
+            "Secret", secret.get("name", ""), ailment.namespace
+        ):
+            text = f"The pull secret {secret.get('name')} does not exist, and the image `{image}` of {whose} {what}."
+            culprit = Ref("Secret", ailment.namespace, secret.get("name", ""))
+            cause = replace(
+                cause,
+                code="missing",
+                culprit=culprit,
+                text=text,
+                next_step="Create the pull secret, and check the image's name.",
+            )
+    yield cause

@@ -1,0 +1,61 @@
+"""Takes each group of ailing pods through the stages of a pod's life, and stops at the first that explains it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from cluster.health import container_statuses
+from cluster.objects import dig
+from core.values import Json
+from core.wording import duration
+from tool_store.diagnosis.ailments import Ailment, ailments, is_failing, is_ready, live_pods
+from tool_store.diagnosis.blame import blame
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named
+from tool_store.diagnosis.rules import config, crashes, images, kubelet, nodes, probes, rollouts, scheduling, storage
+
+STAGES: dict[str, tuple[Callable[[Case, Ailment], Iterable[Cause]], ...]] = {
+    "nodes": (nodes.on_lost_node, kubelet.evicted, kubelet.rejected),
+    "storage": (storage.waiting_for_claim,),
+    "scheduling": (scheduling.gated, scheduling.unschedulable, scheduling.ignored),
+    "missing config": (config.missing,),
+    "mounts": (kubelet.mounts, kubelet.sandbox),
+    "images": (images.pull,),
+    "crashes": (kubelet.not_created, crashes.cannot_start, crashes.out_of_memory, probes.killing, crashes.exiting),
+    "probes": (crashes.stuck_in_init, probes.unready, probes.gates),
+}
+
+_NEWS = 60 * 60
+
+
+def ailing(case: Case, workload: Json) -> Iterator[Cause]:
+    for stage in STAGES:
+        case.checked.setdefault(stage, True)
+    for ailment in ailments(case, workload):
+        for cause in _first_explanation(case, ailment):
+            yield rollouts.unblocking(case, ailment, blame(case, workload, cause, ailment.pod))
+
+
+def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
+    """Trouble that has cleared is no problem, but it may be why someone is asking."""
+    ends: list[tuple[float, Json]] = [
+        (case.age(ended.get("finishedAt")), ended)
+        for pod in filter(is_ready, live_pods(case, workload))
+        for status in container_statuses(pod)
+        if (ended := dig(status, "lastState", "terminated")) and not is_failing(case, pod, status)
+    ]
+    for age, ended in sorted((each for each in ends if each[0] < _NEWS), key=lambda each: each[0])[:1]:
+        why = "ran out of memory" if ended.get("reason") == "OOMKilled" else f"exited with code {ended.get('exitCode')}"
+        text = f"A container of {named(workload)} {why} {duration(age)} ago, and has run since."
+        yield Cause("restarted", Rank.ADVICE, Ref.of(workload), text)
+
+
+def _first_explanation(case: Case, ailment: Ailment) -> list[Cause]:
+    for stage, rules in STAGES.items():
+        for rule in rules:
+            if causes := list(rule(case, ailment)):
+                case.checked[stage] = False
+                return causes
+    if ailment.status and is_failing(case, ailment.pod, ailment.status):
+        text = f"{ailment.who} cannot start: {ailment.reason or 'no reason is given'}."
+        return [replace(ailment.cause("container", "Not starting", text, ailment.message), fields=("*",))]
+    return []

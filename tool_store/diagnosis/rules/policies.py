@@ -1,0 +1,145 @@
+"""Network policies, read as a network plugin would enforce them. Nothing here sends traffic."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
+from cluster.relations import WORKLOAD_KINDS, labelled, pod_labels, selected_workloads, selecting
+from cluster.selectors import selector_text, selects
+from core.values import Json
+from core.wording import series
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named
+
+_SYMPTOM = "Not reachable"
+_NEXT = "Add a rule that allows this traffic."
+_PEERS = {"Ingress": "from", "Egress": "to"}
+
+_Port = tuple[set[int | str], str]  # every name and number that it goes by, and its protocol
+
+
+def blocking(case: Case, service: Json) -> Iterator[Cause]:
+    """A Service that nothing at all may call."""
+    for workload in (
+        selected_workloads(case.snapshot, service) if case.snapshot.all("NetworkPolicy", namespace_of(service)) else ()
+    ):
+        policies = _isolating(case, workload, "Ingress")
+        ports = [_target(workload, entry) for entry in service["spec"].get("ports") or ()]
+        open_rules = [rule for port in ports for rule in _rules(policies, "Ingress", port)]
+        if not policies or not ports or any(_admits_someone(case, rule, namespace_of(service)) for rule in open_rules):
+            continue
+        culprit = max(policies, key=lambda policy: bool(policy["spec"].get("ingress")))
+        if open_rules:
+            why = (
+                f"admits only pods labelled `{selector_text(open_rules[0]['from'][0]['podSelector'])}`, and there "
+                "are none"
+            )
+        else:
+            numbers = series(sorted(str(each) for names, _ in ports for each in names if isinstance(each, int)))
+            why = (
+                f"does not open port {numbers}"
+                if culprit["spec"].get("ingress")
+                else "denies all incoming traffic, and no other policy allows any"
+            )
+        text = f"Nothing can reach {named(workload)} through {named(service)}: {named(culprit)} {why}."
+        yield Cause(
+            "blocks",
+            Rank.UNREACHABLE,
+            Ref.of(culprit),
+            text,
+            (),
+            _SYMPTOM,
+            next_step=_NEXT,
+            affected=(Ref.of(workload),),
+        )
+
+
+def between(case: Case, client: Json, service: Json, port: int | None, failing: bool = False) -> Iterator[Cause]:
+    """A client that may not call a Service. If it is `failing` to connect, DNS being closed to it counts too."""
+    entries = [entry for entry in service["spec"].get("ports") or () if port in (None, entry["port"])]
+    for server in (
+        [each for each in selected_workloads(case.snapshot, service) if each is not client][:1] if entries else ()
+    ):
+        for direction, own, other in (("Egress", client, server), ("Ingress", server, client)):
+            policies = _isolating(case, own, direction)
+            rules = [rule for entry in entries for rule in _rules(policies, direction, _target(server, entry))]
+            if policies and not any(_covers(case, rule.get(_PEERS[direction]), own, other) for rule in rules):
+                culprit = max(policies, key=lambda policy: bool(policy["spec"].get(direction.lower())))
+                text = (
+                    f"{named(culprit)} does not allow {direction.lower()} from {named(client)} to "
+                    f"{named(server)}, which it calls as {name_of(service)}."
+                )
+                yield Cause("blocks", Rank.UNREACHABLE, Ref.of(culprit), text, (), "Cannot connect", next_step=_NEXT)
+                return
+    yield from (replace(cause, rank=Rank.UNREACHABLE) for cause in no_dns(case, client) if failing)
+
+
+def no_dns(case: Case, workload: Json) -> Iterator[Cause]:
+    policies = _isolating(case, workload, "Egress")
+    if policies and not _rules(policies, "Egress", ({53, "dns"}, "UDP")):
+        text = (
+            f"{named(policies[0])} limits what {named(workload)} may call and leaves out DNS (UDP port 53), so "
+            "names will not resolve."
+        )
+        yield Cause("no-dns", Rank.ADVICE, Ref.of(policies[0]), text, next_step=_NEXT)
+
+
+def reach(case: Case, policy: Json) -> Iterator[Cause]:
+    selector = dig(policy, "spec", "podSelector", default={})
+    if selector and not _anything_labelled(case, selector, namespace_of(policy)):
+        text = f"{named(policy)} applies to no pods: nothing is labelled `{selector_text(selector)}`."
+        yield Cause("selects-nothing", Rank.ADVICE, Ref.of(policy), text)
+    elif not selector and {} in dig(policy, "spec", "ingress", default=()):
+        yield Cause("allows-all", Rank.LINT, Ref.of(policy), f"{named(policy)} allows all traffic to every pod.")
+
+
+def _isolating(case: Case, workload: Json, direction: str) -> list[Json]:
+    policies = [] if pod_spec(workload).get("hostNetwork") else selecting(case.snapshot, "NetworkPolicy", workload)
+    return [policy for policy in policies if direction in policy["spec"].get("policyTypes", ())]
+
+
+def _target(workload: Json, entry: Json) -> _Port:
+    target = entry.get("targetPort") or entry["port"]
+    declared = (
+        {port["containerPort"], port.get("name", "")}
+        for each in containers(pod_spec(workload))
+        for port in each.get("ports") or ()
+    )
+    return next((names for names in declared if target in names), {target}), entry.get("protocol", "TCP")
+
+
+def _rules(policies: Sequence[Json], direction: str, port: _Port) -> list[Json]:
+    rules = (rule for policy in policies for rule in policy["spec"].get(direction.lower()) or ())
+    return [rule for rule in rules if not rule.get("ports") or any(_opens(each, port) for each in rule["ports"])]
+
+
+def _opens(entry: Json, port: _Port) -> bool:
+    names, protocol = port
+    in_range = "endPort" in entry and any(isinstance(n, int) and entry["port"] <= n <= entry["endPort"] for n in names)
+    return entry.get("protocol", "TCP") == protocol and ("port" not in entry or entry["port"] in names or in_range)
+
+
+def _admits_someone(case: Case, rule: Json, namespace: str) -> bool:
+    peers = rule.get("from")
+    return not peers or any(
+        set(peer) != {"podSelector"} or _anything_labelled(case, peer["podSelector"], namespace) for peer in peers
+    )
+
+
+def _anything_labelled(case: Case, selector: Json, namespace: str) -> bool:
+    return not case.snapshot.sees("Pod", namespace) or any(
+        labelled(case.snapshot, kind, selector, namespace) for kind in ("Pod", *WORKLOAD_KINDS)
+    )
+
+
+def _covers(case: Case, peers: Sequence[Json] | None, own: Json, other: Json) -> bool:
+    """An address range, or a namespace that cannot be seen, gets the benefit of the doubt."""
+    for peer in peers or ({"ipBlock": {}},):
+        if "namespaceSelector" in peer:
+            namespace = case.snapshot.whole("Namespace", namespace_of(other))
+            in_place = namespace is None or selects(peer["namespaceSelector"], namespace["metadata"]["labels"])
+        else:
+            in_place = namespace_of(own) == namespace_of(other)
+        if "ipBlock" in peer or (in_place and selects(peer.get("podSelector") or {}, pod_labels(other))):
+            return True
+    return False

@@ -1,0 +1,91 @@
+"""Workloads that are doing as they were told, where that may not be what was meant."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cluster.objects import dig, name_of, namespace_of
+from cluster.relations import selecting
+from core.values import Json
+from core.wording import count
+from tool_store.diagnosis.ailments import Ailment, live_pods, revision_label
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named
+from tool_store.diagnosis.fixes import address, delete_pods, kubectl
+
+
+def paused(case: Case, deployment: Json) -> Iterator[Cause]:
+    if not dig(deployment, "spec", "paused"):
+        return
+    resume = kubectl(case.snapshot.reader.cluster, namespace_of(deployment), "rollout", "resume", address(deployment))
+    wanted, updated = (
+        dig(deployment, "spec", "replicas", default=1),
+        dig(deployment, "status", "updatedReplicas", default=0),
+    )
+    observed = dig(deployment, "status", "observedGeneration") == deployment["metadata"].get("generation")
+    # Pausing half-way is how people run a canary.
+    rank = Rank.DEGRADED if wanted and not updated and observed else Rank.ADVICE
+    what = (
+        f"only {updated} of {count(wanted, 'pod')} run its latest template"
+        if updated < wanted
+        else "changes to it will not roll out"
+    )
+    text = f"The rollout of {named(deployment)} is paused, so {what.replace('only 0 of', 'none of its')}."
+    yield Cause("paused", rank, Ref.of(deployment), text, fixes=(Fix("Propose resume", resume),))
+
+
+def scaled_to_zero(case: Case, workload: Json) -> Iterator[Cause]:
+    if dig(workload, "spec", "replicas") == 0:
+        yield Cause("zero", Rank.ADVICE, Ref.of(workload), f"{named(workload)} is scaled to zero.")
+
+
+def runs_nowhere(case: Case, daemons: Json) -> Iterator[Cause]:
+    if dig(daemons, "status", "observedGeneration") and not dig(daemons, "status", "desiredNumberScheduled"):
+        selector = dig(daemons, "spec", "template", "spec", "nodeSelector", default={})
+        wanted = (
+            f"its node selector `{', '.join(f'{k}={v}' for k, v in selector.items())}`" if selector else "its affinity"
+        )
+        text = f"{named(daemons)} runs on no node: none fits {wanted} and its tolerations."
+        yield Cause("nowhere", Rank.ADVICE, Ref.of(daemons), text)
+
+
+def headless_service(case: Case, stateful: Json) -> Iterator[Cause]:
+    name, namespace = dig(stateful, "spec", "serviceName"), namespace_of(stateful)
+    if name and case.snapshot.lacks("Service", name, namespace):
+        meant = [
+            each for each in selecting(case.snapshot, "Service", stateful) if each["spec"].get("clusterIP") == "None"
+        ]
+        hint = f" Its headless Service is called {name_of(meant[0])}." if meant else ""
+        text = f"{named(stateful)} names Service {name}, which does not exist, so its pods have no DNS names.{hint}"
+        yield Cause("missing", Rank.DEGRADED if meant else Rank.ADVICE, Ref("Service", namespace, name), text)
+
+
+def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
+    status, strategy = workload.get("status") or {}, dig(workload, "spec", "updateStrategy", default={})
+    old = len(live_pods(case, workload)) - status.get("updatedReplicas", status.get("updatedNumberScheduled", 0))
+    partition = dig(strategy, "rollingUpdate", "partition")
+    if old > 0 and (strategy.get("type") == "OnDelete" or partition):
+        why = f"its rollout stops at partition {partition}" if partition else "its update strategy is OnDelete"
+        yield Cause(
+            "held",
+            Rank.ADVICE,
+            Ref.of(workload),
+            f"{named(workload)} keeps {count(old, 'pod')} on an older template, because {why}.",
+        )
+
+
+def unblocking(case: Case, ailment: Ailment, cause: Cause) -> Cause:
+    """A StatefulSet waits for a broken pod to become ready before replacing it, so a fix must also delete the pod."""
+    workload, cluster = ailment.workload, case.snapshot.reader.cluster
+    if workload["kind"] != "StatefulSet" or not cause.is_problem or not cause.fields:
+        return cause
+    delete = delete_pods(cluster, ailment.pods)
+    if revision_label(ailment.pod) != dig(workload, "status", "updateRevision"):
+        text = (
+            f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."
+        )
+        return replace(cause, text=text, fixes=(Fix("Replace the stuck pod", delete),))
+    fixes = [
+        fix._replace(command=f"{fix.command}\n{delete}") if address(workload) in fix.command else fix
+        for fix in cause.fixes
+    ]
+    return replace(cause, fixes=tuple(fixes))

@@ -1,0 +1,169 @@
+"""Pods that no node takes.
+
+The scheduler reports only the first filter that each node failed, so a tainted control plane can hide a selector that
+matches nothing. Where nodes can be seen, the ones that the pod could use at all are worked out first.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cluster.objects import condition, dig
+from cluster.placement import matches_node, required_terms, untolerated
+from cluster.quantities import amounts, format_quantity, pod_resources
+from core.values import Json
+from core.wording import count, series
+from tool_store.diagnosis.ailments import Ailment, phase
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, named, said
+
+_SYMPTOM = "Pods are Pending"
+_GRACE = 10
+# The scheduler's filters, last first: the node that got furthest shows what really stands in the way.
+_FILTERS = (
+    ("anti-affinity", "pod anti-affinity keeps it off every node that has room", ("affinity",)),
+    ("pod affinity", "its pod affinity requires a pod that runs on no usable node", ("affinity",)),
+    ("topology spread", "its topology spread constraints cannot be met", ("topologySpreadConstraints",)),
+    (
+        "volume node affinity|volume zone|PersistentVolume's node",
+        "its volume is tied to a node or zone that it cannot use",
+        ("volumes", "nodeSelector", "affinity"),
+    ),
+    ("ReadWriteOncePod", "another pod holds its ReadWriteOncePod claim", ("volumes",)),
+    ("max volume count", "the nodes have as many volumes attached as they can", ()),
+    ("persistentvolumeclaim|persistent volumes|PersistentVolumeClaims", "its storage is not available", ("volumes",)),
+    ("resourceclaim|allocate all claims", "the devices that it claims are not available", ("resourceClaims",)),
+    ("Too many pods", "the nodes run as many pods as they may", ()),
+    ("Insufficient", "", ("resources",)),
+    ("free ports", "its host port is taken on every usable node", ("ports", "hostNetwork")),
+    ("node affinity/selector", "no usable node matches its node selector or affinity", ("nodeSelector", "affinity")),
+    ("taint", "it does not tolerate the nodes' taints", ("tolerations",)),
+    ("unschedulable", "the nodes are cordoned", ()),
+    ("no nodes available", "the cluster has no nodes", ()),
+)
+
+
+def gated(case: Case, ailment: Ailment) -> Iterator[Cause]:
+    if gates := [gate["name"] for gate in ailment.pod["spec"].get("schedulingGates") or ()]:
+        text = (
+            f"{named(ailment.workload)} is held back by the scheduling gate {series(gates)}, which nothing has lifted."
+        )
+        cause = replace(ailment.cause("gated", _SYMPTOM, text, ailment.tally), fields=("schedulingGates",))
+        yield cause if case.age_of(ailment.pod) > _GRACE else replace(cause, rank=Rank.ADVICE)
+
+
+def ignored(case: Case, ailment: Ailment) -> Iterator[Cause]:
+    pod, scheduler = ailment.pod, ailment.pod["spec"].get("schedulerName")
+    if phase(pod) == "Pending" and not pod["spec"].get("nodeName") and not condition(pod, "PodScheduled"):
+        text = f"{named(ailment.workload)} waits for the scheduler {scheduler}, which has not looked at its pods."
+        cause = ailment.cause("no-scheduler", _SYMPTOM, text, ailment.tally)
+        if case.age_of(pod) > (6 * _GRACE if scheduler == "default-scheduler" else _GRACE / 2):
+            step = f"Check that {scheduler} is running, or remove schedulerName."
+            yield replace(cause, fields=("schedulerName",), next_step=step)
+
+
+def unschedulable(case: Case, ailment: Ailment) -> Iterator[Cause]:
+    scheduled = condition(ailment.pod, "PodScheduled")
+    if scheduled.get("status") != "False":
+        return
+    verdict = re.split(r"\.? (?:no new claims|preemption:)", scheduled.get("message", ""))[0]
+    nodes, spec = case.snapshot.all("Node"), ailment.pod["spec"]
+    matching = [node for node in nodes if matches_node(spec, node)]
+    if nodes and not matching:
+        causes = [_no_such_node(ailment, nodes)]
+    elif matching and all(untolerated(spec, node) for node in matching):
+        causes = list(_kept_out(case, ailment, matching))
+    else:
+        causes = [_by_filter(ailment, verdict, [node for node in matching if not untolerated(spec, node)])]
+        causes += _closed_nodes(case, ailment, matching) if "Insufficient" in verdict else []
+    making_room = dig(ailment.pod, "status", "nominatedNodeName") or (
+        case.age_of(ailment.pod) < 600 and case.events(ailment.pods, "TriggeredScaleUp", "Nominated", normal_too=True)
+    )
+    for cause in causes:
+        evidence = (*cause.evidence, f"{count(len(ailment.pods), 'pod')} waiting", said("Scheduler", verdict))
+        if making_room:
+            cause = replace(cause, rank=Rank.ADVICE, text=f"{cause.text} Room is being made for it.")
+        yield replace(cause, evidence=tuple(filter(None, evidence)), symptom=_SYMPTOM)
+
+
+def _no_such_node(ailment: Ailment, nodes: Sequence[Json]) -> Cause:
+    spec = ailment.pod["spec"]
+    terms = required_terms(spec)
+    wanted = {key: f"{key}={value}" for key, value in (spec.get("nodeSelector") or {}).items()}
+    for each in (each for term in terms for each in term.get("matchExpressions") or ()):
+        wanted[each["key"]] = f"{each['key']} {each['operator']} {','.join(each.get('values') or ())}".strip()
+    evidence = []
+    for key in list(wanted)[:3]:
+        values = sorted({value for node in nodes if (value := dig(node, "metadata", "labels", key))})
+        evidence.append(f"Nodes have {key}: {series(values, most=4)}" if values else f"No node has the label {key}")
+    how = "node affinity" if terms else "node selector"
+    text = f"The {how} of {named(ailment.workload)} matches no node: `{', '.join(wanted.values())}`."
+    cause = ailment.cause("no-matching-node", _SYMPTOM, text, *evidence)
+    return replace(cause, fields=("nodeSelector", "affinity"), next_step=f"Correct the {how}, or label a node.")
+
+
+def _kept_out(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> Iterator[Cause]:
+    if closed := _closed_nodes(case, ailment, nodes):
+        yield from (replace(cause, rank=Rank.SHARED) for cause in closed)
+        return
+    spec = ailment.pod["spec"]
+    fewest = min(
+        nodes, key=lambda node: (len(untolerated(spec, node)), "control-plane" in str(untolerated(spec, node)))
+    )
+    taints = [
+        f"{t['key']}{'=' + t['value'] if t.get('value') else ''}:{t['effect']}" for t in untolerated(spec, fewest)
+    ]
+    text = (
+        f"{named(ailment.workload)} does not tolerate the taint `{', '.join(taints)}` on {named(fewest)}, and no "
+        "other node will take it."
+    )
+    step = "Add a toleration if it belongs there, or remove the taint."
+    yield replace(
+        ailment.cause("taint", _SYMPTOM, text), fields=("tolerations", "nodeSelector", "affinity"), next_step=step
+    )
+
+
+def _closed_nodes(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> list[Cause]:
+    """Nodes that would take the pod, were they not cordoned or unwell."""
+    spec, consequence = ailment.pod["spec"], f"{named(ailment.workload)} has nowhere else to run."
+    closed = [
+        node
+        for node in nodes
+        if (taints := untolerated(spec, node)) and all(t["key"].startswith("node.kubernetes.io/") for t in taints)
+        if not _too_big(spec, [node])
+    ]
+    causes = (
+        cause for node in closed[:5] for cause in case.explain(node) if cause.is_problem or cause.code == "cordoned"
+    )
+    return [replace(cause, rank=Rank.SHARED, text=f"{cause.text} {consequence}", affected=()) for cause in causes]
+
+
+def _by_filter(ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
+    known = ((why, fields) for pattern, why, fields in _FILTERS if re.search(pattern, verdict))
+    why, fields = next(known, ("no node will take it", ("*",)))
+    if not why:
+        return _too_little(ailment, verdict, usable)
+    text = f"{named(ailment.workload)} cannot be scheduled: {why}."
+    return replace(ailment.cause("unschedulable", _SYMPTOM, text), fields=fields)
+
+
+def _too_little(ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
+    requests = pod_resources(ailment.pod["spec"], "requests")
+    short = [name.rstrip(".") for name in re.findall(r"Insufficient ([\w./-]+)", verdict)]
+    beyond = _too_big(ailment.pod["spec"], usable) if usable else {}
+    asked = series([f"{format_quantity(name, requests.get(name, 0))} {name}" for name in beyond or short])
+    limit = "more than any node has" if beyond else "more than any node has left"
+    evidence = [
+        f"The largest node has {format_quantity(name, most)} {name}" if most else f"No node offers {name}"
+        for name, most in beyond.items()
+    ]
+    text = f"Each pod of {named(ailment.workload)} requests {asked}, {limit}."
+    cause = ailment.cause("insufficient", _SYMPTOM, text, *evidence)
+    return replace(cause, fields=("resources",), next_step="Lower the request, or add capacity.")
+
+
+def _too_big(spec: Json, nodes: Sequence[Json]) -> dict[str, float]:
+    """The most that any of these nodes has, of each resource that the pod wants more of."""
+    room = [amounts(dig(node, "status", "allocatable")) for node in nodes]
+    largest = {name: max(each.get(name, 0) for each in room) for name in pod_resources(spec, "requests")}
+    return {name: most for name, most in largest.items() if pod_resources(spec, "requests")[name] > most}

@@ -1,0 +1,204 @@
+"""The tool that answers "what changed?": rollouts, config, scaling, nodes and Kubehand's own changes, in one list."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import NamedTuple
+
+from pydantic import Field
+
+from approvals.audit.history import Filter, history
+from cluster.objects import condition, dig, name_of, namespace_of, pod_spec, timestamp
+from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses, workload_of
+from cluster.snapshot import Snapshot
+from core.reply import Bullets, Button, Part, Reply, paragraph
+from core.values import Json, Value
+from core.wording import clock, count, duration, series
+from tool_store.context import Context
+from tool_store.diagnosis.case import event_time
+from tool_store.diagnosis.causes import Ref, named, quote
+from tool_store.diagnosis.history import in_words, last_update, rollouts
+from tool_store.diagnosis.investigation import unseen_in_words
+from tool_store.diagnosis.report import styled
+from tool_store.diagnosis.subjects import locate
+from tool_store.tool import tool
+
+MOST_MOMENTS = 40
+
+_ROLLED = ("Deployment", "StatefulSet", "DaemonSet")
+_EDITED = (
+    *("ConfigMap", "Secret", "Service", "Ingress", "HTTPRoute", "NetworkPolicy", "CronJob", "ResourceQuota"),
+    *("LimitRange", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Role", "RoleBinding"),
+)
+_CONTENT = ("data", "binaryData", "spec", "rules", "subjects")
+_NODE_EVENTS = {"NodeNotSchedulable": "was cordoned", "NodeSchedulable": "was uncordoned", "Rebooted": "rebooted"}
+_SCALED = re.compile(r"Scaled (?:up|down) replica set \S+ (?:from (\d+) to (\d+)|to (\d+)(?: from (\d+))?)")
+_NOISE = ("kube-root-ca.crt", "sh.helm.release.")
+
+
+class Timeline(Value):
+    kind: str = ""
+    name: str = ""
+    namespace: str = Field(default="", description='"*" for all')
+    minutes: int = Field(default=24 * 60, gt=0, le=366 * 24 * 60)
+
+
+class Moment(NamedTuple):
+    time: float
+    namespace: str
+    text: str
+
+
+@tool
+def timeline(context: Context, arguments: Timeline) -> Reply:
+    """What changed lately, newest first: rollouts with their diffs, config edits, scaling and node events."""
+    namespace = "" if arguments.namespace == "*" else arguments.namespace or context.namespace or ""
+    snapshot, subjects = locate(context.reader, arguments.kind, arguments.name, namespace)
+    now = time.time()
+    since, objects = now - arguments.minutes * 60, _concerned(snapshot, subjects)
+    found = [
+        *(each for obj in objects for each in _moments(snapshot, obj)),
+        *_own(context, snapshot, subjects and objects, since),
+    ]
+    moments = sorted((each for each in found if each.time >= since), key=lambda each: each.time)[::-1]
+    window = duration(arguments.minutes * 60)
+    place = Ref.of(subjects[0]).place if subjects else snapshot.namespace
+    verdict = f"{count(len(moments), 'change') if moments else 'no changes'} in the last {window}"
+    limits = "Kubernetes keeps events for about an hour, and only the latest edit of most objects."
+    unseen = [paragraph(f"Not checked: {'; '.join(gaps)}.")] if (gaps := unseen_in_words(snapshot)) else []
+    where = f" in {snapshot.namespace}" if subjects and snapshot.namespace else ""
+    what = name_of(subjects[0]) if subjects else snapshot.namespace
+    return Reply(
+        headline=context.headline(f"{place}: {verdict}" if place else verdict),
+        parts=(*_listed(snapshot, moments, now), *unseen),
+        buttons=(Button(label="Diagnose", action=f"diagnose {what}{where} on {context.cluster}"),) if what else (),
+        footer=(f"As of {clock(now)} · {limits}",),
+    )
+
+
+def _concerned(snapshot: Snapshot, subjects: Sequence[Json]) -> list[Json]:
+    if not subjects:
+        snapshot.load(*_ROLLED, *_EDITED, "ReplicaSet", "ControllerRevision", "Event")
+        if not any(snapshot.sees(kind) for kind in (*_ROLLED, "ConfigMap")):
+            raise snapshot.unseen["Deployment"]
+        if snapshot.namespace and snapshot.sees("ConfigMap") and not snapshot.all("ConfigMap"):
+            snapshot.reader.get("namespaces", snapshot.namespace)  # every namespace has one, so this raises
+        nodes = _nodes_of(snapshot, snapshot.all("Pod")) if snapshot.namespace else snapshot.all("Node")
+        return [*(obj for kind in (*_ROLLED, *_EDITED) for obj in snapshot.all(kind)), *nodes]
+    found: list[Json | None] = []
+    for subject in subjects:
+        found.append(obj := workload_of(snapshot, subject))
+        if pod_spec(obj):
+            services = selecting(snapshot, "Service", obj)
+            found += [snapshot.get(use.kind, use.name, namespace_of(obj)) for use in uses(obj) if use.kind in _EDITED]
+            found += [*services, *(route for each in services for route in routes_to(snapshot, each))]
+            found += [*selecting(snapshot, "NetworkPolicy", obj), *autoscalers_of(snapshot, obj)]
+            found += _nodes_of(snapshot, pods_of(snapshot, obj))
+    return list({Ref.of(each): each for each in found if each}.values())
+
+
+def _nodes_of(snapshot: Snapshot, pods: Iterable[Json]) -> list[Json]:
+    return [node for name in {pod["spec"].get("nodeName", "") for pod in pods} if (node := snapshot.get("Node", name))]
+
+
+def _moments(snapshot: Snapshot, obj: Json) -> Iterator[Moment]:
+    if name_of(obj).startswith(_NOISE):
+        return
+    created = timestamp(obj["metadata"]["creationTimestamp"])
+    happened = [(created, "joined" if obj["kind"] == "Node" else "was created")]
+    if obj["kind"] in _ROLLED:
+        happened += [*_rollouts(snapshot, obj), *_scaling(snapshot, obj, created)]
+    elif obj["kind"] == "Node":
+        happened += _node_changes(snapshot, obj, created)
+    elif update := last_update(obj, *_CONTENT):
+        happened.append((update.time, f"was edited by {update.manager}"))
+    rescaled = events_of(snapshot, obj, normal_too=True) if obj["kind"] == "HorizontalPodAutoscaler" else ()
+    happened += [
+        (event_time(e), f"rescaled: {quote(e.get('message'))}") for e in rescaled if e["reason"] == "SuccessfulRescale"
+    ]
+    yield from (Moment(when, namespace_of(obj), f"{named(obj)} {what}") for when, what in happened)
+
+
+def _rollouts(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]:
+    found = rollouts(snapshot, workload)
+    for earlier, rollout in pairwise(found):
+        clauses, number = list(dict.fromkeys(in_words(rollout.changes_from(earlier)))), rollout.revision.number
+        why = (
+            f" ({quote(rollout.revision.cause, 80)})"
+            if rollout.revision.cause not in ("", earlier.revision.cause)
+            else ""
+        )
+        verb = "rolled back, as" if rollout.returned else "rolled out"
+        yield (
+            rollout.time,
+            f"{verb} revision {number}{why}: {series(clauses, most=3)}"
+            if clauses
+            else f"was restarted (revision {number})",
+        )
+    if found and found[0].revision.number > 1:
+        yield found[0].time, f"rolled out revision {found[0].revision.number}"
+
+
+def _scaling(snapshot: Snapshot, workload: Json, created: float) -> Iterator[tuple[float, str]]:
+    """A rollout scales its ReplicaSets too, so only the newest one's steps count, once it is the only one moving."""
+    current = name_of(found[-1].revision.source) if (found := rollouts(snapshot, workload)) else ""
+    events = [
+        each for each in events_of(snapshot, workload, normal_too=True) if each.get("reason") == "ScalingReplicaSet"
+    ]
+    events.sort(key=lambda event: (event_time(event), name_of(event)))
+    settled = max(
+        (index + 1 for index, event in enumerate(events) if f" {current} " not in event.get("message", "")), default=0
+    )
+    for index, event in enumerate(events[settled:]):
+        match = _SCALED.search(event.get("message", ""))
+        if match and (
+            index
+            or (not settled and event_time(event) > created + 5)
+            or "down" in match[0]
+            or (settled and _size_before(match))
+        ):
+            yield event_time(event), f"was scaled from {_size_before(match)} to {match[2] or match[3]}"
+
+
+def _size_before(match: re.Match[str]) -> int:
+    return int(match[1] or match[4] or 0)
+
+
+def _node_changes(snapshot: Snapshot, node: Json, joined: float) -> Iterator[tuple[float, str]]:
+    for state in dig(node, "status", "conditions", default=()):
+        when = timestamp(state["lastTransitionTime"]) if state.get("lastTransitionTime") else 0
+        well = (state["status"] == "True") == (state["type"] == "Ready")
+        if when > joined + 120 or (when and not well):
+            if state is condition(node, "Ready"):
+                yield when, "became Ready" if well else "became NotReady"
+            else:
+                yield when, f"reported {state['type']}={state['status']}"
+    events = [each for each in events_of(snapshot, node, normal_too=True) if each.get("reason") in _NODE_EVENTS]
+    yield from ((event_time(event), _NODE_EVENTS[event["reason"]]) for event in events)
+
+
+def _own(context: Context, snapshot: Snapshot, only: Sequence[Json], since: float) -> Iterator[Moment]:
+    wanted = set(map(Ref.of, only))
+    query = Filter(since=since, events=("result",), namespace=snapshot.namespace)
+    for entry in history(context.runtime, context.reader, context.request.conversation, query, most=200):
+        refs = [Ref(each.kind, each.namespace, each.name) for each in entry.targets]
+        if entry.state != "failed" and refs and (not wanted or wanted & set(refs)):
+            asker = f" for {entry.actor.name or entry.actor.id}" if entry.actor else ""
+            approvers = series([each.name or each.id for each in entry.approvers])
+            approved = f", approved by {approvers}" if approvers else ""
+            unsure = " (outcome unknown)" if entry.state == "unknown" else ""
+            yield Moment(entry.at, refs[0].namespace, f"Kubehand{asker}{approved}: {entry.summary}{unsure}")
+
+
+def _listed(snapshot: Snapshot, moments: Sequence[Moment], now: float) -> Iterator[Part]:
+    lines = []
+    for moment in moments[:MOST_MOMENTS]:
+        day = datetime.fromtimestamp(moment.time, UTC).strftime("%d %b ") if now - moment.time > 12 * 3600 else ""
+        place = f"{moment.namespace}: " if moment.namespace and not snapshot.namespace else ""
+        lines.append(styled(f"{day}{clock(moment.time)} · {place}{moment.text}"))
+    if lines:
+        yield Bullets(lines=tuple(lines))
+    if len(moments) > MOST_MOMENTS:
+        yield paragraph(f"{len(moments) - MOST_MOMENTS:,} older changes are left out; name a workload or a namespace.")
