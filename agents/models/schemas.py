@@ -1,13 +1,14 @@
 """JSON Schemas as small as they can be while every provider still takes them. They are sent with each request."""
 
-from functools import cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
 from core.values import Json
 
 _NOISE = ("title", "$defs", "exclusiveMaximum", "minimum")
+_made: WeakKeyDictionary[type[BaseModel], Json] = WeakKeyDictionary()  # a generated tool's class is short-lived
 
 
 class ToolSpec(NamedTuple):
@@ -19,12 +20,13 @@ class ToolSpec(NamedTuple):
         return {"type": "function", "function": self._asdict()}
 
 
-@cache
 def schema_of(shape: type[BaseModel]) -> Json:
     """Shared between callers, who must not change it. A field marked `SkipJsonSchema` is not in it."""
-    whole = shape.model_json_schema()
-    whole.pop("description", None)  # the class's docstring is for maintainers
-    return {"properties": {}, **_slim(whole, whole.get("$defs", {}), ())}
+    if shape not in _made:
+        whole = shape.model_json_schema()
+        whole.pop("description", None)  # the class's docstring is for maintainers
+        _made[shape] = {"properties": {}, **_slim(whole, whole.get("$defs", {}), ())}
+    return _made[shape]
 
 
 def _slim(schema: Json, definitions: Json, within: tuple[str, ...], optional: bool = False) -> Json:

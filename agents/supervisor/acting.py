@@ -92,9 +92,9 @@ class Step:
             work.progress(series([*dict.fromkeys(map(str, ready.values()))], most=3), work.diagnosis)
         outcomes = together([call.run for call in ready.values()], work.models.check)
         changes = []
-        for (index, call), outcome in zip(ready.items(), outcomes, strict=True):
-            results[index] = self._take(call, outcome)
-            changes += [results[index]] if call.tool.proposes and not isinstance(outcome, Reply) else []
+        for (index, made), outcome in zip(ready.items(), outcomes, strict=True):
+            results[index] = self._take(made, outcome)
+            changes += [results[index]] if made.tool.proposes and not isinstance(outcome, Reply) else []
         self._judge([*results.values()], changes)
 
     def _prepare(self, call: ToolCall) -> _Call | str:

@@ -52,7 +52,8 @@ class RedisCheckpoints(BaseCheckpointSaver[int]):
             for each in self._fields(writes, namespace + _APART):
                 if old and each.rsplit(_APART, 2)[0] <= old[-1]:
                     step.hdel(writes, each)
-            step.expire(checkpoints, RETENTION).execute()
+            step.expire(checkpoints, RETENTION)
+            step.execute()
         return _config(thread, namespace, checkpoint["id"])
 
     def put_writes(
@@ -65,7 +66,8 @@ class RedisCheckpoints(BaseCheckpointSaver[int]):
                 index = WRITES_IDX_MAP.get(channel, position)  # errors and interrupts are negative, and overwrite
                 field = _APART.join((namespace, get_checkpoint_id(config) or "", task_id, f"{index:06}"))
                 (step.hset if index < 0 else step.hsetnx)(key, field, self._dump([task_id, channel, value]))
-            step.expire(key, RETENTION).execute()
+            step.expire(key, RETENTION)
+            step.execute()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread, namespace = _place(config)
@@ -81,7 +83,7 @@ class RedisCheckpoints(BaseCheckpointSaver[int]):
     ) -> Iterator[CheckpointTuple]:
         if config is None:
             raise ValueError("Checkpoints are listed one thread at a time.")
-        wanted, end = config["configurable"], before and get_checkpoint_id(before)
+        wanted, end = config["configurable"], get_checkpoint_id(before) if before else None
         matching = (
             found
             for found in self._newest_first(str(wanted["thread_id"]))
@@ -97,7 +99,9 @@ class RedisCheckpoints(BaseCheckpointSaver[int]):
 
     def _newest_first(self, thread: str) -> Iterator[CheckpointTuple]:
         with self._store.redis.pipeline() as step:
-            checkpoints, writes = step.hgetall(self._keys(thread)[0]).hgetall(self._keys(thread)[1]).execute()
+            for key in self._keys(thread):
+                step.hgetall(key)
+            checkpoints, writes = step.execute()
         for field in sorted(checkpoints, key=lambda field: field.rpartition(_APART.encode())[2], reverse=True):
             namespace, _, id = field.decode().rpartition(_APART)
             checkpoint, metadata, parent = self._load(checkpoints[field])

@@ -28,7 +28,8 @@ def openai_faults(body: Json) -> Iterator[str]:
     if shape := body.get("response_format", {}).get("json_schema"):
         yield from _tool_faults([(shape["name"], shape["schema"])])
     waiting: list[str] = []
-    for message in [*body["messages"], {"role": "user", "content": "the end"}]:
+    end: Json = {"role": "user", "content": "so that calls left open at the end are noticed"}
+    for message in [*body["messages"], end]:
         if message["role"] == "tool":
             if message["tool_call_id"] not in waiting:
                 yield "Messages with role 'tool' must be a response to a preceding message with 'tool_calls'."
