@@ -20,7 +20,7 @@ from core.yaml_text import dump
 from tool_store.context import Context
 from tool_store.reading.events import event_rows
 from tool_store.reading.layout import Bounded, age, columns, listing
-from tool_store.reading.selection import Hidden, Selection, objects, place, require_namespace, wanted
+from tool_store.reading.selection import Hidden, Selection, Wanted, objects, place, require_namespace, wanted
 from tool_store.tool import tool
 
 MOST_RELATED = 30
@@ -50,19 +50,36 @@ class Describe(Bounded, Selection):
 @tool
 def describe(context: Context, arguments: Describe) -> Reply:
     """An object's spec, status, conditions, pods and events."""
-    wants, found = wanted(context, arguments), objects(context, arguments)
+    wants = wanted(context, arguments)
+    found = _by_prefix(context, wants) if arguments.names else objects(context, arguments)
     first = next(found, None)
     if first is None:
         require_namespace(context.reader, wants[0].namespace)
         what = wants[0].resource.plural + place(wants)
         return Reply(headline=context.headline(what), parts=(paragraph(f"No {what} match."),))
-    what = str(Target.of(first)) if len(wants) == 1 and wants[0].name else wants[0].resource.plural + place(wants)
+    what = (
+        str(Target.of(first))
+        if [each.name for each in wants] == [name_of(first)]
+        else wants[0].resource.plural + place(wants)
+    )
     shown = (obj for _, obj in zip(range(MOST_OBJECTS), chain([first], found), strict=False))
     texts = ("\n".join(_sections(context.reader, obj, arguments.show_events)) + "\n" for obj in shown)
     parts = listing(texts, arguments.room, "Name one object, or get single fields with jsonpath.")
     if len(parts) == 1 and next(found, None):
         parts += (paragraph(f"Only the first {MOST_OBJECTS} are shown. Narrow it with a name or a selector."),)
     return Reply(headline=context.headline(what), parts=parts)
+
+
+def _by_prefix(context: Context, wants: list[Wanted]) -> Iterator[Json]:
+    """As in kubectl, a name that nothing has stands for all that begin with it."""
+    reader = context.reader
+    for resource, namespace, name in wants:
+        if exact := reader.find(resource, name, namespace):
+            yield exact
+        elif begun := [obj for obj in reader.list(resource, namespace) if name_of(obj).startswith(name)]:
+            yield from begun
+        else:
+            raise reader.missing(resource, name, namespace)
 
 
 def _sections(reader: Reader, obj: Json, show_events: bool) -> Iterator[str]:

@@ -50,12 +50,12 @@ def order(found: list[Json], sort_by: str) -> list[int]:
     return sorted(range(len(found)), key=lambda index: [_sort_key(value) for value in values[index]])
 
 
-def _sort_key(value: Any) -> tuple[float, list[str]]:
+def _sort_key(value: Any) -> tuple[float, str]:
     if isinstance(value, int | float):
-        return value, []
+        return value, ""
     if _QUANTITY.fullmatch(text := as_text(value)):
-        return parse_quantity(text), []
-    return 0, [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", text)]
+        return parse_quantity(text), ""
+    return 0, text
 
 
 def _without_managed_fields(obj: Json) -> Json:
@@ -73,6 +73,7 @@ def _yaml(found: Iterable[Json], single: bool) -> Iterator[str]:
         yield "apiVersion: v1\nkind: List\nitems:"
     for obj in found:
         yield dump(obj if single else [obj]).removesuffix("\n")
+    yield ""  # the last newline may belong to a block scalar
 
 
 def _custom_columns(found: Iterable[Json], text: str, headers: bool) -> list[str]:

@@ -40,6 +40,12 @@ class Wanted(NamedTuple):
     name: str
 
 
+class WhichNamespace(Question):
+    def __init__(self, message: str, among: list[str]) -> None:
+        super().__init__(message)
+        self.among = among
+
+
 def namespace_for(context: Context, given: str) -> str:
     """Empty for every namespace."""
     return "" if given == EVERYWHERE else given or context.namespace or ""
@@ -122,7 +128,7 @@ def _home(context: Context, resource: Resource, name: str) -> str:
     except Forbidden:
         return context.kubectl_namespace
     if len(homes) > 1:
-        raise Question(f"There is a {resource.singular} {name} in {series(homes)}. Which namespace?")
+        raise WhichNamespace(f"There is a {resource.singular} {name} in {series(homes)}. Which namespace?", homes[:8])
     if not homes:
         hint = did_you_mean(name, map(name_of, reader.list(resource, metadata_only=True)))
         raise NotFound(f"There is no {resource.singular} {name} on {reader.cluster}.{hint}", 404)

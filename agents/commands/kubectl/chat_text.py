@@ -41,10 +41,14 @@ def without_politeness(text: str) -> str:
     text = text[run.end() :] if (run := _RUN.match(text)) else text
     for _ in range(3):
         text = text.rstrip().removesuffix("?").rstrip() if opening["asks"] else text.rstrip()
-        # After `--` a last word is an argument, as in `echo thanks`.
-        if (closing := _CLOSING.search(text, max(0, len(text) - 20))) and " -- " not in text.rpartition("\n")[2]:
+        if (closing := _CLOSING.search(text, max(0, len(text) - 20))) and not has_arguments(text):
             text = text[: closing.start()]
     return text
+
+
+def has_arguments(text: str) -> bool:
+    """Whether the last line has a `--`, after which `thanks` or a full stop is part of a command."""
+    return bool(re.search(r"\s(?:--|[—–])\s", text.rpartition("\n")[2]))
 
 
 def script_of(text: str) -> str:

@@ -7,7 +7,7 @@ only then is anything wrong with a command reported.
 import re
 from collections.abc import Sequence
 
-from agents.commands.kubectl.chat_text import script_of
+from agents.commands.kubectl.chat_text import has_arguments, script_of
 from agents.commands.kubectl.command import VERBS, Command, Verb
 from agents.commands.kubectl.flags import parse
 from agents.commands.kubectl.pipes import filter_for
@@ -30,7 +30,7 @@ _PROSE = re.compile(
     r"(?i)the|an|this|that|these|those|it|its|them|my|our|your|me|we|i|you|is|are|was|were|be|been|has|have|had|does|"
     r"do|did|will|can|could|what|why|how|which|who|where|when|if|but|and|or|not|to|in|on|of|for|from|with|without|at|"
     r"by|as|about|after|before|until|once|then|than|now|again|yesterday|today|maybe|because|says|shows|gives|returns|"
-    r"fails|failed|hangs|everything|every|-|[^=]*[,?!:]"
+    r"fails|failed|hangs|everything|every|-|\w+['’]\w+|[^=]*[,?!:]"
 )
 
 
@@ -38,7 +38,7 @@ def commands_in(context: Context, text: str, inputs: Sequence[str], bare: bool, 
     """Empty unless all of `text` is commands. Without the prefix, a line needs a flag or a pipe, unless `bare`."""
     script = text if trusted else script_of(text)
     asks = script.endswith("?")
-    if not trusted and " -- " not in script:  # the end of a sentence, rather than of a name
+    if not trusted and not has_arguments(script):  # the end of a sentence, rather than of a name
         script = re.sub(r"(?<=\w)\s?[.?!]\Z", "", script)
     commands: list[Command] = []
     for pipeline in pipelines(script):
@@ -131,9 +131,6 @@ def _is_flag(word: Word) -> bool:
 def _is_prose(command: Command, pipeline: Pipeline, asks: bool) -> bool:
     words = [word for word in command.words if not word.quoted]
     if any(_PROSE.fullmatch(word) or _HESITANT.fullmatch(word) for word in words):
-        return True
-    # An apostrophe opens a quote, which splits "don't" or swallows the words up to the next one.
-    if any(re.search(r"[a-z] ", word) and not re.search(r"[={]", word) for word in command.words):
         return True
     loose = " ".join([pipeline.comment, *(word for word in command.tail if not word.quoted)])
     return command.verb.changes and (asks or bool(_HESITANT.search(loose)))

@@ -5,26 +5,41 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
+from agents.commands.kubectl.chat_text import script_of
 from agents.commands.kubectl.command import Command
 from agents.commands.kubectl.flags import dashed
 from agents.commands.kubectl.pipes import piped
-from agents.thread import note, recall
+from agents.thread import note_subject
 from agents.turn import Turn, perform
 from cluster.operations import Apply, Create, Target
-from core.errors import KubehandError, Refusal
+from core.errors import KubehandError, Question, Refusal
 from core.reply import Listing, Reply, code, joined, paragraph, say
+from core.request import on_cluster
 from core.values import Json
 from core.wording import series
 from core.yaml_text import dump
 from tool_store.context import Context
 from tool_store.reading.formats import formatted
-from tool_store.reading.selection import wanted
+from tool_store.reading.selection import WhichNamespace, wanted
 from tool_store.tool import Proposal, ToolCall
 
 
 def run(context: Context, commands: Sequence[Command]) -> Turn:
     if asking := next((command for command in commands if command.on("help")), None):
         return Turn(_help(asking))
+    try:
+        return _run(context, commands)
+    except WhichNamespace as question:
+        if len(commands) > 1:
+            raise
+        script = script_of(context.request.text).removeprefix("$ ")
+        again = {
+            name: on_cluster(commands[0].context.cluster, f"kubectl -n {name} {script}") for name in question.among
+        }
+        raise Question(str(question), again) from None
+
+
+def _run(context: Context, commands: Sequence[Command]) -> Turn:
     replies: list[Reply] = []
     changing: list[Command] = []
     changes: list[ToolCall] = []
@@ -98,20 +113,15 @@ def _results(command: Command, calls: list[ToolCall]) -> Iterator[Json]:
 
 
 def _remember(command: Command, turn: Turn) -> None:
-    """A command about several objects, or none, leaves "it" meaning nothing rather than something older."""
-    context = command.context
     subjects = {step.operation.target for step in turn.plan.steps} if turn.plan else set()
     if command.subject:
-        with suppress(KubehandError):  # `logs web` may have meant a workload
+        with suppress(KubehandError):
             subjects = {
                 Target(api_version=resource.api_version, kind=resource.kind, namespace=namespace, name=name)
-                for resource, namespace, name in wanted(context, command.subject)
+                for resource, namespace, name in wanted(command.context, command.subject)
             }
-    subject = subjects.pop() if len(subjects) == 1 else None
-    state = recall(context.runtime, context.request)
-    if subject or state.subject:
-        settled = {"subject": subject, "subject_cluster": context.cluster if subject else None}
-        note(context.runtime, context.request, state.model_copy(update=settled))
+    if len(subjects) == 1:
+        note_subject(command.context, subjects.pop())
 
 
 def _help(command: Command) -> Reply:

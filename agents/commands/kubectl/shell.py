@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from core.errors import KubehandError, Refusal
 from core.wording import shorten
 
-_WORD_PART = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|[‘’][^‘’]*+[‘’]|[“”][^“”]*+[“”]|\\.|[^\s'"‘’“”\\|;&<>]++"""
+_APOSTROPHE = r"(?<=[A-Za-z])['’](?=(?:t|s|re|ll|ve|m|d)(?:[\s,.?!]|\Z))"  # "don't" opens no quote
+_QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|[‘’][^‘’]*+[‘’]|[“”][^“”]*+[“”]"""
+_WORD_PART = rf"""{_QUOTED}|\\.|(?:[^\s'"‘’“”\\|;&<>]|{_APOSTROPHE})++"""
 _TOKEN = re.compile(
     r"(?P<space>(?:[^\S\n]|\\[^\S\n]*+\n(?:> )?|\\\Z)++|2>&1|2> ?/dev/null)|(?P<comment>#[^\n]*+)|(?P<newline>\n)"
     r"|(?P<end>;|&&)|(?P<pipe>\|(?!\|))"

@@ -74,7 +74,7 @@ def _patch(command: Command) -> ToolCall:
     except (KubehandError, ValueError) as error:
         detail = str(error).replace("The YAML", "It") if isinstance(error, KubehandError) else ""
         raise KubehandError(f"The patch is not one piece of JSON or YAML. {detail}".strip()) from None
-    if not isinstance(body, dict | list) or (isinstance(body, dict) and any(":" in key for key in body)):
+    if not isinstance(body, dict | list) or re.match(r"\[?\{\w+:\S", text):
         raise KubehandError("""The patch lost its quotes; put all of it in single ones: -p '{"spec":{…}}'""")
     style = command.choice("type", "strategic", "merge", "json")
     subresource = command.choice("subresource", "", "scale", "resize", "status")

@@ -1,0 +1,130 @@
+"""Command lines sent as a person sends them: what only Kubehand does, so that kubectl cannot be the judge."""
+
+import base64
+import json
+
+import pytest
+import yaml
+
+from agents.thread import recall
+from tests import samples
+
+
+def operations(answer):
+    assert answer.plans, answer.reply.as_text()
+    return [step.operation for step in answer.plans[0].plan.steps]
+
+
+@pytest.fixture
+def web(lab, namespace):
+    return samples.create(lab, namespace, samples.deployment("web"))
+
+
+def test_several_lines_become_one_plan_and_each_keeps_its_namespace(bot, lab, namespace):
+    lines = f"kubectl create ns {namespace}-b\nkubectl create cm a -n {namespace}-b\nkubectl create sa b"
+    answer = bot.ask(lines, namespace=namespace)
+    assert [each.target.place for each in operations(answer)] == [
+        f"{namespace}-b",
+        f"{namespace}-b/a",
+        f"{namespace}/b",
+    ]
+    assert lab.writes(namespace, user_agent="kubehand/") == []
+
+
+def test_a_read_after_a_change_is_left_out_rather_than_shown_too_early(bot, web):
+    answer = bot.ask(
+        "k get deploy && k rollout restart deploy/web && k rollout status deploy/web", namespace=web.namespace
+    )
+    assert "UP-TO-DATE" in answer.reply.as_text()
+    assert "I left out kubectl rollout status" in answer.reply.as_text()
+    assert len(operations(answer)) == 1
+
+
+def test_one_bad_line_stops_the_whole_message(bot, web):
+    answer = bot.ask("kubectl scale deploy/web --replicas=1\nkubectl delete deploy wbe", namespace=web.namespace)
+    assert (answer.reply.status, answer.plans) == ("failed", ())
+
+
+def test_a_dry_run_and_a_diff_show_the_change_and_make_no_plan(bot, web):
+    manifest = yaml.safe_dump(samples.deployment("web", replicas=4))
+    for text, files in (
+        ("kubectl scale deploy/web --replicas=4 --dry-run", []),
+        ("kubectl diff -f a.yaml", [manifest]),
+    ):
+        answer = bot.ask(text, files, namespace=web.namespace)
+        assert "+  replicas: 4" in answer.reply.as_text()
+        assert (answer.reply.status, answer.plans) == ("answered", ())
+
+
+def test_a_client_dry_run_prints_the_manifest(bot):
+    answer = bot.ask("kubectl create cm a --from-literal=k=v --dry-run=client -o yaml")
+    assert yaml.safe_load(answer.reply.parts[0].text) == samples.config_map("a", k="v")
+
+
+def test_a_registry_password_reaches_the_secret_and_nothing_else(bot, lab, namespace):
+    flags = "--docker-server=example.com --docker-username=ci --docker-password=Tr0ub4dor"
+    answer = bot.ask(f"kubectl create secret docker-registry pull {flags} -n {namespace}")
+    assert "Tr0ub4dor" not in bot.approve(answer).plans[0].model_dump_json() + answer.reply.as_text()
+    stored = samples.live(lab, operations(answer)[0].target)["data"][".dockerconfigjson"]
+    assert json.loads(base64.b64decode(stored)) == {
+        "auths": {"example.com": {"username": "ci", "password": "Tr0ub4dor"}}
+    }
+
+
+def test_the_object_of_a_command_is_what_it_means_afterwards(bot, web):
+    bot.ask(f"kubectl describe deploy web -n {web.namespace}")
+    assert recall(bot.runtime, bot.context().request).subject == web
+    assert [each.target for each in operations(bot.ask("restart it"))] == [web]
+
+
+def test_without_the_prefix_a_name_is_looked_for_but_all_never_leaves_the_namespace(bot, lab, namespace):
+    target = samples.create(lab, namespace, samples.deployment(namespace))
+    assert [each.target for each in operations(bot.ask(f"scale deploy/{namespace} --replicas=1"))] == [target]
+    assert f"There is one in {namespace}" in bot.ask(f"kubectl scale deploy/{namespace} --replicas=1").reply.as_text()
+    assert bot.ask(f"delete deploy -l app={namespace}").plans == ()
+
+
+def test_a_name_in_several_namespaces_gets_a_question_whose_buttons_work(bot, namespace):
+    question = bot.ask("get cm kube-root-ca.crt -o name").reply
+    assert question.status == "question"
+    assert "configmap/kube-root-ca.crt" in bot.ask(question.buttons[0].action).reply.as_text()
+
+
+def test_context_names_the_cluster_and_a_plan_has_only_one(bot, lab, web):
+    clusters = {name: {"kubeconfig": str(lab.bot_kubeconfig), "context": "lab"} for name in ("eu", "us")}
+    bot.configure(clusters=clusters, people={"dev": {"terminal": ["dev"], "user": web.namespace}})
+    lab.kubectl("create", "rolebinding", "a", "--clusterrole=admin", f"--user={web.namespace}", "-n", web.namespace)
+    line = f"kubectl get deploy -n {web.namespace}"
+    assert bot.ask(line).reply.status == "question"
+    assert bot.ask(f"{line} --context us").reply.headline.startswith("us · ")
+    both = bot.ask("kubectl create sa a --context eu; kubectl create sa b --context us", namespace=web.namespace)
+    assert (both.reply.status, both.plans) == ("refused", ())
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("exec -it web -- bash", "no terminal for an interactive shell"),
+        ("exec -it web sh", "no terminal for an interactive shell"),
+        ("run -it tmp --image=busybox", "no terminal"),
+        ("logs -f web", "cannot stream"),
+        ("apply -f https://example.com/a.yaml", "do not fetch URLs"),
+        ("apply -f web.yaml", "attach it"),
+        ("get deploy -o yaml --show-labels", "--show-labels does not go with"),
+        ("get deploy -o go-template=x", "output format go-template"),
+        ("delete deploy -l ''", "would select everything"),
+        ("scale deploy/web --replicas=-1", "whole number"),
+        ("scale deploy/web --replicas=1 -o yaml", "only goes with --dry-run"),
+        ('patch deploy web -p \'{"spec":{"replica":1}}\'', "unknown field"),
+        ('patch deploy web -p {"spec":{"replicas":1}}', "lost its quotes"),
+        ("create deploymnt a", "Did you mean deployment"),
+        ("create role a --verb=read --resource=pods", "not a verb that RBAC knows"),
+        ("get deploy web -o yaml | kubectl apply -f -", "can be piped into kubectl"),
+        ("delete deploy webb", "Did you mean web?"),
+    ],
+)
+def test_what_cannot_work_says_why_and_makes_no_plan(bot, web, line, said):
+    answer = bot.ask(f"kubectl {line}", namespace=web.namespace)
+    assert said in answer.reply.as_text()
+    assert answer.reply.status in ("refused", "failed")
+    assert answer.plans == ()
