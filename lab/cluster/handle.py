@@ -29,7 +29,7 @@ class Lab:
         self.real_node = settings.node_programs is not None
         self.why_simulated = settings.why_simulated
         self.kubectl_path = settings.program("kubectl")
-        self._api = Api(settings)
+        self.api = Api(settings)
         self._audit = AuditLog(self.audit_log)
 
     def kubectl(self, *args: str, stdin: str | None = None, check: bool = True) -> str:
@@ -47,9 +47,9 @@ class Lab:
 
     def create_namespace(self, name: str) -> None:
         """Create a namespace and wait until it admits pods. This leaves no entry in the audit log."""
-        self._api.call("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+        self.api.call("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
         account = f"/api/v1/namespaces/{name}/serviceaccounts/default"
-        wait_for(lambda: self._api.answers(account), 60, f"the default ServiceAccount of {name}")
+        wait_for(lambda: self.api.answers(account), 60, f"the default ServiceAccount of {name}")
 
     def audit_events(
         self, namespace: str | None = None, *, user_agent: str = "", user: str | None = None, verb: str | None = None
@@ -59,7 +59,7 @@ class Lab:
         `user_agent` is a prefix. `user` matches the one who connected or the one impersonated.
         """
         # An entry is written just after its response, so give those of finished requests a round trip to land.
-        self._api.answers("/version")
+        self.api.answers("/version")
         return [
             event
             for event in self._audit.events()
@@ -82,6 +82,6 @@ class Lab:
         batch = secrets.token_hex(3)
         names = [f"sim-{batch}-{number}" for number in range(1, count + 1)]
         for name in names:
-            simulated.create_node(self._api, name, labels or {}, taints)
-        wait_for(lambda: all(simulated.is_schedulable(self._api, name) for name in names), 120, "the simulated nodes")
+            simulated.create_node(self.api, name, labels or {}, taints)
+        wait_for(lambda: all(simulated.is_schedulable(self.api, name) for name in names), 120, "the simulated nodes")
         return names
