@@ -47,6 +47,7 @@ _KINDS = {
     for name in called.split(", ")
     for spelling in (name, f"{name}s", kind.partition(".")[0] if kind != WORKLOAD else name)
 }
+KIND_WORDS = frozenset(word for spelling in _KINDS for word in spelling.split())
 
 
 def kind_called(word: str) -> str | None:

@@ -35,6 +35,7 @@ class Phrasing:
     patterns: tuple[str, ...]
     example: str  # offered to someone whose message was not understood, and checked by the tests
     handler: Handler
+    broad: bool = False  # gives way to any other that fits as well
 
 
 class Reading(NamedTuple):
@@ -43,13 +44,15 @@ class Reading(NamedTuple):
     values: Values
 
 
-def _declaring(manner: Manner, patterns: tuple[str, ...], example: str) -> Callable[[Handler], Phrasing]:
-    return lambda handler: Phrasing(manner, patterns, example, handler)
+def _declaring(
+    manner: Manner, patterns: tuple[str, ...], example: str, broad: bool = False
+) -> Callable[[Handler], Phrasing]:
+    return lambda handler: Phrasing(manner, patterns, example, handler, broad)
 
 
-def reads(*patterns: str, example: str) -> Callable[[Handler], Phrasing]:
+def reads(*patterns: str, example: str, broad: bool = False) -> Callable[[Handler], Phrasing]:
     """Harmless, so filler words may come anywhere."""
-    return _declaring("read", patterns, example)
+    return _declaring("read", patterns, example, broad)
 
 
 def changes(*patterns: str, example: str) -> Callable[[Handler], Phrasing]:
@@ -83,7 +86,7 @@ def readings(words: Sequence[Word], clusters: Collection[str], manners: Collecti
                         found[key] = Reading(cost, phrasing, values)
     except TooTangled:
         return []
-    return sorted(found.values(), key=lambda reading: reading.cost)[:MOST_READINGS]
+    return sorted(found.values(), key=lambda reading: reading.cost + reading.phrasing.broad / 2)[:MOST_READINGS]
 
 
 def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = False) -> Sentence:

@@ -9,6 +9,7 @@ from agents.commands.plain.kinds import ROLLING, WORKLOAD, WORKLOADS
 from agents.commands.plain.names import Miss, Names
 from agents.commands.plain.places import Place, Surroundings
 from agents.commands.plain.slots import Mention
+from agents.commands.plain.words import split
 from cluster.errors import NotFound
 from cluster.operations import Target
 from core.errors import Question
@@ -51,6 +52,10 @@ class Said:
     def get(self, slot: str, default: Any = None) -> Any:
         return self.slots.get(slot, default)
 
+    def says(self, *keys: str) -> bool:
+        """Whether any of these words is anywhere in the message."""
+        return any(word.key in keys for word in split(self.context.request.text))
+
     def text(self, slot: str) -> str:
         """What a `{text}` slot covered, as typed."""
         return self.context.request.text[slice(*self[slot])]
@@ -71,7 +76,7 @@ class Said:
 
     def kind(self, slot: str = "kind") -> str:
         """The kind in a slot, once the cluster is known to serve it."""
-        return self._served(self[slot])
+        return self.served(self[slot])
 
     def target(self, kinds: Sequence[str] = ANYTHING, mention: Mention | None = None, exact: bool = False) -> Target:
         """The object that `{target}` names, or else the thread's subject. A bare name is looked for among `kinds`.
@@ -103,7 +108,7 @@ class Said:
         exact = f"{target.place} pods" if mention.plural and target.kind != "Pod" else reference(target)
         return self.button(f"{text[:start]}{exact}{text[end:]}" if end else f"{text} for {exact}")
 
-    def _served(self, kind: str) -> str:
+    def served(self, kind: str) -> str:
         try:
             return kind if kind == WORKLOAD else self.context.reader.resource(kind).qualified
         except NotFound:
@@ -153,7 +158,7 @@ class Said:
         groups = [group for group in (*groups, [kind for kind in kinds if kind not in ANYTHING]) if group]
         if not mention.kind:
             return groups
-        named = self._served(mention.kind).split(",")
+        named = self.served(mention.kind).split(",")
         workloads = [kind for kind in WORKLOADS if kind in kinds]
         if exact or not workloads:
             return [named]
@@ -238,3 +243,8 @@ def reference(target: Target) -> str:
 def selecting(target: Target) -> dict[str, Any]:
     """The arguments with which a tool selects this object."""
     return {"kind": kind_of(target), "names": (target.name,), "namespace": target.namespace}
+
+
+def selector_in(said: Said) -> str:
+    """The label selector in a `{pairs}` slot."""
+    return ",".join(f"{key}={value}" for key, value in said.get("pairs", ()))

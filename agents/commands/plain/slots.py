@@ -41,6 +41,23 @@ _UNITS = {
     }.items()
     for name in names.split()
 }
+_PROGRAMS = (
+    "ls",
+    "cat",
+    "env",
+    "printenv",
+    "ps",
+    "df",
+    "du",
+    "free",
+    "date",
+    "id",
+    "whoami",
+    "hostname",
+    "uptime",
+    "nslookup",
+)
+_ARGUMENT = re.compile(r"--?\w|/|aux$|[\w-]+\.\w")
 _DETERMINERS = ("all of the", "all the", "all of our", "all our", "all", "the", "our", "my", "this", "that", "those")
 
 
@@ -202,6 +219,17 @@ def quoted(words: Words, at: int) -> Found:
         yield at + 1, words[at].text, 0
 
 
+def command(words: Words, at: int) -> Found:
+    """Anything in quotes; or a common program, with arguments that cannot be English."""
+    yield from quoted(words, at)
+    end = at + 1
+    while words[at].text in _PROGRAMS and not words[at].quoted:
+        yield end, " ".join(word.text for word in words[at:end]), 0
+        if end == len(words) or words[end].start != words[end - 1].end + 1 or not _ARGUMENT.match(words[end].text):
+            return
+        end += 1
+
+
 def text(words: Words, at: int) -> Found:
     """Any words at all, as their span in the message. Never for a change, since it would swallow a "don't"."""
     for end in range(at + 1, len(words) + 1):
@@ -222,7 +250,7 @@ def _listed(values: dict[str, int]) -> Callable[[Words, int], Found]:
 
 SLOTS: dict[str, Callable[[Words, int], Found]] = {
     **{slot.__name__: slot for slot in (name, place, kind, any_kind, target, targets, number, duration, quantity)},
-    **{slot.__name__: slot for slot in (pairs, value, quoted, text)},
+    **{slot.__name__: slot for slot in (pairs, value, quoted, command, text)},
     "unit": _listed({unit: seconds for unit, seconds in _SECONDS.items() if len(unit) > 1}),
     "day": _listed(_DAYS),
     "image": _shaped(r"[a-z0-9][\w.:-]*[:/@][\w./:@-]*\w"),

@@ -1,8 +1,86 @@
 """What to say to a message that was not understood, when there is no model to hand it to."""
 
-from core.reply import Reply, say
+from collections.abc import Sequence
+from contextlib import suppress
+
+from agents.commands.plain.gist import mentioned
+from agents.commands.plain.phrasing import Reading, all_phrasings, readings
+from agents.commands.plain.places import Surroundings
+from agents.commands.plain.said import reference
+from agents.commands.plain.spelling import respellings
+from agents.commands.plain.vocabulary import FILLER, NOT_NAMES
+from agents.commands.plain.words import Word, split
+from core.errors import KubehandError
+from core.reply import Bullets, Button, Part, Reply, code, paragraph
 from tool_store.context import Context
+
+MOST_EXAMPLES = 3
+_LONGEST_CHANGE = 7  # in words, of one that is looked for inside a message
+_USUAL = ("why is checkout failing?", "get pods in shop", "scale checkout to 3")
+_VERBS = {"restart", "bounce", "scale", "roll", "delete", "drain", "cordon", "uncordon", "set", "double", "pause"}
 
 
 def suggest(context: Context) -> Reply:
-    return say("I did not understand that; try `help`.", status="question")
+    """A button here only ever reads. A change is shown as words to type, since the message did not ask for it."""
+    words, around = split(context.request.text), Surroundings(context)
+    parts: list[Part]
+    if change := _change_within(context.request.text, words, around):
+        why = "I proposed nothing, because that is not simply a request to do it now. If you want it, say "
+        parts = [paragraph(why, code(change), ".")]
+    elif change := _respelt_change(context.request.text, words, around):
+        parts = [paragraph("I proposed nothing. If you meant ", code(change), ", say that.")]
+    else:
+        opening = "I did not understand that, and there is no model here to ask. The nearest things I can do:"
+        parts = [paragraph(opening), Bullets(lines=tuple((code(each),) for each in _nearest(words)))]
+    return Reply(
+        status="question", parts=tuple(parts), buttons=(*_reads(around, words), Button(label="Help", action="help"))
+    )
+
+
+def _simple(reading: Reading) -> bool:
+    slots = dict(reading.values)
+    mentions = [*slots.get("targets", ()), *filter(None, [slots.get("target")])]
+    return bool(mentions) and all(" " not in each.name for each in mentions) and reading.cost < 8
+
+
+def _change_within(text: str, words: Sequence[Word], around: Surroundings) -> str:
+    for start in [at for at, word in enumerate(words) if word.key in _VERBS][:2]:
+        for end in range(min(start + _LONGEST_CHANGE, len(words)), start + 1, -1):
+            if any(map(_simple, readings(words[start:end], around.clusters, ["change"]))):
+                return text[words[start].start : words[end - 1].end].rstrip(",.?! ")
+    return ""
+
+
+def _respelt_change(text: str, words: Sequence[Word], around: Surroundings) -> str:
+    for word, respelt in respellings(words):
+        if any(map(_simple, readings(respelt, around.clusters, ["change"]))):
+            return text[: word.start] + word.key + text[word.end :]
+    return ""
+
+
+def _nearest(words: Sequence[Word]) -> list[str]:
+    """The examples of the phrasings that share most of the message's rarer words."""
+    stems = {word.key[:5] for word in words if len(word.key) > 2} - {each[:5] for each in FILLER | NOT_NAMES}
+    scores = dict.fromkeys(_USUAL, 0.01)
+    for stem in stems:
+        sharing = [each for each in all_phrasings() if any(stem in text for text in (*each.patterns, each.example))]
+        for each in sharing:
+            scores[each.example] = scores.get(each.example, 0) + (1 + (stem in each.example)) / len(sharing)
+    return sorted(scores, key=lambda example: -scores[example])[:MOST_EXAMPLES]
+
+
+def _reads(around: Surroundings, words: Sequence[Word]) -> list[Button]:
+    with suppress(KubehandError):
+        context, named = mentioned(around, words)
+        if named:
+            ways = {"Diagnose": "diagnose", "Describe": "describe"} | (
+                {"Logs of": "logs for"} if named[0].namespace else {}
+            )
+            return [
+                Button(
+                    label=f"{label} {named[0].place}",
+                    action=around.button(f"{way} {reference(named[0])}", context.cluster),
+                )
+                for label, way in ways.items()
+            ]
+    return [Button(label="What's wrong?", action="what is wrong?"), Button(label="Pods", action="get pods")]

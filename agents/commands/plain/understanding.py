@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from agents.commands.plain.gist import complaint, pasted_denial
 from agents.commands.plain.grammar import TooTangled, Values, fits
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Manner, Reading, readings, sentence
 from agents.commands.plain.places import PLACE_SLOTS, Surroundings
 from agents.commands.plain.said import Said
 from agents.commands.plain.slots import Mention
+from agents.commands.plain.spelling import respellings
 from agents.commands.plain.words import PAUSE, Word, split
 from agents.thread import note_subject
 from agents.turn import Turn, perform
@@ -46,6 +48,8 @@ def understand(context: Context) -> Turn | None:
     """`None` if the message is not one of the phrasings."""
     request = context.request
     words, around = split(request.text), Surroundings(context)
+    if request.addressed and (denial := pasted_denial(context)):
+        return denial
     if not words or request.files or (not request.addressed and _CHAT.search(request.text)):
         return None
     manners: list[Manner] = ["read"] if request.addressed or _OPENS_A_COMMAND.match(request.text) else []
@@ -55,8 +59,23 @@ def understand(context: Context) -> Turn | None:
     for clauses in _divisions(words, around, manners):
         if turn := _attempt(around, clauses, misses):
             return turn
-    if request.addressed:
-        _report(context, misses)
+    return _failing_that(around, words, misses) if request.addressed else None
+
+
+def _failing_that(around: Surroundings, words: Sequence[Word], misses: list[Miss]) -> Turn | None:
+    """A model, if there is one, gets the message unless there is a likely name to offer."""
+    for _, respelt in respellings(words):
+        if turn := _attempt(around, [Clause(readings(respelt, around.clusters, ["read"]))], []):
+            return turn
+    for miss in misses:
+        if miss.error and miss.choices:
+            raise Question(f"{miss.error} Did you mean {series([*miss.choices], 'or')}?", miss.choices)
+    if around.context.runtime.settings.model:
+        return None
+    if turn := complaint(around, words):
+        return turn
+    if misses and misses[0].error:
+        raise misses[0].error
     return None
 
 
@@ -161,12 +180,3 @@ def _combined(context: Context, done: list[tuple[Said, Turn]]) -> Turn | None:
     operations = [step.operation for _, turn in done if turn.plan for step in turn.plan.steps]
     replies = [turn.reply for _, turn in done if turn.reply]
     return Turn(joined(replies) if replies else None, context.draft(operations) if operations else None)
-
-
-def _report(context: Context, misses: list[Miss]) -> None:
-    """Says what was not found. A model, if there is one, gets the message unless there is a likely name to offer."""
-    for miss in misses:
-        if miss.error and miss.choices:
-            raise Question(f"{miss.error} Did you mean {series([*miss.choices], 'or')}?", miss.choices)
-    if misses and misses[0].error and not context.runtime.settings.model:
-        raise misses[0].error

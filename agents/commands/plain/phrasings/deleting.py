@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agents.commands.plain.kinds import ROLLING, WORKLOADS
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Outcome, changes
-from agents.commands.plain.said import ANYTHING, MOST_CHOICES, Said, reference, selecting
+from agents.commands.plain.said import ANYTHING, MOST_CHOICES, Said, reference, selecting, selector_in
 from agents.commands.plain.slots import Mention
 from cluster.health import assess
 from cluster.objects import dig
@@ -20,7 +20,7 @@ _DELETE = "delete|remove|nuke|destroy|get rid of|tear down|rm|del"
 
 
 @changes(
-    f"[force:(force|forcefully)] ({_DELETE}|kill:(kill|terminate)) {{targets}}",
+    f"[force:(force|forcefully)] ({_DELETE}|kill:(kill|terminate)) {{targets}} [from {{place}}]",
     example="delete pod cart-7d9f8-x2k4q",
 )
 def delete_named(said: Said) -> Outcome:
@@ -58,7 +58,7 @@ def delete_selected(said: Said) -> Outcome:
     kind = said.kind()
     if "," in kind or not said.context.reader.resource(kind).namespaced:
         return None
-    selector = ",".join(f"{key}={value}" for key, value in said.get("pairs", ()))
+    selector = selector_in(said)
     return delete(Delete(kind=kind, namespace=_namespace(said), selector=selector, all=not selector))
 
 

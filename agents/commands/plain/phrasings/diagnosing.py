@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 
-from tool_store.diagnosis.diagnose import Diagnose, diagnose
-from tool_store.diagnosis.timeline import Timeline, timeline
-
 from agents.commands import kubectl
 from agents.commands.plain.kinds import WORKLOAD, kind_called
 from agents.commands.plain.phrasing import Outcome, changes, reads
@@ -12,6 +9,8 @@ from agents.commands.plain.said import Said
 from agents.turn import Turn, perform
 from cluster.operations import Target
 from core.reply import Reply, joined, say
+from tool_store.diagnosis.diagnose import Diagnose, diagnose
+from tool_store.diagnosis.timeline import Timeline, timeline
 
 _WHAT = "[{target} | {kind} | all:(cluster|things|system|platform|everything|anything|something)]"
 _WHY = (

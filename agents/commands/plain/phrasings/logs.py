@@ -2,7 +2,7 @@
 
 from agents.commands.plain.kinds import RUNNING
 from agents.commands.plain.phrasing import Outcome, reads
-from agents.commands.plain.said import Said, kind_of
+from agents.commands.plain.said import Said, kind_of, selector_in
 from tool_store.logs.tool import Logs, logs
 from tool_store.reading.events import Events, events
 
@@ -28,7 +28,7 @@ _CONTAINING = (
 )
 def show_logs(said: Said) -> Outcome:
     name = namespace = ""
-    selector = ",".join(f"{key}={value}" for key, value in said.get("pairs", ()))
+    selector = selector_in(said)
     if "target" in said or not (selector or said.place.namespace):
         target = said.target((*RUNNING, "services", "namespaces"))
         name, namespace = f"{kind_of(target)}/{target.name}", target.namespace

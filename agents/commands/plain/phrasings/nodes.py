@@ -1,0 +1,49 @@
+"""Cordoning, draining and tainting nodes, and evicting a pod."""
+
+from agents.commands.plain.names import Miss
+from agents.commands.plain.phrasing import Outcome, changes
+from agents.commands.plain.said import Said
+from agents.turn import Turn
+from cluster.operations import Evict
+from tool_store.changing.node import Node, node
+
+
+@changes(
+    "action:(cordon|uncordon|drain) [off] {targets}",
+    "cordon and [then] action:(drain) {targets}",
+    "cordon {targets} and [then] action:(drain) (it|them)",
+    "(mark|make) {targets} [as] action:(unschedulable|schedulable)",
+    "stop action:(scheduling) [new] [pods] (on|onto|to) {targets}",
+    "(evict|move) (everything|all [the] pods) action:(from|off|off of) {targets}",
+    example="drain node-2",
+)
+def maintain(said: Said) -> Outcome:
+    spoken = {"unschedulable": "cordon", "scheduling": "cordon", "schedulable": "uncordon"}
+    action = said["action"] if said["action"].endswith("cordon") else spoken.get(said["action"], "drain")
+    return node(Node.model_validate({"action": action, "names": _nodes(said)}))
+
+
+@changes(
+    "taint {targets} [with] {taint}",
+    "add [a|the] taint {taint} (to|on) {targets}",
+    "(remove|delete|drop) [the] (taint {key:value} | {key:value} taint) (from|on) {targets}",
+    "untaint {targets} {key:value}",
+    example="taint node-2 with dedicated=db:NoSchedule",
+)
+def taint(said: Said) -> Outcome:
+    return node(Node(action="taint", names=_nodes(said), taints=(said.get("taint") or f"{said['key']}-",)))
+
+
+@changes("evict {targets}", example="evict pod cart-7d9f8-x2k4q")
+def evict(said: Said) -> Outcome:
+    pods = said.targets(("pods",))
+    if any(each.kind != "Pod" for each in pods):
+        return None
+    return Turn(plan=said.context.draft([Evict(target=each) for each in pods]))
+
+
+def _nodes(said: Said) -> tuple[str, ...]:
+    found = said.targets(("nodes",))
+    if any(each.kind != "Node" for each in found):
+        raise Miss
+    return tuple(each.name for each in found)

@@ -1,0 +1,53 @@
+"""Things done once: a command in a container, a CronJob ahead of time, a verdict on a certificate request."""
+
+import re
+import shlex
+
+from agents.commands.plain.kinds import ROLLING
+from agents.commands.plain.phrasing import Outcome, changes
+from agents.commands.plain.said import Said, kind_of
+from core.errors import KubehandError
+from tool_store.changing.certificate import Certificate, certificate
+from tool_store.changing.running import Exec, RunCronJob, exec, run_cronjob
+
+_COMMAND = "[the command] {command} "
+_IN = "[[in] <container>]"
+
+
+@changes(
+    f"(run|exec|execute) {_COMMAND} (in|on|inside|from) [a|one] [pod of|of] {{target}} {_IN}",
+    f"exec (into|in) {{target}} {_IN} [and] [run] {_COMMAND}",
+    example="run `df -h` in checkout",
+)
+def run_command(said: Said) -> Outcome:
+    target, line = said.target((*ROLLING, "pods")), said["command"]
+    try:
+        command = ("sh", "-c", line) if re.search(r"[|&;<>$*]", line) else tuple(shlex.split(line))
+    except ValueError:
+        raise KubehandError("That command leaves a quote open.") from None
+    if not command or not target.namespace or said["target"].plural:
+        return None
+    where = {"kind": kind_of(target), "name": target.name, "namespace": target.namespace}
+    return exec(Exec.model_validate({**where, "container": said.get("container", ""), "command": command}))
+
+
+@changes(
+    "[manually] (run|trigger|kick off|start|rerun|re-run|fire [off]) {target} [manually|once]",
+    "(create|start|run) a job from {target}",
+    example="run the backup cronjob now",
+)
+def run_now(said: Said) -> Outcome:
+    mention = said["target"]
+    if mention.kind == "jobs.batch":
+        mention = mention._replace(kind="cronjobs.batch")
+    target = said.target(("cronjobs.batch",), mention)
+    return run_cronjob(RunCronJob(name=target.name, namespace=target.namespace)) if target.kind == "CronJob" else None
+
+
+@changes(
+    "action:(approve|deny) [the] (csr|certificate [signing] [request]|cert) {name}",
+    "action:(approve|deny) [the] {name} (csr|certificate [signing] request)",
+    example="approve the certificate request alice",
+)
+def decide_certificate(said: Said) -> Outcome:
+    return None if said.place.namespace else certificate(Certificate(action=said["action"], names=(said["name"],)))
