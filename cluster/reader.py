@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from cluster.certificates import Validity, validity_of
 from cluster.connection import Connection, connect
 from cluster.discovery import Resource
-from cluster.errors import ClusterError, Forbidden, NotFound
+from cluster.errors import ClusterError, Forbidden, NotFound, OutOfScope
 from cluster.masking import Masker
 from cluster.objects import default_container, dig, name_of, namespace_of
 from cluster.pod_output import redacted_lines, redactor_for
@@ -144,6 +144,8 @@ class Reader:
 
         `on_cut` is called after the last line if that happened, and so the newest lines are missing.
         """
+        if not self.scope.logs:
+            raise OutOfScope(f"{self.cluster} keeps its logs from the model; a person can read them with `logs NAME`.")
         path = self._connection.path(self.discovery.of("v1", "Pod"), namespace, pod)
         try:
             found = self._transport.get(path)
