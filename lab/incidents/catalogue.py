@@ -1,0 +1,29 @@
+"""The incidents in the YAML files beside this one. docs/diagnosis.md describes their steps."""
+
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from core.values import Json, Value
+
+
+class Incident(Value):
+    """In any string, `<ns>` stands for the incident's namespace and `<node>` for the node that it added."""
+
+    id: str
+    about: str
+    steps: tuple[Json, ...]
+    ask: str = "web"  # the name that a person would ask about
+    culprit: str | None = None  # `Kind/name`; with none, nothing is wrong
+    says: tuple[str, ...] = ()  # what a right answer mentions
+    fixes: tuple[str, ...] = ()  # the buttons that mend it
+    alone: bool = False  # it cannot be confined to a namespace, so it needs a lab that nobody else is using
+    written: bool = False  # a status is written by hand, because the lab does not run its controller
+
+
+@cache
+def load_incidents() -> dict[str, Incident]:
+    files = sorted(Path(__file__).parent.glob("*.yaml"))
+    found = (Incident(**entry) for file in files for entry in yaml.safe_load(file.read_text()))
+    return {incident.id: incident for incident in found}
