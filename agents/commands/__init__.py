@@ -1,5 +1,8 @@
 """Exact commands: what is understood with no model. Each comes to the same tool calls that a model would make."""
 
+import re
+from dataclasses import replace
+
 from agents.commands import kubectl, pasted, plain
 from agents.commands.plain import suggest
 from agents.turn import Turn
@@ -17,6 +20,14 @@ def understand(context: Context) -> Turn | None:
     return (
         pasted.understand(context)
         or kubectl.understand(context)
-        or plain.understand(context)
+        or plain.understand(_without_prefix(context))
         or kubectl.understand_bare(context)
     )
+
+
+def _without_prefix(context: Context) -> Context:
+    """`kubectl get pods in shop` is half a sentence. For a read, the other half can be let go."""
+    prefix = re.match(r"(?:kubectl|k) (?=(?:get|describe|logs|top) )", context.request.text)
+    if prefix is None:
+        return context
+    return replace(context, request=context.request.model_copy(update={"text": context.request.text[prefix.end() :]}))

@@ -5,10 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from cluster import operations
-from cluster.objects import dig
+from cluster.objects import controller_of, dig
 from cluster.operations import Target
 from core.errors import KubehandError
 from core.values import Json
+from core.wording import count
 from tool_store.context import Context
 from tool_store.reading.schemas import schema_of
 from tool_store.reading.selection import Hidden, Selection, targets
@@ -94,9 +95,11 @@ class Delete(Selection):
 @tool
 def delete(context: Context, arguments: Delete) -> Proposal:
     """Delete objects, by name or selector."""
-    return Proposal(
-        tuple(
-            operations.Delete(target=target, propagation=arguments.propagation, grace_seconds=arguments.grace_seconds)
-            for target in map(Target.of, targets(context, arguments))
-        )
-    )
+    found = targets(context, arguments)
+    # What goes with its owner would already be gone when its own turn came, and that would stop the plan.
+    owners = set() if arguments.propagation == "Orphan" else {obj["metadata"]["uid"] for obj in found}
+    own = [Target.of(obj) for obj in found if dig(controller_of(obj), "uid") not in owners]
+    options = {"propagation": arguments.propagation, "grace_seconds": arguments.grace_seconds}
+    owned = len(found) - len(own)
+    notes = (f"{count(owned, 'more object')} will go with the {'owner' if owned == 1 else 'owners'} named here.",)
+    return Proposal(tuple(operations.Delete(target=target, **options) for target in own), notes if owned else ())

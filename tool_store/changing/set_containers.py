@@ -2,8 +2,9 @@
 
 from fnmatch import fnmatchcase
 
-from cluster.objects import containers, pod_spec, pod_spec_path
+from cluster.objects import containers, dig, pod_spec, pod_spec_path
 from cluster.operations import Patch, Target
+from cluster.quantities import amounts
 from core.errors import KubehandError, Question
 from core.values import Json
 from core.wording import series
@@ -28,6 +29,8 @@ def set_containers(context: Context, arguments: SetContainers) -> Proposal:
     """Set a container's image, env (null removes) or cpu and memory."""
     if not (arguments.image or arguments.images or _sets_more_than_images(arguments)):
         raise KubehandError("Say what to set: an image, environment variables, requests or limits.")
+    for bound in (arguments.requests, arguments.limits):
+        amounts(bound)  # the server's own complaint does not say which value is wrong
     return Proposal(tuple(_patch(workload, arguments) for workload in targets(context, arguments)))
 
 
@@ -58,11 +61,11 @@ def _patch(workload: Json, arguments: SetContainers) -> Patch:
 
 
 def _chosen(target: Target, spec: Json, pattern: str) -> list[Json]:
-    """A wildcard leaves init containers alone, as kubectl's does; their own names reach them."""
+    """`*` takes in the init containers, as kubectl's does."""
     if not pattern and len(spec["containers"]) > 1:
         names = series([container["name"] for container in spec["containers"]])
         raise Question(f"{target} has the containers {names}. Which one?")
-    return _matching(target, containers(spec) if pattern and "*" not in pattern else spec["containers"], pattern or "*")
+    return _matching(target, containers(spec), pattern or spec["containers"][0]["name"])
 
 
 def _matching(target: Target, among: list[Json], pattern: str) -> list[Json]:
@@ -75,13 +78,13 @@ def _changes(container: Json, arguments: SetContainers) -> Json:
     changes: Json = {"image": arguments.image} if arguments.image else {}
     if resources := {k: v for k, v in (("requests", arguments.requests), ("limits", arguments.limits)) if v}:
         changes["resources"] = resources
-    current = [variable["name"] for variable in container.get("env") or ()]
-    wanted: dict[str, Json] = {
-        name: {"valueFrom": None, "value": v} for name, v in arguments.env.items() if v is not None
-    }
-    wanted |= {
-        name: {"value": None, "valueFrom": {"$patch": "replace", **s}} for name, s in arguments.env_sources.items()
-    }
+    current = {variable["name"]: variable for variable in container.get("env") or ()}
+    wanted: dict[str, Json] = {}
+    for name, value in arguments.env.items():
+        wanted |= {} if value is None else {name: {"value": value, "valueFrom": None}}
+    for name, source in arguments.env_sources.items():
+        cleared = dict.fromkeys(dig(current, name, "valueFrom", default=()))
+        wanted[name] = {"value": None, "valueFrom": cleared | source}
     removed = [name for name in current if name in arguments.env and name not in wanted]
     if wanted or removed:
         # Order matters, since $(NAME) sees only earlier variables: new ones go last, not first as a patch puts them.

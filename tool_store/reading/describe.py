@@ -14,6 +14,8 @@ from cluster.objects import condition, dig, name_of, namespace_of
 from cluster.operations import Target
 from cluster.quantities import format_cpu, format_memory, pod_resources
 from cluster.reader import Reader
+from cluster.relations import users_of
+from cluster.snapshot import Snapshot
 from core.reply import Reply, paragraph
 from core.values import Json
 from core.yaml_text import dump
@@ -39,6 +41,7 @@ _DEFAULTS = {
     "creationTimestamp": None,
     "lastState": {},
 }
+_BOOKKEEPING = {"uid", "resourceVersion", "generation", "annotations"}
 _STATUS_NOISE = {"containerID", "imageID", "volumeMounts", "user", "allocatedResources", "resources", "conditions"}
 _STATUS_NOISE |= {"images", "hostIPs", "podIPs", "runtimeHandlers", "daemonEndpoints", "features"}
 
@@ -117,6 +120,14 @@ def _summary(obj: Json) -> Json:
     return {**{key: value for key, value in head.items() if value}, **{k: v for k, v in body.items() if v != {}}}
 
 
+def without_boilerplate(obj: Json) -> Json:
+    """For a model, which pays for every line."""
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
+    annotations = {k: v for k, v in dig(obj, "metadata", "annotations", default={}).items() if k != LAST_APPLIED}
+    spec = {"spec": _pruned(obj["spec"], set())} if "spec" in obj else {}
+    return {**obj, "metadata": metadata | ({"annotations": annotations} if annotations else {}), **spec}
+
+
 def _pruned(value: Any, noise: set[str]) -> Any:
     if isinstance(value, dict):
         kept = {key: each for key, each in value.items() if key not in noise and _DEFAULTS.get(key, ...) != each}
@@ -177,6 +188,12 @@ def _claim_users(reader: Reader, claim: Json) -> list[list[str]]:
     return _pod_rows([*filter(uses, reader.list("pods", namespace_of(claim)))])
 
 
+def _users(reader: Reader, obj: Json) -> list[list[str]]:
+    snapshot = Snapshot(reader, namespace_of(obj))
+    rows = [[user["kind"], name_of(user)] for user in users_of(snapshot, obj)]
+    return [["KIND", "NAME"], *rows, *([kind, "not checked"] for kind in snapshot.unseen)]
+
+
 def _endpoints(reader: Reader, service: Json) -> list[list[str]]:
     rows = [["ADDRESS", "PORTS", "READY", "POD"]]
     labels = f"kubernetes.io/service-name={name_of(service)}"
@@ -214,6 +231,7 @@ _RELATED: dict[str, list[tuple[str, Callable[[Reader, Json], list[list[str]]]]]]
     },
     "Service": [("endpoints", _endpoints), ("pods", _pods)],
     "PersistentVolumeClaim": [("used by", _claim_users)],
+    **{kind: [("workloads that use it", _users)] for kind in ("ConfigMap", "Secret", "ServiceAccount")},
     "Node": [("pods", _node_load)],
     "Namespace": [("quotas", _quotas)],
 }

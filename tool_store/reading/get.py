@@ -14,6 +14,7 @@ from core.reply import Part, Reply, paragraph
 from core.values import Json
 from core.wording import series
 from tool_store.context import Context
+from tool_store.reading.describe import without_boilerplate
 from tool_store.reading.formats import formatted, order, type_name
 from tool_store.reading.jsonpath import as_text
 from tool_store.reading.layout import Bounded, columns, listing
@@ -31,6 +32,7 @@ class Get(Bounded, Selection):
     label_columns: Hidden[tuple[str, ...]] = ()
     show_kind: Hidden[bool] = False
     headers: Hidden[bool] = True
+    lean: Hidden[bool] = False  # whole objects lose their bookkeeping and defaults
 
 
 @tool
@@ -50,6 +52,8 @@ def get(context: Context, arguments: Get) -> Reply:
         matching = " and ".join(filter(None, [arguments.selector, arguments.field_selector]))
         nothing = f"No {'objects' if len(kinds) > 3 else what}{place(wants)}{matching and f' match {matching}'}."
         parts: tuple[Part, ...] = (paragraph(nothing),)
+    elif lines == [""]:
+        parts = (paragraph("That JSONPath matches nothing here."),)
     else:
         parts = listing(lines, arguments.room, _NARROW)
     return Reply(headline=context.headline(what + place(wants)), parts=(*parts, *notes))
@@ -60,6 +64,8 @@ def _objects(context: Context, arguments: Get, single: bool) -> Iterable[str] | 
     if arguments.sort_by:
         unsorted = [*found]
         found = (unsorted[index] for index in order(unsorted, arguments.sort_by))
+    if arguments.lean and arguments.output in ("yaml", "json"):
+        found = (without_boilerplate(obj) for obj in found)
     first = next(found, None)
     lines = formatted(chain([first] if first else [], found), arguments.output, single, arguments.headers)
     return lines if first else None

@@ -13,7 +13,7 @@ from agents.commands.kubectl.flags import parse
 from agents.commands.kubectl.pipes import filter_for
 from agents.commands.kubectl.shell import Pipeline, Word, pipelines
 from agents.commands.kubectl.verbs.refused import REFUSED_FLAGS
-from core.errors import KubehandError, Refusal
+from core.errors import KubehandError, Question, Refusal
 from core.wording import did_you_mean, series, shorten
 from tool_store.context import Context
 
@@ -121,7 +121,7 @@ def _no_such_verb(name: str, rest: list[Word]) -> KubehandError:
     typed = shorten(next((word for word in rest if not _is_flag(word)), ""), 60)
     choices = did_you_mean(typed, known) or f" I know {series(known, most=40)}."
     lead = f"kubectl {name}".strip()
-    return KubehandError((f"I do not have {lead} {typed}." if typed else f"{lead} needs a command.") + choices)
+    return KubehandError(f"I do not have {lead} {typed}.{choices}") if typed else Question(f"{lead} what?{choices}")
 
 
 def _is_flag(word: Word) -> bool:

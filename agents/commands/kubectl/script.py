@@ -11,6 +11,7 @@ from agents.commands.kubectl.flags import dashed
 from agents.commands.kubectl.pipes import piped
 from agents.thread import note_subject
 from agents.turn import Turn, perform
+from cluster.errors import NotFound
 from cluster.operations import Apply, Create, Target
 from core.errors import KubehandError, Question, Refusal
 from core.reply import Listing, Reply, code, joined, paragraph, say
@@ -29,6 +30,10 @@ def run(context: Context, commands: Sequence[Command]) -> Turn:
         return Turn(_help(asking))
     try:
         return _run(context, commands)
+    except NotFound as error:
+        if not any(command.verb.name.startswith(("create", "apply", "run")) for command in commands[:-1]):
+            raise
+        raise NotFound(f"{error} If an earlier line creates it, send this one once that has run.", 404) from None
     except WhichNamespace as question:
         if len(commands) > 1:
             raise
@@ -119,6 +124,7 @@ def _remember(command: Command, turn: Turn) -> None:
             subjects = {
                 Target(api_version=resource.api_version, kind=resource.kind, namespace=namespace, name=name)
                 for resource, namespace, name in wanted(command.context, command.subject)
+                if command.context.reader.find(resource, name, namespace)  # `logs web` may have meant a workload
             }
     if len(subjects) == 1:
         note_subject(command.context, subjects.pop())

@@ -16,6 +16,8 @@ REFUSED_FLAGS = {
     **dict.fromkeys(("--certificate-authority", "--insecure-skip-tls-verify"), _OWN_CONNECTION),
     **dict.fromkeys(("-w", "--watch", "--watch-only"), _NO_STREAM),
     **dict.fromkeys(("-k", "--kustomize"), _RENDER_FIRST),
+    "--client": "there is no kubectl here, only its syntax. `version` gives the server's.",
+    "--list": "to see a workload's variables, describe it.",
     "--raw": "I only read objects by kind and name.",
     "--rm": "I cannot attach to a pod and remove it after. Run it with --restart=Never, read its logs, then delete it.",
     "--prune": "a plan names everything that it deletes. Delete those objects by name or selector.",

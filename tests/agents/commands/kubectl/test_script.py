@@ -128,3 +128,7 @@ def test_what_cannot_work_says_why_and_makes_no_plan(bot, web, line, said):
     assert said in answer.reply.as_text()
     assert answer.reply.status in ("refused", "failed")
     assert answer.plans == ()
+
+
+def test_a_read_that_starts_as_kubectl_and_ends_in_words_is_understood(bot, web):
+    assert "web" in bot.ask(f"kubectl get deployments in {web.namespace}").reply.parts[0].text
