@@ -1,11 +1,14 @@
 """The one message that shows a plan, from the request for approval to the verdict on the result."""
 
+from approvals.classification import greatest_hazard
 from approvals.consequences.showing import consequence_lines, offer_buttons
-from approvals.description import brief_lines, full_diff, plan_action, step_title, title
-from approvals.plan import Check, Plan, PlanRecord, State
-from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, mention, paragraph
+from approvals.description import brief_lines, diff, full_diff, plan_action, step_title, title
+from approvals.plan import Check, Plan, PlanRecord, State, Vote
+from approvals.reversibility import losses, no_undo
+from approvals.undoing import can_undo
+from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, bold, mention, paragraph
 from core.request import Decision
-from core.wording import clock
+from core.wording import clock, count, series
 
 MOST_BRIEF_LINES = 12
 LONGEST_INLINE_DIFF = 2000
@@ -27,27 +30,53 @@ _CHECK_LOOKS: dict[str, tuple[Tone, str]] = {
     "failing": ("problem", "done, but not working"),
     "ready": ("working", "done, checking"),
     "verified": ("success", "done"),
+    "reverted": ("warning", "done, then reverted"),
+    "superseded": ("plain", "done, and changed since"),
 }
 
 
 def card(record: PlanRecord) -> Reply:
-    plan = record.plan
-    status, tone, verdict = _LOOKS[record.state]
-    if record.check:
-        tone, verdict = _CHECK_LOOKS[record.check.state]
-    asks = f"{plan.cluster.upper()}: @{plan.requester.name or plan.requester.id} asks to {_lower(title(plan))}"
+    plan, proposed = record.plan, record.state == "proposed"
+    status, tone, headline = _looks(record)
     shown = inline_change(plan)
     change = shown if shown is not None else [paragraph("The whole diff is in the message above.")]
-    request = paragraph(mention(plan.requester), f': "{plan.reason}"' if plan.reason else " asked for this.")
-    proposed = record.state == "proposed"
+    said = (
+        f" asks to undo {plan.undoes}." if plan.undoes else f': "{plan.reason}"' if plan.reason else " asked for this."
+    )
+    request = paragraph(mention(plan.requester), said)
     return Reply(
         status=status,
         tone=tone,
-        headline=f"{plan.cluster.upper()} · {title(plan)}" + (f": {verdict}" if verdict else ""),
-        parts=(request, *change, *_assurance(record)) if proposed else (*_aftermath(record), request, *change),
+        headline=f"{plan.cluster.upper()} · {headline}",
+        parts=(request, *change, _assurance(record)) if proposed else (*_aftermath(record), request, *change),
         buttons=_buttons(record),
         footer=_footer(record),
-        notification=asks if proposed else "",
+        notification=_notification(plan) if proposed else "",
+        plans=(plan.id,),
+    )
+
+
+def copy_of_card(record: PlanRecord) -> Reply:
+    """For an approver elsewhere. What starts a new plan, and what a command printed, stay in the plan's own thread."""
+    silent = tuple(outcome.model_copy(update={"output": ""}) for outcome in record.journal)
+    reply, origin = card(record.but(journal=silent)), record.plan.conversation
+    deciding = [each for each in reply.buttons if isinstance(each.action, Decision) and record.state == "proposed"]
+    where = f"#{origin.channel_name}" if origin.channel_name else "a direct message" if origin.direct else "a channel"
+    footer = (f"Asked in {'a terminal' if origin.platform == 'terminal' else where} · ", *reply.footer)
+    return reply.model_copy(update={"buttons": tuple(deciding), "footer": footer})
+
+
+def second_asking(plan: Plan) -> Reply:
+    confirm = Decision(verb="confirm", plan=plan.id, digest=plan.digest)
+    return Reply(
+        status="question",
+        tone="warning",
+        headline=f"{plan.cluster.upper()} · This cannot be undone",
+        parts=(
+            paragraph(f"It {series(losses(plan), most=10)}."),
+            paragraph(f"Nothing has run. To go ahead, press the button or say `confirm {plan.id}`."),
+        ),
+        buttons=(Button(label=f"Yes, {_doing(plan)}", action=confirm, style="danger"),),
         plans=(plan.id,),
     )
 
@@ -58,12 +87,16 @@ def inline_change(plan: Plan) -> list[Part] | None:
     for step in plan.steps:
         if (brief := brief_lines(step)) is None:
             break
-        lines += [(step_title(step),), *brief] if len(plan.steps) > 1 else brief
+        lines += [(bold(step_title(step)) if brief else step_title(step),), *brief] if len(plan.steps) > 1 else brief
+        if len(lines) > MOST_BRIEF_LINES or sum(len(str(line)) for line in lines) > 2 * LONGEST_INLINE_DIFF:
+            break
     else:
-        if len(lines) <= MOST_BRIEF_LINES and sum(len(str(line)) for line in lines) <= 2 * LONGEST_INLINE_DIFF:
-            return [Paragraph(lines=tuple(lines))] if lines else []
-    text = full_diff(plan)
-    return [Listing(text=text)] if len(text) <= LONGEST_INLINE_DIFF else None
+        return [Paragraph(lines=tuple(lines))] if lines else []
+    text = ""
+    for step in plan.steps:
+        if len(text := f"{text}\n\n{diff(step)}") > LONGEST_INLINE_DIFF:
+            return None
+    return [Listing(text=text.lstrip("\n"))]
 
 
 def diff_reply(plan: Plan) -> Reply:
@@ -72,21 +105,54 @@ def diff_reply(plan: Plan) -> Reply:
     )
 
 
-def _assurance(record: PlanRecord) -> list[Part]:
-    untested = [
-        (f"No dry run for {step.operation.target}: {step.untested}.",) for step in record.plan.steps if step.untested
-    ]
-    return [
-        Paragraph(lines=(*consequence_lines(record.plan), *(untested or [("Dry run passed",)]), *_approvals(record)))
-    ]
+def _looks(record: PlanRecord) -> tuple[Status, Tone, str]:
+    status, tone, verdict = _LOOKS[record.state]
+    if check := record.check:
+        tone, verdict = _CHECK_LOOKS[check.state]
+        if check.final and tone == "working":
+            tone, verdict = "warning", "done, not verified"
+        unwell = [step.operation.target.name for step in record.plan.steps if step.unwell and step.after]
+        if check.settled and unwell:
+            return status, tone, f"{series(list(dict.fromkeys(unwell)), most=3)} recovered"
+    return status, tone, title(record.plan) + (f": {verdict}" if verdict else "")
+
+
+def _notification(plan: Plan) -> str:
+    health = plan.steps[0].health if len(plan.steps) == 1 else ""
+    asks = f"{plan.cluster.upper()}: @{plan.requester.name or plan.requester.id} asks to {_lower(title(plan))}"
+    return f"{asks} ({health})" if health else asks
+
+
+def _assurance(record: PlanRecord) -> Paragraph:
+    plan = record.plan
+    lines = consequence_lines(plan)
+    if lost := losses(plan):
+        lines.append((bold("Irreversible:"), f" {series(lost, most=5)}. Approving asks twice."))
+    for why in dict.fromkeys(step.untested for step in plan.steps if step.untested):
+        targets = [str(step.operation.target) for step in plan.steps if step.untested == why]
+        lines.append((f"No dry run for {series(targets, most=3)}: {why}.",))
+    risk, why = greatest_hazard(plan.steps)
+    tested = sum(not step.untested for step in plan.steps)
+    dry_run = "Dry run passed" if tested == len(plan.steps) else "The rest passed a dry run" if tested else ""
+    facts = [f"{risk.capitalize()} risk" + (f" ({why})" if why else ""), dry_run, _undo_words(plan)]
+    lines.append((" · ".join(filter(None, facts)),))
+    return Paragraph(lines=(*lines, *([(record.note,)] if record.note else []), *map(_approval, record.votes)))
+
+
+def _undo_words(plan: Plan) -> str:
+    reasons = [why for step in plan.steps if (why := no_undo(step))]
+    if not reasons:
+        return "Undo available"
+    if len(reasons) < len(plan.steps):
+        return f"No undo for {count(len(reasons), 'step')}: {reasons[0]}"
+    return "No undo" if losses(plan) else f"No undo: {reasons[0]}"
 
 
 def _aftermath(record: PlanRecord) -> list[Part]:
-    lines = _approvals(record)
+    lines = [*map(_approval, record.votes)]
     if record.ended_by:
-        lines.append(
-            (f"{record.state.capitalize()} by ", mention(record.ended_by), f": {record.note}" if record.note else ".")
-        )
+        reason = f": {record.note}" if record.note else "."
+        lines.append((f"{record.state.capitalize()} by ", mention(record.ended_by), reason))
     elif record.note:
         lines.append((record.note,))
     if record.check:
@@ -97,8 +163,10 @@ def _aftermath(record: PlanRecord) -> list[Part]:
     return parts + [Listing(text=outcome.output, keep="end") for outcome in record.journal if outcome.output]
 
 
-def _approvals(record: PlanRecord) -> list[Line]:
-    return [("Approved by ", mention(vote.sender), f" at {clock(vote.at)}.") for vote in record.votes]
+def _approval(vote: Vote) -> Line:
+    if vote.emergency:
+        return (bold("Break-glass"), " by ", mention(vote.sender), f' at {clock(vote.at)}: "{vote.emergency}"')
+    return ("Approved by ", mention(vote.sender), f" at {clock(vote.at)}.")
 
 
 def _check_sentence(check: Check) -> str:
@@ -106,26 +174,32 @@ def _check_sentence(check: Check) -> str:
 
 
 def _journal(record: PlanRecord) -> list[Line]:
+    steps, journal = record.plan.steps, record.journal
+    if record.state == "running" and len(steps) > MOST_BRIEF_LINES:
+        return [(f"{(len(journal) - 1) // 10 * 10} of {len(steps)} steps done",)]  # an edit for every ten
     words = {"sent": "running", "done": "done", "failed": "failed", "unknown": "outcome unknown"}
-    results = [f"{words[outcome.state]}. {outcome.detail}".rstrip(". ") for outcome in record.journal]
-    results += ["waiting" if record.state == "running" else "not run"] * (len(record.plan.steps) - len(results))
-    return [(f"{step_title(step)}: {result}",) for step, result in zip(record.plan.steps, results, strict=True)]
+    results = [f"{words[outcome.state]}. {outcome.detail}".rstrip(". ") for outcome in journal]
+    results += ["waiting" if record.state == "running" else "not run"] * (len(steps) - len(results))
+    return [(f"{step_title(step)}: {result}",) for step, result in zip(steps, results, strict=True)]
 
 
 def _buttons(record: PlanRecord) -> tuple[Button, ...]:
-    plan = record.plan
-    about = {"plan": plan.id, "digest": plan.digest}
+    plan, check = record.plan, record.check
     if record.state == "proposed":
-        label = f"Approve: {_lower(plan_action(plan)).removesuffix(' in')} on {plan.cluster}"
+        about = {"plan": plan.id, "digest": plan.digest}
+        approval = Decision(verb="approve", **about)
         return (
-            Button(label=label, action=Decision(verb="approve", **about), style="primary"),
+            Button(label=f"Approve: {_doing(plan)}", action=approval, style="danger" if losses(plan) else "primary"),
             Button(label="Reject", action=Decision(verb="reject", **about)),
             Button(label="Full diff", action=Decision(verb="diff", **about)),
             *offer_buttons(plan),
         )
     if record.state in ("stale", "expired"):
-        return (Button(label="Preview again", action=Decision(verb="refresh", **about)),)
-    return offer_buttons(plan, done=True) if record.state == "done" else ()
+        return (Button(label="Preview again", action=Decision(verb="refresh", plan=plan.id)),)
+    if check and check.state in ("reverted", "superseded"):
+        return ()
+    undo = [Button(label="Undo", action=Decision(verb="undo", plan=plan.id))] if can_undo(record) else []
+    return (*undo, *(offer_buttons(plan, done=True) if record.state == "done" else ()))
 
 
 def _footer(record: PlanRecord) -> Line:
@@ -134,6 +208,10 @@ def _footer(record: PlanRecord) -> Line:
         return (plan.id,)
     actor = plan.run_as.user if plan.run_as else mention(plan.requester)
     return ("Runs as ", actor, f" · needs {record.needs} · expires {clock(record.expires)} · {plan.id}")
+
+
+def _doing(plan: Plan) -> str:
+    return f"{_lower(plan_action(plan)).removesuffix(' in').removesuffix(' on')} on {plan.cluster}"
 
 
 def _lower(text: str) -> str:

@@ -36,7 +36,7 @@ def essence(obj: Json, keep_status: bool = False) -> Json:
 def changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Change]:
     if before == after:
         return
-    old, new = _children(before), _children(after)
+    old, new = children(before), children(after)
     whole_item = bool(path) and path[-1].startswith("[") and None in (before, after)
     same_shape = before is None or after is None or type(before) is type(after)
     if old is None or new is None or whole_item or not same_shape or not (old or new) or _reordered(before, old, new):
@@ -48,11 +48,12 @@ def changes(before: Any, after: Any, path: tuple[str, ...] = ()) -> Iterator[Cha
 
 def value_at(obj: Any, path: tuple[str, ...]) -> Any:
     for key in path:
-        obj = (_children(obj) or {}).get(key)
+        obj = (children(obj) or {}).get(key)
     return obj
 
 
-def _children(value: Any) -> Json | None:
+def children(value: Any) -> Json | None:
+    """By their keys in a path; `None` for a value that is only ever compared whole."""
     if value is None or isinstance(value, dict):
         return value or {}
     if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):

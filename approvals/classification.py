@@ -1,33 +1,143 @@
-"""What an operation is, and how risky. Computed from the operation alone, so nobody's description of it counts."""
+"""What a step does, and how risky that is. Both come from its previewed effect, so phrasing it otherwise changes
+nothing: a patch or an apply that moves `replicas` is a scale."""
 
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from approvals.changes import Change
+from approvals.plan import Step
+from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
-from cluster.operations import Delete, Evict, Exec, Operation, Patch
+from cluster.operations import Apply, Delete, Evict, Exec, Operation, Patch
 from cluster.revisions import HISTORY_KINDS
 from core.config import Risk, Verb
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
+LAST_APPLIED_PATH = ("metadata", "annotations", LAST_APPLIED)
 
-_SENSITIVE_KINDS = ("Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy", "PersistentVolumeClaim")
+_POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
+_ACCESS_KINDS = ("Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy")
+_PRIVILEGES = ("privileged", "hostPath", "hostNetwork", "hostPID", "hostIPC", "allowPrivilegeEscalation")
+_RISKS: tuple[Risk, ...] = ("low", "medium", "high")
+
+
+class Deed(NamedTuple):
+    """A verb on a kind, as the rules see it."""
+
+    verb: Verb
+    kind: tuple[str, ...]  # all its names, in lower case
+    namespace: str | None  # empty for a cluster-scoped object; `None` for every namespace at once
+
+
+class Hazard(NamedTuple):
+    risk: Risk
+    why: str = ""
 
 
 def verb_of(operation: Operation) -> Verb:
+    """As it was phrased."""
     if not isinstance(operation, Patch):
         return operation.type
     if operation.subresource == "scale":
         return "scale"
     if operation.copied_from and operation.target.kind in HISTORY_KINDS:
         return "rollback"
-    stamp = dig(operation.body, "spec", "template", "metadata", "annotations", RESTARTED_AT)
+    stamp = dig(operation.body, *_POD_ANNOTATIONS, RESTARTED_AT)
     restart = {"spec": {"template": {"metadata": {"annotations": {RESTARTED_AT: stamp}}}}}
-    return "restart" if operation.body == restart else "patch"
+    return "restart" if stamp and operation.body == restart else "patch"
 
 
-def risk_of(operation: Operation) -> Risk:
-    target, verb = operation.target, verb_of(operation)
+def possible_verbs(operation: Operation) -> tuple[Verb, ...]:
+    """What it may turn out to be, before its preview."""
+    verb = verb_of(operation)
+    if isinstance(operation, Apply):
+        return ("create", "patch", "scale", "restart")
+    return ("patch", "scale", "restart") if verb == "patch" else (verb,)
+
+
+def verbs_of(step: Step) -> tuple[Verb, ...]:
+    if step.uid is None:
+        return ("create",)
+    if not step.changes or verb_of(step.operation) == "rollback":
+        return (verb_of(step.operation),)
+    meant = [change for change in step.changes if change.path != LAST_APPLIED_PATH] or step.changes
+    return tuple(dict.fromkeys(map(_verb_of_change, meant)))
+
+
+def deeds(step: Step) -> list[Deed]:
+    return [Deed(verb, step.kind_names, namespace_for_rules(step.operation)) for verb in verbs_of(step)]
+
+
+def implied_deeds(step: Step) -> Iterator[Deed]:
+    """What the cluster goes on to do because of the step, which a rule may have meant to govern."""
+    operation, namespace = step.operation, namespace_for_rules(step.operation)
+    kind = operation.target.kind
     if isinstance(operation, Delete | Evict):
-        return "medium" if target.kind == "Pod" else "high"
-    if isinstance(operation, Exec) or not target.namespace or target.kind in _SENSITIVE_KINDS:
-        return "high"
-    if target.namespace.startswith("kube-") or dig(operation.body, "spec", "replicas") == 0:
-        return "high"
-    return "low" if verb in ("scale", "restart") else "medium"
+        yield from (Deed("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
+        if kind == "Pod":
+            yield Deed("evict" if isinstance(operation, Delete) else "delete", step.kind_names, namespace)
+    if step.loss and kind == "StatefulSet":
+        yield Deed("delete", ("persistentvolumeclaim", "persistentvolumeclaims", "pvc"), namespace)
+    if _changes_owner(step):
+        yield Deed("delete", step.kind_names, namespace)
+    template = [change.path for change in step.changes if change.path[:2] == _POD_ANNOTATIONS[:2]]
+    if template and all(path[:4] == _POD_ANNOTATIONS for path in template):
+        yield Deed("restart", step.kind_names, namespace)
+    if kind == "HorizontalPodAutoscaler" and step.after:
+        yield from (Deed("scale", names, namespace) for names in step.contents)
+
+
+def namespace_for_rules(operation: Operation) -> str:
+    target = operation.target
+    return target.name if (target.api_version, target.kind) == ("v1", "Namespace") else target.namespace
+
+
+def hazard_of(step: Step) -> Hazard:
+    operation, target = step.operation, step.operation.target
+    removes = isinstance(operation, Delete | Evict)
+    grave = {
+        "loses data": bool(step.loss),
+        "runs a command": isinstance(operation, Exec),
+        "deletes": removes and target.kind != "Pod",
+        "reaches the whole cluster": not target.namespace,
+        "is in a system namespace": target.namespace.startswith("kube-"),
+        "changes access or secrets": target.kind in _ACCESS_KINDS,
+        "changes storage": target.kind == "PersistentVolumeClaim",
+        "stops every pod": any(each.path == ("spec", "replicas") and each.after == 0 for each in step.changes),
+        "gives pods privileges": _adds_privileges(step),
+        "changes an owner": _changes_owner(step),
+    }
+    if why := next((why for why, holds in grave.items() if holds), ""):
+        return Hazard("high", why)
+    return Hazard("low" if set(verbs_of(step)) <= {"scale", "restart"} else "medium")
+
+
+def greatest_hazard(steps: tuple[Step, ...]) -> Hazard:
+    return max(map(hazard_of, steps), key=lambda hazard: _RISKS.index(hazard.risk))
+
+
+def _verb_of_change(change: Change) -> Verb:
+    if change.path == ("spec", "replicas"):
+        return "scale"
+    return "restart" if change.path == (*_POD_ANNOTATIONS, RESTARTED_AT) else "patch"
+
+
+def _changes_owner(step: Step) -> bool:
+    """The garbage collector deletes an object whose owner does not exist."""
+    return any(change.path[:2] == ("metadata", "ownerReferences") for change in step.changes)
+
+
+def _adds_privileges(step: Step) -> bool:
+    if step.before is None:
+        return _privileged(step.after)
+    return any(
+        change.after and (_privileged(change.after) or {*_PRIVILEGES, "serviceAccountName"} & {*change.path})
+        for change in step.changes
+    ) or any(change.after and change.path[-2:] == ("capabilities", "add") for change in step.changes)
+
+
+def _privileged(value: Any) -> bool:
+    if isinstance(value, dict):
+        granted = any(value.get(key) for key in _PRIVILEGES) or dig(value, "capabilities", "add")
+        return bool(granted) or any(map(_privileged, value.values()))
+    return isinstance(value, list) and any(map(_privileged, value))

@@ -2,21 +2,28 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from approvals import ledger
+from approvals.audience import approver_chats, places_seen_from
+from approvals.freezes import require_unfrozen
+from approvals.notices import glass_broken
 from approvals.plan import PlanRecord, Vote
-from approvals.policy import Terms, terms_for
+from approvals.policy import Terms, may_break_glass, terms_for
+from approvals.reversibility import losses
 from core.access import Caller, identify
 from core.errors import KubehandError, Refusal
 from core.leases import Lease, leased
 from core.records import load
-from core.request import Decision, Sender
+from core.request import Decision, Request
 from core.runtime import Runtime
 from core.wording import shorten
 
+MOST_COPIES = 50
+
 _LEASE_WAIT = 20  # longer than a dead holder's lease lasts
 _HEAD_START = 1  # seconds for which the deciding worker may run the plan itself before the sweeper wakes another
+_DELIVERY_WAIT = 2  # an edge notes a delivery just after it makes it
 
 
 def find_plan(runtime: Runtime, decision: Decision) -> PlanRecord:
@@ -28,63 +35,140 @@ def find_plan(runtime: Runtime, decision: Decision) -> PlanRecord:
     return record
 
 
-def approve(runtime: Runtime, sender: Sender, decision: Decision) -> PlanRecord:
-    voter = identify(runtime, sender)
+def approve(runtime: Runtime, request: Request, decision: Decision, emergency: str = "") -> PlanRecord:
+    """`emergency` is a reason to break the glass. A first yes to an irreversible change only joins `unconfirmed`."""
+    sender, voter = request.sender, identify(runtime, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record = lease.record
+        first = next((vote for vote in record.unconfirmed if vote.sender.key == sender.key), None)
+        confirms = decision.verb == "confirm"
+        emergency = first.emergency if first and confirms else shorten(emergency, 500)
         terms, requester = terms_of(runtime, record), identify(runtime, record.plan.requester)
-        if not terms.counts(voter, requester):
-            own = "You cannot approve your own request" if terms.is_approver(voter) else "You cannot approve this"
-            raise Refusal(f"{own}; it needs {terms.needs}.")
-        earlier = voters(runtime, record)
-        if voter.name in {each.name for each in earlier}:
-            raise Refusal(f"You have approved this already; it needs {terms.needs}.")
-        record = record.but(votes=(*record.votes, Vote(sender=sender, at=time.time(), digest=record.plan.digest)))
-        if terms.satisfied_by([*earlier, voter], requester):
-            ledger.release(runtime, lease, record.but(state="approved"), time.time() + _HEAD_START)
-        else:
-            ledger.release(runtime, lease, record, record.expires)
+        _require_entitled(runtime, record, terms, voter, bool(emergency))
+        _require_shown(runtime, record, request, decision)
+        vote = Vote(sender=sender, at=time.time(), digest=record.plan.digest, emergency=emergency)
+        others = tuple(each for each in record.unconfirmed if each is not first)
+        if losses(record.plan) and not (confirms and (first or sender.platform == "terminal")):
+            ledger.release(runtime, lease, record.but(unconfirmed=(*others, vote)))
+            return lease.record
+        record = record.but(votes=(*record.votes, vote), unconfirmed=others, needs=terms.needs(requester))
+        if emergency or terms.satisfied_by(voters(runtime, record), requester):
+            record = record.but(state="approved", note="")
+        told = approver_chats(runtime.store, runtime.config(), terms.rules, but=sender) if emergency else ()
+        alarms = glass_broken(record, vote, told) if emergency else []
+        ledger.release(runtime, lease, record, *alarms, due=time.time() + _HEAD_START)
         return lease.record
 
 
-def reject(runtime: Runtime, sender: Sender, decision: Decision) -> PlanRecord:
+def reject(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord:
     """An approver rejects; the requester cancels."""
-    person = identify(runtime, sender)
+    person = identify(runtime, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record = lease.record
-        if terms_of(runtime, record).is_approver(person):
+        own = is_requester(runtime, record, person)
+        if is_approver(runtime, record, person) and not (own and runtime.config()):
             state = "rejected"
-        elif person.name == identify(runtime, record.plan.requester).name:
+        elif own:
             state = "cancelled"
         else:
             raise Refusal(f"Only the requester or an approver ({record.needs}) can reject this.")
-        ledger.release(runtime, lease, record.but(state=state, ended_by=sender, note=shorten(decision.reason, 500)))
+        ended = record.but(state=state, ended_by=request.sender, note=shorten(decision.reason, 500))
+        ledger.release(runtime, lease, ended)
         return lease.record
 
 
-def expire_if_due(runtime: Runtime, lease: Lease[PlanRecord]) -> bool:
-    if time.time() < lease.record.expires:
-        return False
-    ledger.release(
-        runtime, lease, lease.record.but(state="expired", note="Nobody approved it in time, so nothing was changed.")
-    )
-    return True
+def show_here(runtime: Runtime, request: Request, decision: Decision) -> None:
+    """Puts a copy of a waiting plan's card in the request's thread, where it can then be approved."""
+    with _open_for_decision(runtime, decision) as lease:
+        record = lease.record
+        if len(record.copies) >= MOST_COPIES:
+            raise Refusal(f"{record.id} is shown in {MOST_COPIES} places already; use one of those.")
+        ledger.release(runtime, lease, record.but(copies=(*record.copies, request.conversation)))
+
+
+def keep_waiting(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
+    """Expires a proposed plan, or reminds its approvers, if it is time to."""
+    if not _expire_if_due(runtime, lease) and time.time() >= (ledger.next_reminder(lease.record) or float("inf")):
+        ledger.release(runtime, lease, lease.record.but(reminded=True))
+
+
+def require_consent(runtime: Runtime, record: PlanRecord, requester: Caller) -> Terms:
+    """Checks an approved plan against the config and the freezes as they are now."""
+    plan, terms, last = record.plan, terms_of(runtime, record), record.votes[-1]
+    if last.emergency and last.digest == plan.digest:
+        if not may_break_glass(runtime.config(), plan.cluster, identify(runtime, last.sender)):
+            raise Refusal("The rules changed after the glass was broken, and no longer allow that.")
+        return terms
+    require_unfrozen(runtime.store, plan.cluster, (step.operation for step in plan.steps))
+    if not terms.satisfied_by(voters(runtime, record), requester):
+        raise Refusal(f"The rules changed after the approval; this now needs {terms.needs(requester)}.")
+    return terms
 
 
 def terms_of(runtime: Runtime, record: PlanRecord) -> Terms:
     """What the config asks for now, which may not be what it asked for when the plan was made."""
-    return terms_for(runtime.config(), record.plan.cluster, [step.operation for step in record.plan.steps])
+    return terms_for(runtime.config(), record.plan.cluster, record.plan.steps)
 
 
 def voters(runtime: Runtime, record: PlanRecord) -> list[Caller]:
     """Those who approved exactly this plan, and whom the config still knows."""
-    known = []
+    known, digest = [], record.plan.digest
     for vote in record.votes:
-        try:
-            known += [identify(runtime, vote.sender)] if vote.digest == record.plan.digest else []
-        except Refusal:
-            continue
+        with suppress(Refusal):
+            known += [identify(runtime, vote.sender)] if vote.digest == digest else []
     return known
+
+
+def is_requester(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
+    with suppress(Refusal):
+        return person.name == identify(runtime, record.plan.requester).name
+    return False
+
+
+def is_approver(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
+    with suppress(Refusal):  # the rules may have come to forbid it
+        return terms_of(runtime, record).is_approver(person)
+    return False
+
+
+def _require_entitled(runtime: Runtime, record: PlanRecord, terms: Terms, voter: Caller, emergency: bool) -> None:
+    plan, config = record.plan, runtime.config()
+    requester = identify(runtime, plan.requester)
+    needs = terms.needs(requester)
+    if emergency:
+        if not may_break_glass(config, plan.cluster, voter):
+            why = "You may not break the glass here" if config and config.break_glass else "Break-glass is not enabled"
+            raise Refusal(f"{why}; this needs {needs}.")
+        return
+    if not terms.counts(voter, requester):
+        own = "You cannot approve your own request" if voter.name == requester.name else "You cannot approve this"
+        raise Refusal(f"{own}; it needs {needs}.")
+    earlier = voters(runtime, record)
+    if voter.name in {each.name for each in earlier} and not terms.satisfied_by(earlier, requester):
+        raise Refusal(f"You have approved this already; it needs {needs}.")
+    require_unfrozen(runtime.store, plan.cluster, (step.operation for step in plan.steps))
+
+
+def _require_shown(runtime: Runtime, record: PlanRecord, request: Request, decision: Decision) -> None:
+    """A card gets its buttons only after its diff is delivered. Typed approvals are held to the same."""
+    if decision.digest or request.sender.platform == "terminal":
+        return
+    places = places_seen_from(record, request)
+    if not places:
+        raise Refusal(f"{record.id} has not been shown here. Approve it in its channel, or DM me `show {record.id}`.")
+    deadline = time.monotonic() + _DELIVERY_WAIT
+    while not any(ledger.was_delivered(runtime.store, record.plan, place) for place in places):
+        if time.monotonic() > deadline:
+            raise Refusal(f"The whole diff of {record.id} has not been delivered here, so it cannot be approved yet.")
+        time.sleep(0.05)
+
+
+def _expire_if_due(runtime: Runtime, lease: Lease[PlanRecord]) -> bool:
+    if time.time() < lease.record.expires:
+        return False
+    note = "It was not approved in time, so nothing was changed."
+    ledger.release(runtime, lease, lease.record.but(state="expired", note=note))
+    return True
 
 
 @contextmanager
@@ -95,7 +179,7 @@ def _open_for_decision(runtime: Runtime, decision: Decision) -> Iterator[Lease[P
         with leased(runtime.store, PlanRecord, decision.plan, wait=0.1) as lease:
             if lease:
                 if lease.record.state == "proposed":
-                    expire_if_due(runtime, lease)
+                    _expire_if_due(runtime, lease)
                 _require_proposed(lease.record)
                 yield lease
                 return
@@ -104,5 +188,5 @@ def _open_for_decision(runtime: Runtime, decision: Decision) -> Iterator[Lease[P
 
 def _require_proposed(record: PlanRecord) -> None:
     if record.state != "proposed":
-        what = "was approved already" if record.votes and not record.ended_by else f"is {record.state}"
-        raise Refusal(f"{record.id} {'has expired' if record.state == 'expired' else what}, so I did nothing.")
+        ended = {"expired": "has expired", "rejected": "was rejected", "cancelled": "was cancelled"}
+        raise Refusal(f"{record.id} {ended.get(record.state, 'was approved already')}, so I did nothing.")

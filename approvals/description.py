@@ -1,95 +1,165 @@
 """A plan in words and as a diff, computed from its operations and their previews and from nothing else."""
 
 import difflib
+import re
 import shlex
 from typing import Any
 
 import orjson
 
 from approvals.changes import Change
-from approvals.classification import verb_of
+from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
-from cluster.operations import Exec
+from cluster.objects import containers, dig, pod_spec, pod_spec_path
+from cluster.operations import Delete, Evict, Exec, Patch
 from core.reply import Line, code, plain
 from core.wording import count, shorten
 from core.yaml_text import dump
 
 LONGEST_VALUE = 80
 
-_ACTIONS = {"rollback": "Roll back", "patch": "Change", "apply": "Change", "exec": "Run a command in"}
+_ACTIONS = {"rollback": "Roll back", "patch": "Change", "exec": "Run a command in"}
+_SWITCHES: dict[tuple[str, tuple[str, ...]], tuple[str, str]] = {
+    ("Node", ("spec", "unschedulable")): ("Uncordon", "Cordon"),
+    ("Deployment", ("spec", "paused")): ("Resume", "Pause"),
+    ("CronJob", ("spec", "suspend")): ("Resume", "Suspend"),
+}
+_LABELS = [
+    (re.compile(pattern), label)
+    for pattern, label in (
+        (r"resources\.(limit|request)s\.(.+)", r"\2 \1"),
+        (r"env\[(.+)\](?:\.value)?", r"env \1"),
+        (rf"template\.metadata\.annotations\.{re.escape(RESTARTED_AT)}", "restarted at"),
+        (r"template\.metadata\.(label|annotation)s\.(.+)", r"pod \1 \2"),
+        (r"metadata\.(label|annotation)s\.(.+)", r"\1 \2"),
+    )
+]
 
 
 def action(step: Step) -> str:
-    verb = verb_of(step.operation)
-    return "Create" if step.uid is None else _ACTIONS.get(verb, verb.capitalize())
+    operation, verbs = step.operation, verbs_of(step)
+    if len(step.changes) == 1 and (words := _SWITCHES.get((operation.target.kind, step.changes[0].path))):
+        return words[bool(step.changes[0].after)]
+    if isinstance(operation, Patch) and operation.subresource == "approval":
+        return "Decide on"
+    return _ACTIONS.get(verbs[0], verbs[0].capitalize()) if len(verbs) == 1 else "Change"
 
 
 def step_title(step: Step) -> str:
     target = step.operation.target
     title = f"{action(step)} {target.place if target.kind == 'Deployment' and step.changes else target}"
-    return f"{title} to {step.changes[0].after}" if verb_of(step.operation) == "scale" else title
+    return f"{title} to {dig(step.after, 'spec', 'replicas')}" if action(step) == "Scale" else title
 
 
 def plan_action(plan: Plan) -> str:
     actions = {action(step) for step in plan.steps}
-    return actions.pop() if len(actions) == 1 else "Change"
+    return "Drain" if actions == {"Cordon", "Evict"} else actions.pop() if len(actions) == 1 else "Change"
 
 
 def title(plan: Plan) -> str:
     if len(plan.steps) == 1:
         return step_title(plan.steps[0])
-    kinds = {step.operation.target.kind for step in plan.steps}
-    namespaces = {step.operation.target.namespace for step in plan.steps}
-    things = count(len(plan.steps), f"{kinds.pop()} object" if len(kinds) == 1 else "object")
-    return f"{plan_action(plan)} {things}" + (
-        f" in {namespaces.pop()}" if len(namespaces - {""}) == 1 == len(namespaces) else ""
-    )
+    targets, verb = [step.operation.target for step in plan.steps], plan_action(plan)
+    if verb == "Drain":
+        nodes = [target.name for target in targets if target.kind == "Node"]
+        named = f"Node {nodes[0]}" if len(nodes) == 1 else count(len(nodes), "node")
+        return f"Drain {named}, evicting {count(len(targets) - len(nodes), 'pod')}"
+    kinds, namespaces = {target.kind for target in targets}, {target.namespace for target in targets}
+    things = count(len(targets), f"{kinds.pop()} object" if len(kinds) == 1 else "object")
+    deleted = sum(isinstance(step.operation, Delete) for step in plan.steps) if verb == "Change" else 0
+    place = f" in {namespaces.pop()}" if len(namespaces - {""}) == 1 == len(namespaces) else ""
+    return f"{verb} {things}{place}" + (f", deleting {deleted}" if deleted else "")
 
 
 def brief_lines(step: Step) -> list[Line] | None:
     """The whole of a step's effect as `field old → new` lines; `None` if only a diff can show it."""
-    if isinstance(step.operation, Exec):
-        return [(f"In container {step.operation.container}: ", code(shlex.join(step.operation.command)))]
-    if step.after is None:
-        return []
-    values = [_value(side) for change in step.changes for side in (change.before, change.after)]
-    if not step.changes or any(len(value) > LONGEST_VALUE or "\n" in value for value in values):
-        return None
-    revisions: list[Line] = [("Revision {} → {}".format(*step.revisions),)] if step.revisions else []
-    return revisions + [
-        (f"{_label(change)} ", code(_value(change.before)), " → ", code(_value(change.after)))
-        for change in step.changes
-    ]
+    operation = step.operation
+    if isinstance(operation, Exec):
+        command = shlex.join(operation.command)
+        return [(f"In container {operation.container}: ", code(command))] if command.isprintable() else None
+    if isinstance(operation, Delete | Evict):
+        return [(option,) for option in _removal_options(operation)]
+    lines: list[Line] = [("Revision {} → {}".format(*step.revisions),)] if step.revisions else []
+    for change in step.changes:
+        if change.path == LAST_APPLIED_PATH and len(step.changes) > 1:
+            lines.append(("kubectl's last-applied annotation is updated",))
+            continue
+        label, (before, after) = field_label(step, change), _values(change)
+        if any(len(text) > LONGEST_VALUE or not text.isprintable() for text in (label, before, after)):
+            return None
+        lines.append((f"{label} ", code(before), " → ", code(after)))
+    return lines or None
 
 
 def change_texts(step: Step) -> list[str]:
     lines = brief_lines(step)
-    return [shorten(plain(line), 500) for line in lines] if lines else [_label(change) for change in step.changes]
+    texts = map(plain, lines) if lines else (field_label(step, change) for change in step.changes)
+    return [shorten(text, 500) for text in texts]
+
+
+def field_label(step: Step, change: Change) -> str:
+    """ "memory limit" for `spec.template.spec.containers[app].resources.limits.memory`."""
+    path, pods = change.path, pod_spec_path(step.operation.target.kind)
+    prefix = next((each for each in (pods, ("spec",)) if path[: len(each)] == each and path != each), ())
+    path, container = path[len(prefix) :], ""
+    if prefix == pods and path[0] in ("containers", "initContainers") and len(path) > 2:
+        several = len(containers(pod_spec(step.after or {}))) > 1
+        path, container = path[2:], f"{path[1].strip('[]')}: " if several else ""
+    field = Change(path=path).field
+    return container + next((match.expand(label) for each, label in _LABELS if (match := each.fullmatch(field))), field)
 
 
 def diff(step: Step) -> str:
-    if isinstance(step.operation, Exec):
-        return f"# {step_title(step)}, container {step.operation.container}\n$ {shlex.join(step.operation.command)}"
-    before, after = (dump(side).splitlines() if side else [] for side in (step.before, step.after))
+    operation, heading = step.operation, f"# {step_title(step)}"
+    if isinstance(operation, Exec):
+        return f"{heading}, container {operation.container}\n$ " + shlex.join(operation.command).replace("\n", "\n> ")
+    if isinstance(operation, Delete | Evict):
+        heading = ". ".join([heading, *_removal_options(operation)])
+        if operation.target.kind == "Pod":
+            return heading
+    before, after = (dump(side).split("\n")[:-1] if side else [] for side in (step.before, step.after))
     lines = list(difflib.unified_diff(before, after, lineterm="", n=3))[2:]
-    return "\n".join([f"# {step_title(step)}", *("  …" if line.startswith("@@") else line for line in lines[1:])])
+    shown = (_whereabouts(line, before) if line.startswith("@@") else line for line in lines)
+    return "\n".join([heading, *filter(None, shown)])
 
 
 def full_diff(plan: Plan) -> str:
     return "\n\n".join(map(diff, plan.steps))
 
 
-def _value(value: Any) -> str:
-    return "(none)" if value is None else value if isinstance(value, str) and value else orjson.dumps(value).decode()
+def _whereabouts(hunk: str, lines: list[str]) -> str:
+    """The keys that a hunk lies under, in place of its line numbers."""
+    start = max(0, int(re.split(r"[-, ]+", hunk)[1]) - 1)
+    keys: list[str] = []
+    depth = None
+    for line in reversed(lines[: start + 1]):
+        text = line.lstrip(" -")
+        indent = len(line) - len(text)
+        if text and (depth is None or indent < depth):
+            keys += [] if depth is None else [text.partition(":")[0]]
+            depth = indent
+    return f"… {'.'.join(reversed(keys))}".rstrip() if start else ""
 
 
-def _label(change: Change) -> str:
-    """A field's path without the prefixes that say nothing, such as `spec.template.spec.containers`."""
-    path = list(change.path)
-    for prefix in (["spec", "template", "spec"], ["spec"], ["metadata"]):
-        if path[: len(prefix)] == prefix and len(path) > len(prefix):
-            del path[: len(prefix)]
-            break
-    if path[0] == "containers" and len(path) > 2:
-        return f"{path[1].strip('[]')}: {Change(path=tuple(path[2:])).field}"
-    return Change(path=tuple(path)).field
+def _removal_options(operation: Delete | Evict) -> list[str]:
+    options = [] if operation.grace_seconds is None else [f"Grace period: {operation.grace_seconds} s"]
+    cascade = operation.propagation if isinstance(operation, Delete) else ""
+    return options + {"Orphan": ["What it owns is left behind"], "Foreground": ["What it owns goes first"]}.get(
+        cascade, []
+    )
+
+
+def _values(change: Change) -> tuple[str, str]:
+    before, after = (_value(side, change) for side in (change.before, change.after))
+    (old, _, old_tag), (new, _, new_tag) = before.rpartition(":"), after.rpartition(":")
+    same_image = change.path[-1] == "image" and old and old == new and "/" not in old_tag + new_tag
+    return (old_tag, new_tag) if same_image else (before, after)
+
+
+def _value(value: Any, change: Change) -> str:
+    if change.path[-2:-1] == ("env",) and isinstance(value, dict) and set(value) == {"name", "value"}:
+        value = value["value"]
+    if value is None:
+        return "(none)"
+    ambiguous = not isinstance(value, str) or value in ("", "(none)") or value != value.strip()
+    return orjson.dumps(value).decode() if ambiguous else str(value)

@@ -5,22 +5,26 @@ Every target is checked before anything is written. Each write is journalled, th
 """
 
 import time
+from contextlib import suppress
 
 from approvals import ledger
-from approvals.deciding import terms_of, voters
+from approvals.changes import changes
+from approvals.deciding import require_consent
 from approvals.effects import has_taken_effect
 from approvals.plan import Outcome, PlanRecord, Step
-from approvals.preview import ATTEMPTS, Stale, recheck
-from cluster.errors import Conflict, OutcomeUnknown
+from approvals.preview import ATTEMPTS, Stale, compared, recheck
+from cluster.errors import ClusterError, Conflict, NotFound, OutcomeUnknown
+from cluster.objects import dig
 from cluster.operations import Exec
 from cluster.writer import Writer, open_writer
 from core.access import resolve_access
-from core.errors import KubehandError, Refusal
+from core.errors import KubehandError
 from core.leases import Lease
 from core.runtime import Runtime
 from core.values import Json
 from core.wording import duration
 
+SETTLING = 10  # seconds for which a step waits for what an earlier one has set going
 LATEST_START = 10 * 60  # consent given in an incident does not hold for whenever a worker next comes up
 
 
@@ -29,13 +33,15 @@ def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
     record = lease.record
     try:
         writer = _authorised_writer(runtime, record)
-        checked = [recheck(writer, step) if not step.untested or step.uid else None for step in record.plan.steps]
+        checked = [_checked(writer, step) for step in record.plan.steps]
     except KubehandError as error:
         state = "stale" if isinstance(error, Stale) else "failed"
         ledger.release(runtime, lease, record.but(state=state, note=f"{error} Nothing was changed."))
         return
-    record = record.but(state="running", started=time.time())
+    record = record.but(state="running", started=time.time(), acted_as=writer.user)
     for step, current in zip(record.plan.steps, checked, strict=True):
+        if step.uid is None and step.untested:
+            _await_prerequisites(writer, step)
         ledger.save(runtime, lease, record.but(journal=(*record.journal, Outcome(state="sent"))))
         record = record.but(journal=(*record.journal, _run(writer, step, current)))
         if record.journal[-1].state != "done":
@@ -65,15 +71,37 @@ def writer_for(runtime: Runtime, record: PlanRecord) -> Writer:
 
 
 def _authorised_writer(runtime: Runtime, record: PlanRecord) -> Writer:
-    plan, terms = record.plan, terms_of(runtime, record)
-    requester = resolve_access(runtime, plan.requester, plan.conversation).caller
-    if not terms.satisfied_by(voters(runtime, record), requester):
-        raise Refusal(f"The rules changed after the approval; this now needs {terms.needs}.")
+    plan = record.plan
+    terms = require_consent(runtime, record, resolve_access(runtime, plan.requester, plan.conversation).caller)
     if terms.run_as != plan.run_as:
         raise Stale("The rules now run this as someone else than the card showed.")
     if (waited := time.time() - record.votes[-1].at) > LATEST_START:
         raise Stale(f"No worker took this up until {duration(waited)} after its approval.")
     return writer_for(runtime, record)
+
+
+def _checked(writer: Writer, step: Step) -> Json | None:
+    if step.uid or not step.untested:
+        return recheck(writer, step)
+    with suppress(ClusterError):  # its namespace or its kind may not be there yet
+        recheck(writer, step)
+    return None
+
+
+def _await_prerequisites(writer: Writer, step: Step) -> None:
+    """A new definition is served, and a new namespace gets its default account, a moment after they are created."""
+    target, reader, deadline = step.operation.target, writer.reader, time.monotonic() + SETTLING
+    account = dig(step.after, "spec", "serviceAccountName", default="default")
+    while time.monotonic() < deadline:
+        try:
+            reader.discovery.of(target.api_version, target.kind)
+            if target.kind != "Pod" or reader.find("serviceaccounts", account, target.namespace):
+                return
+        except NotFound:
+            reader.discovery.forget()
+        except KubehandError:
+            return  # the write will say what is wrong
+        time.sleep(0.2)
 
 
 def _run(writer: Writer, step: Step, current: Json | None) -> Outcome:
@@ -99,12 +127,20 @@ def _write(writer: Writer, step: Step, current: Json | None) -> Outcome:
         )
     for _ in range(ATTEMPTS):
         try:
-            writer.write(operation, current)
+            written = writer.write(operation, current)
         except Conflict:  # refused, so nothing happened; most often only the status had moved
             current = recheck(writer, step)
         else:
-            return Outcome(state="done")
+            return _written(step, current, written)
     raise KubehandError(f"{operation.target} kept changing, so the write was never accepted.")
+
+
+def _written(step: Step, current: Json | None, result: Json | None) -> Outcome:
+    """Keeps what an undo, and the watch for a revert, cannot take from the preview."""
+    before, after = compared(step.operation, current, result)
+    if before and after and tuple(changes(before, after)) != step.changes:
+        return Outcome(state="done", actual=(before, after))
+    return Outcome(state="done", uid=None if current else dig(result, "metadata", "uid"))
 
 
 def _by_sight(writer: Writer, step: Step, reason: str) -> Outcome:
@@ -121,4 +157,5 @@ def _conclude(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) ->
     if last == "done" and len(record.journal) == len(record.plan.steps):
         ledger.save(runtime, lease, record.but(state="done"))
     else:
-        ledger.release(runtime, lease, record.but(state="unknown" if last == "unknown" else "failed"))
+        note = "The worker stopped half-way, and I never resume a plan." if last == "done" else ""
+        ledger.release(runtime, lease, record.but(state="unknown" if last == "unknown" else "failed", note=note))

@@ -1,25 +1,60 @@
-"""Storing a plan's state. The card is queued in the same atomic step, so it can never say something else."""
+"""Storing a plan's state. Its card, its notices and its audit entries join the same atomic step, so none of them can
+say something else.
 
+    plans-waiting         sorted set: plans that wait for approval, by when they expire
+    plans:CONVERSATION    sorted set: a thread's latest plans, by when they were made
+"""
+
+import time
+from collections.abc import Iterator
+from typing import cast
+
+from approvals.audience import approver_chats
 from approvals.audit.plans import entries
-from approvals.card import card, diff_reply, inline_change
+from approvals.card import card, copy_of_card, diff_reply, inline_change
+from approvals.freezes import freeze_on
+from approvals.notices import notices
 from approvals.plan import Plan, PlanRecord
 from approvals.policy import terms_for
+from core.access import identify
 from core.audit import audited
 from core.leases import Lease
 from core.outbox import Message
-from core.records import Put
+from core.records import Put, load
+from core.request import Conversation
 from core.runtime import Runtime
-from core.store import Effect
+from core.store import Commands, Effect, Store
+
+LATEST_REMINDER = 10 * 60
+MOST_PER_THREAD = 50
 
 
 def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
     """The effects that store a drafted plan and ask for its approval."""
-    terms = terms_for(runtime.config(), plan.cluster, [step.operation for step in plan.steps])
-    record = PlanRecord(id=plan.id, plan=plan, needs=terms.needs, expires=plan.created + terms.expires)
-    effects: list[Effect] = [Put(record, record.expires)]
-    if slot := _diff_slot(plan):
-        effects.append(Message(conversation=plan.conversation, reply=diff_reply(plan), slot=slot))
-    return [*effects, _card_message(record), *(audited(runtime, entry) for entry in entries(None, record))]
+    store, config, requester = runtime.store, runtime.config(), identify(runtime, plan.requester)
+    terms = terms_for(config, plan.cluster, plan.steps)
+    frozen = freeze_on(store, plan.cluster, (step.operation for step in plan.steps))
+    alone = frozen or terms.satisfied_by([requester], requester)
+    asked = [] if alone else [rule for rule in terms.rules if rule.notify]
+    record = PlanRecord(
+        id=plan.id,
+        plan=plan,
+        needs=terms.needs(requester),
+        expires=plan.created + terms.expires,
+        copies=approver_chats(store, config, asked, but=plan.requester),
+        note=f"{frozen} Until that ends, only `break-glass: REASON` runs this." if frozen else "",
+    )
+    waiting, thread = store.key("plans-waiting"), store.key("plans", plan.conversation.key)
+    indexes = Commands(
+        ("ZREMRANGEBYSCORE", waiting, "-inf", time.time()),
+        ("ZADD", waiting, record.expires, plan.id),
+        ("ZADD", thread, plan.created, plan.id),
+        ("ZREMRANGEBYRANK", thread, 0, -MOST_PER_THREAD - 1),
+        ("EXPIRE", thread, PlanRecord.retention),
+    )
+    shown = (message for place in (plan.conversation, *record.copies) for message in _first_showing(record, place))
+    noted = (audited(runtime, entry) for entry in entries(None, record))
+    return [Put(record, next_reminder(record) or record.expires), indexes, *shown, *noted]
 
 
 def save(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) -> None:
@@ -27,18 +62,70 @@ def save(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) -> None
     lease.save(record, *_effects(runtime, lease.record, record))
 
 
-def release(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord, due: float | None = None) -> None:
-    lease.release(record, *_effects(runtime, lease.record, record), due=due)
+def release(
+    runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord, *also: Effect, due: float | None = None
+) -> None:
+    if record.state == "proposed":
+        due = next_reminder(record) or record.expires
+    lease.release(record, *_effects(runtime, lease.record, record), *also, due=due)
 
 
-def _effects(runtime: Runtime, old: PlanRecord, new: PlanRecord) -> list[Effect]:
-    update = [_card_message(new)] if card(old) != card(new) else []
-    return [*update, *(audited(runtime, entry) for entry in entries(old, new))]
+def next_reminder(record: PlanRecord) -> float | None:
+    created = record.plan.created
+    wanted = record.copies and not record.reminded
+    return created + min((record.expires - created) / 2, LATEST_REMINDER) if wanted else None
 
 
-def _card_message(record: PlanRecord) -> Message:
-    plan = record.plan
-    return Message(conversation=plan.conversation, reply=card(record), slot=plan.id, needs=_diff_slot(plan))
+def waiting(store: Store) -> list[PlanRecord]:
+    ids = store.redis.zrangebyscore(store.key("plans-waiting"), time.time(), "+inf")
+    return [record for record in _loaded(store, ids) if record.state == "proposed"]
+
+
+def in_thread(store: Store, conversation: Conversation) -> list[PlanRecord]:
+    """Newest first."""
+    return _loaded(store, store.redis.zrevrange(store.key("plans", conversation.key), 0, -1))
+
+
+def was_delivered(store: Store, plan: Plan, place: Conversation) -> bool:
+    """Whether the card and the whole diff have reached that place."""
+    slots = filter(None, (plan.id, _diff_slot(plan)))
+    return all(store.redis.hget(store.key("slot", place.key, slot), "whole") == b"1" for slot in slots)
+
+
+def _loaded(store: Store, ids: object) -> list[PlanRecord]:
+    return [record for id in cast(list[bytes], ids) if (record := load(store, PlanRecord, id.decode()))]
+
+
+def _effects(runtime: Runtime, old: PlanRecord, new: PlanRecord) -> Iterator[Effect]:
+    if card(old) != card(new):
+        yield _card_message(new, new.plan.conversation)
+    for place in new.copies:
+        if place not in old.copies:
+            yield from _first_showing(new, place)
+        elif _milestone(old) != _milestone(new):
+            yield _card_message(new, place)
+    if old.state == "proposed" != new.state:
+        yield Commands(("ZREM", runtime.store.key("plans-waiting"), new.id))
+    yield from notices(old, new)
+    yield from (audited(runtime, entry) for entry in entries(old, new))
+
+
+def _milestone(record: PlanRecord) -> object:
+    """Copies skip the progress in between, since there can be many and a platform limits edits."""
+    check = record.check
+    state = "approved" if record.state == "running" else record.state
+    return state, len(record.votes), (check and (check.announced or (check.final and check.state))) or None
+
+
+def _first_showing(record: PlanRecord, place: Conversation) -> Iterator[Message]:
+    if slot := _diff_slot(record.plan):
+        yield Message(conversation=place, reply=diff_reply(record.plan), slot=slot)
+    yield _card_message(record, place)
+
+
+def _card_message(record: PlanRecord, place: Conversation) -> Message:
+    reply = card(record) if place == record.plan.conversation else copy_of_card(record)
+    return Message(conversation=place, reply=reply, slot=record.id, needs=_diff_slot(record.plan))
 
 
 def _diff_slot(plan: Plan) -> str:

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 import orjson
 
-from approvals.changes import Change
+from approvals.changes import Change, changes
 from cluster.operations import Operation
 from core.config import Identity
 from core.records import Record
@@ -30,12 +30,16 @@ class Step(Value):
     """An operation and its preview. The objects are redacted, and reduced to their `essence`."""
 
     operation: Operation
+    kind_names: tuple[str, ...] = ()  # by which a rule may know the target's kind
+    contents: tuple[tuple[str, ...], ...] = ()  # the same for other kinds that it acts on, as all those in a namespace
     uid: str | None = None  # `None`: the target must not exist yet
     before: Json | None = None
     after: Json | None = None
     changes: tuple[Change, ...] = ()  # only where there is both a before and an after
     untested: str = ""  # why there was no dry run
     revisions: tuple[int, int] | None = None  # from and to, for a rollback
+    health: str = ""  # of a workload, before: "2/6 ready"
+    unwell: bool = False
     loss: str = ""  # data that goes for good: "deletes PVC orders-db, 200Gi, reclaim policy Delete"
 
 
@@ -65,6 +69,7 @@ class Plan(Value):
     conversation: Conversation
     reason: str  # the requester's own words
     created: float
+    undoes: str = ""  # a plan's id
     model_round: int = 0  # 1 if a model proposed it, and one more for each plan that it follows on from
     impact: str = ""  # "replaces 6 pods, rolling"
     warnings: tuple[Caution, ...] = ()
@@ -89,14 +94,19 @@ class Outcome(Value):
     state: Literal["sent", "done", "failed", "unknown"]
     detail: str = ""
     output: str = ""  # of an exec
+    uid: str | None = None  # of what it created
+    actual: tuple[Json, Json] | None = None  # before and after, where the server chose other values than in the dry run
 
 
 class Check(Value):
-    state: Literal["watching", "failing", "ready", "verified"]
+    state: Literal["watching", "failing", "ready", "verified", "reverted", "superseded"]
     summary: str
     since: float  # when it entered this state
     restarts: int = 0
-    final: bool = False
+    final: bool = False  # there is a verdict, which only a revert can still change
+    settled: bool = False  # pods were seen to stay ready
+    first_failure: float | None = None
+    announced: str = ""  # the last state that the thread was told of
 
 
 class PlanRecord(Record):
@@ -107,7 +117,10 @@ class PlanRecord(Record):
     state: State = "proposed"
     needs: str  # whose approval, in words
     expires: float
+    copies: tuple[Conversation, ...] = ()  # where else the card is shown, such as in each approver's direct messages
+    reminded: bool = False
     votes: tuple[Vote, ...] = ()
+    unconfirmed: tuple[Vote, ...] = ()  # first answers to a change that asks twice
     ended_by: Sender | None = None
     note: str = ""  # why it was rejected, went stale or failed before any write
     started: float | None = None
@@ -115,5 +128,17 @@ class PlanRecord(Record):
     journal: tuple[Outcome, ...] = ()  # in the order of the steps; those beyond it never ran
     check: Check | None = None
 
+    @property
+    def as_run(self) -> list[tuple[Step, Outcome]]:
+        """The steps that were started, with the values that were really written."""
+        return [(_as_run(step, outcome), outcome) for step, outcome in zip(self.plan.steps, self.journal, strict=False)]
+
     def but(self, **fields: object) -> "PlanRecord":
         return self.model_copy(update=fields)
+
+
+def _as_run(step: Step, outcome: Outcome) -> Step:
+    if outcome.actual is None:
+        return step
+    before, after = outcome.actual
+    return step.model_copy(update={"before": before, "after": after, "changes": tuple(changes(before, after))})

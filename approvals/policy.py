@@ -1,10 +1,12 @@
-"""Which rules govern some operations, and whether the people who said yes satisfy them."""
+"""Which rules govern some steps, and whether the people who said yes satisfy them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from approvals.classification import risk_of, verb_of
-from cluster.operations import Operation
+from approvals import programs
+from approvals.classification import Deed, deeds, hazard_of, implied_deeds, namespace_for_rules, possible_verbs
+from approvals.plan import Step
+from cluster.operations import Exec, Operation
 from core.access import Caller
 from core.config import Config, Identity, Rule, matches
 from core.errors import Refusal
@@ -19,18 +21,19 @@ class Terms:
     """Every one of these rules must be satisfied."""
 
     rules: tuple[Rule, ...]
+    run_as: Identity | None = None
 
     @property
     def expires(self) -> int:
         return min(rule.expires for rule in self.rules)
 
-    @property
-    def run_as(self) -> Identity | None:
-        return self.rules[0].run_as
-
-    @property
-    def needs(self) -> str:
-        wanted = (f"{rule.approvals} of {', '.join(rule.approvers)}" for rule in self.rules if rule.approvers)
+    def needs(self, requester: Caller) -> str:
+        wanted = (
+            f"{rule.approvals} of {', '.join(rule.approvers)}"
+            + (" (not the requester)" if requester.is_among(rule.approvers) and not rule.self_approval else "")
+            for rule in self.rules
+            if rule.approvers
+        )
         return series(list(dict.fromkeys(wanted))) or "your approval"
 
     def counts(self, voter: Caller, requester: Caller) -> bool:
@@ -46,34 +49,107 @@ class Terms:
         )
 
 
-def terms_for(config: Config | None, cluster: str, operations: Sequence[Operation]) -> Terms:
+def terms_for(config: Config | None, cluster: str, steps: Sequence[Step]) -> Terms:
+    """Raises a `Refusal` for what nobody may approve."""
     if config is None:
         return Terms((_TERMINAL_RULE,))
-    rules = tuple(dict.fromkeys(_rule_for(config, cluster, operation) for operation in operations))
-    if len({rule.run_as for rule in rules}) > 1:
+    require_writable(config, cluster)
+    direct: list[Rule] = []
+    implied: list[Rule] = []
+    for step in steps:
+        own = [_rule_for(config, cluster, step, deed) for deed in deeds(step)]
+        direct += own
+        implied += _stricter_rules(config, cluster, step, own)
+    if len({rule.run_as for rule in direct}) > 1:
         raise Refusal("The rules run parts of this change as different identities; ask for the parts one at a time.")
-    return Terms(rules)
+    return Terms(tuple(dict.fromkeys([*direct, *implied])), direct[0].run_as)
 
 
-def _rule_for(config: Config, cluster: str, operation: Operation) -> Rule:
-    matching = [rule for rule in config.rules if _applies(rule, cluster, operation)]
-    what = f"{verb_of(operation)} {operation.target} on {cluster}"
+def require_writable(config: Config | None, cluster: str) -> None:
+    if config and (config.read_only or (cluster in config.clusters and config.clusters[cluster].read_only)):
+        raise Refusal(f"Kubehand is read-only on {cluster}, so I change nothing there; `read_only` is in its config.")
+
+
+def may_break_glass(config: Config | None, cluster: str, person: Caller) -> bool:
+    glass = config and config.break_glass
+    return bool(glass and matches(glass.clusters, cluster) and person.is_among(glass.people))
+
+
+def candidates(
+    config: Config | None, cluster: str, operation: Operation, kind: tuple[str, ...]
+) -> list[Identity | None]:
+    """Whom the operation may run as. Which it is depends on the preview, and that has to run as someone."""
+    possible = [Deed(verb, kind, namespace_for_rules(operation)) for verb in possible_verbs(operation)]
+    rules = [rule for rule in config.rules if not rule.deny] if config else []
+    return list(dict.fromkeys(rule.run_as for rule in rules if any(_covers(rule, cluster, each) for each in possible)))
+
+
+def _rule_for(config: Config, cluster: str, step: Step, deed: Deed) -> Rule:
+    matching, operation = _matching(config, cluster, step, deed), step.operation
+    what = f"{deed.verb} {operation.target} on {cluster}"
     if denial := next((rule for rule in matching if rule.deny), None):
-        raise Refusal(f"Rule {config.rules.index(denial) + 1} in Kubehand's config does not allow anyone to {what}.")
-    if not matching:
-        raise Refusal(f"No rule in Kubehand's config says who approves a request to {what}, so I cannot propose it.")
-    return matching[0]
+        raise Refusal(f"{_cited(config, denial)} does not allow anyone to {what}.{_because(denial)}")
+    listed: list[str] = []
+    for rule in matching:
+        if rule.programs and isinstance(operation, Exec) and not programs.allows(rule.programs, operation.command):
+            listed += rule.programs
+        elif not listed or rule.programs or "exec" in rule.verbs:  # a catch-all does not lift a list of programs
+            return rule
+    if listed:
+        raise Refusal(
+            f"In {operation.target} the rules allow only {series(listed, most=20)}. A shell or another launcher takes "
+            "arguments only where they are listed."
+        )
+    raise Refusal(f"No rule in Kubehand's config says who approves a request to {what}, so I cannot propose it.")
 
 
-def _applies(rule: Rule, cluster: str, operation: Operation) -> bool:
-    target = operation.target
+def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -> Iterator[Rule]:
+    """Deleting a namespace answers to the rules on what may be in it, and so on."""
+    for deed in (each for implied in implied_deeds(step) for each in _placed(config, implied)):
+        matching = _matching(config, cluster, step, deed)
+        if denial := next((rule for rule in matching if rule.deny), None):
+            raise Refusal(
+                f"That change to {step.operation.target} can {deed.verb} {deed.kind[0]} objects, which "
+                f"{_cited(config, denial).replace('Rule', 'rule', 1)} does not allow.{_because(denial)}"
+            )
+        if matching and all(_asks_more(config, matching[0], rule) for rule in own):
+            yield matching[0]
+
+
+def _placed(config: Config, deed: Deed) -> list[Deed]:
+    """A deed in every namespace becomes one for each pattern that the rules tell apart."""
+    if deed.namespace is not None:
+        return [deed]
+    patterns = dict.fromkeys(pattern for rule in config.rules for pattern in rule.namespaces)
+    return [deed._replace(namespace=pattern) for pattern in patterns]
+
+
+def _asks_more(config: Config, rule: Rule, other: Rule) -> bool:
+    laxer = rule.approvals <= other.approvals and (rule.self_approval or {*other.approvers} <= {*rule.approvers})
+    return config.rules.index(rule) < config.rules.index(other) and not laxer
+
+
+def _matching(config: Config, cluster: str, step: Step, deed: Deed) -> list[Rule]:
+    risk = hazard_of(step).risk if any(rule.risk for rule in config.rules) else None
+    return [rule for rule in config.rules if _covers(rule, cluster, deed) and (not rule.risk or risk in rule.risk)]
+
+
+def _covers(rule: Rule, cluster: str, deed: Deed) -> bool:
+    kinds = [kind.lower() for kind in rule.kinds]
     return (
         matches(rule.clusters, cluster)
-        and matches(rule.namespaces, target.name if target.kind == "Namespace" else target.namespace)
-        and matches((kind.lower() for kind in rule.kinds), target.kind.lower())
-        and (not rule.verbs or verb_of(operation) in rule.verbs)
-        and (not rule.risk or risk_of(operation) in rule.risk)
+        and (deed.namespace in rule.namespaces or matches(rule.namespaces, deed.namespace or ""))
+        and any(matches(kinds, name) for name in deed.kind)
+        and deed.verb in rule.covered_verbs
     )
+
+
+def _cited(config: Config, rule: Rule) -> str:
+    return f"Rule {config.rules.index(rule) + 1} in Kubehand's config"
+
+
+def _because(rule: Rule) -> str:
+    return f" {rule.reason}" if rule.reason else ""
 
 
 def _entitled(rule: Rule, voter: Caller, requester: Caller) -> bool:

@@ -1,13 +1,21 @@
 """Asks the API server what an operation would do, and tells whether that is still what was shown."""
 
+import copy
+
 from approvals.changes import changes, essence
 from approvals.classification import verb_of
+from approvals.kinds import contents_of, names_of
 from approvals.plan import Step
-from cluster.errors import Conflict
+from approvals.prerequisites import home_of, named_by
+from cluster.errors import ClusterError, Conflict, Forbidden, OutOfScope
+from cluster.health import assess
+from cluster.masking import Masker
+from cluster.objects import dig, pod_spec
 from cluster.operations import Apply, Create, Delete, Evict, Exec, Operation, Patch, Target
 from cluster.revisions import revision_of, revisions
 from cluster.writer import Writer
 from core.errors import KubehandError
+from core.redaction import Redactor
 from core.values import Json
 from core.wording import series
 
@@ -18,16 +26,36 @@ class Stale(KubehandError):
     """The cluster no longer matches the preview."""
 
 
-def preview(writer: Writer, operation: Operation, earlier: list[Step]) -> Step:
+def preview(writer: Writer, operation: Operation, earlier: list[Step], redactor: Redactor) -> Step:
     """`earlier` are the steps before it in the same plan, whose effects no dry run can see."""
-    if isinstance(operation, Create | Apply) and (creator := _waits_for(operation.target, earlier)):
-        untested = f"it needs {creator}, which this plan creates"
-        return Step(operation=operation, after=essence(_named(operation)), untested=untested)
-    step, current = _look(writer, operation)
+    discovery, target = writer.reader.discovery, operation.target
+    step = _preview(writer, operation, earlier, redactor)
+    names = {"kind_names": names_of(discovery, target, earlier), "contents": contents_of(discovery, step)}
+    return step.model_copy(update=names)
+
+
+def _preview(writer: Writer, operation: Operation, earlier: list[Step], redactor: Redactor) -> Step:
+    reader, target = writer.reader, operation.target
+    if isinstance(operation, Create | Apply) and (needed := home_of(target, earlier)):
+        if not reader.scope.allows(target.namespace):
+            raise OutOfScope(f"This channel is limited to {series(reader.scope.namespaces)}; {target} is not.", 403)
+        return _untested(operation, needed, redactor, valid=_is_valid_elsewhere(writer, operation))
+    try:
+        step, current = _look(writer, operation)
+    except ClusterError as error:
+        needed = named_by(operation, str(error), earlier)
+        if needed and isinstance(operation, Create | Apply) and writer.current(operation) is None:
+            return _untested(operation, needed, redactor)
+        raise
+    if isinstance(operation, Exec):
+        _require_exec_rights(writer, target)
+    if current and pod_spec(current) and (health := assess(current)):
+        summary = health.summary.partition(",")[0].partition(":")[0]
+        step = step.model_copy(update={"health": summary, "unwell": health.state != "ready"})
     if current and isinstance(operation, Patch) and operation.copied_from and verb_of(operation) == "rollback":
         source = operation.copied_from
-        goal = revision_of(writer.reader.get(source.kind, source.name, source.namespace))
-        return step.model_copy(update={"revisions": (revisions(writer.reader, current)[-1].number, goal.number)})
+        goal = revision_of(reader.get(source.kind, source.name, source.namespace))
+        return step.model_copy(update={"revisions": (revisions(reader, current)[-1].number, goal.number)})
     return step
 
 
@@ -54,6 +82,15 @@ def recheck(writer: Writer, step: Step) -> Json | None:
     return current
 
 
+def compared(operation: Operation, current: Json | None, result: Json | None) -> tuple[Json | None, Json | None]:
+    """Before and after. Status is left out unless the write itself sets it, as it can for some custom resources."""
+    given = dig(getattr(operation, "body", None), "status")
+    with_status = bool(result) and (
+        dig(current, "status") != dig(result, "status") if current else given and given == dig(result, "status")
+    )
+    return current and essence(current, bool(with_status)), result and essence(result, bool(with_status))
+
+
 def _require_same_object(step: Step, current: Json | None) -> None:
     uid = current["metadata"]["uid"] if current else None
     if uid != step.uid:
@@ -76,25 +113,48 @@ def _dry_run(writer: Writer, operation: Operation, current: Json | None) -> Step
     if current is None and not isinstance(operation, Create | Apply):
         resource = writer.reader.discovery.of(target.api_version, target.kind)
         raise writer.reader.missing(resource, target.name, target.namespace)
-    with_status = isinstance(operation, Patch) and operation.subresource in ("status", "approval")
-    uid, before = (current["metadata"]["uid"], essence(current, with_status)) if current else (None, None)
+    uid, result, untested = current["metadata"]["uid"] if current else None, None, ""
     if isinstance(operation, Exec):
         return Step(operation=operation, uid=uid, untested="a command cannot be tried without running it")
-    result = writer.dry_run(operation, current)
-    after = essence(result, with_status) if result else None
+    try:
+        result = writer.dry_run(operation, current)
+    except ClusterError as error:
+        if not (isinstance(operation, Evict) and error.status == 429 and "disruption budget" in str(error)):
+            raise
+        untested = "a disruption budget blocks the eviction now, and the plan stops there if it still does"
+    before, after = compared(operation, current, result)
     differences = tuple(changes(before, after)) if before and after else ()
-    return Step(operation=operation, uid=uid, before=before, after=after, changes=differences)
+    return Step(operation=operation, uid=uid, before=before, after=after, changes=differences, untested=untested)
 
 
-def _waits_for(target: Target, earlier: list[Step]) -> Target | None:
-    for step in earlier:
-        made = step.operation.target
-        if step.uid is None and made.kind == "Namespace" and made.name == target.namespace:
-            return made
-    return None
+def _require_exec_rights(writer: Writer, pod: Target) -> None:
+    """In place of a dry run, so that nobody is asked to approve what the cluster will refuse."""
+    attributes = {"resource": "pods", "subresource": "exec", "namespace": pod.namespace, "name": pod.name}
+    if not writer.reader.may({**attributes, "verb": "get"}):
+        cluster = writer.reader.cluster
+        raise Forbidden(f"{cluster}: exec in {pod} is forbidden; it takes `get` and `create` on pods/exec.", 403)
+
+
+def _untested(operation: Create | Apply, needed: Target, redactor: Redactor, valid: bool = False) -> Step:
+    after = essence(Masker(redactor).mask(_named(operation)), keep_status=True)
+    checked = "; its fields are valid" if valid else ""
+    return Step(operation=operation, after=after, untested=f"it needs {needed}, which this plan creates{checked}")
+
+
+def _is_valid_elsewhere(writer: Writer, operation: Create | Apply) -> bool:
+    """Dry-runs it in `default`, and raises only for what would be wrong in any namespace."""
+    target = operation.target.model_copy(update={"namespace": "default"})
+    try:
+        writer.dry_run(Create(target=target, body=_named(operation.model_copy(update={"target": target}))), None)
+    except ClusterError as error:
+        if error.status in (400, 422) and "admission" not in str(error).lower():
+            raise KubehandError(f"{operation.target} is not valid. {error}") from None
+        return False
+    return True
 
 
 def _named(operation: Create | Apply) -> Json:
-    target = operation.target
-    metadata = {**(operation.body.get("metadata") or {}), "name": target.name, "namespace": target.namespace}
-    return {**operation.body, "metadata": metadata}
+    target, body = operation.target, copy.deepcopy(operation.body)
+    place = {"name": target.name, **({"namespace": target.namespace} if target.namespace else {})}
+    named = {"apiVersion": target.api_version, "kind": target.kind}
+    return {**named, **body, **named, "metadata": {**(body.get("metadata") or {}), **place}}

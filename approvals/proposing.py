@@ -1,21 +1,27 @@
-"""From operations to a plan. This is the only way in: drafting reads and dry-runs, and stores nothing."""
+"""From operations to a plan. This is the only way in: drafting reads and dry-runs, and stores no plan."""
 
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from approvals.consequences.review import with_consequences
+from approvals.freezes import require_unfrozen
+from approvals.kinds import names_of
 from approvals.plan import Plan, PlanRecord, Step
-from approvals.policy import terms_for
+from approvals.policy import candidates, may_break_glass, require_writable, terms_for
 from approvals.preview import preview
-from cluster.operations import Operation
-from cluster.reader import open_reader
-from cluster.writer import open_writer
+from cluster.errors import Forbidden, NotFound, OutOfScope
+from cluster.operations import Apply, Create, Operation, Patch
+from cluster.reader import Reader
+from cluster.writer import Writer, open_writer
 from core.access import Access
+from core.config import Config, Identity
 from core.errors import KubehandError, Refusal
 from core.records import load
 from core.request import Request
 from core.runtime import Runtime
+from core.vault import Vault
 from core.wording import shorten
 
 MOST_OPERATIONS = 250  # a full node's pods, for a drain
@@ -24,36 +30,101 @@ _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 def draft(runtime: Runtime, request: Request, access: Access, cluster: str, operations: Sequence[Operation]) -> Plan:
     """Steps that would change nothing are left out, so the plan may have none."""
+    config, vault = runtime.config(), runtime.vault(request.sender)
     if len(operations) > MOST_OPERATIONS:
         raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MOST_OPERATIONS}; narrow it.")
-    run_as = terms_for(runtime.config(), cluster, operations).run_as if operations else None
-    writer = open_writer(runtime, access, cluster, runtime.vault(request.sender), run_as)
+    require_writable(config, cluster)
+    if not may_break_glass(config, cluster, access.caller):
+        require_unfrozen(runtime.store, cluster, operations)
+    operations = [_with_values_held(operation, vault) for operation in operations]
+    own = open_writer(runtime, access, cluster, vault)
+    untried, tried = _identities(config, own.reader, operations), []
+    while untried:
+        tried.append(run_as := untried.pop(0))
+        writer = open_writer(runtime, access, cluster, vault, run_as) if run_as else own
+        try:
+            steps = _previews(runtime, writer, operations, own.reader if run_as else None)
+        except Forbidden as error:
+            if untried and not isinstance(error, OutOfScope):
+                continue
+            raise
+        plan = Plan(
+            id=_new_id(runtime),
+            cluster=cluster,
+            server=writer.server,
+            steps=steps,
+            run_as=run_as,
+            requester=request.sender,
+            conversation=request.conversation,
+            reason=shorten(request.text.strip().partition("\n")[0], 200),
+            created=time.time(),
+        )
+        plan = with_consequences(plan, own.reader)
+        if not steps or (wanted := terms_for(config, cluster, plan.steps).run_as) == run_as:
+            return plan
+        untried = [] if wanted in tried else [wanted]
+    raise Forbidden(f"The rules run this change as {wanted.user if wanted else 'you'}, which {cluster} forbids.", 403)
+
+
+def _identities(config: Config | None, reader: Reader, operations: Sequence[Operation]) -> list[Identity | None]:
+    found: list[Identity | None] = []
+    for operation in operations if config and any(rule.run_as for rule in config.rules) else ():
+        with suppress(NotFound):  # a kind that the plan itself defines, or a mistake that the preview reports
+            found += candidates(config, reader.cluster, operation, names_of(reader.discovery, operation.target))
+    return list(dict.fromkeys(found)) or [None]
+
+
+def _previews(
+    runtime: Runtime, writer: Writer, operations: Sequence[Operation], own: Reader | None
+) -> tuple[Step, ...]:
+    """`own` is the requester's reader, where the writer is someone else.
+
+    Anyone can ask for a preview, so `run_as` lends the right to write and not the right to look.
+    """
     steps: list[Step] = []
     for operation in operations:
-        step = preview(writer, operation, steps)
+        target = operation.target
+        if own and not isinstance(operation, Create | Apply):
+            own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
+        step = preview(writer, operation, steps, runtime.redactor)
+        if own and step.uid and isinstance(operation, Apply):
+            own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
         if step.changes or not (step.before and step.after):
             _require_independent(step, steps)
             steps.append(step)
-    plan = Plan(
-        id=_new_id(runtime),
-        cluster=cluster,
-        server=writer.server,
-        steps=tuple(steps),
-        run_as=run_as,
-        requester=request.sender,
-        conversation=request.conversation,
-        reason=shorten(request.text.strip().partition("\n")[0], 200),
-        created=time.time(),
-    )
-    return with_consequences(plan, open_reader(runtime, access, cluster))
+    return tuple(steps)
+
+
+def _with_values_held(operation: Operation, vault: Vault) -> Operation:
+    """A Secret's values that were not typed, as when a model wrote them, are kept out of the plan all the same."""
+    if operation.target.kind != "Secret" or not isinstance(operation, Create | Apply | Patch):
+        return operation
+
+    def held(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: each if key.startswith("$") else held(each) for key, each in value.items()}
+        return vault.hold(value) if isinstance(value, str) and value else value
+
+    body, fields = operation.body, ("data", "stringData")
+    if isinstance(body, dict):
+        return operation.model_copy(update={"body": body | {key: held(body[key]) for key in fields if key in body}})
+    steps = [
+        step | {"value": held(step["value"])}
+        if "value" in step and str(step.get("path")).strip("/").partition("/")[0] in fields
+        else step
+        for step in body
+    ]
+    return operation.model_copy(update={"body": steps})
 
 
 def _require_independent(step: Step, earlier: list[Step]) -> None:
     """Each step is previewed against the cluster as it is, which is only true of steps that do not overlap."""
-    target, fields = step.operation.target, {change.path for change in step.changes}
+    target = step.operation.target
     for other in earlier:
-        overlap = not fields or not other.changes or fields & {change.path for change in other.changes}
-        if other.operation.target == target and overlap and step.operation.type != "exec":
+        if other.operation.target != target or step.operation.type == "exec":
+            continue
+        nested = (a.path[: len(b.path)] == b.path[: len(a.path)] for a in step.changes for b in other.changes)
+        if not step.changes or not other.changes or any(nested):
             raise KubehandError(f"That changes {target} twice; combine the two, or ask for them one after the other.")
 
 

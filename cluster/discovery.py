@@ -66,6 +66,10 @@ class Discovery:
             self._store.redis.set(self._key, orjson.dumps([list(each) for each in self._resources]), ex=RETENTION)
         return self._resources
 
+    def forget(self) -> None:
+        """Lets the next miss ask the server again."""
+        self._fresh = False
+
     def named(self, word: str) -> Resource:
         """By plural, singular, kind or short name, with or without its group."""
         if found := self._find(lambda resource: resource.is_called(word)):

@@ -50,6 +50,7 @@ class Writer:
         self._known: list[str] = []  # secret values met so far, to be hidden wherever the server repeats them
         self.reader = Reader(connection)
         self.server = connection.transport.credentials.server
+        self.user = identity.user if (identity := connection.transport.identity) else ""  # none: the kubeconfig's own
 
     def current(self, operation: Operation) -> Json | None:
         """The target as it is now, redacted. Call it before `dry_run`, which then hides the same values."""

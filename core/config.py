@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
@@ -42,6 +42,8 @@ Name = Annotated[str, StringConstraints(min_length=1)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed, json_schema_input_type=Name | list[Name])]
 Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9-]{0,62}$")]
 KubeName = Annotated[Name, AfterValidator(_impersonable)]
+Verbs = Annotated[tuple[Verb, ...], BeforeValidator(_listed, json_schema_input_type=Verb | list[Verb])]
+Risks = Annotated[tuple[Risk, ...], BeforeValidator(_listed, json_schema_input_type=Risk | list[Risk])]
 Duration = Annotated[int, BeforeValidator(_seconds, json_schema_input_type=str)]
 
 
@@ -64,6 +66,7 @@ class Cluster(Value):
 
     kubeconfig: str | None = Field(None, description="Default: KUBECONFIG, else in-cluster, else the usual file.")
     context: str | None = Field(None, description="Default: the context named like the cluster, else the only one.")
+    read_only: bool = Field(False, description="Refuse every change on this cluster.")
     prometheus: Prometheus | None = None
     logs_to_model: bool = Field(True, description="False keeps logs and the output of commands from the model.")
 
@@ -99,23 +102,37 @@ class Rule(Value):
 
     clusters: Names = ("*",)
     namespaces: Names = ("*",)
-    kinds: Names = ("*",)
-    verbs: tuple[Verb, ...] = ()
-    risk: tuple[Risk, ...] = ()
+    kinds: Names = Field(("*",), description="By any name that kubectl takes.")
+    verbs: Verbs = Field((), description="What a change does, however it is phrased. apply is create and patch.")
+    risk: Risks = ()
 
     deny: bool = False
+    reason: str = Field("", description="Told to whoever a `deny` refuses.")
     approvers: Names = Field((), description="Names under `people` or `groups`.")
     approvals: int = Field(1, ge=1)
     self_approval: bool = False
     expires: Duration = Field(30 * 60, gt=0, le=LONGEST_EXPIRY)
-    run_as: Identity | None = None
+    run_as: Identity | None = Field(None, description="Previews and writes as this user instead of the requester.")
+    programs: Names = Field((), description="All that exec may run, such as ls, `nginx -t` or `redis-cli info *`.")
+    notify: bool = Field(True, description="Send each approver the card, and a reminder, as direct messages.")
+
+    @property
+    def covered_verbs(self) -> set[Verb]:
+        return {*(self.verbs or get_args(Verb)), *(("create", "patch") if "apply" in self.verbs else ())}
+
+
+class BreakGlass(Value):
+    """Who may run a plan with no approval, or through a freeze, by giving a reason. `deny` and RBAC still hold."""
+
+    people: Names = Field(min_length=1, description="Names under `people` or `groups`.")
+    clusters: Names = ("*",)
 
 
 class Verification(Value):
     """How a change is watched once it has run."""
 
     settle: Duration = Field(60, description="How long pods must stay ready, with no restart, to count as recovered.")
-    timeout: Duration = Field(10 * 60, description="When to stop waiting for that.")
+    timeout: Duration = Field(10 * 60, description="When to stop waiting for that, and looking for a revert.")
 
 
 class Audit(Value):
@@ -147,6 +164,9 @@ class Config(Value):
     groups: dict[Name, Group] = {}
     channels: tuple[Channel, ...] = ()
     rules: tuple[Rule, ...] = ()
+    read_only: bool = Field(False, description="Refuse every change on every cluster.")
+    freezers: Names = Field((), description="Who may freeze and unfreeze. Default: the cluster's approvers.")
+    break_glass: BreakGlass | None = None
     schedules: dict[Slug, Schedule] = {}
     alerts: dict[Slug, Posting] = Field({}, description="Alertmanager posts to /alerts/NAME.")
     verification: Verification = Verification()

@@ -9,11 +9,10 @@ import yaml
 from pydantic import ValidationError
 
 from core.config import Config, matches
+from core.config_rules import Location, check_rules
 from core.errors import KubehandError
 from core.wording import did_you_mean
 from core.yaml_text import YamlError, load_documents
-
-Location = tuple[str | int, ...]
 
 
 def read_config(path: Path) -> Config:
@@ -71,7 +70,7 @@ def _cross_check(config: Config) -> Iterator[tuple[Location, str]]:
             yield ("channels", index, "default_cluster"), "it is not one of this channel's clusters."
         if channel.default_namespace and not matches(channel.namespaces, channel.default_namespace):
             yield ("channels", index, "default_namespace"), "it is not one of this channel's namespaces."
-    yield from _check_rules(config)
+    yield from check_rules(config)
     yield from _check_postings(config)
 
 
@@ -84,18 +83,6 @@ def _check_people(config: Config) -> Iterator[tuple[Location, str]]:
             for account in getattr(person, platform):
                 if owners.setdefault((platform, account), name) != name:
                     yield ("people", name, platform), f"{account} already belongs to {owners[platform, account]}."
-
-
-def _check_rules(config: Config) -> Iterator[tuple[Location, str]]:
-    known = [*config.people, *config.groups]
-    for index, rule in enumerate(config.rules):
-        if rule.deny == bool(rule.approvers):
-            yield ("rules", index), "a rule has either `deny: true` or `approvers`."
-        for name in rule.approvers:
-            if name not in known:
-                yield ("rules", index, "approvers"), f"{name} is not under people or groups.{did_you_mean(name, known)}"
-        if not rule.deny and set(rule.approvers) <= set(config.people) and rule.approvals > len(set(rule.approvers)):
-            yield ("rules", index, "approvals"), "it is more than the number of approvers."
 
 
 def _check_postings(config: Config) -> Iterator[tuple[Location, str]]:

@@ -22,7 +22,7 @@ from core.request import MOST_AGE, Request
 from core.runtime import Runtime
 from core.store import Effect
 from workers import model_turns, progress
-from workers.decisions import decide, typed_decision
+from workers.decisions import decide, without_controls
 from workers.plans import advance_plan
 
 MOST_ATTEMPTS = 2
@@ -73,8 +73,8 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     request = lease.record.request
     if request.follows and lease.record.stage == "command":
         return None if time.time() - request.sent_at < MOST_AGE else Turn()
-    if decision := request.decision or typed_decision(request.text):
-        return decide(runtime, request, decision)
+    if lease.record.stage == "command" and (decided := decide(runtime, request)):
+        return decided
     try:
         context = context_for(runtime, request)
     except Refusal:
@@ -82,7 +82,7 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
             raise
         return Turn()
     if lease.record.stage == "model":
-        return model_turns.converse(context, lease)
+        return without_controls(model_turns.converse(context, lease))
     from agents import commands  # a click has no use for the parsers and the tools
 
     if not (request.text.strip() or request.files):

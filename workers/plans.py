@@ -3,7 +3,7 @@
 import time
 
 from approvals import ledger
-from approvals.deciding import expire_if_due
+from approvals.deciding import keep_waiting
 from approvals.execution import execute, recover, writer_for
 from approvals.plan import Check, PlanRecord
 from approvals.verification import verify
@@ -14,13 +14,15 @@ from core.queues import QueueName
 from core.runtime import Runtime
 from workers.follow_ups import follow_up
 
+MOST_CHECK_ATTEMPTS = 10
+
 
 def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
     with leased(runtime.store, PlanRecord, id, queue=queue, wait=0.2) as lease:
         if lease is None:
             return
         if lease.record.state == "proposed":
-            expire_if_due(runtime, lease)
+            keep_waiting(runtime, lease)
         elif lease.record.state == "approved":
             execute(runtime, lease)
         elif lease.record.state == "running":
@@ -31,14 +33,15 @@ def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
 
 
 def _check(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
+    record = lease.record
     try:
-        config, reader = runtime.config(), writer_for(runtime, lease.record).reader
+        if lease.attempts > MOST_CHECK_ATTEMPTS:
+            raise KubehandError("checking it keeps failing, and the worker's log says why")
+        config, reader = runtime.config(), writer_for(runtime, record).reader
     except KubehandError as error:
         summary = f"I can no longer check the result: {str(error).rstrip('.')}"
-        ledger.release(
-            runtime,
-            lease,
-            lease.record.but(check=Check(state="watching", summary=summary, since=time.time(), final=True)),
-        )
+        last = record.check if record.check and record.check.final else None
+        check = last or Check(state="watching", summary=summary, since=time.time(), final=True)
+        ledger.release(runtime, lease, record.but(check=check))
     else:
         verify(runtime, lease, reader, config.verification if config else Verification())

@@ -45,7 +45,8 @@ def seal(runtime: Runtime) -> None:
     store = runtime.store
     inbox, head_key = store.key("audit-inbox"), store.key("audit-head")
     while store.redis.llen(inbox):
-        reading = store.redis.pipeline().get(head_key).lrange(inbox, 0, PAGE - 1).xrevrange(store.key("audit"), count=1)
+        reading: Any = store.redis.pipeline()
+        reading.get(head_key).lrange(inbox, 0, PAGE - 1).xrevrange(store.key("audit"), count=1)
         stored, waiting, last = reading.execute()
         if not waiting:
             return
@@ -76,7 +77,8 @@ def trim(runtime: Runtime, now: float) -> None:
     store, config = runtime.store, runtime.config()
     oldest = now - (config.audit if config else Audit()).retention
     start_key = store.key("audit-start")
-    reading = store.redis.pipeline().get(start_key).xrange(store.key("audit"), max=int(oldest * 1000), count=PAGE)
+    reading: Any = store.redis.pipeline()
+    reading.get(start_key).xrange(store.key("audit"), max=int(oldest * 1000), count=PAGE)
     stored, old = reading.execute()
     if not old or (start := _opened(runtime, "start", stored)) is None:
         return

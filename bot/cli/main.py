@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from bot.cli.audit import audit
 from bot.cli.conversation import approve, ask, chat, reject
 from bot.cli.demo import demo
 from bot.cli.lab import lab
@@ -25,7 +26,7 @@ class _Kubehand(click.Group):
             return None
 
 
-@click.group(cls=_Kubehand, commands=[ask, approve, reject, chat, serve, worker, demo, lab])
+@click.group(cls=_Kubehand, commands=[ask, approve, reject, chat, audit, serve, worker, demo, lab])
 @click.version_option(package_name="kubehand")
 def main() -> None:
     """Operate Kubernetes from chat. Nothing changes until someone entitled approves it."""

@@ -131,7 +131,7 @@ class Terminal:
         return self._with_plans(record.reply)
 
     def _with_plans(self, reply: Reply) -> Answer:
-        if reply.status in ("refused", "failed"):
+        if reply.status in ("refused", "failed") or (reply.status == "question" and reply.tone == "warning"):
             return Answer(reply, tuple(map(self.plan, reply.plans)))
         replies, records = [reply] if reply.as_text() or reply.model_calls else [], []
         for id in reply.plans:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from cluster import operations
-from cluster.errors import Forbidden
+from cluster.errors import Forbidden, NotFound
 from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
 from cluster.operations import Operation, Target
@@ -44,8 +44,10 @@ def apply(context: Context, arguments: Apply) -> Proposal:
 
 def _as_kubectl_would(context: Context, target: Target, body: Json, notes: list[str]) -> Operation:
     reader = context.reader
-    resource, live = reader.discovery.of(target.api_version, target.kind), None
-    with suppress(Forbidden):  # a rule's `run_as` may write what the requester cannot read
+    live = None
+    # A rule's `run_as` may create what the requester cannot read, and the same plan may define the kind.
+    with suppress(Forbidden, NotFound):
+        resource = reader.discovery.of(target.api_version, target.kind)
         live = reader.find(resource, target.name, target.namespace)
     if live and (previous := last_applied(live)) and isinstance(dig(body, "metadata", "annotations", default={}), dict):
         return three_way(previous, body, live, schema_of(reader, resource))

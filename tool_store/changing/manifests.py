@@ -34,21 +34,20 @@ def manifest_objects(documents: Sequence[Any]) -> list[Json]:
 
 
 def placed(context: Context, found: list[Json], namespace: str) -> list[tuple[Target, Json]]:
-    """Namespaces come first, so that a plan makes them before what goes in them. `namespace` is one that was named."""
+    """Namespaces and definitions come first, before what needs them. `namespace` is one that was named."""
     result = []
-    for obj in sorted(found, key=lambda obj: (obj["apiVersion"], obj["kind"]) != ("v1", "Namespace")):
+    for obj in sorted(found, key=lambda obj: obj["kind"] not in ("Namespace", "CustomResourceDefinition")):
         try:
-            resource = context.reader.discovery.of(obj["apiVersion"], obj["kind"])
+            namespaced = context.reader.discovery.of(obj["apiVersion"], obj["kind"]).namespaced
         except NotFound:
-            if any(dig(other, "spec", "names", "kind") == obj["kind"] for other in found):
-                raise KubehandError(
-                    f"A {obj['kind']} cannot be previewed until its definition exists; apply that first, on its own."
-                ) from None
-            raise
+            definition = next((each for each in found if dig(each, "spec", "names", "kind") == obj["kind"]), None)
+            if definition is None:
+                raise
+            namespaced = dig(definition, "spec", "scope") == "Namespaced"
         metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_FIELDS}
         own = metadata.pop("namespace", None)
         name = metadata["name"] = metadata.get("name") or metadata["generateName"] + secrets.token_hex(3)[:5]
-        if resource.namespaced:
+        if namespaced:
             if own and namespace and own != namespace:
                 raise KubehandError(f"{obj['kind']} {name} says namespace {own}, but you asked for {namespace}.")
             metadata["namespace"] = own or namespace or context.kubectl_namespace

@@ -1,0 +1,49 @@
+"""Who hears of a plan outside its thread, and whether someone has been shown it."""
+
+from collections.abc import Iterator, Sequence
+
+from approvals.plan import PlanRecord
+from core.config import Config, Rule
+from core.directory import members
+from core.request import Conversation, Platform, Request, Sender
+from core.store import Store
+
+MOST_MESSAGED = 25
+
+_CHATS: tuple[Platform, ...] = ("slack", "teams")
+
+
+def approver_chats(store: Store, config: Config | None, rules: Sequence[Rule], but: Sender) -> tuple[Conversation, ...]:
+    """One direct conversation with each approver other than `but`, on that person's platform where they have it."""
+    chats: dict[str, Conversation] = {}
+    for person, accounts in _people(store, config, [name for rule in rules for name in rule.approvers]):
+        if accounts and (but.platform, but.id) not in accounts:
+            reachable = [account for account in accounts if account[0] in _CHATS]
+            for platform, id in sorted(reachable, key=lambda account: account[0] != but.platform)[:1]:
+                chats[person] = Conversation(platform=platform, channel=id, direct=True)
+    return tuple(chats.values())[:MOST_MESSAGED]
+
+
+def _people(store: Store, config: Config | None, names: list[str]) -> Iterator[tuple[str, list[tuple[Platform, str]]]]:
+    if config is None:
+        return
+    by_slack_id = {id: name for name, person in config.people.items() for id in person.slack}
+    platforms: tuple[Platform, ...] = (*_CHATS, "terminal")
+    for name in names:
+        ids = members(store, config.groups[name].slack) if name in config.groups else None
+        for who in [name] if ids is None else [by_slack_id.get(id, f"slack:{id}") for id in ids]:
+            if person := config.people.get(who):
+                yield who, [(platform, id) for platform in platforms for id in getattr(person, platform)]
+            else:
+                yield who, [("slack", who.removeprefix("slack:"))]
+
+
+def places_seen_from(record: PlanRecord, request: Request) -> list[Conversation]:
+    """The places that hold the plan's card and are where this request was made."""
+    here, sender = request.conversation, request.sender
+    return [
+        place
+        for place in (record.plan.conversation, *record.copies)
+        if place.channel_key == here.channel_key
+        or (here.direct and (place.platform, place.channel) == (sender.platform, sender.id))
+    ]

@@ -1,0 +1,47 @@
+"""Every name by which a rule may know a kind. A plan keeps them, so that judging it again needs no cluster."""
+
+from collections.abc import Iterable, Sequence
+
+from approvals.plan import Step
+from approvals.prerequisites import definition_of
+from cluster.discovery import Discovery, Resource
+from cluster.objects import dig
+from cluster.operations import Delete, Target
+from core.values import Json
+
+
+def names_of(discovery: Discovery, target: Target, earlier: Sequence[Step] = ()) -> tuple[str, ...]:
+    if definition := definition_of(target, earlier):
+        return _defined_by(definition.after)
+    return _served(discovery.of(target.api_version, target.kind))
+
+
+def contents_of(discovery: Discovery, step: Step) -> tuple[tuple[str, ...], ...]:
+    """The other kinds that the step acts on: what goes with a namespace or a definition, what an autoscaler scales."""
+    kind, deletes = step.operation.target.kind, isinstance(step.operation, Delete)
+    if deletes and kind == "CustomResourceDefinition":
+        return (_defined_by(step.before),)
+    if deletes and kind == "Namespace":
+        found = [each for each in discovery.resources(fresh=True) if each.namespaced and "delete" in each.verbs]
+    elif kind == "HorizontalPodAutoscaler":
+        found = [
+            each for each in discovery.resources() if each.kind == dig(step.after, "spec", "scaleTargetRef", "kind")
+        ]
+    else:
+        found = []
+    return tuple(dict.fromkeys(map(_served, found)))
+
+
+def _served(resource: Resource) -> tuple[str, ...]:
+    return _spellings([resource.kind, *resource.names], resource.group)
+
+
+def _defined_by(definition: Json | None) -> tuple[str, ...]:
+    names = dig(definition, "spec", "names", default={})
+    plain = [names.get("kind"), names.get("plural"), names.get("singular"), *names.get("shortNames", ())]
+    return _spellings(filter(None, plain), dig(definition, "spec", "group", default=""))
+
+
+def _spellings(names: Iterable[str], group: str) -> tuple[str, ...]:
+    plain = list(dict.fromkeys(name.lower() for name in names))
+    return (*plain, *(f"{name}.{group}" for name in plain if group))

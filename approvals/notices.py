@@ -1,0 +1,71 @@
+"""New messages about a plan. Editing its card notifies nobody, so whatever someone has to act on is also posted."""
+
+from collections.abc import Iterator
+
+from approvals.description import title
+from approvals.plan import PlanRecord, Vote
+from core.outbox import Message
+from core.reply import Button, Reply, Span, Tone, mention, paragraph
+from core.request import Conversation, Decision, Sender
+from core.wording import clock
+
+
+def notices(old: PlanRecord, new: PlanRecord) -> Iterator[Message]:
+    plan = new.plan
+    if new.reminded and not old.reminded:
+        yield from _reminders(new)
+    news = _ending(new) if new.state != old.state else None
+    if (news := news or _verdict(old, new)) and plan.conversation.platform != "terminal":
+        yield Message(conversation=plan.conversation, reply=news)
+
+
+def glass_broken(record: PlanRecord, vote: Vote, approvers: tuple[Conversation, ...]) -> list[Message]:
+    said = paragraph(f'{_name(vote.sender)} ran this without the approval of {record.needs}: "{vote.emergency}"')
+    reply = _notice(record, "warning", "break-glass").model_copy(update={"parts": (said,)})
+    return [Message(conversation=place, reply=reply) for place in (record.plan.conversation, *approvers)]
+
+
+def _reminders(record: PlanRecord) -> Iterator[Message]:
+    voted = {(vote.sender.platform, vote.sender.id) for vote in record.votes}
+    chats = [place for place in record.copies if not place.thread and (place.platform, place.channel) not in voted]
+    said = f"This needs {record.needs}, and expires at {clock(record.expires)}. Its card is above."
+    reply = _notice(record, "waiting", "still waiting").model_copy(update={"parts": (paragraph(said),)})
+    yield from (Message(conversation=place, reply=reply) for place in chats)
+
+
+def _ending(record: PlanRecord) -> Reply | None:
+    if record.state in ("expired", "stale"):
+        again = Button(label="Preview again", action=Decision(verb="refresh", plan=record.id))
+        verdict = "expired" if record.state == "expired" else "not run"
+        return _notice(record, "stopped", verdict, record.note).model_copy(update={"buttons": (again,)})
+    if record.state == "rejected" and record.ended_by and record.ended_by.key != record.plan.requester.key:
+        reason = f": {record.note}" if record.note else "."
+        return _notice(record, "stopped", "rejected", f"Rejected by {_name(record.ended_by)}{reason}")
+    if record.state in ("failed", "unknown"):
+        ran = sum(outcome.state == "done" for outcome in record.journal)
+        progress = f"{ran} of {len(record.plan.steps)} steps ran." if len(record.plan.steps) > 1 else ""
+        why = record.note or record.journal[-1].detail
+        return _notice(record, "problem", "failed" if record.state == "failed" else "outcome unknown", why, progress)
+    return None
+
+
+def _verdict(old: PlanRecord, new: PlanRecord) -> Reply | None:
+    check, before = new.check, old.check.announced if old.check else ""
+    if check is None or check.announced == before:
+        return None
+    looks: dict[str, tuple[Tone, str]] = {
+        "failing": ("problem", "done, but not working"),
+        "reverted": ("warning", "reverted"),
+    }
+    return _notice(new, *looks.get(check.announced, ("success", "working now")), f"{check.summary}.")
+
+
+def _notice(record: PlanRecord, tone: Tone, verdict: str, *sentences: str) -> Reply:
+    plan = record.plan
+    pieces: tuple[str | Span, ...] = (mention(plan.requester), " ", " ".join(filter(None, sentences)))
+    headline = f"{plan.cluster.upper()} · {title(plan)}: {verdict}"
+    return Reply(tone=tone, headline=headline, parts=(paragraph(*pieces),), footer=(plan.id,))
+
+
+def _name(sender: Sender) -> str:
+    return sender.name or sender.id

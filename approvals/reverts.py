@@ -1,0 +1,68 @@
+"""Has someone taken back what a step did, and who?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from approvals.changes import Change, value_at
+from approvals.classification import LAST_APPLIED_PATH
+from approvals.description import field_label
+from approvals.plan import Outcome, Step
+from approvals.reversibility import has_hidden
+from cluster.objects import controller_of, dig
+from cluster.operations import Exec
+from core.values import Json
+from core.wording import series, shorten
+
+_SHORT_LIVED = ("Pod", "Job", "CertificateSigningRequest", "Event")
+
+
+def reverted(step: Step, outcome: Outcome, now: Json | None) -> str:
+    """A phrase that says so; empty while the step's effect stands."""
+    target = step.operation.target
+    if isinstance(step.operation, Exec):
+        return ""
+    if step.after is None:
+        expected = target.kind == "Pod" or controller_of(step.before or {"metadata": {}})
+        back = now and now["metadata"]["uid"] != step.uid and not expected
+        return f"{target.name} was created again{_by(now, ())}" if now and back else ""
+    if now is None or (step.uid or outcome.uid) not in (None, now["metadata"]["uid"]):
+        gone = f"{target.name} has been {'replaced' + _by(now, ()) if now else 'deleted'} since"
+        return "" if target.kind in _SHORT_LIVED else gone
+    lost = [change for change in step.changes if _is_lost(change, now)]
+    if not lost:
+        return ""
+    value, labels = value_at(now, lost[0].path), [field_label(step, change) for change in lost]
+    verb = "put back" if value == lost[0].before else "changed again"
+    shown = f", to {shorten(str(value), 80)}" if len(lost) == 1 and isinstance(value, str | int) else ""
+    return f"{target.name}: {series(labels, most=3)} {verb}{_by(now, lost[0].path)}{shown}"
+
+
+def _is_lost(change: Change, now: Json) -> bool:
+    """Controllers add to lists, as they do to a node's taints, so only a list put back exactly counts."""
+    value = value_at(now, change.path)
+    if change.path == LAST_APPLIED_PATH or change.path[0] == "status":
+        return False
+    if change.path == ("spec", "replicas") and value is None:  # a custom resource keeps them elsewhere
+        return False
+    exact = isinstance(change.after, dict | list) or has_hidden(change.after)
+    return bool(value == change.before if exact else value != change.after)
+
+
+def _by(obj: Json, path: tuple[str, ...]) -> str:
+    """The server records who wrote each field. A removed field has no owner, so the latest writer is it."""
+    entries = [
+        each for each in dig(obj, "metadata", "managedFields", default=()) if each.get("subresource") != "status"
+    ]
+    owners = [each for each in entries if path and any(_owns(each.get("fieldsV1") or {}, path))]
+    latest = max(reversed(owners or entries), key=lambda each: each.get("time") or "", default=None)
+    return f" by {latest['manager']}" if latest and latest.get("manager") else ""
+
+
+def _owns(fields: dict[str, Any], path: tuple[str, ...]) -> Iterator[bool]:
+    if not path or not fields:
+        yield True
+        return
+    key = path[0]
+    for name, below in fields.items():
+        if name == f"f:{key}" or (key.startswith("[") and f'"name":"{key[1:-1]}"' in name):
+            yield from _owns(below, path[1:])

@@ -1,0 +1,114 @@
+"""`kubehand audit`."""
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import islice
+from typing import IO, TYPE_CHECKING, Any, get_args
+
+import click
+
+from core.errors import KubehandError
+
+if TYPE_CHECKING:
+    from core.audit import Entry
+    from core.runtime import Runtime
+
+
+def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if match := re.fullmatch(r"(\d{1,6})([smhd])", text):
+        return time.time() - int(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter("write an age such as 2h or 7d, or a time such as 2026-03-01T09:00 (UTC).") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+@click.group(invoke_without_command=True)
+@click.option("--since", metavar="WHEN", callback=_moment, help="An age such as 2h, or a date or time in UTC.")
+@click.option("--until", metavar="WHEN", callback=_moment)
+@click.option("--event", "events", metavar="EVENT", multiple=True, help="Such as refusal or result. Repeatable.")
+@click.option("--cluster", metavar="C", default="")
+@click.option("--namespace", metavar="NS", default="")
+@click.option("--kind", default="", help="Such as Deployment.")
+@click.option("--name", default="", help="An object's name.")
+@click.option("--plan", metavar="PLAN_ID", default="")
+@click.option("--user", "actor", metavar="NAME", default="", help="A person's chat id or name.")
+@click.option("--last", type=click.IntRange(0), default=200, show_default=True, help="How many entries; 0 for all.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+@click.pass_context
+def audit(context: click.Context, /, last: int, as_json: bool, since: float | None, **wanted: Any) -> None:
+    """Query the audit log, oldest first. It shows everything, whatever a channel may see."""
+    if context.invoked_subcommand:
+        return
+    from approvals.audit.history import Filter, search
+    from core.audit import Event
+
+    if unknown := set(wanted["events"]) - set(get_args(Event)):
+        raise KubehandError(f"There is no event {min(unknown)}; they are {', '.join(get_args(Event))}.")
+    with _runtime() as runtime:
+        found = search(runtime, Filter(since=since or 0, **wanted), newest_first=bool(last))
+        shown = 0
+        for entry, line in reversed([*islice(found, last)]) if last else found:
+            click.echo(line if as_json else _for_people(entry))
+            shown += 1
+    if not shown or shown == last:
+        click.echo(f"These are the last {last}; --last 0 shows all." if shown else "No entries match.", err=True)
+
+
+@audit.command()
+def export() -> None:
+    """Print the whole log as JSON lines, which `verify` can check later."""
+    from approvals.audit.chain import lines, seal
+
+    with _runtime() as runtime:
+        seal(runtime)
+        sys.stdout.buffer.writelines(line + b"\n" for line in lines(runtime.store))
+
+
+@audit.command()
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--head", metavar="SEQ:LINK", help="What an earlier run printed. The log must still hold it.")
+def verify(file: IO[bytes] | None, head: str | None) -> None:
+    """Check that no entry was altered, added, moved or removed: in Redis, or in an export or a worker's output."""
+    from approvals.audit import chain
+
+    if head and (file or not re.fullmatch(r"\d+:[0-9a-f]{64}", head)):
+        raise click.BadParameter("give it as `verify` printed it, and without a FILE.", param_hint="--head")
+    witness = chain.Mark(int(head.partition(":")[0]), head.partition(":")[2]) if head else None
+    with _runtime() as runtime:
+        start, end = chain.verify_copy(runtime, file) if file else chain.verify(runtime, witness)
+    if start == end:
+        click.echo("There are no entries to verify.")
+    else:
+        click.echo(f"Entries {start.seq + 1} to {end.seq} are intact.\nHead: {end}")
+
+
+@contextmanager
+def _runtime() -> Iterator["Runtime"]:
+    from redis import RedisError
+
+    from bot.cli.private_state import terminal_runtime
+    from core.store import redis_trouble
+
+    with terminal_runtime() as runtime:
+        try:
+            yield runtime
+        except RedisError as error:
+            raise redis_trouble(runtime.settings.redis_url or "", error) from None
+
+
+def _for_people(entry: "Entry") -> str:
+    from bot.cli.printing import printable
+
+    when = datetime.fromtimestamp(entry.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    actor = entry.actor.name or entry.actor.id if entry.actor else "-"
+    facts = [entry.cluster, entry.plan, entry.state, entry.summary, entry.user and f"as {entry.user}"]
+    said = " · ".join(filter(None, [*facts, entry.text and f'"{entry.text}"']))
+    return printable(" ".join(f"{when} {entry.event} {actor} {said}".split()))

@@ -1,0 +1,99 @@
+"""Recognises the words that decide on plans and freeze changes. They are read here, before any agent sees the message,
+so no model or tool can say them for a person. A control must account for the whole message."""
+
+import re
+from typing import Literal, NamedTuple
+
+Word = Literal[
+    "approve", "confirm", "reject", "break-glass", "undo", "refresh", "diff", "show", "assent",
+    "pending", "freeze", "unfreeze", "frozen", "changes",
+]  # fmt: skip
+
+WEIGHTY = ("approve", "confirm", "reject", "break-glass", "freeze", "unfreeze")  # they act with no card in between
+LONGEST = 2000
+
+
+class Control(NamedTuple):
+    word: Word
+    plan: str = ""
+    reason: str = ""
+    place: str = ""  # a cluster or a namespace
+    cluster: str = ""
+    seconds: int = 0
+
+
+_ID = r"`?(?P<plan>p-[a-z0-9]{4,12})`?"
+_IT = r"(?:it|this|that|(?:the|this|that|my|your) (?:last |latest |previous )?(?:plan|change|request|one))"
+_PLAN = rf"(?: (?:(?:the )?plan )?{_ID}| {_IT})?"
+_REASON = r"(?:(?: ?[:,;.–—]| -+| because| since| as| reason:?) ?(?P<reason>.+))?"
+_NAME = r"[a-z0-9][\w.*-]*(?<![.])"
+_SPAN = r"(?P<number>\d{1,4}|an?|one) ?(?P<unit>m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
+_WHAT = r"(?: (?:all )?(?:changes|deploys|deployments|writes)| everything| all)?"
+_WHERE = (
+    r"(?:(?: (?:on|in|to|for|of))?(?: the)?(?: cluster| namespace)? (?!(?:for|until|because|during|an?|one)\b|\d)"
+    rf"(?P<place>{_NAME})(?: cluster| namespace)?(?: (?:on|in) (?P<cluster>{_NAME}))?)?"
+)
+_WHEN = (
+    r"(?: (?:(?:in|over|during|for|since) )?(?:"
+    r"(?P<named>today|yesterday|this week|recently|so far|overnight|last night|this morning)"
+    rf"|(?:the )?(?:last|past) (?:{_SPAN}|(?P<whole>hour|day|week|month))))?"
+)
+_ME = r"(?:you|kubehand|the bot)"
+_YOUR_CHANGES = (
+    rf"(?:what (?:did|have|has) {_ME} (?:changed?|do|done)|(?:what|which) changes (?:did|have|has) {_ME} (?:make|made)"
+    r"|(?:show (?:me )?)?(?:the )?audit (?:log|trail)|(?:show|list) (?:me )?your changes)"
+)
+_FREEZE_REASON = r"(?:(?: ?[:,;–—]| -+| because|(?= (?:for|until|during) )) ?(?P<reason>.+))?"
+_MINE = r"(?: me|(?: my)? approval)?"
+_LIST = r"(?:(?:show|list)(?: me)? )?(?:all |my |the )?"
+
+_PATTERNS: list[tuple[Word, str]] = [
+    ("approve", rf"(?:(?:yes|ok|okay|lgtm),? )?(?:i )?approved?{_PLAN}"),
+    ("confirm", rf"(?:yes,? )?(?:i )?confirm(?:ed)?{_PLAN}"),
+    ("reject", rf"(?:reject|cancel|deny|decline|withdraw) (?:(?:the )?plan )?{_ID}[ :,.;–—-]*(?P<reason>.*)"),
+    ("reject", rf"(?:no,? )?(?:i )?(?:reject(?:ed)?|cancel|deny|decline|withdraw){_PLAN}{_REASON}"),
+    ("break-glass", rf"break[ -]?(?:the )?glass(?: (?:on |for )?{_ID})?(?: ?[:,;.–—-]+| because)? ?(?P<reason>.*)"),
+    ("undo", rf"(?:undo|revert){_PLAN}"),
+    ("undo", rf"(?:undo|revert) what you (?:just )?(?:did|changed)|roll ?back {_ID}"),
+    ("refresh", rf"(?:preview|retry|refresh) {_ID}(?: again)?|preview (?:it |that )?again"),
+    ("diff", rf"(?:show (?:me )?)?(?:the )?(?:full |whole )?diff(?: (?:of |for )?{_ID})?"),
+    ("show", rf"(?:(?:show(?: me)?|status(?: of)?|what happened to|what is|what's) )?(?:plan )?{_ID}"),
+    ("assent", r"lgtm|go ahead|(?:yes,? )?do it|ship it|\+1|yes"),
+    ("pending", rf"{_LIST}(?:pending(?: plans| approvals| changes| requests)?|approvals)"),
+    ("pending", rf"(?:what's|what is|(?:is (?:there )?)?anything) (?:pending|a?waiting)(?: for)?{_MINE}"),
+    ("pending", r"what (?:needs|do i need to|should i) (?:(?:my )?approval|approving|approve)"),
+    ("frozen", rf"{_LIST}freezes|freeze status|(?:are we|are changes|is anything|what is) frozen|is there a freeze"),
+    ("freeze", rf"(?:freeze|start a (?:change )?freeze){_WHAT}{_WHERE}(?: (?:for )?{_SPAN}\b)?{_FREEZE_REASON}"),
+    ("unfreeze", rf"(?:un-?freeze|thaw|(?:lift|end|stop|remove) the (?:change )?freeze){_WHAT}{_WHERE}{_REASON}"),
+    ("changes", rf"{_YOUR_CHANGES}(?: (?:in|on) (?P<place>{_NAME}))?{_WHEN}(?: (?:in|on) (?P<cluster>{_NAME}))?"),
+]
+_COURTESY = re.compile(
+    r"(?i)^(?:(?:hey|hi|please|pls|can you|could you)[ ,]+)+|[ ,]+(?:please|pls|thanks|thank you|now)$"
+)
+_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "month": 30 * 86400}
+_NAMED_SPANS = {"yesterday": 2 * 86400, "this week": 7 * 86400}
+_MAY_BE_ASKED = ("show", "pending", "frozen", "changes", "diff", "undo")  # "approved?" is a question, not consent
+
+
+def control_in(text: str) -> Control | None:
+    if len(text) > LONGEST:
+        return None
+    whole = " ".join(text.replace("’", "'").split())
+    whole = whole[1:-1] if whole.count("`") == 2 and whole[0] == whole[-1] == "`" else whole
+    said = _COURTESY.sub("", whole.rstrip(" .!?"))
+    for word, pattern in _PATTERNS:
+        if match := re.fullmatch(pattern, said, re.IGNORECASE):
+            found = {name: value for name, value in match.groupdict().items() if value}
+            if "?" in whole[len(whole.rstrip(" .!?")) :] and word not in _MAY_BE_ASKED and "reason" not in found:
+                return None
+            plan, reason, place, cluster = (found.get(name, "") for name in ("plan", "reason", "place", "cluster"))
+            return Control(word, plan.lower(), reason, place, cluster, _seconds(found))
+    return None
+
+
+def _seconds(found: dict[str, str]) -> int:
+    unit = found.get("unit", found.get("whole", "")).lower()
+    if not unit:
+        return _NAMED_SPANS.get(found.get("named", "").lower(), 0)
+    number = found.get("number", "1")
+    return (int(number) if number.isdecimal() else 1) * _SECONDS.get(unit, _SECONDS[unit[0]])
