@@ -129,7 +129,8 @@ def _is_flag(word: Word) -> bool:
 
 
 def _is_prose(command: Command, pipeline: Pipeline, asks: bool) -> bool:
-    words = [word for word in command.words if not word.quoted]
+    coins_a_name = command.prefixed and command.verb.name.startswith(("create ", "run"))  # which may be any word
+    words = [word for word in command.words[coins_a_name:] if not word.quoted]
     if any(_PROSE.fullmatch(word) or _HESITANT.fullmatch(word) for word in words):
         return True
     loose = " ".join([pipeline.comment, *(word for word in command.tail if not word.quoted)])
