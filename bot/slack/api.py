@@ -1,14 +1,13 @@
 """Calls to Slack's Web API, with every failure sorted into one that may pass and one that will not."""
 
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from http.client import HTTPException
 
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError, SlackRequestError
 
+from bot.chat.files import tls
 from bot.slack.settings import SlackSettings
 from core.delivery import TryLater, Undeliverable
 
@@ -25,12 +24,6 @@ class Refused(Undeliverable):
     def __init__(self, code: str, detail: str = "") -> None:
         super().__init__(f"{code} ({detail})" if detail else code)
         self.code = code
-
-
-@cache
-def tls() -> ssl.SSLContext:
-    """Shared, because the SDK would otherwise load the system's certificates again for each call."""
-    return ssl.create_default_context()
 
 
 def web_client(settings: SlackSettings, timeout: int) -> WebClient:

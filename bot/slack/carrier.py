@@ -5,9 +5,9 @@ from functools import partial
 
 from slack_sdk import WebClient
 
-from bot.slack import threads
+from bot.chat import threads
+from bot.chat.buttons import button_value
 from bot.slack.api import Refused, calling_slack
-from bot.slack.buttons import button_value
 from bot.slack.render import Page, render, render_plain
 from core.delivery import Parcel
 from core.reply import Reply, say

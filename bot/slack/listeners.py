@@ -14,10 +14,10 @@ from slack_bolt import Ack, App, BoltRequest
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
-from bot.slack import threads
+from bot.chat import threads
+from bot.chat.buttons import EXPIRED, button_action
 from bot.slack.api import Refused, calling_slack
 from bot.slack.attachments import read_attachments
-from bot.slack.buttons import button_action
 from bot.slack.render import thread_of
 from bot.slack.settings import SlackSettings
 from bot.slack.text import as_typed, mentions, opens_with_a_mention
@@ -31,7 +31,6 @@ from core.values import Json
 
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
 _REJECTION = "reject"
-_EXPIRED = "That button has expired; ask me again."
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +144,7 @@ class _Listeners:
             decision=meant if isinstance(meant, Decision) else None,
         )
         if meant is None:
-            accept(self._runtime, draft, _EXPIRED)
+            accept(self._runtime, draft, EXPIRED)
         else:
             self._accept(draft)
 

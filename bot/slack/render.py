@@ -9,8 +9,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bot.slack.shortening import shorter
-from bot.slack.text import clip, defang, escape, showable, width
+from bot.chat.shortening import shorter
+from bot.chat.text import clip, defang, showable, width
+from bot.slack.text import escape
 from core.reply import Bullets, Button, Line, Listing, Part, Reply, Span, bold
 from core.request import Decision, stable_id
 from core.values import Json
@@ -22,6 +23,8 @@ MOST_LINES = 80  # not Slack's limit: beyond this a file reads better than a mes
 MOST_LABEL = 75
 BUTTONS_IN_A_ROW = 25
 MOST_NOTIFICATION = 200
+
+ATTACHED = "Shortened to fit. The whole answer is in the attached file."
 
 _NOTHING = "Nothing to show."
 _ACCOUNT = re.compile(r"[UWS][A-Z0-9]{1,20}")
@@ -48,7 +51,7 @@ def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
 
     if len(whole) <= MOST_JSON and whole.count("\n") < MOST_LINES and _fits(complete := page(reply)):
         return complete
-    return next(filter(_fits, map(page, shorter(reply))))
+    return next(filter(_fits, map(page, shorter(reply, ATTACHED))))
 
 
 def render_plain(reply: Reply) -> Page:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
+from bot.chat.text import defang
+
 _TAG = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 _OPENS_WITH_A_MENTION = re.compile(r"\s*<(?:@|!(?:subteam|here|channel|everyone))")
-# Control characters, lone surrogates, and the marks that reorder text, with which a diff could be made to lie.
-_UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def mentions(text: str, user: str) -> bool:
@@ -40,28 +40,6 @@ def as_typed(text: str, bot: str, name_of: Callable[[str], str]) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
 
-def showable(text: str) -> str:
-    """With a visible stand-in for each character that would be hidden or would disturb its neighbours."""
-    text = text.replace("\r\n", "\n")
-    return _UNSHOWABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
-
-
-def defang(text: str) -> str:
-    """Breaks addresses with an invisible joiner. An unfurl fetches an address with no click, which can leak data."""
-    return text.replace("://", ":\u2060//")
-
-
 def escape(text: str) -> str:
     """For a field that Slack parses. Without `<`, nothing can be a mention or a link."""
     return defang(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def width(text: str) -> int:
-    """In UTF-16 units, the larger of the two ways in which Slack may be counting characters."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
-def clip(text: str, limit: int) -> str:
-    if width(text[: limit + 1]) <= limit:
-        return text
-    return text[:limit].encode("utf-16-le", "surrogatepass")[: (limit - 1) * 2].decode("utf-16-le", "ignore") + "…"

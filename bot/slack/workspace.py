@@ -2,20 +2,17 @@
 
 import logging
 from collections.abc import Callable
-from typing import cast
 
 import orjson
 from slack_sdk import WebClient
 
+from bot.chat.lookups import cached, require_named
 from bot.slack.api import Refused, calling_slack
 from core import directory
 from core.delivery import TryLater
-from core.errors import Refusal
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Json
-
-FRESH = 5 * 60  # seconds for which a changed role or a renamed channel can go unnoticed
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +36,8 @@ class Workspace:
         if channel.startswith("D"):
             return Conversation(platform="slack", channel=channel, thread=thread, direct=True)
         facts = self._cached("channel", channel, self._channel)
-        config = self._runtime.config() if shared or facts["shared"] else None
-        if config and not any(channel in entry.match for entry in config.channels):
-            raise Refusal(
-                "This channel is shared with another organisation, so I work here only if Kubehand's config names its "
-                f"id, {channel}, under `channels`."
-            )
+        if shared or facts["shared"]:
+            require_named(self._runtime, channel)
         return Conversation(platform="slack", channel=channel, thread=thread, channel_name=facts["name"])
 
     def refresh_groups(self) -> None:
@@ -70,11 +63,7 @@ class Workspace:
         return self._store.key(f"slack-{kind}", id)
 
     def _cached(self, kind: str, id: str, fetch: Callable[[str], Json]) -> Json:
-        if found := self._store.redis.get(self._key(kind, id)):
-            return cast(Json, orjson.loads(found))
-        facts = fetch(id)
-        self._store.redis.set(self._key(kind, id), orjson.dumps(facts), ex=FRESH)
-        return facts
+        return cached(self._store, self._key(kind, id), lambda: fetch(id))
 
     def _user(self, id: str) -> Json:
         try:

@@ -77,7 +77,7 @@ def test_a_click_on_a_private_message_stays_in_its_thread(team):
 
 def test_an_expired_button_says_so(team):
     card = card_in(team)
-    team.store.redis.delete(*team.store.redis.keys("*slack-button*"))
+    team.store.redis.delete(*team.store.redis.keys("*:button:*"))
     team.slack.click(team.dev, card, "Logs")
     team.slack.wait_for_reply(card, "expired")
     assert team.requests() == []

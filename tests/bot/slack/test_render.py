@@ -1,67 +1,15 @@
 from hypothesis import example, given
-from hypothesis import strategies as st
 
+from bot.chat.text import showable
 from bot.slack.render import render, render_plain
-from bot.slack.text import showable
-from core.reply import Bullets, Button, Listing, Paragraph, Reply, Span, bold, code, mention, paragraph
+from core.reply import Bullets, Button, Listing, Reply, bold, code, mention, paragraph
 from core.request import Sender
 from lab.slack import Message
 from lab.slack.blocks import check_message
+from tests.odd_replies import replies, short
 
 NAMES = {"U1": "@dev", "U2": "@lead", "S1": "@leads"}
 DEV = mention(Sender(platform="slack", id="U1", name="dev"))
-TRICKS = [
-    *(
-        "<!channel>",
-        "@here",
-        "<@U2>",
-        "@lead",
-        "<!subteam^S1>",
-        "<https://a.example|b>",
-        "https://a.example/x",
-        "a.com",
-    ),
-    *(
-        "*a*",
-        "_a_",
-        "~a~",
-        "`a`",
-        "```",
-        "&amp;",
-        "<",
-        ">",
-        "&",
-        '"',
-        "\\",
-        "\n",
-        " ",
-        "😀",
-        "\x1b[31m",
-        "\u202e",
-        ":x:",
-    ),
-]
-
-short = st.lists(st.sampled_from(TRICKS) | st.text(max_size=8), max_size=5).map(" ".join)
-texts = short | st.builds(lambda text, times: text * times, short, st.sampled_from([10, 100, 1000]))
-
-
-def several(each, most=3):
-    few = st.lists(each, max_size=most).map(tuple)
-    return few | st.builds(lambda one, times: (one,) * times, each, st.sampled_from([26, 51]))
-
-
-def replies():
-    accounts = st.sampled_from([None, ("teams", "U2"), ("slack", "!here"), ("slack", "U1")])
-    spans = st.builds(Span, style=st.sampled_from(["bold", "code", "mention"]), text=short, account=accounts)
-    line = st.lists(short | spans, max_size=3).map(tuple) | st.tuples(texts)
-    parts = (
-        st.builds(Paragraph, lines=several(line))
-        | st.builds(Bullets, lines=several(line))
-        | st.builds(Listing, text=texts, keep=st.sampled_from(["start", "end"]))
-    )
-    buttons = several(st.builds(Button, label=texts, action=short))
-    return st.builds(Reply, headline=texts, parts=several(parts, 2), buttons=buttons, footer=line, notification=texts)
 
 
 def shown(page):

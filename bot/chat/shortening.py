@@ -1,23 +1,22 @@
-"""Ever shorter forms of a reply, for when the whole of it has to go into a file."""
+"""Ever shorter forms of a reply, for when the whole of it has to be sent some other way."""
 
 from collections.abc import Iterator
 
 from core.reply import Line, Listing, Part, Reply, Span, paragraph, plain
 from core.wording import count, shorten
 
-ATTACHED = "Shortened to fit. The whole answer is in the attached file."
-
 # Characters and lines of each part, then parts, then buttons. The last fits whatever the reply holds.
 _ALLOWANCES = ((2400, 25, 20, 50), (1200, 15, 12, 25), (500, 8, 8, 25), (200, 4, 5, 10), (20, 1, 1, 5))
 
 
-def shorter(reply: Reply) -> Iterator[Reply]:
+def shorter(reply: Reply, note: str) -> Iterator[Reply]:
+    """Each ends with `note`, which says where the rest is."""
     for characters, lines, parts, buttons in _ALLOWANCES:
         kept = [_part(part, characters, lines) for part in reply.parts[:parts]]
         yield reply.model_copy(
             update={
                 "headline": shorten(reply.headline, 200),
-                "parts": (*kept, paragraph(ATTACHED)),
+                "parts": (*kept, paragraph(note)),
                 "buttons": reply.buttons[:buttons],
                 "footer": _line(reply.footer, min(characters, 500)),
             }

@@ -9,6 +9,7 @@ from core.request import Decision, stable_id
 from core.store import Store
 
 RETENTION = 30 * 24 * 3600  # of an action that is more than ids
+EXPIRED = "That button has expired; ask me again."
 
 _DECISION = re.compile(r"(\w+):([\w-]{1,40}):([\w:-]{0,80})", re.ASCII)
 _ACTION: TypeAdapter[Decision | str] = TypeAdapter(Decision | str)
@@ -21,7 +22,7 @@ def button_value(store: Store, action: Decision | str) -> str:
             return value
     body = _ACTION.dump_json(action)
     value = stable_id(body.decode())
-    store.redis.set(store.key("slack-button", value), body, ex=RETENTION)
+    store.redis.set(store.key("button", value), body, ex=RETENTION)
     return value
 
 
@@ -29,7 +30,7 @@ def button_action(store: Store, value: str) -> Decision | str | None:
     """`None` if the button has expired, or was never ours."""
     if decision := _spelt_out(value):
         return decision
-    body = cast(bytes | None, store.redis.get(store.key("slack-button", value)))
+    body = cast(bytes | None, store.redis.get(store.key("button", value)))
     return _ACTION.validate_json(body) if body else None
 
 

@@ -6,8 +6,8 @@ RETENTION = 7 * 24 * 3600  # after it was last mentioned or last spoke there
 
 
 def join(store: Store, channel: str, thread: str) -> None:
-    store.redis.set(store.key("slack-thread", channel, thread), 1, ex=RETENTION)
+    store.redis.set(store.key("joined-thread", channel, thread), 1, ex=RETENTION)
 
 
 def has_joined(store: Store, channel: str, thread: str) -> bool:
-    return bool(store.redis.exists(store.key("slack-thread", channel, thread)))
+    return bool(store.redis.exists(store.key("joined-thread", channel, thread)))

@@ -1,0 +1,1 @@
+"""What the chat edges have in common. Like them, it imports only `core`."""

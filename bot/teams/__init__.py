@@ -1,0 +1,1 @@
+"""The Teams edge: Bot Framework activities in, Adaptive Cards and text out."""
