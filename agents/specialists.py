@@ -51,13 +51,13 @@ SPECIALISTS = (
         "Ask `rbac` rather than reading roles yourself. Grant the least that does the job: a Role in one namespace, "
         "exact verbs and resources, no wildcards, no Secrets unless asked. Prefer adding to a Role that only this "
         "subject holds, or binding the built-in view or edit, to a new one. A binding's roleRef cannot be edited.",
-        ("rbac", "apply", "patch"),
+        ("rbac", "apply", "patch", "delete"),
     ),
     Specialist(
         "metrics",
         "CPU and memory use, capacity, Prometheus, alerts",
         "Compare use with requests and limits. `metrics` is one moment; trends need `promql`, if there is a "
-        "Prometheus. Say which you had. Do not size a workload from one sample without saying so.",
+        "Prometheus. With neither, say so. Do not size a workload from one sample without saying so.",
         ("metrics", "promql"),
     ),
     Specialist(
@@ -65,7 +65,7 @@ SPECIALISTS = (
         "audit and harden pods, RBAC and network exposure",
         "Start from `security` and report the worst first. Harden only what was asked, and say what it could break: "
         "runAsNonRoot needs a numeric user, a read-only root needs somewhere to write, a default-deny blocks DNS.",
-        ("security", "rbac", "patch", "apply"),
+        ("security", "rbac", "patch", "label", "apply"),
     ),
     Specialist(
         "lifecycle",
@@ -85,8 +85,9 @@ SPECIALISTS = (
     Specialist(
         "deletion",
         "delete or clean up",
-        "List the candidates first, and check that nothing still uses them. Delete by name exactly what was asked; "
-        "ask if the set is unclear. Delete the owner, since its pods would come back. Say when data would be lost.",
+        "List the candidates first, and check that nothing still uses them (`describe` shows that). Delete by name "
+        "exactly what was asked; ask if the set is unclear. Delete the owner, since its pods would come back. Say when "
+        "data would be lost.",
         ("delete",),
     ),
     Specialist(

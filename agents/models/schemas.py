@@ -47,6 +47,8 @@ def _slim(schema: Json, definitions: Json, within: tuple[str, ...], optional: bo
             slim |= options[0] if len(options) == 1 else {key: options}
         elif key in ("items", "additionalProperties") and isinstance(value, dict):
             slim[key] = _slim(value, definitions, within)
+        elif key == "enum":  # some providers refuse an empty string here
+            slim[key] = [each for each in value if each != ""]
         else:
             slim[key] = value
     return slim

@@ -19,6 +19,8 @@ from agents.supervisor.clusters import WhichCluster, require_chosen
 from agents.supervisor.drafting import Draft
 from agents.supervisor.toolbox import BadCall, arguments_for, result_text
 from agents.supervisor.work import Work
+from cluster.credentials import cluster_names
+from cluster.errors import NotFound
 from core.errors import KubehandError, Refusal
 from core.reply import Reply
 from core.values import Value
@@ -32,6 +34,9 @@ T = TypeVar("T")
 MOST_CALLS = 12  # in one step
 MOST_REPAIRS = 3
 MOST_SLIPS = 3
+
+# How a call reads in the progress message and the footer, where that is not its name.
+_SOURCES = {"get": "", "describe": "", "diagnose": "diagnosis", "explain": "schema", "security": "security review"}
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +56,11 @@ class _Call:
 
     def __str__(self) -> str:
         given = self.arguments.model_dump(exclude_defaults=True)
-        about = [given.get("kind", ""), given.get("name", ""), *given.get("names", ())[:2]]
+        about = [*(given.get(key, "") for key in ("kind", "name", "path")), series(given.get("names", ()), most=2)]
         place = f"in {given['namespace']}" if given.get("namespace", "*") != "*" else ""
-        return shorten(" ".join(filter(None, [self.tool.name.replace("_", " "), *map(str, about), place])), 60)
+        words = [_SOURCES.get(self.tool.name, self.tool.name.replace("_", " ")), *map(str, about), place]
+        cluster = f" on {self.context.cluster}" if len(cluster_names(self.context.access)) > 1 else ""
+        return shorten(" ".join(" ".join(words).replace("·", " ").split()), 70) + cluster
 
 
 class Step:
@@ -94,8 +101,10 @@ class Step:
         changes = []
         for (index, made), outcome in zip(ready.items(), outcomes, strict=True):
             results[index] = self._take(made, outcome)
-            changes += [results[index]] if made.tool.proposes and not isinstance(outcome, Reply) else []
-        self._judge([*results.values()], changes)
+            changes += [index] if made.tool.proposes and not isinstance(outcome, Reply) else []
+        if drafted := [index for index in changes if isinstance(results[index], str)]:
+            results[drafted[-1]] = f"{results[drafted[-1]]}\n{work.draft.review()}"
+        self._judge([*results.values()], [results[index] for index in changes])
 
     def _prepare(self, call: ToolCall) -> _Call | str:
         work, name, given = self._work, call["name"], dict(call["args"])
@@ -131,6 +140,7 @@ class Step:
     def _take(self, call: _Call, outcome: Reply | Proposal | KubehandError) -> str | KubehandError:
         work = self._work
         if isinstance(outcome, KubehandError):
+            work.looked_at += [f"{call} (not found)"] if isinstance(outcome, NotFound) else []
             return outcome
         if isinstance(outcome, Proposal):
             work.models.check()
@@ -144,6 +154,7 @@ class Step:
         if call.tool.name not in built_in_tools():
             work.buttons += outcome.buttons
         work.read.append(outcome)
+        work.looked_at.append(str(call) if call.tool.name in built_in_tools() else outcome.headline or str(call))
         return result_text(outcome, work.room_for_result)
 
     def _judge(self, results: Sequence[str | KubehandError], changes: Sequence[str | KubehandError]) -> None:

@@ -11,7 +11,7 @@ from approvals.plan import Plan, Step
 from cluster.operations import Operation
 from core.errors import KubehandError
 from core.reply import Listing, plain
-from core.wording import shorten
+from core.wording import count, shorten
 from tool_store.context import Context
 from tool_store.reading.explain import Explain, explain
 from tool_store.tool import Proposal
@@ -42,9 +42,24 @@ class Draft:
         if not (new or replaced):
             return "That adds nothing: the cluster, or this draft, is already like that."
         lines = ["This replaces your earlier change to the same object."] if replaced else []
-        lines += [f"Drafted, not run. The plan now has {len(plan.steps)} step(s):"]
-        lines += [_described(step, step in new) for step in plan.steps[:MOST_STEPS]]
-        return "\n".join([*lines, *proposal.notes, *_consequences(plan)])
+        lines += ["Drafted, not run:", *map(_described, new[:MOST_STEPS])]
+        lines += [f"and {len(new) - MOST_STEPS} more"] if len(new) > MOST_STEPS else []
+        return "\n".join([*lines, *proposal.notes])
+
+    def review(self) -> str:
+        """Told once, after a step's last change, since one change can settle another's warning."""
+        if not (plan := self.plan):
+            return "The plan is empty."
+        lines = [
+            f"The plan has {count(len(plan.steps), 'step')}." + (f" Impact: {plan.impact}." if plan.impact else "")
+        ]
+        for warning in plan.warnings:
+            offer = warning.offer
+            lines.append(f"Warning: {warning.text}" + (f" Remedy: {shorten(offer.command, 500)}" if offer else ""))
+        lines += (
+            ["The card shows these warnings; deal with any that would defeat the request."] if plan.warnings else []
+        )
+        return "\n".join([*lines, "Draft anything else it needs, then say briefly why. The card shows the diff."])
 
 
 def _together(context: Context, earlier: Sequence[Operation], new: Sequence[Operation]) -> tuple[Plan, bool]:
@@ -78,22 +93,12 @@ def _with_schema(context: Context, error: KubehandError, operations: Sequence[Op
     return error
 
 
-def _described(step: Step, in_detail: bool) -> str:
+def _described(step: Step) -> str:
     """The model wrote a new object itself, but an edit can come out otherwise than it meant."""
     title = f"- {step_title(step)}" + (f" ({step.loss})" if step.loss else "")
     title += f" (no dry run: {step.untested})" if step.untested else ""
-    if not (in_detail and step.changes):
+    if not step.changes:
         return title
     brief = brief_lines(step)
     detail = "\n".join(map(plain, brief)) if brief else diff(step).partition("\n")[2]
     return "\n    ".join([title, *shorten(detail, LONGEST_DIFF).splitlines()])
-
-
-def _consequences(plan: Plan) -> list[str]:
-    lines = [f"Impact: {plan.impact}"] if plan.impact else []
-    for warning in plan.warnings:
-        offer = warning.offer
-        lines.append(f"Warning: {warning.text}" + (f" Remedy: {shorten(offer.command, 500)}" if offer else ""))
-    if plan.warnings:
-        lines.append("Add what the request needs in order to work. A warning that you leave is shown on the card.")
-    return [*lines, "Draft anything else it needs; then say in a sentence or two why. The card shows the diff."]

@@ -93,7 +93,7 @@ def _cut_short(work: Work, error: KubehandError) -> Reply:
         if not (work.read or isinstance(error, Stopped) or work.context.request.follows):
             with suppress(KubehandError):
                 nearest = commands.suggest(work.context)
-                parts += [paragraph("Exact commands need no model, and still work."), *nearest.parts]
+                parts += nearest.parts
                 buttons = nearest.buttons
     tone = "stopped" if isinstance(error, Stopped) else "warning"
     return Reply(status=_status(error), tone=tone, parts=tuple(parts), buttons=buttons)
@@ -106,14 +106,8 @@ def _status(error: KubehandError) -> Status:
 
 
 def _what_was_read(work: Work) -> str:
-    def label(reply: Reply) -> str:
-        cluster, _, what = reply.headline.partition(" · ")
-        what = shorten(what.partition(": ")[0] or cluster, 60)
-        what = f"diagnosis of {what}" if reply.footer and "rules" in str(reply.footer[-1]) else what
-        return f"{what} on {cluster}" if len(work.clusters) > 1 else what
-
-    labels = [*dict.fromkeys(map(label, work.read))]
-    return f"Read {series(labels, most=6)}" if labels else "Read nothing new"
+    labels = [*dict.fromkeys(work.looked_at)]
+    return f"Read: {series(labels, most=6)}" if labels else "Read nothing new"
 
 
 def _followed(work: Work) -> PlanRecord | None:

@@ -76,8 +76,11 @@ def arguments_for(shape: type[V], given: Json, room: int = 0) -> V:
     if unknown := [name for name in given if name not in shown]:
         raise BadCall(f"There is no argument {series(unknown, 'or')}. It takes {series([*shown], most=20) or 'none'}.")
     values = {name: _meant(name, value, shown[name]) for name, value in given.items() if value is not None}
+    ours = {
+        name: value for name, value in (("room", room), ("lean", True)) if name in shape.model_fields.keys() - shown
+    }
     try:
-        return shape.model_validate(values | ({"room": room} if room and "room" in shape.model_fields else {}))
+        return shape.model_validate(values | ours)
     except ValidationError as error:
         raise BadCall(f"Invalid arguments: {faults(error)}.") from None
 

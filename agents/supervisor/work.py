@@ -30,6 +30,7 @@ class Work:
     progress: Progress
     ending: Ending | None = None
     read: list[Reply] = field(default_factory=list)
+    looked_at: list[str] = field(default_factory=list)  # in words, including what turned out not to exist
     buttons: list[Button] = field(default_factory=list)
     diagnosis: Reply | None = None
     draft: Draft = field(default_factory=Draft)

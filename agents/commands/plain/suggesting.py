@@ -31,6 +31,7 @@ def suggest(context: Context) -> Reply:
         parts = [paragraph("I proposed nothing. If you meant ", code(change), ", say that.")]
     else:
         opening = "I did not understand that, and there is no model here to ask. The nearest things I can do:"
+        opening = "The nearest things I can do without the model:" if context.runtime.settings.model else opening
         parts = [paragraph(opening), Bullets(lines=tuple((code(each),) for each in _nearest(words)))]
     return Reply(
         status="question", parts=tuple(parts), buttons=(*_reads(around, words), Button(label="Help", action="help"))

@@ -1,5 +1,7 @@
 """A channel's notes, and stopping the model. As commands they need no model, and no model can do them."""
 
+import re
+
 from agents.commands.plain.phrasing import Outcome, commands, reads
 from agents.commands.plain.said import Said
 from agents.memory import notes
@@ -13,22 +15,21 @@ _NEVER_MIND = {"it", "that", "this", "about it", "about that", "what i said"}
     "remember [that] {note:text}", "keep in mind [that] {note:text}", example="remember that team-a owns checkout"
 )
 def remember(said: Said) -> Outcome:
-    text = said.text("note")
-    reminiscing = text.lower().split()[0] in ("when", "how", "what", "why") and "," not in text
-    return notes.remember(said.context, text) if said.context.request.addressed and not reminiscing else None
+    text = _rest(said, "remember|keep in mind", "that")
+    reminiscing = re.match(r"(?i)(when|how|what|why)\b[^,]*$", text)
+    return notes.remember(said.context, text) if text and not reminiscing else None
 
 
 @commands("forget (everything|all [your|the] notes)", example="forget everything")
 def forget_all(said: Said) -> Outcome:
-    return notes.forget_all(said.context) if said.context.request.addressed else None
+    narrowed = said.place.cluster or said.place.namespace
+    return notes.forget_all(said.context) if said.context.request.addressed and not narrowed else None
 
 
 @commands("forget [that|about|the note about] {note:text}", example="forget that team-a owns checkout")
 def forget(said: Said) -> Outcome:
-    text = said.text("note")
-    if text.lower() in _NEVER_MIND or not said.context.request.addressed:
-        return None
-    return notes.forget(said.context, text)
+    text = _rest(said, "forget", "that|(?:the note |everything )?about").rstrip(".!")
+    return notes.forget(said.context, text) if text and text.lower() not in _NEVER_MIND else None
 
 
 @reads("[do] you remember [here]", "[your] (notes|memories)", example="what do you remember?")
@@ -39,7 +40,16 @@ def recite(said: Said) -> Outcome:
 @commands("(stop|abort|halt) [it|that|this|working|thinking] [now]", "never mind", "nevermind", example="stop")
 def stop(said: Said) -> Outcome:
     request = said.context.request
+    if said.place.cluster or said.place.namespace:  # "stop it in shop" is about a workload
+        return None
     if stop_thread(said.context.runtime.store, request):
         return say("Stopping.")
     idle = "I am not working on anything in this thread. To withdraw a proposed change, say `cancel` and its id."
     return say(idle) if request.addressed else None
+
+
+def _rest(said: Said, verb: str, link: str) -> str:
+    """All that follows the verb, as typed: "in shop" is part of a note. People also say these words to each other."""
+    request = said.context.request
+    found = re.search(rf"(?is)\b(?:{verb})\b[\s:,]*(?:(?:{link})[\s:]+)?(.*)", request.text)
+    return found[1].strip() if found and request.addressed else ""
