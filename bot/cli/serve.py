@@ -29,12 +29,22 @@ def _slack() -> Edge | None:
     return partial(slack_edge, settings=settings) if settings.wanted else None
 
 
-_PLATFORMS = {"Slack": _slack}
+def _teams() -> Edge | None:
+    from bot.teams.settings import read_teams_settings
+
+    if not (settings := read_teams_settings()).wanted:
+        return None
+    from bot.teams.edge import teams_edge  # botbuilder takes a while to import
+
+    return partial(teams_edge, settings=settings)
+
+
+_PLATFORMS = {"Slack": _slack, "Teams": _teams}
 
 
 @click.command()
 def serve() -> None:
-    """Connect to Slack: take requests and deliver replies.
+    """Connect to Slack, Teams or both: take requests and deliver replies.
 
     The work itself is done by `kubehand worker`. Any number of either can run.
     """
@@ -43,7 +53,10 @@ def serve() -> None:
 
     edges = {name: edge for name, configured in _PLATFORMS.items() if (edge := configured())}
     if not edges:
-        raise KubehandError("Set KUBEHAND_SLACK_BOT_TOKEN and KUBEHAND_SLACK_APP_TOKEN; docs/slack.md shows how.")
+        raise KubehandError(
+            "Set KUBEHAND_SLACK_BOT_TOKEN and KUBEHAND_SLACK_APP_TOKEN (docs/slack.md), or KUBEHAND_TEAMS_APP_ID, "
+            "KUBEHAND_TEAMS_APP_PASSWORD and KUBEHAND_TEAMS_TENANT_ID (docs/teams.md)."
+        )
     runtime = open_runtime(read_settings())
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     stop = threading.Event()

@@ -1,0 +1,99 @@
+"""A `Reply` with buttons, as an Adaptive Card.
+
+Text goes into `RichTextBlock`s, because a `TextBlock` is Markdown with no reliable escape. Cards keep strictly to the
+Adaptive Card schema, without Teams' own extensions, so a name on a card is in bold and notifies nobody.
+"""
+
+import re
+from collections.abc import Callable
+
+from bot.chat.text import clip, showable
+from bot.teams.text import NOTHING, joined_pieces, prose
+from core.reply import Bullets, Button, Line, Listing, Part, Reply
+from core.request import Decision
+from core.values import Json
+
+VERB, ACTION, REASON = "press", "action", "reason"
+MOST_LABEL = 75
+MOST_IN_A_ROW = 3
+ROW_WIDTH = 36  # characters of labels that fit side by side on a phone, counting each button's padding as six
+
+_STYLES = {"primary": "positive", "danger": "destructive"}
+_INTERPRETED = re.compile(r"(?i)\{(?=\{\s*(?:date|time))|<(?=/?at\b)")  # even in a TextRun
+_COLLAPSING = re.compile(r"(?m)^ +| {2,}")
+
+ValueOf = Callable[[Decision | str], str]
+
+
+def card_activity(reply: Reply, value_of: ValueOf) -> Json:
+    title = _runs((" ".join(reply.title.split()),), weight="Bolder", size="Medium")
+    body = [_block(title), *map(_part, reply.parts), *_rows(reply.buttons, value_of)]
+    body.append(_block(_runs(reply.footer, size="Small", isSubtle=True)))
+    shown = body if any(body) else [_block(_runs((NOTHING,)))]
+    card = {"type": "AdaptiveCard", "version": "1.4", "body": [each for each in shown if each]}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
+
+
+def _block(runs: list[Json], **more: str) -> Json | None:
+    return {"type": "RichTextBlock", "inlines": runs, **more} if any(run["text"].strip() for run in runs) else None
+
+
+def _part(part: Part) -> Json | None:
+    if isinstance(part, Listing):
+        block = _block([_run(_fixed(part.as_text()), fontType="Monospace", size="Small")])
+        return block and {"type": "Container", "style": "emphasis", "items": [block]}
+    lead = "\n• " if isinstance(part, Bullets) else "\n"
+    pieces = [piece for line in part.lines for piece in (lead, *line)]
+    return _block(_runs((lead[1:], *pieces[1:]))) if pieces else None
+
+
+def _runs(line: Line, **look: object) -> list[Json]:
+    runs = []
+    for piece in joined_pieces(line):
+        if isinstance(piece, str):
+            runs.append(_run(prose(piece), **look))
+        elif piece.style == "code":
+            runs.append(_run(_fixed(piece.text), **look, fontType="Monospace"))
+        else:
+            runs.append(_run(prose(piece.text), **{**look, "weight": "Bolder"}))
+    return [run for run in runs if run["text"]]
+
+
+def _run(text: str, **look: object) -> Json:
+    return {"type": "TextRun", "text": _INTERPRETED.sub("\\g<0>\u2060", text), **look}
+
+
+def _fixed(text: str) -> str:
+    """A card collapses runs of spaces, which would lose a diff's indentation and a table's columns."""
+    return _COLLAPSING.sub(lambda spaces: "\xa0" * len(spaces[0]), showable(text).replace("\t", "    "))
+
+
+def _rows(buttons: tuple[Button, ...], value_of: ValueOf) -> list[Json]:
+    """Teams cuts short the labels of a row that is too wide, and hides what is beyond six buttons."""
+    rows: list[list[Json]] = []
+    for index, button in enumerate(buttons):
+        action = _action(index, button, value_of(button.action))
+        if (
+            rows
+            and len(rows[-1]) < MOST_IN_A_ROW
+            and sum(len(e["title"]) + 6 for e in (*rows[-1], action)) <= ROW_WIDTH
+        ):
+            rows[-1].append(action)
+        else:
+            rows.append([action])
+    return [{"type": "ActionSet", "actions": row, **({"spacing": "Small"} if n else {})} for n, row in enumerate(rows)]
+
+
+def _action(index: int, button: Button, value: str) -> Json:
+    label = clip(" ".join(prose(button.label).split()), MOST_LABEL) or "…"
+    if not (isinstance(button.action, Decision) and button.action.verb == "reject"):
+        return _execute(label, value, _STYLES.get(button.style, "default"), "none")
+    field = {"type": "Input.Text", "id": f"{REASON}{index}", "placeholder": "Reason (optional)", "maxLength": 500}
+    confirm = {"type": "ActionSet", "actions": [_execute(f"{label} this change", value, "destructive", "auto")]}
+    return {"type": "Action.ShowCard", "title": label, "card": {"type": "AdaptiveCard", "body": [field, confirm]}}
+
+
+def _execute(label: str, value: str, style: str, inputs: str) -> Json:
+    common = {"title": label, "data": {ACTION: value}, "style": style, "associatedInputs": inputs}
+    return {"type": "Action.Execute", "verb": VERB, **common, "fallback": {"type": "Action.Submit", **common}}

@@ -1,0 +1,114 @@
+"""Puts one message of the outbox into Teams: posted, updated in place, private, or followed by its pages.
+
+Each message sent is noted, so after a rate limit the carrier goes on from where it was.
+"""
+
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+import orjson
+
+from bot.chat import threads
+from bot.chat.buttons import button_value
+from bot.teams.activities import conversation_id
+from bot.teams.framework import Refused
+from bot.teams.render import MOST_PAGES, MOST_PAGES_TO_APPROVE, Rendered, render, render_plain
+from bot.teams.tenant import Tenant
+from bot.teams.text import text_activity
+from core.delivery import Parcel
+from core.reply import Reply, say
+from core.request import stable_id
+from core.store import Store
+from core.values import Json
+
+_FIRST = "message"  # the note that holds its id; in a channel, a post's id is also its thread's
+_SUPERSEDED = text_activity(say("(No longer needed: see the message above.)"))
+_UNREACHABLE = text_activity(
+    say(
+        "I have an answer for one person only, but Teams will not let me message them. "
+        "Add Kubehand as a personal app, then try again."
+    )
+)
+
+
+class TeamsCarrier:
+    def __init__(self, store: Store, tenant: Tenant) -> None:
+        self._store, self._tenant, self._teams = store, tenant, tenant.sending
+
+    def __call__(self, parcel: Parcel) -> bool:
+        message, conversation = parcel.message, parcel.message.conversation
+        here = conversation_id(conversation.channel, conversation.thread)
+        if message.acknowledge:
+            with suppress(Refused):
+                self._teams.send(here, {"type": "typing"})
+        if message.reply is None:
+            return True
+        rendered = self._render(parcel, message.reply)
+        if ":" not in conversation.channel:  # a person's id; every conversation's has a prefix
+            return self._deliver(parcel, self._tenant.chat_with(conversation.channel), rendered)
+        if message.private_to and not conversation.direct:
+            return self._whisper(parcel, here, rendered)
+        whole = self._deliver(parcel, here, rendered)
+        threads.join(self._store, conversation.channel, conversation.thread or parcel.notes[_FIRST])
+        return whole
+
+    def _render(self, parcel: Parcel, reply: Reply) -> Rendered:
+        """A slot may be the diff that a plan's buttons wait for, and a private answer may be one that was asked for."""
+        pages = MOST_PAGES_TO_APPROVE if parcel.message.slot or parcel.message.private_to else MOST_PAGES
+        return render_plain(reply, pages) if parcel.plain else render(reply, partial(button_value, self._store), pages)
+
+    def _whisper(self, parcel: Parcel, here: str, rendered: Rendered) -> bool:
+        """Teams has no message that only one member of a channel sees."""
+        try:
+            chat = self._tenant.chat_with(parcel.message.private_to)
+            whole = self._deliver(parcel, chat, rendered)
+        except Refused as refused:
+            if refused.status not in (403, 404):
+                raise
+            self._put(parcel, here, "unreachable", _UNREACHABLE)
+            return False
+        return whole
+
+    def _deliver(self, parcel: Parcel, conversation: str, rendered: Rendered) -> bool:
+        pages = {f"page-{number}": page for number, page in enumerate(rendered.pages)}
+        missing = any(not _is_there(parcel, name, page) for name, page in pages.items())
+        self._put(
+            parcel, conversation, _FIRST, rendered.until_paged if missing and rendered.until_paged else rendered.first
+        )
+        origin = parcel.message.conversation
+        if parcel.message.private_to and not origin.direct:
+            self._tenant.note_origin(conversation, parcel.notes[_FIRST], origin)
+        opens_a_thread = conversation == origin.channel and conversation.endswith(("@thread.tacv2", "@thread.skype"))
+        below = conversation_id(conversation, parcel.notes[_FIRST] if opens_a_thread else "")
+        for name in (f"page-{number}" for number in count()):
+            if name not in pages and name not in parcel.notes:
+                break
+            self._put(parcel, below, name, pages.get(name, _SUPERSEDED))
+        self._put(parcel, conversation, _FIRST, rendered.first)
+        return rendered.whole
+
+    def _put(self, parcel: Parcel, conversation: str, name: str, activity: Json) -> None:
+        if _is_there(parcel, name, activity):
+            return
+        if not (name in parcel.notes and self._update(conversation, parcel.notes[name], activity)):
+            parcel.note(name, self._teams.send(conversation, activity))
+        parcel.note(f"{name}-shows", _fingerprint(activity))
+
+    def _update(self, conversation: str, id: str, activity: Json) -> bool:
+        """False if the message has been deleted, so that its new state is posted instead of lost."""
+        try:
+            self._teams.update(conversation, id, activity)
+        except Refused as refused:
+            if refused.status == 404:
+                return False
+            raise
+        return True
+
+
+def _is_there(parcel: Parcel, name: str, activity: Json) -> bool:
+    return parcel.notes.get(f"{name}-shows") == _fingerprint(activity)
+
+
+def _fingerprint(activity: Json) -> str:
+    return stable_id(orjson.dumps(activity).decode())

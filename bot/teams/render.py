@@ -1,0 +1,103 @@
+"""A `Reply` as messages that Teams will take. A bot cannot upload a file to a channel, so the rest follows in pages."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.chat.shortening import shorter
+from bot.chat.text import clip, showable, width
+from bot.teams.cards import ValueOf, card_activity
+from bot.teams.text import NOTHING, prose, text_activity
+from core.delivery import WITHHELD
+from core.reply import Listing, Reply, paragraph
+from core.request import Decision
+from core.values import Json
+from core.wording import count
+
+MOST_SIZE = 38_000  # UTF-16 units of JSON; Microsoft advises 80 KB a message
+PLAIN_SIZE = 13_000  # after a refusal: within the 28 KB that was once the limit
+MOST_CARD_LINES = 80  # not a limit of Teams: a long text is folded away, and a long card is not
+MOST_PAGES = 3
+MOST_PAGES_TO_APPROVE = 30
+MOST_NOTIFICATION = 200
+
+_FOLLOWS = "Shortened to fit. The whole answer follows."
+_PARTLY_FOLLOWS = "Too long for Teams, so only part of it follows. Ask for less at a time."
+_PAGE_OVERHEAD = 400
+
+
+@dataclass(frozen=True)
+class Rendered:
+    first: Json
+    pages: tuple[Json, ...] = ()
+    whole: bool = True
+    until_paged: Json | None = None  # stands in for `first`, without its buttons, until every page is there
+
+
+def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Rendered:
+    text, as_card = reply.as_text(), bool(reply.buttons or reply.plans)
+    notification = " ".join(prose((reply.notification or text)[:2000]).split()).replace("<", "‹")
+    summary = {"summary": clip(notification, MOST_NOTIFICATION) or NOTHING}
+
+    def activity(form: Reply) -> Json:
+        return (card_activity(form, value_of) if as_card else text_activity(form)) | summary
+
+    short = len(text) <= MOST_SIZE and not (as_card and text.count("\n") >= MOST_CARD_LINES)
+    if short and _fits(complete := activity(reply)):
+        return Rendered(complete)
+    decides = any(isinstance(button.action, Decision) for button in reply.buttons)
+    pages, whole = _pages(reply, MOST_SIZE, MOST_PAGES_TO_APPROVE if decides else most_pages)
+    if decides and not whole:
+        reply = reply.model_copy(update={"buttons": (), "parts": (paragraph(WITHHELD), *reply.parts)})
+    form = next(each for each in shorter(reply, _FOLLOWS if whole else _PARTLY_FOLLOWS) if _fits(activity(each)))
+    inert = activity(form.model_copy(update={"buttons": ()})) if decides and whole else None
+    return Rendered(activity(form), pages, whole, inert)
+
+
+def render_plain(reply: Reply, most_pages: int = MOST_PAGES) -> Rendered:
+    """For when Teams has refused the usual form."""
+    pages, whole = _pages(reply, PLAIN_SIZE, most_pages)
+    return Rendered(pages[0], pages[1:], whole)
+
+
+def _fits(activity: Json) -> bool:
+    return _size(activity) <= MOST_SIZE
+
+
+def _size(value: object) -> int:
+    return width(json.dumps(value, ensure_ascii=False))
+
+
+def _pages(reply: Reply, size: int, most: int) -> tuple[tuple[Json, ...], bool]:
+    lines = (showable(reply.as_text()).strip("\n") or NOTHING).split("\n")
+    order = -1 if any(isinstance(part, Listing) and part.keep == "end" for part in reply.parts) else 1
+    room = size - _PAGE_OVERHEAD
+    rows = [row for line in lines for row in _rows(line, room)][::order]
+    pages: list[list[str]] = [[]]
+    free = room
+    for row in rows:
+        if (cost := _cost(row)) > free:
+            if len(pages) == most:
+                break
+            pages.append([])
+            free = room
+        pages[-1].append(row)
+        free -= cost
+    left_out = len(rows) - sum(map(len, pages))
+    note = f" {count(left_out, 'earlier line' if order < 0 else 'more line')} did not fit." if left_out else ""
+    texts = ["".join(page[::order]) for page in pages[::order]]
+    footers = [
+        (f"Part {n} of {len(texts)}.{note}",) if len(texts) > 1 or note else () for n in range(1, len(texts) + 1)
+    ]
+    replies = (Reply(parts=(Listing(text=text),), footer=footer) for text, footer in zip(texts, footers, strict=True))
+    return tuple(map(text_activity, replies)), not left_out
+
+
+def _rows(line: str, room: int) -> Iterator[str]:
+    """A line with its line break, in pieces if it could overflow a page by itself. `&` grows most, fivefold."""
+    line, step = line + "\n", room // 5
+    return (line[start : start + step] for start in range(0, len(line), step))
+
+
+def _cost(row: str) -> int:
+    return _size(row) - 2 + 4 * row.count("&") + 3 * (row.count("<") + row.count(">"))

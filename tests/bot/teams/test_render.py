@@ -1,0 +1,79 @@
+"""No reply, however long or odd, breaks a limit of Teams or escapes as a mention, a link or markup."""
+
+import pytest
+from hypothesis import given, settings
+
+from bot.chat.text import showable
+from bot.teams.render import MOST_PAGES, render, render_plain
+from core.delivery import WITHHELD
+from core.reply import Bullets, Button, Listing, Reply, Span, bold, code, paragraph
+from core.request import Decision
+from lab.teams.content import show
+from tests.card_schema import ABSENT, SCHEMA, validate_cards
+from tests.odd_replies import TEAMS_DEV, TRICKS, replies
+
+DECISIONS = tuple(Button(label=verb, action=Decision(verb=verb, plan="p-1")) for verb in ("approve", "reject", "undo"))
+
+
+def shown(rendered):
+    return [show(each) for each in (rendered.first, *rendered.pages)]
+
+
+def squeezed(text):
+    return "".join(showable(text).replace("\u2060", "").split())
+
+
+@given(replies())
+def test_any_reply_is_accepted_and_notifies_and_links_nothing_by_itself(reply):
+    lines = [reply.footer, *(line for part in reply.parts for line in getattr(part, "lines", ()))]
+    spans = [piece for line in lines for piece in line if isinstance(piece, Span)]
+    meant = {TEAMS_DEV for each in spans if (each.style, each.account) == ("mention", ("teams", TEAMS_DEV))}
+    bare = reply.model_copy(update={"buttons": ()})
+    for rendered in (render(reply, lambda _: "v"), render(bare, lambda _: "v"), render_plain(bare)):
+        assert len(rendered.pages) <= MOST_PAGES
+        for message in shown(rendered):
+            assert set(message.pings) <= meant
+            assert message.links == []
+            assert "<" not in message.activity.get("summary", "")
+        if rendered.whole and not meant:
+            text = "".join(each.plain.rpartition("\n\nPart ")[0] or each.plain for each in shown(rendered))
+            assert all(
+                squeezed(each.as_text())[:50] in squeezed(text) for each in reply.parts if isinstance(each, Listing)
+            )
+
+
+@pytest.mark.parametrize("buttons", [(), DECISIONS])
+def test_markup_is_shown_as_it_was_written(buttons):
+    for trick in TRICKS:
+        parts = paragraph("a", trick, "z"), Bullets(lines=((bold(trick), code(trick)),)), Listing(text=f"a{trick}z")
+        reply = Reply(headline=trick, parts=parts, buttons=buttons, footer=(trick,))
+        [message] = shown(render(reply, lambda _: "v"))
+        assert squeezed(message.plain) == squeezed(reply.as_text())
+    assert shown(render(Reply(parts=(paragraph("https:", "//a.example"),), buttons=buttons), str))[0].links == []
+
+
+@pytest.mark.parametrize("buttons", [(), DECISIONS])
+def test_a_listing_keeps_its_indentation_and_columns(buttons):
+    text = "spec:\n-  replicas: 2\n     a   b"
+    assert shown(render(Reply(parts=(Listing(text=text),), buttons=buttons), str))[0].plain == text
+
+
+def test_what_is_beyond_the_last_page_is_counted_and_a_log_keeps_its_end():
+    text = "\n".join(f"line {n} {'😀&' * 20}" for n in range(9000))
+    rendered = render(Reply(parts=(Listing(text=text, keep="end"),)), str)
+    first, *_, last = shown(rendered)
+    assert not rendered.whole
+    assert "only part of it follows" in first.plain
+    assert "line 8999" in last.plain
+    assert "earlier lines did not fit" in last.plain
+    [card, *_] = shown(render(Reply(parts=(Listing(text=text),), buttons=DECISIONS), str))
+    assert (card.buttons, WITHHELD in card.plain) == ({}, True)
+
+
+@pytest.mark.skipif(not SCHEMA.exists(), reason=ABSENT)
+@settings(max_examples=15)
+@given(replies())
+def test_any_card_meets_the_adaptive_card_schema(reply):
+    cards = shown(render(reply.model_copy(update={"buttons": (*DECISIONS, *reply.buttons[:3])}), lambda _: "v"))
+    assert cards[0].card
+    validate_cards(cards)
