@@ -11,7 +11,6 @@ from approvals.changes import Change
 from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
 from cluster.objects import containers, dig, pod_spec, pod_spec_path
-from cluster.masking import LAST_APPLIED
 from cluster.operations import Delete, Evict, Exec, Patch
 from core.reply import Line, code, plain
 from core.wording import count, shorten

@@ -55,15 +55,16 @@ def _apart(text: str) -> tuple[str, list[str]]:
             words.append(piece)
             continue
         before, lines = piece[: start.start()].split("\n"), piece[start.start() :].split("\n")
+        above: list[str] = []
         if not before[-1].strip():  # comments and other keys just above are part of it
             lines[0] = before.pop() + lines[0]
             while before and re.match(r"\s*#|\s*$|---" + (r"|[ \t]|[\w.-]+:( |$)" if in_fence else ""), before[-1]):
-                lines.insert(0, before.pop())
+                above.append(before.pop())
         after: list[str] = []
         while not in_fence and len(lines) > 1 and (not lines[-1].strip() or _SENTENCE.fullmatch(lines[-1])):
-            after.insert(0, lines.pop())
-        words += ["\n".join(before), "\n".join(after)]
-        manifests.append("\n".join(lines).lstrip("\n") + "\n")
+            after.append(lines.pop())
+        words += ["\n".join(before), "\n".join(reversed(after))]
+        manifests.append("\n".join([*reversed(above), *lines]).lstrip("\n") + "\n")
     return "\n".join(words), manifests
 
 

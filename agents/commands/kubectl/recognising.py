@@ -18,7 +18,6 @@ from core.wording import did_you_mean, series, shorten
 from tool_store.context import Context
 
 MOST_COMMANDS = 30
-MOST_WORDS = 1000
 
 _PREFIXES = ("kubectl", "k", "kubectl.exe")
 _VALUED_BEFORE_VERB = re.compile(r"-[nolcsv]|--(?!all|help|insecure)[\w-]+")
@@ -85,12 +84,10 @@ def _stage(context: Context, words: list[Word], bare: bool) -> Command | None:
             return None
         verb = Verb(name)
         return Command(words=words, problems=[_no_such_verb(name, rest)], verb=verb, context=context)
-    typed = parse(rest[:MOST_WORDS], verb.flags, verb.name, REFUSED_FLAGS)
+    typed = parse(rest, verb.flags, verb.name, REFUSED_FLAGS)
     command = Command(**vars(typed), verb=verb, context=context, prefixed=prefixed)
     if verb.build is None:
         command.problems, command.given = [Refusal(verb.usage)], {}
-    if len(rest) > MOST_WORDS:
-        command.problems.insert(0, Refusal(f"That command has more than {MOST_WORDS:,} words; use a selector."))
     if not verb.takes_command:
         command.words, command.tail = command.words + command.tail, []
     for flag in ("namespace", "context"):

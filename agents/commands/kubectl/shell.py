@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from core.errors import KubehandError, Refusal
 from core.wording import shorten
 
+MOST_WORDS = 2000
+
 _APOSTROPHE = r"(?<=[A-Za-z])['’](?=(?:t|s|re|ll|ve|m|d)(?:[\s,.?!]|\Z))"  # "don't" opens no quote
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|[‘’][^‘’]*+[‘’]|[“”][^“”]*+[“”]"""
 _WORD_PART = rf"""{_QUOTED}|\\.|(?:[^\s'"‘’“”\\|;&<>]|{_APOSTROPHE})++"""
@@ -40,8 +42,8 @@ class Pipeline:
 def pipelines(text: str) -> list[Pipeline]:
     found = [Pipeline()]
     waiting: list[tuple[Pipeline, re.Match[str]]] = []  # here-documents that begin on the next line
-    position = 0
-    while token := _TOKEN.match(text, position):
+    position = count = 0
+    while (token := _TOKEN.match(text, position)) and (count := count + (not token["space"])) <= MOST_WORDS:
         position, current = token.end(), found[-1]
         if token["word"]:
             _add_word(current, token["word"])
@@ -58,8 +60,14 @@ def pipelines(text: str) -> list[Pipeline]:
                 position = _read_document(*waiting.pop(0), text, position)
             if current.stages[-1]:
                 found.append(Pipeline())
-    for pipeline, token in waiting:
-        _read_document(pipeline, token, "", 0)
+    for pipeline, opening in waiting[:1]:
+        _read_document(pipeline, opening, "", 0)
+    if position < len(text):
+        found[0].problem = Refusal(f"That is more than {MOST_WORDS:,} words of commands; use a selector.")
+    return _without_empty_end(found)
+
+
+def _without_empty_end(found: list[Pipeline]) -> list[Pipeline]:
     if not found[-1].stages[0] and len(found) > 1:
         last = found.pop()
         found[-1].comment += last.comment

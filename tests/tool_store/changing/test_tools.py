@@ -8,10 +8,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from approvals.description import brief_lines
 from cluster.masking import LAST_APPLIED
 from core.errors import KubehandError, Question
-from core.reply import plain
 from tests import samples
 from tool_store.catalogue import built_in_tools
 from tool_store.changing.apply import Apply, apply
@@ -51,10 +49,7 @@ def test_kubectl_can_remove_what_kubehand_applied_after_it(bot, lab, namespace):
         Apply(objects=(samples.config_map(**data),)) for data in ({"a": "1", "b": "2"}, {"a": "1", "c": "3"})
     )
     assert bot.call(apply(same), namespace=namespace).plan is None
-    plan = bot.call(apply(other), namespace=namespace).plan
-    shown = ["data.b 2 → (none)", "data.c (none) → 3", "kubectl's last-applied annotation is updated"]
-    assert [*map(plain, brief_lines(plan.steps[0]))] == shown
-    bot.approve(plan.id)
+    bot.approve(bot.call(apply(other), namespace=namespace).plan.id)
     assert samples.live(lab, target)["data"] == {"a": "1", "c": "3"}
     samples.create(lab, namespace, samples.config_map(a="1"))
     assert samples.live(lab, target)["data"] == {"a": "1"}

@@ -127,7 +127,6 @@ label deploy web team-
 label pods -l app=solo checked=yes stage=
 label cm --all swept=1
 annotate svc web note='two words' url=https://example.com/?a=b
-annotate deploy web example.com/owner-
 patch deploy cart -p '{"spec":{"template":{"spec":{"containers":[{"name":"app","args":["--fast"]}]}}}}'
 patch cm settings --type merge -p '{"data":{"colour":null,"size":"2"}}'
 patch svc web --type=json -p='[{"op":"replace","path":"/spec/ports/0/port","value":81}]'
@@ -140,21 +139,22 @@ set image ds/agent '*=lab.local/app:2'
 set image cronjob/report report=busybox:1.36
 set env deploy/web LEVEL=debug MODE=slow
 set env deploy/web -c app REGION- API_TOKEN=s3cr3t-t0ken
-set env deploy/cart --from=configmap/settings --prefix=APP_
+set env deploy/cart --from=configmap/settings --prefix=APP_ --keys=log.level
 set env deploy/cart --from=secret/login --keys=user
-set env deploy/cart USER=plain APP_MOTD-
+set env deploy/cart USER=plain APP_LOG_LEVEL-
 set resources deploy web -c=app --limits=cpu=500m,memory=256Mi --requests=cpu=100m
 set resources sts/db --requests=memory=1Gi
 rollout undo deploy/web
 rollout undo deploy/web --to-revision=1
 rollout undo ds/agent
+annotate deploy web example.com/owner-
 rollout restart deploy/cart
 rollout restart statefulset db
 rollout pause deploy/cart
 rollout resume deploy/cart
 create namespace TWIN-extra
 delete ns TWIN-extra --wait=false
-create deployment api --image=example.com/team/my_api:1.2 --replicas=0 --port=8000 -- serve --fast
+create deployment api --image=example.com/team/api:1.2 --replicas=0 --port=8000 -- serve --fast
 create deploy pair --image=busybox --image=lab.local/app:1 -r 0
 create service clusterip inner --tcp=80:8080 --tcp=443:https
 create svc clusterip headless --clusterip=None

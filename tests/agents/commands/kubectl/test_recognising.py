@@ -144,7 +144,8 @@ def test_standard_input_comes_from_a_here_document_or_echo(text):
         ("kubectl get pods -o json | jq .items", "-o jsonpath"),
         ("kubectl get pods -o name | xargs kubectl delete", "use a selector"),
         ("kubectl get pods | grep -r web", "flag -r for grep"),
-        ("kubectl get pods\n" * 31, "more than 30 commands"),
+        pytest.param("kubectl get pods\n" * 31, "more than 30 commands", id="many commands"),
+        pytest.param("kubectl delete pods " + "a " * 3000, "more than 2,000 words", id="many words"),
     ],
 )
 def test_what_cannot_be_done_is_refused_by_name(text, said):
