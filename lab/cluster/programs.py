@@ -45,6 +45,11 @@ def prometheus_path(progress: Progress) -> Path:
     return cached("prometheus", ("prometheus",), _install_conda, what, progress) / "bin" / "prometheus"
 
 
+def alertmanager_path(progress: Progress) -> Path:
+    root = cached("alertmanager", ("prometheus-alertmanager",), _unpack_debs, "Alertmanager with apt", progress)
+    return root / "usr" / "bin" / "prometheus-alertmanager"
+
+
 def ollama_path(progress: Progress) -> Path:
     what = "Ollama from conda-forge"
     return cached("ollama", ("ollama ==0.24.0 cpu*",), _install_conda, what, progress) / "bin" / "ollama"
