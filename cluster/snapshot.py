@@ -160,6 +160,8 @@ class Snapshot:
         if obj["kind"] == "Pod" and obj["apiVersion"] == "v1":
             _slim_pod(obj)
             self._share(metadata, obj["spec"], dig(obj, "status", default={}))
+        elif obj["kind"] == "Node":
+            dig(obj, "status", default={}).pop("images", None)
         elif obj["kind"] in ("ReplicaSet", "Job"):
             self._share(dig(obj, "spec", "template", "spec", default={}))
 

@@ -19,7 +19,7 @@ from lab.incidents.catalogue import Incident
 BYSTANDER = "bystander"  # a healthy Deployment and Service in every incident's namespace
 
 _TIMEOUT = 200
-_POLL = 1.5  # a hundred incidents wait at once
+_POLL = 1  # dozens of incidents wait at once
 _SHORTHANDS: dict[str, Callable[..., Json]] = {
     "app": manifests.app,
     "service": manifests.service,
@@ -49,6 +49,7 @@ class Staged:
     incident: Incident
     namespace: str
     node: str = ""
+    definitions: list[str] = field(default_factory=list)  # incidents may share these, so they outlast `clear`
     made: list[str] = field(default_factory=list)  # the path of each object
 
     def fill(self, value: Any) -> Any:
@@ -83,7 +84,7 @@ class Staged:
             if obj["kind"] != "CustomResourceDefinition" or "AlreadyExists" not in str(error):
                 raise
         else:
-            self.made.append(path)
+            (self.definitions if obj["kind"] == "CustomResourceDefinition" else self.made).append(path)
 
     def patch(self, kind: str, name: str, body: Json) -> None:
         self.lab.api.call("PATCH", self._path(kind, name) + ("/status" if "status" in body else ""), body)
@@ -99,11 +100,12 @@ class Staged:
     def until(self, shows: str, kind: str = "Pod", name: str = "", lasting: float = 0) -> None:
         """Waits until the JSON of the object, or of all of its kind, matches; and then for it to have lasted."""
         path, deadline = self._path(kind, name), time.monotonic() + _TIMEOUT
+        pause = 0.05
         query = f"?labelSelector=app!%3D{BYSTANDER}" if not name else ""
         while not re.search(shows, self.lab.api.call("GET", path + query).decode()):
             if time.monotonic() > deadline:
                 raise LabError(f"In {self.incident.id}, no {kind} came to show {shows}.")
-            time.sleep(_POLL)
+            time.sleep(pause := min(pause * 2, _POLL))
         time.sleep(lasting)
 
     def clear(self) -> None:
@@ -138,6 +140,8 @@ class Stage:
     def __exit__(self, *_: object) -> None:
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(Staged.clear, self._staged))
+        for path in (path for staged in self._staged for path in staged.definitions):
+            self._lab.api.call("DELETE", path)
         if self._spare_node:
             self._lab.api.call("DELETE", f"/api/v1/nodes/{self._spare_node}")
 

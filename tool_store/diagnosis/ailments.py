@@ -78,7 +78,10 @@ class Ailment:
         return case.logs.of(self.pod, self.status, ended)
 
     def cause(self, code: str, symptom: str, text: str, *evidence: str, culprit: Ref | None = None) -> Cause:
-        culprit, evidence = culprit or Ref.of(self.workload), tuple(filter(None, evidence))
+        culprit, evidence = (
+            culprit or Ref.of(self.workload),
+            tuple(each for each in evidence if each not in ("", "1 pod")),
+        )
         return Cause(code, Rank.DOWN, culprit, text, evidence, symptom, self.since)
 
 
@@ -134,11 +137,13 @@ def _between_crashes(case: Case, status: Json) -> bool:
     if not (ended.get("startedAt") and ended.get("finishedAt")) or ended.get("reason") == "Unknown":
         return False
     lasted = timestamp(ended["finishedAt"]) - timestamp(ended["startedAt"])
-    repeated = status.get("restartCount", 0) >= 2 or ended.get("exitCode") in KILLED
+    restarts = status.get("restartCount", 0)
+    margin = 5 if restarts < 4 else 15  # the kubelet's report lags, and a long loop seldom ends by itself
+    repeated = restarts >= 2 or ended.get("exitCode") in KILLED
     return (
         repeated
         and lasted < _LONGEST_LOOP
-        and case.age(dig(status, "state", "running", "startedAt")) < lasted * 1.5 + 5
+        and case.age(dig(status, "state", "running", "startedAt")) < lasted * 1.5 + margin
     )
 
 

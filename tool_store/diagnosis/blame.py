@@ -31,6 +31,14 @@ def blame(case: Case, workload: Json, cause: Cause, pod: Json | None = None) -> 
     return _after_rollout(case, workload, cause, history[-1], good, relevant) if good and relevant else cause
 
 
+def recent_edit(case: Case, obj: Json) -> tuple[str, ...]:
+    """Evidence that an object at fault was edited in the last day."""
+    update = last_update(obj, "spec")
+    if update is None or case.now - update.time > 24 * SOON:
+        return ()
+    return (f"{named(obj)} was changed at {clock(update.time)} by {update.manager}",)
+
+
 def _last_good(case: Case, workload: Json, history: list[Rollout], cause: Cause, pod: Json | None) -> Rollout | None:
     if len(history) < 2 or (pod and not _is_of(pod, history[-1])):
         return None

@@ -111,7 +111,7 @@ def ranked(causes: Iterable[Cause]) -> list[Cause]:
         alike.setdefault(cause.key, []).append(cause)
     merged = [
         replace(
-            max(group, key=lambda cause: cause.rank),
+            max(group, key=lambda cause: (cause.rank, bool(cause.fixes))),
             affected=tuple(dict.fromkeys(ref for cause in group for ref in cause.affected)),
         )
         for group in alike.values()

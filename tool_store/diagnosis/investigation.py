@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cluster.errors import Forbidden, OutOfScope
-from cluster.objects import namespace_of, pod_spec
+from cluster.objects import pod_spec
 from cluster.reader import Reader
 from cluster.relations import (
     ROUTE_KINDS,
@@ -25,16 +25,33 @@ from tool_store.diagnosis.causes import Cause, Rank, Ref, problems, ranked
 from tool_store.diagnosis.rules import RULEBOOK
 from tool_store.diagnosis.rules.extensions import concerns_namespace
 from tool_store.diagnosis.rules.logs import logs_worth_reading
+from tool_store.diagnosis.rules.pods import STAGES
 from tool_store.diagnosis.rules.services import meant_for
 from tool_store.diagnosis.subjects import custom_kinds, locate
 
-_AROUND_A_WORKLOAD = ("Pod", "ReplicaSet", "Service", WARNINGS, "HorizontalPodAutoscaler", "PodDisruptionBudget")
+_AROUND_A_WORKLOAD = (
+    "Pod",
+    "ReplicaSet",
+    "Node",
+    "NetworkPolicy",
+    WARNINGS,
+    "HorizontalPodAutoscaler",
+    "PodDisruptionBudget",
+)
 _IN_A_NAMESPACE = (
     *("Service", *ROUTE_KINDS, "Gateway", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
     *("NetworkPolicy", "ResourceQuota", "ConfigMap", "Secret"),
 )
 _EXTENSIONS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService")
 _IN_A_CLUSTER = ("Node", "Namespace", "PersistentVolume", "StorageClass", "GatewayClass", "CustomResourceDefinition")
+_RESTS_ON = {
+    **dict.fromkeys(STAGES, "Pod"),
+    "nodes": "Node",
+    "network policies": "NetworkPolicy",
+    "TLS certificates": "Secret",
+    "the ingress class": "IngressClass",
+}
+_NOT_KINDS = ("cluster", "all", "*", "app", "application", "workload")
 _USED_KINDS = ("ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount")
 
 
@@ -55,20 +72,24 @@ class Diagnosis:
 
 def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str = "", lint: bool = False) -> Diagnosis:
     """Of one object; with no name, of a namespace; with neither, of everything in scope."""
+    kind = "" if kind.lower() in _NOT_KINDS else kind
     snapshot, subjects = locate(reader, kind, name, namespace)
     case = Case(snapshot, RULEBOOK, subjects)
     if subjects:
         snapshot.load(*_AROUND_A_WORKLOAD if snapshot.namespace else ())
         examined = [each for subject in subjects for each in _around(snapshot, subject)]
+    elif kind and (only := reader.resource(kind)).kind not in ("Namespace", "Pod"):
+        examined = _all_of(snapshot, f"{only.kind}.{only.group}")
     else:
-        examined = _everything(case)
-        if kind and not name and (only := reader.resource(kind)).kind not in ("Namespace", "Pod"):
-            examined = list(snapshot.all(f"{only.kind}.{only.group}"))
+        examined = _everything(snapshot)
     case.logs.read_ahead(logs_worth_reading(case, examined))
     asked = {Ref.of(each) for each in subjects}
     found = ranked(cause for obj in examined for cause in case.explain(obj))
     causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
-    ruled_out = [check for check, clear in case.checked.items() if clear and not check.startswith("_")]
+    blind = {check for check, kind in _RESTS_ON.items() if kind in snapshot.unseen} | (
+        {"errors in the log"} if case.logs.gap else set()
+    )
+    ruled_out = [check for check, clear in case.checked.items() if clear and check[0] != "_" and check not in blind]
     not_checked = [*unseen_in_words(snapshot), *filter(None, [case.logs.gap]), *case.gaps]
     return Diagnosis(snapshot, subjects, examined, causes, ruled_out, not_checked, case.now)
 
@@ -76,18 +97,15 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
 def _around(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
     """The subject, and what may be failing it from outside. What it depends on is reached by the rules."""
     if pod_spec(subject):
-        workload = workload_of(snapshot, subject)
-        yield from (
-            (subject, workload)
-            if subject["kind"] == "Job" or "deletionTimestamp" in subject["metadata"]
-            else (workload,)
-        )
-        yield from owners(snapshot, workload)
+        # One run of a CronJob, or one pod that will not go, is a question in itself.
+        apart = subject["kind"] == "Job" or "deletionTimestamp" in subject["metadata"]
+        yield (workload := subject if apart else workload_of(snapshot, subject))
+        yield from () if apart else owners(snapshot, workload)
         yield from autoscalers_of(snapshot, workload)
         yield from selecting(snapshot, "PodDisruptionBudget", workload)
-        for service in snapshot.all("Service", namespace_of(workload)):
-            if service in selecting(snapshot, "Service", workload) or meant_for(snapshot, service) is workload:
-                yield from (service, *routes_to(snapshot, service))
+        astray = (each for each in snapshot.all("Service") if meant_for(snapshot, each) is workload)
+        for service in (*selecting(snapshot, "Service", workload), *astray):
+            yield from (service, *routes_to(snapshot, service))
         return
     yield subject
     if subject["kind"] == "Service":
@@ -96,12 +114,18 @@ def _around(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
         yield from users_of(snapshot, subject)
 
 
-def _everything(case: Case) -> list[Json]:
-    snapshot = case.snapshot
+def _all_of(snapshot: Snapshot, kind: str) -> list[Json]:
+    if not snapshot.sees(kind):
+        raise snapshot.unseen[kind]
+    return list(snapshot.all(kind))
+
+
+def _everything(snapshot: Snapshot) -> list[Json]:
     kinds = [*_IN_A_NAMESPACE, *custom_kinds(snapshot), *(() if snapshot.namespace else _IN_A_CLUSTER)]
-    snapshot.load("Pod", *WORKLOAD_KINDS, WARNINGS, *kinds)
+    snapshot.load("Pod", *WORKLOAD_KINDS, WARNINGS, "Node", *kinds)
     if not any(snapshot.sees(kind) for kind in ("Pod", *WORKLOAD_KINDS, "Service")):
-        raise snapshot.unseen["Pod"]
+        error = snapshot.unseen["Pod"]
+        raise error if snapshot.namespace else type(error)(f"{error} Name a namespace that you may see.", error.status)
     found = [*workloads(snapshot), *(obj for kind in kinds for obj in snapshot.all(kind))]
     if not snapshot.namespace:
         return [*found, *(obj for kind in _EXTENSIONS for obj in snapshot.all(kind))]
@@ -122,4 +146,4 @@ def unseen_in_words(snapshot: Snapshot) -> list[str]:
         resource = snapshot.resource(kind)
         why = refused if isinstance(error, Forbidden) else "their API is failing"
         kinds.setdefault(why, []).append(resource.plural if resource else kind)
-    return [f"{series(list(dict.fromkeys(names)))} ({why})" for why, names in kinds.items()]
+    return [f"{series(list(dict.fromkeys(names)), most=14)} ({why})" for why, names in kinds.items()]

@@ -1,9 +1,11 @@
 """A diagnosis as a reply for a phone: the likeliest cause in full, the others a line each."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from cluster.health import assess
-from cluster.objects import dig, pod_spec
+from cluster.objects import dig, name_of, pod_spec
+from cluster.relations import WORKLOAD_KINDS
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Tone, bold, code, paragraph
 from core.values import Json
 from core.wording import clock, count, duration, series, shorten
@@ -18,13 +20,9 @@ _MOST_FIXES = 3
 
 
 def report(diagnosis: Diagnosis, detailed: bool = False) -> Reply:
-    found = diagnosis.problems
-    tone: Tone = (
-        "problem" if found else "working" if _unsettled(diagnosis) else "plain" if diagnosis.causes else "success"
-    )
     parts = _in_detail(diagnosis) if detailed else _in_brief(diagnosis)
     return Reply(
-        tone="warning" if tone == "success" and "Pod" in diagnosis.snapshot.unseen else tone,
+        tone=_tone(diagnosis),
         headline=f"{diagnosis.snapshot.reader.cluster} · {_headline(diagnosis)}",
         parts=(*parts, *_limits(diagnosis, detailed)),
         buttons=tuple(_buttons(diagnosis, detailed)),
@@ -37,20 +35,27 @@ def styled(text: str) -> Line:
     return tuple(code(piece) if index % 2 else piece for index, piece in enumerate(text.split("`")) if piece)
 
 
+def _tone(diagnosis: Diagnosis) -> Tone:
+    if diagnosis.problems:
+        return "problem"
+    if "Pod" in diagnosis.snapshot.unseen:
+        return "warning"
+    return "working" if _unsettled(diagnosis) else "plain" if diagnosis.causes else "success"
+
+
 def _headline(diagnosis: Diagnosis) -> str:
     verdict = count(len(diagnosis.problems), "problem") if diagnosis.problems else "no problems found"
     if not diagnosis.subjects:
         return ": ".join(present(diagnosis.snapshot.namespace, verdict))
-    subject = diagnosis.subjects[0]
+    subject, names = diagnosis.subjects[0], sorted({name_of(each) for each in diagnosis.subjects})
     ref, health = Ref.of(subject), assess(subject) if pod_spec(subject) else None
-    if len({Ref.of(each).name for each in diagnosis.subjects}) > 1:
-        return (
-            f"{ref.namespace}/{series(sorted({Ref.of(each).name for each in diagnosis.subjects}), most=3)}: {verdict}"
-        )
-    if health is None or (ready := health.summary.partition(" ready")[0]).count("/") != 1 or " " in ready:
+    if len(names) > 1:
+        return f"{ref.namespace}/{series(names, most=3)}: {verdict}"
+    if not (health and (replicas := re.match(r"(\d+)/(\d+) ready", health.summary))):
         return f"{ref.kind} {ref.place}: {verdict}"
-    but = f", but {verdict}" if diagnosis.problems and health.state == "ready" else ""
-    return f"{ref.place}: {ready.replace('/', ' of ')} ready{but}"
+    ready, wanted = map(int, replicas.groups())
+    but = f", but {verdict}" if diagnosis.problems and ready >= wanted else ""
+    return f"{ref.place}: {ready} of {wanted} ready{but}"
 
 
 def _in_brief(diagnosis: Diagnosis) -> Iterator[Part]:
@@ -74,12 +79,8 @@ def _in_detail(diagnosis: Diagnosis) -> Iterator[Part]:
 
 
 def _explained(diagnosis: Diagnosis, cause: Cause, title: str, log_lines: int) -> Iterator[Part]:
-    if cause.symptom:
-        victim = next((each for each in cause.affected if each.namespace), cause.culprit)
-        victim = cause.culprit if cause.output and cause.culprit.kind not in ("ConfigMap", "Secret") else victim
-        who = "" if diagnosis.subjects else f"{_place(diagnosis, victim)}: "
-        symptom = cause.symptom[0].lower() + cause.symptom[1:] if who else cause.symptom
-        yield paragraph(f"{who}{symptom}{_since(cause.since, diagnosis.time)}.")
+    if cause.symptom and cause.is_problem:
+        yield paragraph(f"{_symptom(diagnosis, cause)}{_since(cause.since, diagnosis.time)}.")
     yield paragraph(bold(f"{title}:"), " ", *styled(cause.text))
     lines = cause.output.lines[-log_lines:] if cause.output else ()
     only_line = cause.output.last_line if cause.output and len(lines) == 1 else ""
@@ -96,7 +97,7 @@ def _listed(diagnosis: Diagnosis, title: str, causes: Sequence[Cause], most: int
     if not causes or not most:
         return
     lines = [styled(f"{_namespace_prefix(diagnosis, cause)}{cause.text}") for cause in causes[:most]]
-    more = [(f"{len(causes) - most:,} more, under Evidence",)] if len(causes) > most else []
+    more = [(f"{len(causes) - most:,} more; ask about one namespace or name",)] if len(causes) > most else []
     yield paragraph(bold(f"{title}:"))
     yield Bullets(lines=(*lines, *more))
 
@@ -105,7 +106,7 @@ def _limits(diagnosis: Diagnosis, detailed: bool) -> Iterator[Part]:
     lines: list[Line] = []
     unexplained = not diagnosis.problems or diagnosis.problems[0].code == "unexplained"
     if diagnosis.ruled_out and (detailed or (unexplained and (diagnosis.subjects or diagnosis.problems))):
-        lines.append((f"Ruled out: {series(diagnosis.ruled_out, most=40 if detailed else 12)}.",))
+        lines.append((f"Ruled out: {series(diagnosis.ruled_out, most=40 if detailed else 16)}.",))
     if diagnosis.not_checked:
         lines.append((f"Not checked: {'; '.join(diagnosis.not_checked[:5])}.",))
     if lines:
@@ -116,12 +117,18 @@ def _all_clear(diagnosis: Diagnosis) -> str:
     if unsettled := _unsettled(diagnosis):
         states = [f"{Ref.of(obj).name} ({summary})" for obj, summary in unsettled]
         return f"Still under way, with nothing failing so far: {series(states, most=4)}."
-    running = [obj for obj in diagnosis.examined if pod_spec(obj)]
-    if diagnosis.subjects or "Pod" in diagnosis.snapshot.unseen:
-        return "I found nothing wrong in what I could see. I do not see the application's own errors or latency."
-    if not running:
-        return "No workloads run here, and nothing else reports trouble."
-    return f"I looked at {count(len(running), 'workload')}. Every pod that should be running is ready."
+    if "Pod" in diagnosis.snapshot.unseen:
+        return "I found nothing wrong, but I could not see the pods."
+    if diagnosis.subjects:
+        serving = any(pod_spec(obj) and dig(obj, "status", "readyReplicas") for obj in diagnosis.subjects)
+        beyond = " If users see errors, the cause is in the application or outside the cluster."
+        return "Kubernetes reports nothing failing." + (beyond if serving and not diagnosis.causes else "")
+    kinds = {obj["kind"] for obj in diagnosis.examined}
+    if running := [obj for obj in diagnosis.examined if pod_spec(obj)]:
+        return f"I looked at {count(len(running), 'workload')}. Every pod that should be running is ready."
+    if len(kinds) == 1:
+        return f"I looked at {count(len(diagnosis.examined), f'{kinds.pop()} object')}."
+    return "No workloads run here, and nothing else reports trouble." if kinds else "There are none to look at."
 
 
 def _unsettled(diagnosis: Diagnosis) -> list[tuple[Json, str]]:
@@ -153,11 +160,16 @@ def _what(diagnosis: Diagnosis) -> str:
 def _since(since: float | None, now: float) -> str:
     if since is None:
         return ""
-    return f" since {clock(since)}" if now - since < 20 * 3600 else f" for {duration(max(now - since, 7200))}"
+    return f" since {clock(since)}" if now - since < 20 * 3600 else f" for {duration(now - since)}"
 
 
-def _place(diagnosis: Diagnosis, ref: Ref) -> str:
-    return ref.name if diagnosis.snapshot.namespace else ref.place
+def _symptom(diagnosis: Diagnosis, cause: Cause) -> str:
+    """Where no name was asked about, it also says who suffers."""
+    if diagnosis.subjects:
+        return cause.symptom
+    victim = next((ref for ref in (cause.culprit, *cause.affected) if ref.kind in WORKLOAD_KINDS), cause.culprit)
+    place = victim.name if diagnosis.snapshot.namespace else victim.place
+    return f"{place}: {cause.symptom if cause.symptom[1].isupper() else cause.symptom[0].lower() + cause.symptom[1:]}"
 
 
 def _namespace_prefix(diagnosis: Diagnosis, cause: Cause) -> str:

@@ -63,7 +63,8 @@ def _search(snapshot: Snapshot, exact: Sequence[str], name: str) -> list[Json]:
 
 
 def _search_further(snapshot: Snapshot, name: str) -> list[Json]:
-    if found := _called(snapshot, _OTHERS, name) or _called(snapshot, custom_kinds(snapshot), name):
+    custom = custom_kinds(snapshot)  # first, because it also learns of kinds that were added a moment ago
+    if found := _called(snapshot, _OTHERS, name) or _called(snapshot, custom, name):
         return found
     snapshot.load(*_APPS)
     by_label = [

@@ -1,10 +1,11 @@
 """The tool that answers "what changed?": rollouts, config, scaling, nodes and Kubehand's own changes, in one list."""
 
+import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from pydantic import Field
@@ -34,7 +35,9 @@ _EDITED = (
 )
 _CONTENT = ("data", "binaryData", "spec", "rules", "subjects")
 _NODE_EVENTS = {"NodeNotSchedulable": "was cordoned", "NodeSchedulable": "was uncordoned", "Rebooted": "rebooted"}
-_SCALED = re.compile(r"Scaled (?:up|down) replica set \S+ (?:from (\d+) to (\d+)|to (\d+)(?: from (\d+))?)")
+_SCALED = re.compile(  # the wording changed in Kubernetes 1.32
+    r"replica set (?P<set>\S+) (?:from (?P<old>\d+) to (?P<new>\d+)|to (?P<to>\d+)(?: from (?P<from>\d+))?)"
+)
 _NOISE = ("kube-root-ca.crt", "sh.helm.release.")
 
 
@@ -109,7 +112,7 @@ def _moments(snapshot: Snapshot, obj: Json) -> Iterator[Moment]:
     created = timestamp(obj["metadata"]["creationTimestamp"])
     happened = [(created, "joined" if obj["kind"] == "Node" else "was created")]
     if obj["kind"] in _ROLLED:
-        happened += [*_rollouts(snapshot, obj), *_scaling(snapshot, obj, created)]
+        happened += [*_rollouts(snapshot, obj), *_scaling(snapshot, obj)]
     elif obj["kind"] == "Node":
         happened += _node_changes(snapshot, obj, created)
     elif update := last_update(obj, *_CONTENT):
@@ -141,29 +144,18 @@ def _rollouts(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]
         yield found[0].time, f"rolled out revision {found[0].revision.number}"
 
 
-def _scaling(snapshot: Snapshot, workload: Json, created: float) -> Iterator[tuple[float, str]]:
-    """A rollout scales its ReplicaSets too, so only the newest one's steps count, once it is the only one moving."""
-    current = name_of(found[-1].revision.source) if (found := rollouts(snapshot, workload)) else ""
-    events = [
-        each for each in events_of(snapshot, workload, normal_too=True) if each.get("reason") == "ScalingReplicaSet"
-    ]
-    events.sort(key=lambda event: (event_time(event), name_of(event)))
-    settled = max(
-        (index + 1 for index, event in enumerate(events) if f" {current} " not in event.get("message", "")), default=0
-    )
-    for index, event in enumerate(events[settled:]):
-        match = _SCALED.search(event.get("message", ""))
-        if match and (
-            index
-            or (not settled and event_time(event) > created + 5)
-            or "down" in match[0]
-            or (settled and _size_before(match))
-        ):
-            yield event_time(event), f"was scaled from {_size_before(match)} to {match[2] or match[3]}"
-
-
-def _size_before(match: re.Match[str]) -> int:
-    return int(match[1] or match[4] or 0)
+def _scaling(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]:
+    """A rollout scales ReplicaSets too: from when it starts until just after the last old one has shrunk."""
+    events = events_of(snapshot, workload, normal_too=True)
+    steps = [(event_time(event), step) for event in events if (step := _SCALED.search(event.get("message", "")))]
+    found = rollouts(snapshot, workload) if steps else []
+    for rollout, following in zip_longest(found, found[1:]):
+        own, end = name_of(rollout.revision.source), following.time - 1 if following else math.inf
+        era = [(when, step) for when, step in steps if rollout.time <= when < end]
+        rolled = max((when for when, step in era if step["set"] != own), default=rollout.time)
+        for when, step in era:
+            if when > rolled + 1:
+                yield when, f"was scaled from {step['old'] or step['from'] or 0} to {step['new'] or step['to']}"
 
 
 def _node_changes(snapshot: Snapshot, node: Json, joined: float) -> Iterator[tuple[float, str]]:

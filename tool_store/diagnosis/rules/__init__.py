@@ -21,6 +21,7 @@ from tool_store.diagnosis.rules import (
     nodes,
     pods,
     policies,
+    ports,
     rollouts,
     services,
     storage,
@@ -28,6 +29,8 @@ from tool_store.diagnosis.rules import (
 
 _PODS: dict[str, Rule] = {
     "_pods": pods.ailing,
+    "_nodes": nodes.under_pods,
+    "_stale": config.stale_variables,
     "_restarts": pods.recent_restarts,
     "_config": config.gone_since_start,
     "errors in the log": logs.complaints,
@@ -50,11 +53,11 @@ _ROUTE: dict[str, Rule] = {
 
 RULEBOOK: Rulebook = {
     ANY_KIND: {"_deletion": deletions.stuck},
-    LAST_RESORT: {"failing conditions and warnings": conditions.reported},
+    LAST_RESORT: {"controllers' complaints": conditions.reported},
     "Pod": _PODS,
     "ReplicaSet": _WORKLOAD,
     "ReplicationController": _WORKLOAD,
-    "Deployment": {**_WORKLOAD, "a paused rollout": rollouts.paused},
+    "Deployment": {**_WORKLOAD, "_paused": rollouts.paused},
     "StatefulSet": {**_WORKLOAD, "_headless": rollouts.headless_service, "_on_delete": rollouts.waiting_for_deletion},
     "DaemonSet": {**_WORKLOAD, "_nowhere": rollouts.runs_nowhere, "_on_delete": rollouts.waiting_for_deletion},
     "Job": {"its runs": jobs.outcome},
@@ -66,7 +69,8 @@ RULEBOOK: Rulebook = {
     },
     "Service": {
         "the Service's selector": services.selector,
-        "the Service's ports": services.ports,
+        "the Service's ports": ports.mismatched,
+        "_loopback": ports.on_loopback,
         "_behind": services.workloads_behind,
         "_manual": services.manual_endpoints,
         "_balancer": services.load_balancer,

@@ -12,7 +12,7 @@ from core.wording import did_you_mean, series
 from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case, event_time
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, quote, said
+from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, said
 from tool_store.diagnosis.fixes import kubectl
 from tool_store.diagnosis.rules.extensions import webhook_called
 
@@ -73,7 +73,6 @@ def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:
         return "", None
     made = [timestamp(each["metadata"]["creationTimestamp"]) for each in children(case.snapshot, workload)]
     events = [each for each in case.events([workload], "FailedCreate") if event_time(each) >= max(made, default=0)]
-    # A StatefulSet reports a refused claim twice, and the second time without the reason.
     return (
         (events[0].get("message", ""), timestamp(events[0]["metadata"]["creationTimestamp"])) if events else ("", None)
     )
@@ -92,11 +91,10 @@ def _short_of_pods(case: Case, workload: Json) -> bool:
 def _over_quota(case: Case, workload: Json, message: str) -> Cause | None:
     if not (match := re.search(r"exceeded quota: ([^,]+), requested: (.+?), used: (.+?), limited: (\S+)", message)):
         return None
-    name, requested, used, limited = match.groups()
-    text = (
-        f"ResourceQuota {name} has no room for {named(workload)}, which needs {quote(requested)} more, with "
-        f"{quote(used)} used of {quote(limited)}."
-    )
+    name = match[1]
+    more, used, limits = (dict(each.partition("=")[::2] for each in group.split(",")) for group in match.groups()[1:])
+    short = [f"{key} ({used.get(key)} of {most} used, {more.get(key)} more needed)" for key, most in limits.items()]
+    text = f"ResourceQuota {name} has no room for {named(workload)}: it is out of {series(short)}."
     cause = Cause("quota", Rank.DOWN, Ref("ResourceQuota", namespace_of(workload), name), text, fields=("resources",))
     if _rolling_anyway(case, workload):
         return replace(cause, rank=Rank.ADVICE)

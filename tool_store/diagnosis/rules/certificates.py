@@ -63,5 +63,11 @@ def _judge(case: Case, secret: Json) -> Iterator[Cause]:
     else:
         rank, what = Rank.DEGRADED if left < _URGENT else Rank.ADVICE, f"expires in {duration(left)}, on {day}"
     yield Cause(
-        "certificate", rank, Ref.of(secret), f"The certificate in {named(secret)} {what}.", next_step="Renew it."
+        "certificate",
+        rank,
+        Ref.of(secret),
+        f"The certificate in {named(secret)} {what}.",
+        (),
+        "TLS is failing" if rank is Rank.UNREACHABLE else "",
+        next_step="Renew it.",
     )

@@ -66,6 +66,9 @@ def _of_anything(case: Case, obj: Json) -> Iterator[Cause]:
         unjudged = rulebook_name(obj) not in case.rulebook or dig(obj, "status", "phase") == "Pending"
         text = f"{named(obj)} has a recent warning. {warnings[0]}."
         yield Cause("reported", Rank.UNEXPLAINED if unjudged else Rank.ADVICE, Ref.of(obj), text, warnings[1:])
+    elif "." in rulebook_name(obj) and not obj.get("status") and Ref.of(obj) in map(Ref.of, case.subjects):
+        text = f"{named(obj)} has no status. If it should have one, its operator has not seen it; is that running?"
+        yield Cause("no-status", Rank.ADVICE, Ref.of(obj), text)
 
 
 def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:

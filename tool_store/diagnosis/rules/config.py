@@ -4,19 +4,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import dig, name_of, namespace_of
+from cluster.health import container_statuses
+from cluster.objects import dig, name_of, namespace_of, timestamp
 from cluster.relations import users_of, uses
 from core.values import Json
-from core.wording import did_you_mean, series
-from tool_store.diagnosis.ailments import STARTING, Ailment
+from core.wording import clock, did_you_mean, series
+from tool_store.diagnosis.ailments import STARTING, Ailment, live_pods
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
+from tool_store.diagnosis.history import last_update
 
 _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 _FIELDS = ("env", "envFrom", "volumes")
 _NOT_FOUND = re.compile(r'(configmap|secret) "([^"]+)" not found')
 _NO_VARIABLE_KEY = re.compile(r"couldn't find key (\S+) in (ConfigMap|Secret) [^/]+/(\S+)")
 _NO_VOLUME_KEY = re.compile(r"references non-existent (config|secret) key: (\S+)")
+_DAY = 24 * 3600
 _NEARLY_FULL = 900_000
 
 
@@ -51,6 +54,20 @@ def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
         if case.snapshot.lacks(kind, name, namespace):
             text = f"{kind} {name} does not exist, so the next pod of {named(workload)} will not start."
             yield Cause("missing", Rank.ADVICE, Ref(kind, namespace, name), text)
+
+
+def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
+    for kind, name in {(use.kind, use.name) for use in uses(workload) if use.via in ("env", "envFrom")}:
+        config = case.snapshot.get(kind, name, namespace_of(workload))
+        if config and (update := last_update(config, "data")) and case.now - update.time < _DAY:
+            statuses = (each for pod in live_pods(case, workload) for each in container_statuses(pod))
+            starts = filter(None, (dig(each, "state", "running", "startedAt") for each in statuses))
+            if any(timestamp(start) < update.time for start in starts):
+                text = (
+                    f"{kind} {name} was changed at {clock(update.time)}; {named(workload)} keeps the old values "
+                    "until it restarts."
+                )
+                yield Cause("stale-config", Rank.ADVICE, Ref.of(workload), text)
 
 
 def lint(case: Case, config: Json) -> Iterator[Cause]:

@@ -52,7 +52,7 @@ def cannot_start(case: Case, ailment: Ailment) -> Iterator[Cause]:
             return
         why = "the runtime cannot start it"
         if command := re.search(r'exec: "([^"]*)"', message):
-            fault = "is not executable" if "permission denied" in message else "is not in the image"
+            fault = "is not in the image" if re.search(r"no such file|not found", message) else "is not executable"
             why = f"its command {quote(command[1])} {fault}"
         cause = ailment.cause(
             "cannot-start",
@@ -73,6 +73,15 @@ def exiting(case: Case, ailment: Ailment) -> Iterator[Cause]:
     if not (_failing(case, ailment) and ailment.ended):
         return
     output, code = ailment.output(case), ailment.ended.get("exitCode", 0)
+    if code == 137 and dig(ailment.container, "resources", "limits", "memory"):
+        # The runtime can miss the kernel's notice, above all when it is a child process that is killed.
+        cause = _memory(case, ailment)
+        yield replace(
+            cause,
+            text=cause.text.replace(" needs ", " probably needs "),
+            evidence=(f"Killed with exit code 137; {ailment.tally}",),
+        )
+        return
     if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output):
         yield from (replace(cause, symptom="Crashing", since=ailment.since) for cause in deeper)
         return

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from cluster.objects import condition, dig, name_of, timestamp
-from cluster.relations import endpoint_slices
 from cluster.selectors import selects
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, said
+from tool_store.diagnosis.rules.services import is_empty
 
 _WEBHOOK_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
@@ -92,12 +92,11 @@ def _down(case: Case, reference: Json | None) -> tuple[str, tuple[str, ...]]:
     if snapshot.lacks("Service", name, namespace):
         return f"its Service {namespace}/{name} does not exist", ()
     service = snapshot.get("Service", name, namespace)
-    if not service or service["spec"].get("type") == "ExternalName" or not snapshot.sees("EndpointSlice", namespace):
+    if not service or service["spec"].get("type") == "ExternalName":
         return "", ()
     if (port := reference.get("port", 443)) not in [each["port"] for each in service["spec"].get("ports") or ()]:
         return f"its Service {namespace}/{name} has no port {port}", ()
-    endpoints = (each for piece in endpoint_slices(snapshot, service) for each in piece.get("endpoints") or ())
-    if any(dig(each, "conditions", "ready", default=True) for each in endpoints):
+    if not is_empty(snapshot, service):
         return "", ()
     return f"its Service {namespace}/{name} has no ready endpoints", tuple(
         cause.text for cause in case.explain(service)[:2]

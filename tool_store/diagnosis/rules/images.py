@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tool_store.diagnosis.ailments import Ailment
+from tool_store.diagnosis.ailments import Ailment, is_ready, live_pods
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Ref, named, said
 
@@ -48,7 +48,9 @@ def pull(case: Case, ailment: Ailment) -> Iterator[Cause]:
     whose = ailment.who[0].lower() + ailment.who[1:] if ailment.who != named(ailment.workload) else ailment.who
     cause = ailment.cause("image", "Not starting", f"The image `{image}` of {whose} {what}.", *evidence)
     cause = replace(cause, fields=("image", "imagePullPolicy", "imagePullSecrets"), next_step=step)
-    for secret in ailment.pod["spec"].get("imagePullSecrets") or ():
+    # Some registries answer "not found" to strangers, but not to a workload whose other pods got their image.
+    only_the_tag = "not found" in what and any(map(is_ready, live_pods(case, ailment.workload)))
+    for secret in () if only_the_tag else ailment.pod["spec"].get("imagePullSecrets") or ():
         if ailment.reason not in _BY_REASON and case.snapshot.lacks(
             "Secret", secret.get("name", ""), ailment.namespace
         ):

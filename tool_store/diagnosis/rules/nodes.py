@@ -39,11 +39,18 @@ def unwell(case: Case, node: Json) -> Iterator[Cause]:
             Rank.ADVICE if joining else Rank.SHARED,
             Ref.of(node),
             f"{named(node)} {what}.",
-            present(said("It says", each.get("message") or each.get("reason")), f"{count(len(pods), 'pod')} on it"),
+            present(
+                said("It says", each.get("message") or each.get("reason")),
+                f"It runs {count(len(pods), 'pod')}" if pods and not case.snapshot.namespace else "",
+            ),
             "Node trouble",
             timestamp(changed) if changed else None,
             "Check the machine and its kubelet; drain it if it will not come back soon.",
-            affected=tuple(dict.fromkeys(Ref.of(workload_of(case.snapshot, p)) for p in pods if not is_ready(p))),
+            affected=tuple(
+                dict.fromkeys(
+                    Ref.of(workload_of(case.snapshot, p)) for p in pods if not (is_ready(p) and is_ready(node))
+                )
+            ),
         )
 
 
@@ -62,6 +69,16 @@ def on_lost_node(case: Case, ailment: Ailment) -> Iterator[Cause]:
     elif name and not case.snapshot.sees("Node") and (words := case.message(ailment.pods, "NodeNotReady")):
         text = f"Node {name}, which runs {named(ailment.workload)}, is NotReady."
         yield ailment.cause("Ready", "Pods are stranded", text, said("Event", words), culprit=Ref("Node", "", name))
+
+
+def under_pods(case: Case, workload: Json) -> Iterator[Cause]:
+    """Pods go on showing as ready for a while after their node has failed, since it is the node that would say so."""
+    for name in {pod["spec"].get("nodeName", "") for pod in live_pods(case, workload)}:
+        node = case.snapshot.get("Node", name)
+        if node and not is_ready(node):
+            yield from case.follow([node])
+        elif node:
+            yield from (replace(cause, rank=Rank.ADVICE) for cause in case.follow([node]))
 
 
 def pinned_to_missing_node(case: Case, workload: Json) -> Iterator[Cause]:

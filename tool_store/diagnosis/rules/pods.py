@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cluster.health import container_statuses
-from cluster.objects import dig
+from cluster.objects import controller_of, dig, namespace_of
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.ailments import Ailment, ailments, is_failing, is_ready, live_pods
@@ -32,7 +32,7 @@ def ailing(case: Case, workload: Json) -> Iterator[Cause]:
         case.checked.setdefault(stage, True)
     for ailment in ailments(case, workload):
         for cause in _first_explanation(case, ailment):
-            yield rollouts.unblocking(case, ailment, blame(case, workload, cause, ailment.pod))
+            yield _on_owner(workload, rollouts.unblocking(case, ailment, blame(case, workload, cause, ailment.pod)))
 
 
 def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
@@ -47,6 +47,14 @@ def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
         why = "ran out of memory" if ended.get("reason") == "OOMKilled" else f"exited with code {ended.get('exitCode')}"
         text = f"A container of {named(workload)} {why} {duration(age)} ago, and has run since."
         yield Cause("restarted", Rank.ADVICE, Ref.of(workload), text)
+
+
+def _on_owner(workload: Json, cause: Cause) -> Cause:
+    """Pods that an operator makes directly are one finding about its resource."""
+    owner = controller_of(workload) if workload["kind"] == "Pod" and cause.culprit == Ref.of(workload) else None
+    if owner is None or owner["kind"] == "Node":
+        return cause
+    return replace(cause, culprit=Ref(owner["kind"], namespace_of(workload), owner["name"]))
 
 
 def _first_explanation(case: Case, ailment: Ailment) -> list[Cause]:

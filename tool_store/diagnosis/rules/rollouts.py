@@ -24,18 +24,16 @@ def paused(case: Case, deployment: Json) -> Iterator[Cause]:
     observed = dig(deployment, "status", "observedGeneration") == deployment["metadata"].get("generation")
     # Pausing half-way is how people run a canary.
     rank = Rank.DEGRADED if wanted and not updated and observed else Rank.ADVICE
-    what = (
-        f"only {updated} of {count(wanted, 'pod')} run its latest template"
-        if updated < wanted
-        else "changes to it will not roll out"
+    what = f"its latest template runs on {updated} of {count(wanted, 'pod')}"
+    text = (
+        f"The rollout of {named(deployment)} is paused, so {what if updated < wanted else 'changes will not roll out'}."
     )
-    text = f"The rollout of {named(deployment)} is paused, so {what.replace('only 0 of', 'none of its')}."
     yield Cause("paused", rank, Ref.of(deployment), text, fixes=(Fix("Propose resume", resume),))
 
 
 def scaled_to_zero(case: Case, workload: Json) -> Iterator[Cause]:
     if dig(workload, "spec", "replicas") == 0:
-        yield Cause("zero", Rank.ADVICE, Ref.of(workload), f"{named(workload)} is scaled to zero.")
+        yield Cause("no-endpoints", Rank.ADVICE, Ref.of(workload), f"{named(workload)} is scaled to zero.")
 
 
 def runs_nowhere(case: Case, daemons: Json) -> Iterator[Cause]:
@@ -78,7 +76,7 @@ def unblocking(case: Case, ailment: Ailment, cause: Cause) -> Cause:
     workload, cluster = ailment.workload, case.snapshot.reader.cluster
     if workload["kind"] != "StatefulSet" or not cause.is_problem or not cause.fields:
         return cause
-    delete = delete_pods(cluster, ailment.pods)
+    delete = delete_pods(cluster, ailment.pods[:10])
     if revision_label(ailment.pod) != dig(workload, "status", "updateRevision"):
         text = (
             f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."

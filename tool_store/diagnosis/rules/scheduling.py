@@ -7,15 +7,17 @@ matches nothing. Where nodes can be seen, the ones that the pod could use at all
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from cluster.objects import condition, dig
 from cluster.placement import matches_node, required_terms, untolerated
 from cluster.quantities import amounts, format_quantity, pod_resources
+from cluster.relations import workload_of
 from core.values import Json
 from core.wording import count, series
-from tool_store.diagnosis.ailments import Ailment, phase
+from tool_store.diagnosis.ailments import Ailment, live_pods, phase
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, said
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
 
 _SYMPTOM = "Pods are Pending"
 _GRACE = 10
@@ -74,14 +76,20 @@ def unschedulable(case: Case, ailment: Ailment) -> Iterator[Cause]:
     elif matching and all(untolerated(spec, node) for node in matching):
         causes = list(_kept_out(case, ailment, matching))
     else:
-        causes = [_by_filter(ailment, verdict, [node for node in matching if not untolerated(spec, node)])]
+        causes = [_by_filter(case, ailment, verdict, [node for node in matching if not untolerated(spec, node)])]
         causes += _closed_nodes(case, ailment, matching) if "Insufficient" in verdict else []
     making_room = dig(ailment.pod, "status", "nominatedNodeName") or (
         case.age_of(ailment.pod) < 600 and case.events(ailment.pods, "TriggeredScaleUp", "Nominated", normal_too=True)
     )
     for cause in causes:
         evidence = (*cause.evidence, f"{count(len(ailment.pods), 'pod')} waiting", said("Scheduler", verdict))
-        if making_room:
+        if (
+            "unbound immediate" in verdict
+            and case.age_of(ailment.pod) < 6 * _GRACE
+            and case.snapshot.sees("PersistentVolume")
+        ):
+            cause = replace(cause, rank=Rank.ADVICE)  # nothing was found wrong with the claim, so it is about to bind
+        elif making_room:
             cause = replace(cause, rank=Rank.ADVICE, text=f"{cause.text} Room is being made for it.")
         yield replace(cause, evidence=tuple(filter(None, evidence)), symptom=_SYMPTOM)
 
@@ -107,20 +115,19 @@ def _kept_out(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> Iterator[C
         yield from (replace(cause, rank=Rank.SHARED) for cause in closed)
         return
     spec = ailment.pod["spec"]
-    fewest = min(
-        nodes, key=lambda node: (len(untolerated(spec, node)), "control-plane" in str(untolerated(spec, node)))
+    node = min(nodes, key=lambda each: ("control-plane" in str(taints := untolerated(spec, each)), len(taints)))
+    taints = ", ".join(
+        f"{t['key']}={t.get('value', '')}".rstrip("=") + f":{t['effect']}" for t in untolerated(spec, node)
     )
-    taints = [
-        f"{t['key']}{'=' + t['value'] if t.get('value') else ''}:{t['effect']}" for t in untolerated(spec, fewest)
-    ]
     text = (
-        f"{named(ailment.workload)} does not tolerate the taint `{', '.join(taints)}` on {named(fewest)}, and no "
-        "other node will take it."
+        f"{named(ailment.workload)} does not tolerate the taint `{taints}` on {named(node)}, and no other node "
+        "will take it."
     )
-    step = "Add a toleration if it belongs there, or remove the taint."
-    yield replace(
-        ailment.cause("taint", _SYMPTOM, text), fields=("tolerations", "nodeSelector", "affinity"), next_step=step
-    )
+    # Pods that could not be placed there now show that the taint came after them.
+    added_since = any(untolerated(pod["spec"], node) for pod in live_pods(case, node))
+    cause = ailment.cause("taint", _SYMPTOM, text, culprit=Ref.of(node) if added_since else None)
+    step = "Remove the taint, or add a toleration if the pods belong there."
+    yield replace(cause, fields=("tolerations", "nodeSelector", "affinity"), next_step=step)
 
 
 def _closed_nodes(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> list[Cause]:
@@ -138,16 +145,16 @@ def _closed_nodes(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> list[C
     return [replace(cause, rank=Rank.SHARED, text=f"{cause.text} {consequence}", affected=()) for cause in causes]
 
 
-def _by_filter(ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
+def _by_filter(case: Case, ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
     known = ((why, fields) for pattern, why, fields in _FILTERS if re.search(pattern, verdict))
     why, fields = next(known, ("no node will take it", ("*",)))
     if not why:
-        return _too_little(ailment, verdict, usable)
+        return _too_little(case, ailment, verdict, usable)
     text = f"{named(ailment.workload)} cannot be scheduled: {why}."
     return replace(ailment.cause("unschedulable", _SYMPTOM, text), fields=fields)
 
 
-def _too_little(ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
+def _too_little(case: Case, ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
     requests = pod_resources(ailment.pod["spec"], "requests")
     short = [name.rstrip(".") for name in re.findall(r"Insufficient ([\w./-]+)", verdict)]
     beyond = _too_big(ailment.pod["spec"], usable) if usable else {}
@@ -157,6 +164,16 @@ def _too_little(ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause
         f"The largest node has {format_quantity(name, most)} {name}" if most else f"No node offers {name}"
         for name, most in beyond.items()
     ]
+    neighbours = [] if beyond or not short else [pod for node in usable for pod in live_pods(case, node)]
+    size, hog = max(
+        ((pod_resources(pod["spec"], "requests").get(short[0], 0), pod) for pod in neighbours),
+        key=itemgetter(0),
+        default=(0, ailment.pod),
+    )
+    if size:
+        evidence.append(
+            f"{named(workload_of(case.snapshot, hog))} holds {format_quantity(short[0], size)} {short[0]} a pod"
+        )
     text = f"Each pod of {named(ailment.workload)} requests {asked}, {limit}."
     cause = ailment.cause("insufficient", _SYMPTOM, text, *evidence)
     return replace(cause, fields=("resources",), next_step="Lower the request, or add capacity.")

@@ -1,0 +1,76 @@
+"""What cannot be confined to a namespace, on a lab of its own with simulated nodes."""
+
+import pytest
+
+from lab.cluster import start_lab
+from lab.incidents import Stage, load_incidents, manifests
+from tests.harness import open_bot
+from tests.tool_store.diagnosis.trial import Trial, check_fault, check_fix, problems, try_all
+from tool_store.diagnosis.diagnose import Diagnose, diagnose
+
+ALONE = {each.id: each for each in load_incidents().values() if each.alone}
+
+
+@pytest.fixture(scope="module")
+def bot(tmp_path_factory):
+    with (
+        start_lab(real_node=False) as lab,
+        pytest.MonkeyPatch.context() as patch,
+        open_bot(lab, tmp_path_factory.mktemp("bot"), patch) as opened,
+    ):
+        yield opened
+
+
+def ask(bot, **arguments):
+    return bot.call(diagnose(Diagnose(**arguments))).reply
+
+
+def test_a_fresh_cluster_has_no_problems_and_no_advice(bot):
+    reply = ask(bot)
+    assert reply.headline == "lab · no problems found"
+    assert not reply.findings
+
+
+def test_calls_do_not_grow_with_pods_and_forty_with_one_cause_are_one_finding(bot):
+    def calls(replicas):
+        staged.put(manifests.app("well", spec={"replicas": replicas}))
+        staged.put(manifests.app("stuck", spec={"replicas": replicas}, pod={"nodeSelector": {"disk": "ssd"}}))
+        staged.until(f'"readyReplicas":{replicas},', "Deployment", "well")
+        staged.until(f"(?s)(?:Unschedulable.*?){{{replicas}}}")
+        made = []
+        for question in ({"name": "well"}, {"name": "stuck"}, {"namespace": staged.namespace}, {}):
+            before = len(bot.lab.audit_events(user_agent="kubehand/"))
+            reply = ask(bot, **question)
+            made.append(len(bot.lab.audit_events(user_agent="kubehand/")) - before)
+        assert problems(reply) == ["Deployment/stuck"]
+        assert f"{replicas} pods waiting" in reply.as_text()
+        return made
+
+    with Stage(bot.lab) as stage:
+        staged = stage.set_up(load_incidents()["external-name"])
+        ask(bot)  # so that discovery is cached for both counts
+        few = calls(2)
+        assert min(few) > 0
+        assert calls(40) == few
+
+
+def test_a_failed_node_comes_before_other_trouble_and_is_found_by_its_bare_name(bot):
+    with Stage(bot.lab) as stage:
+        stage.set_up(load_incidents()["selector-typo"])
+        node = stage.set_up(load_incidents()["node-not-ready"]).node
+        assert problems(ask(bot))[0] == f"Node/{node}"
+        assert "Service/web" in problems(ask(bot))
+        assert problems(ask(bot, name=node)) == problems(ask(bot, kind="nodes")) == [f"Node/{node}"]
+        assert "Deployment web" in ask(bot, name=node).as_text()
+
+
+@pytest.fixture(scope="module")
+def trials(bot) -> dict[str, Trial]:
+    return try_all(bot, list(ALONE.values()), at_once=len(ALONE))
+
+
+@pytest.mark.parametrize("incident", ALONE)
+def test_the_object_at_fault_comes_first_and_any_fix_mends_it(trials, incident):
+    check_fault(trials[incident])
+    if ALONE[incident].fixes:
+        check_fix(trials[incident])

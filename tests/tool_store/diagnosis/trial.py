@@ -1,0 +1,116 @@
+"""Puts incidents to the product as a person would: asks, clicks the fix, approves it, and looks again."""
+
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+
+import orjson
+
+from cluster.errors import NotFound
+from cluster.health import assess
+from lab.cluster import LabError
+from lab.incidents import BYSTANDER, Stage
+from tool_store.diagnosis.diagnose import Diagnose, diagnose
+
+
+@dataclass
+class Trial:
+    staged: object = None
+    error: Exception | None = None
+    right_at_once: bool = False
+    replies: dict = field(default_factory=dict)
+    plan: object = None
+    recovered: bool = False
+
+    def result(self):
+        if self.error:
+            raise self.error
+        return self
+
+
+def problems(reply):
+    return [f"{each.kind}/{each.name}" for each in reply.findings if each.severity == "problem"]
+
+
+def look(bot, staged, name=None):
+    kind, _, name = staged.fill(staged.incident.ask if name is None else name).rpartition("/")
+    return bot.call(diagnose(Diagnose(kind=kind, name=name, namespace=staged.namespace))).reply
+
+
+def try_all(bot, incidents, at_once):
+    """Incidents are set up side by side, and each is cleared as soon as it has been judged."""
+    trials = {incident.id: Trial() for incident in incidents}
+    with Stage(bot.lab) as stage, ThreadPoolExecutor(at_once) as pool:
+        pending = {pool.submit(stage.set_up, incident): trials[incident.id] for incident in incidents}
+        for future in as_completed(pending):
+            trial = pending[future]
+            try:
+                trial.staged = future.result()
+                _judge(bot, trial)
+            except Exception as error:
+                trial.error = error
+            if trial.staged and not trial.plan:
+                trial.staged.clear()
+        for trial in (each for each in trials.values() if each.plan):
+            try:
+                trial.recovered = bot.lab.wait_for(lambda trial=trial: _is_well(bot, trial.staged), 90, "recovery")
+            except LabError:
+                trial.error = AssertionError(f"It did not recover:\n{look(bot, trial.staged, '').as_text()}")
+    return trials
+
+
+def _judge(bot, trial):
+    staged, incident = trial.staged, trial.staged.incident
+    expected = [staged.fill(incident.culprit)] if incident.culprit else []
+
+    def is_right():
+        try:
+            trial.replies = {"by name": look(bot, staged), "by namespace": look(bot, staged, "")}
+        except NotFound:  # discovery lags a moment behind a new definition
+            return False
+        said = all(words in trial.replies["by name"].as_text() for words in staged.fill(incident.says))
+        return said and all(problems(reply)[:1] == expected for reply in trial.replies.values())
+
+    trial.right_at_once = is_right()
+    if expected and not trial.right_at_once:
+        try:  # on a busy machine the kubelet's reports lag behind its containers
+            bot.lab.wait_for(is_right, 15)
+        except LabError:
+            return
+    if BYSTANDER not in orjson.dumps(incident.steps).decode() and incident.ask != "<ns>":
+        trial.replies[BYSTANDER] = look(bot, staged, BYSTANDER)
+    for button in trial.replies["by name"].buttons:
+        if button.label in incident.fixes:
+            trial.plan = bot.approve(bot.ask(button.action, thread=incident.id), thread=incident.id).plans[0]
+
+
+def _is_well(bot, staged):
+    reader = bot.context().reader
+    kinds = ("deployments", "statefulsets", "daemonsets")
+    if any(assess(each).state != "ready" for kind in kinds for each in reader.list(kind, staged.namespace)):
+        return False
+    for service in reader.list("services", staged.namespace):
+        slices = reader.list(
+            "endpointslices", staged.namespace, labels=f"kubernetes.io/service-name={service['metadata']['name']}"
+        )
+        if not any(piece.get("endpoints") and piece.get("ports") for piece in slices):
+            return False
+    return not problems(look(bot, staged, ""))
+
+
+def check_fault(trial):
+    staged = trial.result().staged
+    for reply in (trial.replies["by name"], trial.replies["by namespace"]):
+        assert problems(reply)[:1] == [staged.fill(staged.incident.culprit)], reply.as_text()
+        assert "could not make sense" not in reply.as_text()
+    for words in staged.fill(staged.incident.says):
+        assert words in trial.replies["by name"].as_text()
+    if BYSTANDER in trial.replies:
+        # A webhook or a quota that stops others' pods is no concern of one that has all of its own.
+        assert not problems(trial.replies[BYSTANDER]), trial.replies[BYSTANDER].as_text()
+    assert not any(name.endswith(f"/{BYSTANDER}") for name in problems(trial.replies["by namespace"]))
+
+
+def check_fix(trial):
+    assert trial.result().plan, [button.label for button in trial.replies["by name"].buttons]
+    assert trial.plan.state == "done"
+    assert trial.recovered

@@ -1,0 +1,122 @@
+"""Services that forward to a port on which nothing listens.
+
+A container need not declare its ports, so a number is wrong only if it is absent from all of the pod's settings.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cluster.objects import containers, dig, pod_spec
+from cluster.relations import selected_workloads
+from core.values import Json
+from core.wording import series
+from tool_store.diagnosis.blame import recent_edit
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present
+from tool_store.diagnosis.fixes import patch
+
+_SYMPTOM = "Not reachable"
+_LISTENS = re.compile(
+    r"(?:\bhttpd\b[^;&|]{0,80}? -p|\bnc -l\w* (?:-\w )*?-p|\bhttp\.server"
+    r"|--listen(?:-addr(?:ess)?)?|--bind|(?<![\w-])PORT)[ =]+(?:(?P<host>[\d.]*|localhost):)?(?P<port>\d{2,5})\b"
+)
+
+
+class Port(NamedTuple):
+    number: int
+    protocol: str = "TCP"
+    name: str = ""
+
+    def __str__(self) -> str:
+        return _written(self.number, self.protocol) + (f" ({self.name})" if self.name else "")
+
+
+def mismatched(case: Case, service: Json) -> Iterator[Cause]:
+    behind, entries = selected_workloads(case.snapshot, service), service["spec"].get("ports") or []
+    for entry in entries:
+        target, deaf = _target(entry), [each for each in behind if _is_deaf(pod_spec(each), entry)]
+        if not deaf or (isinstance(target, str) and len(deaf) < len(behind)):
+            continue  # a pod without a named port is simply left out of the endpoints
+        spec = pod_spec(deaf[0])
+        offered = _offered(spec)
+        has = f"listens on {series(list(map(str, offered)))}" if offered else "names no such port"
+        text = (
+            f"{named(service)} sends port {entry['port']} to targetPort {_written(target, entry['protocol'])}, "
+            f"but {named(deaf[0])} {has}."
+        )
+        if len(deaf) < len(behind):
+            text += " The selector matches it as well as the right pods, so some requests fail."
+        fix = (
+            _correction(case, service, offered[0])
+            if len(deaf) == len(behind) and len(offered) == 1 == len(entries)
+            else None
+        )
+        partly_right = service["spec"].get("clusterIP") == "None" or not all(_is_deaf(spec, each) for each in entries)
+        rank = Rank.ADVICE if partly_right and isinstance(target, int) else Rank.UNREACHABLE
+        evidence, affected = recent_edit(case, service), (Ref.of(deaf[0]),)
+        yield Cause("port", rank, Ref.of(service), text, evidence, _SYMPTOM, fixes=present(fix), affected=affected)
+
+
+def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
+    targets = {str(_target(entry)) for entry in service["spec"].get("ports") or ()}
+    for workload in selected_workloads(case.snapshot, service):
+        spec = pod_spec(workload)
+        for match in _LISTENS.finditer(_settings(spec)) if len(containers(spec)) == 1 else ():
+            if match["host"] in ("127.0.0.1", "localhost") and match["port"] in targets:
+                text = (
+                    f"{named(workload)} listens only on `{match['host']}:{match['port']}`, which {named(service)} "
+                    "cannot reach."
+                )
+                yield Cause(
+                    "loopback",
+                    Rank.UNREACHABLE,
+                    Ref.of(workload),
+                    text,
+                    (),
+                    _SYMPTOM,
+                    next_step="Have it listen on 0.0.0.0.",
+                )
+
+
+def _target(entry: Json) -> int | str:
+    target: int | str = entry.get("targetPort") or entry["port"]
+    return target
+
+
+def _written(port: int | str, protocol: str) -> str:
+    return str(port) if protocol == "TCP" else f"{port}/{protocol}"
+
+
+def _correction(case: Case, service: Json, port: Port) -> Fix:
+    same_number = _target(service["spec"]["ports"][0]) == port.number
+    field, value = ("protocol", port.protocol) if same_number else ("targetPort", port.number)
+    steps = [{"op": "replace", "path": f"/spec/ports/0/{field}", "value": value}]
+    return patch(case.snapshot.reader.cluster, f"Set {field} to {value}", service, steps, "json")
+
+
+def _settings(spec: Json) -> str:
+    words = (word for each in containers(spec) for field in ("command", "args") for word in each.get(field) or ())
+    variables = (f"{v['name']}={v.get('value', '')}" for each in containers(spec) for v in each.get("env") or ())
+    return " ".join([*words, *variables])[:5000]
+
+
+def _mentions(spec: Json, number: int) -> bool:
+    probes = [each.get(f"{kind}Probe") for each in containers(spec) for kind in ("readiness", "liveness", "startup")]
+    return bool(re.search(rf"\b{number}\b", f"{_settings(spec)} {probes}"))
+
+
+def _offered(spec: Json) -> list[Port]:
+    """The declared ports, unless there is only one and the container is plainly told to listen on another."""
+    entries = (port for each in containers(spec) for port in dig(each, "ports", default=()))
+    declared = [Port(port["containerPort"], port.get("protocol", "TCP"), port.get("name", "")) for port in entries]
+    told = list(dict.fromkeys(Port(int(match["port"])) for match in _LISTENS.finditer(_settings(spec))))
+    contradicted = len(declared) == 1 == len(told) == len(containers(spec)) and not _mentions(spec, declared[0].number)
+    return told if contradicted or not declared else declared
+
+
+def _is_deaf(spec: Json, entry: Json) -> bool:
+    target, offered = _target(entry), _offered(spec)
+    if matching := [port for port in offered if target in (port.number, port.name)]:
+        return all(port.protocol != entry["protocol"] for port in matching)
+    return isinstance(target, str) or (bool(offered) and not _mentions(spec, target))
