@@ -25,9 +25,8 @@ def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False) 
     for result in results:
         if isinstance(result, Proposal):
             operations += result.operations
-            replies += (
-                [Reply(parts=(Paragraph(lines=tuple((note,) for note in result.notes)),))] if result.notes else []
-            )
+            notes = Paragraph(lines=tuple((note,) for note in result.notes))
+            replies += [Reply(parts=(notes,), buttons=result.buttons)] if result.notes else []
         else:
             replies.append(result)
     if not any(isinstance(result, Proposal) for result in results):

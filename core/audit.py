@@ -34,6 +34,7 @@ Event = Literal[
     "check",  # how the workload fared
     "freeze",
     "unfreeze",
+    "tool",  # a saved tool was generated, imported, shared, disabled, enabled, rolled back, deleted or pruned
     "tampering",
 ]
 

@@ -69,6 +69,7 @@ class Cluster(Value):
     read_only: bool = Field(False, description="Refuse every change on this cluster.")
     prometheus: Prometheus | None = None
     logs_to_model: bool = Field(True, description="False keeps logs and the output of commands from the model.")
+    generate_tools: bool = Field(True, description="False keeps the model from writing new tools; saved ones run.")
 
 
 class Person(Identity):

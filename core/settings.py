@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     model_context: int | None = Field(default=None, ge=4096)  # tokens; the default depends on the provider
     model_timeout: float = Field(default=90, gt=0)  # seconds for one call
     model_tracing: bool = False  # lets LangSmith's own variables send every prompt to it
+    generate_tools: bool = True  # on any cluster; the config can switch it off for one
 
     request_steps: int = Field(default=20, ge=1)  # model calls
     request_seconds: float = Field(default=300, gt=0, le=840)  # a job is killed after 900

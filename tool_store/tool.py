@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, get_type_hints
 
 from cluster.operations import Operation
-from core.reply import Reply
+from core.reply import Button, Reply
 from core.values import Value
 from tool_store.context import Context
 
@@ -19,6 +19,7 @@ class Proposal:
 
     operations: tuple[Operation, ...]
     notes: tuple[str, ...] = ()  # said beside the card, such as what was left out and why
+    buttons: tuple[Button, ...] = ()  # under the notes
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agents.commands import kubectl, pasted, plain
 from agents.commands.plain import suggest
+from agents.commands.plain.phrasings.saved_tools import understand_import
 from agents.turn import Turn
 from tool_store.context import Context
 
@@ -18,7 +19,8 @@ def understand(context: Context) -> Turn | None:
     get the first try at it, since they know the thread and can ask back.
     """
     return (
-        pasted.understand(context)
+        understand_import(context)
+        or pasted.understand(context)
         or kubectl.understand(context)
         or plain.understand(_without_prefix(context))
         or kubectl.understand_bare(context)

@@ -144,6 +144,7 @@ class Step:
             return outcome
         if isinstance(outcome, Proposal):
             work.models.check()
+            work.buttons += outcome.buttons
             return _attempt(partial(work.draft.add, call.context, outcome))
         if call.tool.name == "diagnose":
             store, conversation = call.context.runtime.store, call.context.request.conversation

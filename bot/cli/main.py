@@ -11,6 +11,7 @@ from bot.cli.conversation import approve, ask, chat, reject
 from bot.cli.demo import demo
 from bot.cli.lab import lab
 from bot.cli.serve import serve
+from bot.cli.tools import tools
 from bot.cli.worker import worker
 from core.errors import KubehandError
 
@@ -26,7 +27,7 @@ class _Kubehand(click.Group):
             return None
 
 
-@click.group(cls=_Kubehand, commands=[ask, approve, reject, chat, audit, serve, worker, demo, lab])
+@click.group(cls=_Kubehand, commands=[ask, approve, reject, chat, audit, tools, serve, worker, demo, lab])
 @click.version_option(package_name="kubehand")
 def main() -> None:
     """Operate Kubernetes from chat. Nothing changes until someone entitled approves it."""

@@ -1,0 +1,1 @@
+"""The code generator: writes a tool when none can answer, proves it, and saves it. `offering` is the way in."""

@@ -1,0 +1,177 @@
+"""The six stages, as a subgraph that runs inside one of the supervisor's tool calls.
+
+    generate_code ─ test_code ─ evaluate_results ─ generate_metadata ─ register
+          └──────── handle_failure ───┘
+
+The first stage may end it at once, with a tool that exists. It is not checkpointed: a retried turn starts again, and
+finds the tool if it had been saved.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Any, TypedDict, cast
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+from pydantic import ValidationError
+
+from agents.generator import prompts
+from agents.generator.writing import NotProved, Writers
+from core.errors import KubehandError, Refusal
+from core.reply import Reply
+from core.wording import shorten
+from tool_store.generated import proof
+from tool_store.generated.definition import (
+    LONGEST_NAME,
+    Contract,
+    Definition,
+    Example,
+    Metadata,
+    Program,
+    Scalar,
+    problems,
+)
+from tool_store.generated.doors import LOGS, Outcome
+from tool_store.generated.registry import Registry
+from tool_store.generated.running import ROOM_FOR_MODEL, conclude, placed, run_saved
+from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
+from tool_store.tool import Proposal
+
+MOST_REPAIRS = 3
+MOST_CANDIDATES = 8  # saved tools that are considered before a new one is written
+
+
+@dataclass(frozen=True)
+class Workshop:
+    writers: Writers
+    registry: Registry
+    sandbox: Sandbox
+
+
+class Attempt(TypedDict, total=False):
+    contract: Contract
+    arguments: dict[str, Scalar]
+    source: str
+    examples: tuple[Example, ...]
+    faults: list[Fault]
+    feedback: str
+    outcome: Outcome
+    metadata: Metadata
+    result: Reply | Proposal
+
+
+def generate_code(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+    writers = runtime.context.writers
+    if "contract" not in attempt:
+        attempt = _specified(runtime.context)
+        if "result" in attempt:
+            return Command(update=attempt, goto=END)
+    source, last = writers.code(attempt["contract"], attempt.get("feedback", "")), attempt["faults"][-1:]
+    if source.strip(" \n.`*") != "DISPUTE" or "source" not in attempt:
+        return Command(update=attempt | {"source": source}, goto="test_code")
+    examples = attempt.get("examples", ())
+    if isinstance(last[0], proof.Mismatch):
+        examples = writers.second_look(attempt["contract"], examples, last[0].index)
+    return Command(update=Attempt(examples=examples), goto="test_code")
+
+
+def test_code(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+    shop, update = runtime.context, Attempt()
+    try:
+        proof.check_types(shop.sandbox, attempt["contract"], attempt["source"])
+        update = Attempt(examples=attempt.get("examples") or shop.writers.examples(attempt["contract"]))
+        proof.check_examples(shop.sandbox, shop.writers.context, _program(attempt | update))
+    except Fault as fault:
+        return Command(update=update | {"faults": [*attempt["faults"], fault]}, goto="handle_failure")
+    return Command(update=update, goto="evaluate_results")
+
+
+def evaluate_results(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+    sandbox, context, program = runtime.context.sandbox, runtime.context.writers.context, _program(attempt)
+    try:
+        proof.check_dependence(sandbox, context, program)
+        outcome = proof.check_live(sandbox, context, program, attempt["arguments"])
+    except Fault as fault:
+        return Command(update=Attempt(faults=[*attempt["faults"], fault]), goto="handle_failure")
+    return Command(update=Attempt(outcome=outcome), goto="generate_metadata")
+
+
+def generate_metadata(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+    writers, registry = runtime.context.writers, runtime.context.registry
+    metadata = writers.metadata(attempt["contract"])
+    numbered = (f"{metadata.name[: LONGEST_NAME - 5]}_{number}" if number > 1 else metadata.name for number in count(1))
+    name = writers.improves.name if writers.improves else next(each for each in numbered if not registry.shelf_of(each))
+    return Command(update=Attempt(metadata=metadata.model_copy(update={"name": name})), goto="register")
+
+
+def register(attempt: Attempt, runtime: Runtime[Workshop]) -> Attempt:
+    context, models = runtime.context.writers.context, runtime.context.writers.models
+    models.check()  # a turn that was stopped has abandoned this thread, which must then save nothing
+    definition = Definition(**dict(attempt["metadata"]), **dict(_program(attempt)))
+    model = models.current.name
+    saved = runtime.context.registry.add(definition, model, context.runtime.settings.second_model or model)
+    return Attempt(result=conclude(context, saved, attempt["arguments"], attempt["outcome"], ROOM_FOR_MODEL))
+
+
+def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+    """The last example is held back, so code cannot pass by being fitted to each in turn."""
+    faults, examples = attempt["faults"], attempt.get("examples", ())
+    if len(faults) > MOST_REPAIRS:
+        raise NotProved(f"After {MOST_REPAIRS} repairs: {shorten(str(faults[-1]), 400)}")
+
+    def is_held_back(fault: Fault) -> bool:
+        return isinstance(fault, proof.Mismatch) and fault.index == len(examples) - 1
+
+    said = [
+        f"It fails an example that you are not shown ({examples[-1].about})." if is_held_back(each) else str(each)
+        for each in faults
+    ]
+    last = faults[-1]
+    shown = examples[last.index] if isinstance(last, proof.Mismatch) and not is_held_back(last) else None
+    ending = prompts.DISPUTE if isinstance(last, proof.Mismatch) else "Send the whole corrected code."
+    return Command(
+        update=Attempt(feedback=prompts.repair(attempt["source"], said, shown) + ending), goto="generate_code"
+    )
+
+
+@cache
+def graph() -> CompiledStateGraph[Attempt, Workshop, Attempt, Attempt]:
+    builder: StateGraph[Attempt, Workshop, Any, Any] = StateGraph(Attempt, context_schema=Workshop)
+    for stage in (generate_code, test_code, evaluate_results, generate_metadata, register, handle_failure):
+        builder.add_node(stage.__name__, cast(Any, stage))
+    return builder.add_edge(START, "generate_code").compile(checkpointer=False)
+
+
+def generate(writers: Writers) -> Reply | Proposal:
+    """The answer to the task, from a saved tool or a new one."""
+    with open_sandbox() as sandbox:
+        shop = Workshop(writers, Registry(writers.context.runtime, writers.context.request), sandbox)
+        done = graph().invoke(Attempt(faults=[]), {"recursion_limit": 4 * MOST_REPAIRS + 10}, context=shop)
+    return cast(Reply | Proposal, done["result"])
+
+
+def _specified(shop: Workshop) -> Attempt:
+    writers, context = shop.writers, shop.writers.context
+    nearest = (
+        [] if writers.improves else shop.registry.search(f"{writers.task} {context.request.text}", MOST_CANDIDATES)
+    )
+    saved = [each for each in nearest if bool(each.definition.contract.proposes) == writers.changing]
+    found = writers.specification(saved)
+    if found.saved:
+        chosen = next(each for each in saved if each.name == found.saved)
+        return Attempt(result=run_saved(context, chosen, found.arguments, ROOM_FOR_MODEL))
+    if found.contract is None:
+        raise KubehandError(f"No tool was written: {found.instead}")
+    if LOGS in found.contract.reads and not context.access.scope.logs:
+        raise Refusal(f"That tool would read logs, which {context.cluster} keeps from the model.")
+    return Attempt(contract=found.contract, arguments=placed(context, found.contract, found.arguments), faults=[])
+
+
+def _program(attempt: Attempt) -> Program:
+    try:
+        return Program(contract=attempt["contract"], source=attempt["source"], examples=attempt["examples"])
+    except ValidationError as error:
+        raise Fault(f"It cannot be saved. {problems(error)}.") from None

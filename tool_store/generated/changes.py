@@ -1,0 +1,39 @@
+"""Turns what code proposed into operations, by way of the built-in tools, so it can propose nothing that they cannot.
+
+Left out on purpose: exec, whose effect no card can show; apply, which takes over others' fields; rollbacks, which copy
+hidden values; and every subresource but scale and eviction.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cluster.operations import Evict, Operation, Target
+from tool_store.changing import apply, editing, rollout
+from tool_store.context import Context
+from tool_store.generated.definition import Change
+from tool_store.generated.sandbox import Fault
+
+
+def operations_for(context: Context, changes: Iterable[Change]) -> tuple[Operation, ...]:
+    return tuple(operation for change in changes for operation in _operations(context, change))
+
+
+def _operations(context: Context, change: Change) -> tuple[Operation, ...]:
+    one: dict[str, Any] = {"kind": change.kind, "names": (change.name,), "namespace": change.namespace}
+    match change.action:
+        case "evict":
+            if change.kind != "pods":
+                raise Fault(f"It proposed to evict one of {change.kind}; only pods can be evicted.")
+            return (Evict(target=Target(api_version="v1", kind="Pod", namespace=change.namespace, name=change.name)),)
+        case "create":
+            call = apply.apply(apply.Apply(objects=(change.body or {},), create_only=True))
+        case "patch":
+            call = editing.patch(editing.Patch(**one, patch=change.body or {}))
+        case "scale":
+            call = editing.scale(editing.Scale(**one, replicas=change.replicas or 0))
+        case "restart":
+            call = rollout.rollout(rollout.Rollout(**one, action="restart"))
+        case "delete":
+            call = editing.delete(editing.Delete(**one))
+    operations: tuple[Operation, ...] = getattr(call.run(context), "operations", ())
+    return operations

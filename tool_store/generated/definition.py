@@ -1,0 +1,238 @@
+"""What a generated tool is: a contract, source that claims to meet it, and examples that it must reproduce.
+
+The same shape, as YAML, is what `export` writes and `import` reads.
+"""
+
+import hashlib
+import keyword
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import orjson
+from pydantic import AfterValidator, Field, StringConstraints, ValidationError, create_model, model_validator
+
+from cluster.quantities import parse_quantity
+from core.errors import KubehandError
+from core.redaction import HELD, SECRET_NAME
+from core.values import Json, Value
+from core.wording import series, shorten
+from core.yaml_text import dump, load_documents
+
+LONGEST_NAME = 34
+LONGEST_SOURCE = 12_000
+LONGEST_DEFINITION = 100_000
+
+Action = Literal["patch", "scale", "restart", "delete", "evict", "create"]
+Scalar = str | bool | int | float
+
+_GIVEN_AS: dict[str, type] = {"integer": int, "number": float, "boolean": bool}  # everything else is given as text
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_HINTS = {"quantity": " Like 250m or 1Gi.", "duration": " Like 30m or 7d."}
+
+
+def _visible(text: str) -> str:
+    """A reviewer must see all that is there, and a secret typed in chat must not be saved."""
+    if unseen := next((each for each in text if not each.isprintable() and each not in "\n\t"), None):
+        raise ValueError(f"it contains the invisible character U+{ord(unseen):04X}")
+    if HELD.search(text):
+        raise ValueError("part of it was masked as a secret (held:…); make that a parameter")
+    return text
+
+
+Visible = Annotated[str, AfterValidator(_visible)]
+Identifier = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
+ToolName = Annotated[str, StringConstraints(pattern=rf"^[a-z][a-z0-9_]{{2,{LONGEST_NAME - 1}}}$")]
+Sentence = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_visible)]
+
+
+class Parameter(Value):
+    name: Identifier
+    type: Literal["text", "integer", "number", "boolean", "quantity", "duration"]
+    description: Visible = Field("", max_length=80)
+    default: Scalar | None = None  # `None`: it must be given
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        taken = keyword.iskeyword(self.name) or self.name in ("cluster", "room") or hasattr(Value, self.name)
+        if taken or SECRET_NAME.search(self.name):  # chat would mask the value of `secret=db`
+            raise ValueError(f"a parameter cannot be called {self.name}; try {self.name}_name")
+        if self.name == "namespace" and self.type != "text":
+            raise ValueError("namespace is text")
+        if self.default is not None:
+            try:
+                self.value_of(self.default)
+            except KubehandError as error:
+                raise ValueError(f"the default does not fit: {error}") from None
+        return self
+
+    def value_of(self, given: Scalar) -> Scalar:
+        """What the code gets. A quantity arrives as cores or bytes, and a duration as seconds."""
+        text = (str(given).lower() if isinstance(given, bool) else str(given)).strip()
+        if len(text) <= 500 and text.isprintable():
+            if self.type == "text":
+                return text
+            if self.type == "quantity":
+                return parse_quantity(text)
+            if self.type == "boolean" and text.lower() in ("true", "yes", "false", "no"):
+                return text.lower() in ("true", "yes")
+            if self.type == "integer" and re.fullmatch(r"-?[0-9]{1,15}", text):
+                return int(text)
+            if self.type == "number" and re.fullmatch(r"-?[0-9]{0,15}\.?[0-9]{1,15}(e-?[0-9]{1,2})?", text):
+                return float(text)
+            if self.type == "duration" and re.fullmatch(r"([0-9]{1,9}[smhdw])+|0", text):
+                return float(sum(int(size) * _SECONDS[unit] for size, unit in re.findall(r"(\d+)(\D)", text)))
+        wanted = "one line of up to 500 characters" if self.type == "text" else f"of type {self.type}"
+        raise KubehandError(
+            f'{self.name} must be {wanted}, and "{shorten(text, 40)}" is not.{_HINTS.get(self.type, "")}'
+        )
+
+    @property
+    def python_type(self) -> str:
+        return {"text": "str", "integer": "int", "boolean": "bool"}.get(self.type, "float")
+
+
+class Column(Value):
+    name: Identifier
+    type: Literal["text", "integer", "number", "boolean", "cores", "bytes", "seconds"]
+
+
+class Contract(Value):
+    """All that the writer of the code and the writer of the examples have in common."""
+
+    behaviour: Visible = Field(min_length=1, max_length=2_000)
+    parameters: tuple[Parameter, ...] = Field((), max_length=6)
+    columns: tuple[Column, ...] = Field(min_length=1, max_length=10)
+    ordered: bool = False  # whether the order of the rows is part of the answer
+    reads: tuple[Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9.-]{1,100}$")], ...] = Field(
+        min_length=1, max_length=12
+    )
+    proposes: tuple[Action, ...] = ()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        for named in (self.parameters, self.columns):
+            if len({each.name for each in named}) < len(named):
+                raise ValueError("two parameters, or two columns, have the same name")
+        return self
+
+    @property
+    def signature(self) -> str:
+        return f"def run({', '.join(f'{each.name}: {each.python_type}' for each in self.parameters)}) -> list[Row]:"
+
+    def completed(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
+        """With the defaults filled in. A namespace of * or none means all of them."""
+        known = {each.name: "" if each.name == "namespace" else each.default for each in self.parameters}
+        if unknown := [shorten(name, 40) for name in given if name not in known]:
+            raise KubehandError(
+                f"There is no parameter {series(unknown, 'or')}; it takes {series([*known]) or 'none'}."
+            )
+        known |= {each.name: each.default for each in self.parameters if each.default} | dict(given)
+        if missing := [f"{name}=…" for name, value in known.items() if value is None]:
+            raise KubehandError(f"It needs {series(missing)}")
+        return {
+            name: "" if (name, value) == ("namespace", "*") else value
+            for name, value in known.items()
+            if value is not None
+        }
+
+    def bind(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
+        """The arguments of `run`."""
+        complete = self.completed(given)
+        return {each.name: each.value_of(complete[each.name]) for each in self.parameters}
+
+    def arguments_shape(self) -> type[Value]:
+        """For a model to call it with."""
+        fields: dict[str, Any] = {}
+        for each in self.parameters:
+            kind, optional = _GIVEN_AS.get(each.type, str), each.default is not None or each.name == "namespace"
+            usual = f" Default {shorten(str(each.default), 30)}." if each.default not in (None, "") else ""
+            said = "* for all." if each.name == "namespace" else f"{each.description}{_HINTS.get(each.type, '')}{usual}"
+            about = said.strip() or None
+            fields[each.name] = (
+                (kind | None, Field(None, description=about)) if optional else (kind, Field(description=about))
+            )
+        return create_model("Arguments", __base__=Value, **fields)
+
+
+class Change(Value):
+    """One call of `propose`. `body` is the patch, or the manifest to create."""
+
+    action: Action
+    kind: str = Field(max_length=100)
+    namespace: str = Field("", max_length=63)
+    name: str = Field(min_length=1, max_length=253)
+    body: Json | None = None
+    replicas: int | None = Field(None, ge=0, lt=2**31)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.body) != (self.action in ("patch", "create")):
+            raise ValueError("patch and create need a body, and nothing else takes one")
+        if (self.replicas is not None) != (self.action == "scale"):
+            raise ValueError("scale needs replicas, and nothing else takes them")
+        return self
+
+
+class Example(Value):
+    """A small cluster, and what the tool must make of it."""
+
+    about: Sentence
+    arguments: dict[str, Scalar] = {}
+    objects: tuple[Json, ...] = Field(max_length=60)
+    logs: dict[str, str] = {}  # by namespace/pod or namespace/pod/container
+    rows: tuple[Json, ...]
+    changes: tuple[Change, ...] = ()
+
+
+class Metadata(Value):
+    """What a tool is found by."""
+
+    name: ToolName
+    description: Sentence
+    questions: tuple[Sentence, ...] = Field((), max_length=8)
+
+
+class Program(Value):
+    contract: Contract
+    source: Visible = Field(min_length=1, max_length=LONGEST_SOURCE)
+    examples: tuple[Example, ...] = Field(min_length=2, max_length=12)
+
+
+class Definition(Program, Metadata):
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(orjson.dumps(self.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+    def as_yaml(self) -> str:
+        return dump(self.model_dump(mode="json", exclude_defaults=True))
+
+
+def read_definition(text: str) -> Definition:
+    if len(text) > LONGEST_DEFINITION:
+        raise KubehandError(f"A tool's file has at most {LONGEST_DEFINITION:,} characters.")
+    documents = plain_json(load_documents(text))
+    if len(documents) != 1 or not isinstance(documents[0], dict):
+        raise KubehandError("A tool's file is one YAML mapping, as `export` writes it.")
+    try:
+        return Definition.model_validate(documents[0])
+    except ValidationError as error:
+        raise KubehandError(f"That is not a tool's definition. {problems(error)}.") from None
+
+
+def plain_json(value: Any) -> Any:
+    """Also keeps YAML's aliases from standing for more than a definition may hold."""
+    try:
+        text = orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise KubehandError("The YAML holds a value that JSON cannot, such as a set or a huge number.") from None
+    if len(text) > LONGEST_DEFINITION:
+        raise KubehandError(f"The YAML expands to more than {LONGEST_DEFINITION:,} characters.")
+    return orjson.loads(text)
+
+
+def problems(error: ValidationError) -> str:
+    found = (
+        f"{'.'.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}" for each in error.errors()[:4]
+    )
+    return shorten("; ".join(each.removeprefix(": ") for each in found), 600)

@@ -1,0 +1,117 @@
+"""The checks that a tool passes before it is saved, whoever wrote it. None of them asks the author's opinion.
+
+Each raises a `Fault` that says what to repair. Nothing is proposed here: changes are only compared, or dry-run.
+"""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+
+from cluster.errors import ClusterError
+from cluster.objects import name_of
+from core.errors import KubehandError, Refusal
+from core.wording import series
+from tool_store.context import Context
+from tool_store.generated.changes import operations_for
+from tool_store.generated.definition import Contract, Example, Program, Scalar
+from tool_store.generated.doors import Live, Outcome, execute
+from tool_store.generated.examples import Staged, difference, flaws
+from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
+
+MOST_DRY_RUNS = 3
+
+
+class Mismatch(Fault):
+    """The code and an example disagree."""
+
+    def __init__(self, index: int, example: Example, detail: str) -> None:
+        super().__init__(f"It fails example {index + 1} ({example.about}): {detail}")
+        self.index = index
+
+
+def prove(context: Context, program: Program, given: Mapping[str, Scalar]) -> Outcome:
+    """Every check, in the order in which the generator makes them. Gives the outcome of the live run."""
+    if found := flaws(context.reader, program.contract, program.examples):
+        raise Fault(" ".join(found[:5]))
+    with open_sandbox() as sandbox:
+        check_types(sandbox, program.contract, program.source)
+        check_examples(sandbox, context, program)
+        check_dependence(sandbox, context, program)
+        return check_live(sandbox, context, program, given)
+
+
+def check_types(sandbox: Sandbox, contract: Contract, source: str) -> None:
+    run = next(
+        (node for node in _parsed(source).body if isinstance(node, ast.FunctionDef) and node.name == "run"), None
+    )
+    taken = [(each.arg, each.annotation and ast.unparse(each.annotation)) for each in run.args.args] if run else None
+    if not (run and run.returns) or taken != [(each.name, each.python_type) for each in contract.parameters]:
+        raise Fault(f"It must define exactly: {contract.signature}")
+    sandbox.type_check(source)
+
+
+def check_examples(sandbox: Sandbox, context: Context, program: Program) -> None:
+    discovery = context.reader.discovery
+    for index, example in enumerate(program.examples):
+        try:
+            outcome = _staged(sandbox, program, example, Staged(discovery, example.objects, example.logs))
+        except Fault as fault:
+            raise Mismatch(index, example, str(fault)) from None
+        if detail := difference(discovery, program.contract, example, outcome):
+            raise Mismatch(index, example, detail)
+
+
+def check_dependence(sandbox: Sandbox, context: Context, program: Program) -> None:
+    """The answer must come from the objects: not from the arguments alone, nor from knowing the examples."""
+    discovery, contract = context.reader.discovery, program.contract
+    try:
+        without = [_staged(sandbox, program, example, Staged(discovery)) for example in program.examples]
+    except Fault as fault:
+        raise Fault(f"It fails on a cluster with no objects. {fault}") from None
+    if not any(difference(discovery, contract, *pair) for pair in zip(program.examples, without, strict=True)):
+        raise Fault("Its answer does not depend on what it reads: it gives the same for an empty cluster.")
+    literals = {node.value for node in ast.walk(_parsed(program.source)) if isinstance(node, ast.Constant)}
+    names = {name_of(obj) for example in program.examples for obj in example.objects}
+    # A plain word, such as "data", may well be both an object's name and a field's.
+    if known := sorted(
+        name for name in names if name in literals and not name.isalpha() and name not in contract.behaviour
+    ):
+        raise Fault(f"It names {series(known)}, which only the examples have. It must work for any objects.")
+
+
+def check_live(sandbox: Sandbox, context: Context, program: Program, given: Mapping[str, Scalar]) -> Outcome:
+    """Being refused, or not reaching the cluster, is not a `Fault`: no repair would help."""
+    try:
+        outcome = execute(sandbox, program.contract, program.source, given, Live(context.reader))
+        if not outcome.reads:
+            raise Fault("It read nothing, so its answer does not depend on the cluster.")
+        _dry_run(context, outcome)
+    except Fault as fault:
+        raise Fault(f"It fails on the live cluster. {fault}") from None
+    return outcome
+
+
+def _dry_run(context: Context, outcome: Outcome) -> None:
+    try:
+        with suppress(Refusal):  # says nothing about the code, and is said again if the change is proposed
+            context.draft(operations_for(context, outcome.changes[:MOST_DRY_RUNS]))
+    except KubehandError as error:
+        if isinstance(error, ClusterError) and not 400 <= error.status < 500:
+            raise
+        raise Fault(f"A change that it proposes fails a dry run: {error}") from None
+
+
+def _staged(sandbox: Sandbox, program: Program, example: Example, world: Staged) -> Outcome:
+    try:
+        return execute(sandbox, program.contract, program.source, example.arguments, world)
+    except KubehandError as error:  # with no real cluster in play, only the code can be to blame
+        raise Fault(str(error)) from None
+
+
+def _parsed(source: str) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except SyntaxError as error:
+        raise Fault(f"It is not valid Python: {error.msg} (line {error.lineno}).") from None
+    except (RecursionError, MemoryError):
+        raise Fault("It is nested too deeply.") from None
