@@ -105,6 +105,8 @@ def _chosen(runtime: Runtime, request: Request) -> str | None:
         return None
     if words <= _YES and len(choices) == 1:
         return messages[0]
+    if all(map(str.isdecimal, [*choices, *words])) and len(words) == 1:  # any number will do for "how many?"
+        return messages[0].removesuffix(next(iter(choices))) + words.pop()
     if by_position := [each for ordinal, each in zip(_ORDINALS, messages, strict=False) if words == {ordinal}]:
         return by_position[0]
     meant = [label for label in choices if words - _YES and words - _YES <= _answer_words(label)]

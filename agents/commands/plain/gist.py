@@ -1,29 +1,71 @@
-"""Messages that fit no phrasing, but whose point is plain: a pasted denial, or a complaint about something by name."""
+"""Messages that fit no phrasing, but whose point is plain: a pasted denial, a complaint, or a read amid chatter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from agents.commands.plain.grammar import spans, with_asides
 from agents.commands.plain.kinds import WORKLOADS
+from agents.commands.plain.phrasing import Reading
 from agents.commands.plain.places import Surroundings
 from agents.commands.plain.spelling import known_words
-from agents.commands.plain.words import Word
+from agents.commands.plain.words import PAUSE, Word
 from agents.thread import note_subject
 from agents.turn import Turn, perform
 from cluster.operations import Target
 from cluster.rbac import parse_denial
+from core.wording import shorten
 from tool_store.access.tool import Rbac, rbac
 from tool_store.context import Context
 from tool_store.diagnosis.diagnose import Diagnose, diagnose
 
 MOST_PASTED = 4000
+MOST_UNKNOWN = 2
 
 # With any of these, the message asks for something other than a diagnosis, or for more than one.
 _SOMETHING_ELSE = """which|list|many|count|grouped|group|per|than|compare|if|unless|should|would|except|yesterday|ago
     |restart|bounce|scale|delete|remove|kill|roll|revert|undo|drain|cordon|set|create|bump|raise|increase|give|add
-    |do not|alert me|tell me when|remember|watch|every"""
+    |do not|did you|alert me|tell me when|remember|watch|every"""
 _COMPLAINT = (
     "<trouble>|<errors>|complaining|complaints|can not|unable|not right|looks off|seems off|diagnose|investigate|debug"
 )
+_QUALIFIES = """not|no|only|just the|without|but|by|each|more|less|older|newer|over|under|between|before|after|since|until|when|where
+    |whose|{number}|{duration}|{day}|{quantity}|{percent}|{pairs}|{quoted}|<place>|sorted|sort"""
+
+
+class LeftOut(NamedTuple):
+    text: str
+    within: bool  # words from the request's own sentence, rather than another sentence
+
+
+def loosened(around: Surroundings, words: Sequence[Word]) -> Iterator[tuple[Sequence[Word], LeftOut]]:
+    """Parts of the message that may be a read by themselves, where the rest neither qualifies it nor asks for more."""
+    text = around.context.request.text
+    for at in [at for at, word in enumerate(words) if word.key in (PAUSE, "because", "so")][:4]:
+        for part, rest in ((words[at + 1 :], words[:at]), (words[:at], words[at + 1 :])):
+            idle = part and rest and not (_has(rest, _SOMETHING_ELSE) or _has(rest, _QUALIFIES))
+            if idle and {*mentioned(around, rest)[1]} <= {*mentioned(around, part)[1]}:
+                yield part, LeftOut(shorten(text[rest[0].start : rest[-1].end], 60), within=False)
+    unknown = [word for word in words if word.key not in known_words() and word.key != PAUSE]
+    if unknown and not _has(words, _SOMETHING_ELSE):
+        names = {name for each in mentioned(around, words)[1] for name in (each.name, each.namespace)}
+        odd = [word for word in unknown if word.key not in names and word.key not in around.clusters]
+        placed = any(one.key in ("in", "on") and two in odd for one, two in pairwise(words))
+        if names and not placed and 0 < len(odd) <= MOST_UNKNOWN and all(word.key.isalpha() for word in odd):
+            yield [word for word in words if word not in odd], LeftOut(" ".join(w.text for w in odd), within=True)
+
+
+def worth_answering(reading: Reading, left_out: LeftOut) -> bool:
+    """An unknown word beside a kind is likely to be a filter: "orphaned volumes" are not all the volumes."""
+    slots = dict(reading.values)
+    if left_out.within:
+        return "kind" not in slots and "target" in slots and bool(slots["target"].name)
+    return reading.phrasing.example not in ("help", "thanks")
+
+
+def _has(words: Sequence[Word], pattern: str) -> bool:
+    sentence = with_asides(words, {})
+    return any(spans(pattern, sentence, at) for at in range(len(words)))
 
 
 def pasted_denial(context: Context) -> Turn | None:
@@ -35,10 +77,7 @@ def pasted_denial(context: Context) -> Turn | None:
 
 def complaint(around: Surroundings, words: Sequence[Word]) -> Turn | None:
     """ "Support says checkout hangs for people on mobile": trouble, one workload, and no other request."""
-    sentence = with_asides(words, {})
-    if not any(spans(_COMPLAINT, sentence, at) for at in range(len(words))):
-        return None
-    if any(spans(_SOMETHING_ELSE, sentence, at) for at in range(len(words))):
+    if not _has(words, _COMPLAINT) or _has(words, f"{_SOMETHING_ELSE}|logs|log|events"):
         return None
     context, named = mentioned(around, words)
     if len(named) != 1:
@@ -55,7 +94,7 @@ def mentioned(around: Surroundings, words: Sequence[Word]) -> tuple[Context, lis
     keys = {word.key for word in words}
     clusters = [name for key, name in around.clusters.items() if key in keys]
     context = around.context.at(clusters[0] if len(clusters) == 1 else None)
-    if len(clusters) > 1 or keys <= known_words():
+    if len(clusters) > 1 or not (clusters or around.usual_cluster):
         return context, []
     names = around.names(context)
     spaces = [each for each in names.namespaces if each in keys - known_words()]

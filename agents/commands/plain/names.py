@@ -7,10 +7,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
+from agents.commands.plain.kinds import WORKLOADS
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, OutOfScope
 from cluster.objects import name_of
 from cluster.operations import Target
+from core.config import Channel, Rule
 from core.errors import KubehandError
 from tool_store.context import Context
 
@@ -46,8 +48,8 @@ class Names:
         self._found.update(zip(wanted, _side_by_side(self._look, wanted), strict=True))
         return [target for key in keys for target in self._found[key]]
 
-    def is_namespace(self, name: str) -> bool | None:
-        """`None` for someone who may not be told."""
+    def is_namespace(self, name: str) -> bool:
+        """For someone who may not be told, any word is one unless a workload has that name."""
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
             return False
         if name in self._context.access.scope.namespaces:
@@ -57,7 +59,7 @@ class Names:
         except OutOfScope as error:
             raise Miss(error) from None
         except Forbidden:
-            return None
+            return name in self.namespaces or not self.called(name, WORKLOADS, self._context.namespace or "")
 
     @cached_property
     def namespaces(self) -> list[str]:
@@ -65,7 +67,8 @@ class Names:
         with suppress(Forbidden):
             return [*map(name_of, self._reader.list("namespaces", metadata_only=True))]
         config, scope = self._context.runtime.config(), self._context.access.scope
-        written = [name for each in (*config.channels, *config.rules) for name in each.namespaces] if config else []
+        entries: tuple[Channel | Rule, ...] = (*config.channels, *config.rules) if config else ()
+        written = [name for each in entries for name in each.namespaces]
         known = dict.fromkeys([*scope.namespaces, self._context.kubectl_namespace, *written])
         return [name for name in known if not set("*?[") & set(name) and scope.allows(name)]
 

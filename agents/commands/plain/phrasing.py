@@ -86,7 +86,12 @@ def readings(words: Sequence[Word], clusters: Collection[str], manners: Collecti
                         found[key] = Reading(cost, phrasing, values)
     except TooTangled:
         return []
-    return sorted(found.values(), key=lambda reading: reading.cost + reading.phrasing.broad / 2)[:MOST_READINGS]
+    return sorted(found.values(), key=_rank)[:MOST_READINGS]
+
+
+def _rank(reading: Reading) -> tuple[bool, float]:
+    """A strict phrasing accounts for every word, which makes it a better fit than any read."""
+    return reading.phrasing.manner == "read", reading.cost + reading.phrasing.broad / 2
 
 
 def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = False) -> Sentence:
@@ -102,9 +107,9 @@ def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = F
             opening |= {each.end for each in polite}
         closing = spans("<closing>|<purpose>", bare, at) if at else []
         asides[at] = [each._replace(cost=0.1) for each in (*polite, *closing)]
-        asides[at] += [each._replace(cost=each.cost + 1.5) for each in spans("<place>", bare, at)]
+        asides[at] += [each._replace(cost=each.cost + 0.6) for each in spans("<place>", bare, at)]
         if word.key in clusters:
-            asides[at].append(Aside(at + 1, 2.5, (("cluster", word.key),)))
+            asides[at].append(Aside(at + 1, 2.5, (("place", word.key),)))
         if loosely:
             asides[at] += spans("<everywhere>", bare, at)
             asides[at] += [each._replace(cost=each.cost + 2) for each in spans("(for|from|of|at) {place}", bare, at)]

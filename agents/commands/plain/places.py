@@ -105,7 +105,7 @@ class Surroundings:
         if not (place.cluster or self.usual_cluster) and self._clusters_like(place.namespace):
             raise self._unknown(place.namespace, "cluster", [])
         names = self.names(context)
-        if names.is_namespace(place.namespace) is False:
+        if not names.is_namespace(place.namespace):
             raise self._unknown(place.namespace, "namespace", names.namespaces, f" on {context.cluster}")
 
     def _clusters_like(self, word: str) -> list[str]:
@@ -122,8 +122,8 @@ class Surroundings:
         if not usual or usual.lower() == word:
             return
         try:
-            also_a_namespace = self.names(self.context).is_namespace(word)
-        except (Miss, KubehandError):  # that cluster being down must not stop a change to this one
+            also_a_namespace = word in self.names(self.context).namespaces
+        except KubehandError:  # that cluster being down must not stop a change to this one
             return
         if also_a_namespace:
             choices = {

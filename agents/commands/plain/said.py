@@ -70,7 +70,7 @@ class Said:
         if "targets" not in self:
             return [self["target"]] if "target" in self else []
         first, last = self["targets"][0], self["targets"][-1]
-        lead = first if first.kind_first else last if not last.kind_first else Mention()
+        lead = first if first.kind_first else last if last.plural else Mention()
         shared = {"kind": lead.kind, "kind_first": lead.kind_first, "plural": lead.plural}
         return [each if each.kind else each._replace(**shared) for each in self["targets"]]
 
@@ -118,13 +118,28 @@ class Said:
         thread = self.around.thread
         if not (subject := thread.subject):
             raise Miss(Question("Which one? Nothing has been named in this thread yet, so give me its name."))
-        if self.place.cluster or self.place.namespace:
+        if not self._describes(mention, subject):
+            raise Miss
+        if (
+            self.place.cluster
+            or self.place.namespace
+            or self.context.request.cluster not in (None, thread.subject_cluster)
+        ):
             namespace = self.place.namespace or subject.namespace
             return self._named(Mention(subject.name, kind_of(subject), namespace, span=mention.span), (), exact=True)
         self.context = self.context.at(thread.subject_cluster)
         if self.careful and not thread.subject_is_fresh:
             raise Question(f"Do you mean {subject}?", {str(subject): self.instead(mention, subject)})
         return subject
+
+    def _describes(self, mention: Mention, subject: Target) -> bool:
+        """ "The pods" may be a workload's, but "the node" is not a Deployment, nor are "the pods in shop"."""
+        if not mention.kind:
+            return True
+        if mention.plural and (mention.kind != "pods" or self.place.namespace):
+            return False
+        kind = self.context.at(self.around.thread.subject_cluster).reader.resource(kind_of(subject)).qualified
+        return kind == mention.kind or (kind in WORKLOADS and mention.kind in ("pods", "services", WORKLOAD))
 
     def _named(self, mention: Mention, kinds: Sequence[str], exact: bool) -> Target:
         self._follow_the_thread(mention)
@@ -191,6 +206,10 @@ class Said:
     def _nearest(self, mention: Mention, groups: list[Sequence[str]], namespace: str) -> Target:
         """A read settles for the one name that has the word in it. A change is only offered it."""
         name, kinds = mention.name.replace(" ", "-"), [kind for group in groups for kind in group]
+        if not self.careful and name in self.names.namespaces:  # for someone who may not get one
+            if "namespaces" not in kinds:
+                raise Miss
+            return Target(api_version="v1", kind="Namespace", name=name)
         denied = [self.names.denied.get((kind, namespace)) for kind in groups[0]]
         if all(denied):
             unsure = Question(f"I may not look for {name} across {self.context.cluster} as you. Which namespace?")
@@ -210,15 +229,20 @@ class Said:
         slips = nearest(name, (each.name for each in known))
         close = self.names.called(name, groups[0], "") if namespace else []
         close += partly or [each for slip in slips for each in known if each.name == slip]
-        what = "nothing called" if not mention.kind or "," in mention.kind else f"no {self._singular(mention.kind)}"
+        sought = mention.kind or ",".join(kinds)
+        what = "nothing called" if "secrets" in sought or "namespaces" in sought else "no workload"
+        what = what if "," in sought else f"no {self.context.reader.resource(sought).singular}"
         where = f"in {namespace} on" if namespace else "on"
         error = NotFound(f"There is {what} {name} {where} {self.context.cluster}.", 404)
         before = self.context.request.text[: mention.span[0]]
-        meant = close or self.careful or mention.kind or "-" in name or _BEFORE_A_NAME.search(before)
+        meant = (
+            close
+            or self.careful
+            or (mention.kind and not mention.plural)
+            or "-" in name
+            or _BEFORE_A_NAME.search(before)
+        )
         raise Miss(error if meant else None, {str(each): self.instead(mention, each) for each in close[:MOST_CHOICES]})
-
-    def _singular(self, kind: str) -> str:
-        return self.context.reader.resource(kind).singular
 
 
 def _has_word(target: Target, word: str) -> bool:

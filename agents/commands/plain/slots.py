@@ -58,6 +58,7 @@ _PROGRAMS = (
     "nslookup",
 )
 _ARGUMENT = re.compile(r"--?\w|/|aux$|[\w-]+\.\w")
+_PRONOUNS = {"it": 0.5, "them": 0.5, "they": 0.5, "that": 1.5, "this": 1.5}  # the last two are often mere filler
 _DETERMINERS = ("all of the", "all the", "all of our", "all our", "all", "the", "our", "my", "this", "that", "those")
 
 
@@ -106,11 +107,13 @@ def any_kind(words: Words, at: int) -> Found:
 
 def target(words: Words, at: int) -> Found:
     starts = [at, *(end for end, phrase in _phrases(words, at) if phrase in _DETERMINERS and end < len(words))]
-    if words[at].key in ("it", "that", "this", "them", "they"):
-        span = words[at].start, words[at].end
-        yield at + 1, Mention(span=span), 0.5 if words[at].key in ("it", "them", "they") else 1.5
-        for end, found in kinds_at(words, at + 1 + (_key(words, at + 1) == "is")):
-            yield end, Mention(kind=found, plural=is_plural(words[end - 1].key), span=(span[0], words[end - 1].end)), 1
+    first = words[at]
+    if first.key in _PRONOUNS:
+        yield at + 1, Mention(plural=first.key in ("them", "they"), span=(first.start, first.end)), _PRONOUNS[first.key]
+    if first.key in ("the", "this", "that") or first.text.lower() == "its":  # "the deployment", "its pods"
+        for end, found in kinds_at(words, at + 1 + (first.key == "it")):
+            last = words[end - 1]
+            yield end, Mention(kind=found, plural=is_plural(last.key), span=(first.start, last.end)), 1.6
     for start in starts:
         for end, mention, cost in _named(words, start):
             yield end, mention._replace(definite=start > at, span=(words[at].start, words[end - 1].end)), cost
@@ -253,7 +256,7 @@ SLOTS: dict[str, Callable[[Words, int], Found]] = {
     **{slot.__name__: slot for slot in (pairs, value, quoted, command, text)},
     "unit": _listed({unit: seconds for unit, seconds in _SECONDS.items() if len(unit) > 1}),
     "day": _listed(_DAYS),
-    "image": _shaped(r"[a-z0-9][\w.:-]*[:/@][\w./:@-]*\w"),
+    "image": _shaped(r"(?=.*[a-z].*[:@]|.*/)[a-z0-9][\w.:-]*[:/@][\w./:@-]*\w"),
     "tag": _shaped(r"v?[0-9][\w.-]*|latest|stable|sha-\w+|(?=.*[0-9])[0-9a-f]{7,40}"),
     "variable": _shaped(r"\$?([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)*)"),
     "taint": _shaped(r"(?i)[\w./-]+(?:=[\w.-]*)?:(?:NoSchedule|PreferNoSchedule|NoExecute)"),

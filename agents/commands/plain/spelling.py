@@ -28,6 +28,9 @@ def respellings(words: Sequence[Word]) -> Iterator[tuple[Word, Sequence[Word]]]:
     for at, word in enumerate(words):
         if len(word.key) < 4 or not word.key.isalpha() or word.quoted or word.key in known_words():
             continue
-        for meant, _, _ in process.extract(word.key, known, scorer=OSA.distance, score_cutoff=1, limit=3):
+        if at and words[at - 1].key in ("in", "on", "for", "from", "of", "restart"):  # "in prod" is not "in pod"
+            continue
+        close = [each for each, _, _ in process.extract(word.key, known, scorer=OSA.distance, score_cutoff=1, limit=6)]
+        for meant in sorted(close, key=lambda each: sorted(each) != sorted(word.key)):  # swapped letters are likeliest
             if meant[0] == word.key[0] and (left := left - 1) >= 0:
                 yield word._replace(key=meant), [*words[:at], word._replace(key=meant), *words[at + 1 :]]

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
-from agents.commands.plain.gist import complaint, pasted_denial
+from agents.commands.plain.gist import complaint, loosened, pasted_denial, worth_answering
 from agents.commands.plain.grammar import TooTangled, Values, fits
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Manner, Reading, readings, sentence
@@ -24,7 +26,9 @@ from tool_store.tool import ToolCall
 
 MOST_CHANGES = 4
 
-_ASKS = re.compile(r"(?i)\b((can|could|would|will) (you|u|ya|we)|mind|please|pls|plz|any chance)\b")
+_ASKS = re.compile(
+    r"(?i)\b((can|could|would|will) (you|u|ya|we)|you (can|could)|possible|mind|please|pls|plz|any chance)\b"
+)
 _JOINS = (PAUSE, "and", "then", "also")
 _BEFORE_A_REASON = (PAUSE, "because", "since", "as", "so")
 # In a thread where people are talking to each other, these mark a remark to a colleague.
@@ -42,6 +46,7 @@ class Clause(NamedTuple):
     readings: Sequence[Reading]
     antecedent: Mention | None = None
     elsewhere: Values = ()  # places named in the rest of the message
+    about: Mention | None = None  # what a reason for it is about, which must exist for it to be a reason at all
 
 
 def understand(context: Context) -> Turn | None:
@@ -64,6 +69,7 @@ def understand(context: Context) -> Turn | None:
 
 def _failing_that(around: Surroundings, words: Sequence[Word], misses: list[Miss]) -> Turn | None:
     """A model, if there is one, gets the message unless there is a likely name to offer."""
+    errors = [miss.error for miss in misses if miss.error]
     for _, respelt in respellings(words):
         if turn := _attempt(around, [Clause(readings(respelt, around.clusters, ["read"]))], []):
             return turn
@@ -72,10 +78,14 @@ def _failing_that(around: Surroundings, words: Sequence[Word], misses: list[Miss
             raise Question(f"{miss.error} Did you mean {series([*miss.choices], 'or')}?", miss.choices)
     if around.context.runtime.settings.model:
         return None
+    for part, left_out in loosened(around, words):
+        found = [each for each in readings(part, around.clusters, ["read"]) if worth_answering(each, left_out)]
+        if turn := _attempt(around, [Clause(found)], []):
+            return _remarked(turn, [f"I did not take “{left_out.text}” into account."])
     if turn := complaint(around, words):
         return turn
-    if misses and misses[0].error:
-        raise misses[0].error
+    if errors:
+        raise errors[0]
     return None
 
 
@@ -85,7 +95,8 @@ def _divisions(words: Sequence[Word], around: Surroundings, manners: list[Manner
     if "change" not in manners:
         return
     yield from (clauses for clauses in _changes(words, around) if len(clauses) > 1)
-    for at in [at for at, word in enumerate(words) if word.key in _BEFORE_A_REASON][:6]:
+    breaks = [at for at, word in enumerate(words) if word.key in _BEFORE_A_REASON]
+    for at in breaks[:6] if around.context.request.addressed else ():
         for reason, rest in ((words[:at], words[at + 1 :]), (words[at + 1 :], words[:at])):
             if (because := _reason(reason, around)) is not None:
                 for clauses in _changes(rest, around):
@@ -106,6 +117,8 @@ def _changes(words: Sequence[Word], around: Surroundings, room: int = MOST_CHANG
 
 
 def _reason(words: Sequence[Word], around: Surroundings) -> Values | None:
+    if any(one.key in ("that", "this") and two.key == "is" for one, two in pairwise(words)):
+        return None  # "that is wrong" takes the request back
     with suppress(TooTangled):
         found = fits("<reason>", sentence(words, around.clusters))
         plain = [fit for fit in found if " " not in dict(fit.values).get("about", Mention()).name]
@@ -115,7 +128,8 @@ def _reason(words: Sequence[Word], around: Surroundings) -> Values | None:
 
 def _explained(clause: Clause, because: Values) -> Clause:
     about = dict(because).get("about")
-    return Clause(clause.readings, about if about and about.name else None, _places(because))
+    about = about if about and about.name else None
+    return Clause(clause.readings, about, _places(because), about)
 
 
 def _places(values: Values) -> Values:
@@ -123,8 +137,9 @@ def _places(values: Values) -> Values:
 
 
 def _attempt(around: Surroundings, clauses: list[Clause], misses: list[Miss]) -> Turn | None:
-    """Several changes are about one cluster and one namespace, wherever in the message those are named."""
-    shared = tuple(place for clause in clauses[1:] and clauses for place in _places(clause.readings[0].values))
+    """Of several changes, one that names no place is about the place that the others name."""
+    own = [_places(clause.readings[0].values) for clause in clauses if clause.readings]
+    shared = () if all(own) else tuple(place for places in own for place in places)
     done: list[tuple[Said, Turn]] = []
     for clause in clauses:
         antecedent = clause.antecedent
@@ -132,7 +147,7 @@ def _attempt(around: Surroundings, clauses: list[Clause], misses: list[Miss]) ->
             if len(earlier) > 1 and any(not m.name for m in _mentions(clause.readings[0].values)):
                 return None
             antecedent = earlier[0] if earlier[0].name else antecedent
-        outcome = _first(around, Clause(clause.readings, antecedent, clause.elsewhere + shared), misses)
+        outcome = _first(around, clause._replace(antecedent=antecedent, elsewhere=clause.elsewhere + shared), misses)
         if outcome is None:
             return None
         done.append(outcome)
@@ -150,14 +165,19 @@ def _mentions(values: Values) -> list[Mention]:
 
 def _first(around: Surroundings, clause: Clause, misses: list[Miss]) -> tuple[Said, Turn] | None:
     for reading in clause.readings:
+        first = clause.readings[0]
         careful = reading.phrasing.manner != "read"
         try:
             place = around.place(reading.values + clause.elsewhere, careful)
             around.require(place)
             said = Said(around, dict(reading.values), place, careful, clause.antecedent)
+            about = clause.about and replace(said, found=[]).target(mention=clause.about)
             outcome = reading.phrasing.handler(said)
+            if about and about not in said.found and clause.elsewhere:
+                raise Miss  # "restart cart, checkout is down in staging" does not say where cart is
         except Miss as miss:
-            misses.append(miss)
+            if miss.choices or (reading.phrasing.manner == first.phrasing.manner and reading.cost <= first.cost + 1):
+                misses.append(miss)  # what a far-fetched reading did not find is not worth saying
             continue
         if isinstance(outcome, ToolCall | Sequence):
             outcome = perform(said.context, [outcome] if isinstance(outcome, ToolCall) else outcome)

@@ -9,16 +9,19 @@ def _set(words: str) -> frozenset[str]:
 FILLER = _set("""
     a an the this that these those our my your their me us i we you someone somebody anyone anybody guys there here
     is are am be been being was were do does did have has had got get getting gets can could would will may
-    what which whats how any anything some all every of for from in on at with to about into over within inside out
+    what which whats how any anything some all every of for from in on at with to about into over within inside out across
     show list display print give tell see view fetch grab pull find check look looking looks peek dump share send bring
     know wondering wonder curious need needs want like let lemme take up mind able possible chance help go ahead
     current currently right now today moment present exactly actually really even still again just also so and then
-    quick quickly real please kindly thanks well hmm hm um uh oh ugh ok okay hey hi hello yo btw lol wtf hell heck
+    quick quickly real please kindly thanks well hmm hm um uh oh ugh ok okay hey hi hello yo btw lol hell heck earth
     kubernetes exist exists existing available whether seem seems going sure info information everything stuff
     showing listing checking pulling grabbing getting taking telling sending reason idea ideas clue thoughts
+    possibly mean think curiosity love appreciate great remind confirm moment sec dig surface read paste post
 """)
 # Never a name, so that "restart cart tomorrow" is not read as being about something called tomorrow.
-NOT_NAMES = (FILLER - _set("view share hello info display check list print fetch dump kubernetes send")) | _set("""
+NOT_NAMES = (
+    FILLER - _set("view share hello info display check list print fetch dump kubernetes send read post paste")
+) | _set("""
     it them they its not no never nothing none or but if when unless until till after before once while except without
     why who where than more less most least by per each both other others as because since down back off should
     tomorrow tonight yesterday later soon morning afternoon evening night noon midnight weekend monday tuesday wednesday
@@ -30,15 +33,17 @@ VOCABULARY = {
     # Asides, which any phrasing may skip.
     "courtesy": """, | please | kindly | thanks [a lot|so much|in advance] | thank you [so much|very much] | cheers
         | [right] now | right away | asap | immediately | urgently | urgent | quick | quickly | real quick | just
-        | for me | for us | again | stat | pronto | as soon as (possible|you can) | @kubehand | kubehand""",
+        | for me | for us | again | stat | pronto | as soon as (possible|you can) | @kubehand
+        | (when|if) you (get|have) a (chance|sec|second|moment|minute) | if (possible|you (can|could|would|do not mind))""",
     "greeting": """(hey|hi|hello|yo|hiya|heya|morning|good (morning|afternoon|evening)|dear) [there|team|bot|all|folks]
         | ok | okay | alright | right | so | cool | great | yeah | yep | yes | sure | fine | actually | also | and | then
-        | ugh | argh | hmm | oh | oops | well | bot | sorry [to bother you] | quick (one|question|favor|favour) | btw""",
+        | ugh | argh | hmm | oh | oops | well | bot | kubehand | sorry [to bother you] | quick (one|question|favor|favour) | btw""",
     "request": """(can|could|would|will) you [be (able|so kind as) to|mind|possibly|maybe] | (can|could) we | let us
         | (do|would) you mind | mind | go ahead and | go | try [to|and] | [it is] time to | help me
-        | (i|we) (need|want|would like) [you] to | (need|want) [you] to | any chance you (can|could)""",
-    "closing": """(when|if) you (get|have) a (chance|sec|second|moment|minute) | (will|would|can|could) you
-        | if you (can|could|would|do not mind) | mate | buddy | friend | bot""",
+        | (i|we) (need|want|would like) [you] to | (need|want) [you] to | any chance you (can|could)
+        | (would it be|is it) possible [for you] to | (do you think|i was wondering if|i wonder if) you (can|could)
+        | (i would appreciate it|it would be great) if you could | do me a (favor|favour) [and] | feel free to""",
+    "closing": "(will|would|can|could) you | (,|thanks|please) (mate|buddy|friend|bot|kubehand)",
     "place": """(in|on|within|inside) [the|our] {place} [env|environment]
         | [in|on|within|inside|from|for|under|of] [the|our] (
             (namespace|ns|-n|--namespace) {namespace:name} | {namespace:name} (namespace|ns)
@@ -56,7 +61,7 @@ VOCABULARY = {
     "cpu": "cpu | cpus | cores | processor | compute",
     "errors": """error | errors | exception | exceptions | failure | failures | timeout | timeouts | time outs
         | {status} [errors] | crashes | panics | ooms | oomkills | connection (refused|resets|errors) | latency
-        | bad gateway | issue | issues | problem | problems | trouble | outage | incident | downtime""",
+        | bad gateway | pager | paged | issue | issues | problem | problems | trouble | outage | incident | downtime""",
     "trouble": """broken | broke | break | breaking | borked | busted | hosed | toast | dead | down | dying | died | die
         | fail | fails | failing | failed | crash | crashes | crashing | crashed | crashy | unhealthy | unhappy | sad | sick
         | crashloop | crashloops | crashlooping | crash-looping | crash-loop | crash (loop|looping) | crashloopbackoff
@@ -67,7 +72,8 @@ VOCABULARY = {
         | weird | bad | wrong | red | on fire | burning | erroring [out] | (timing|times|timed) out | restarting
         | oom | ooming | oomed | oomkilled | oom-killed | [oom] killed | [running|ran] out of memory | leaking [memory]
         | imagepullbackoff | errimagepull | createcontainerconfigerror | containercreating | backoff | throttled
-        | (falling|fell|falls|fallen) over | (blowing|blew) up | messed up | exiting | exits | overloaded | swamped
+        | unwell | flapped | stopped | killed | crash-looped | crashlooped | choking | melting [down] | dropping (requests|traffic|connections)
+        | nothing (works|is working) | (falling|fell|falls|fallen) over | (blowing|blew) up | messed up | exiting | exits | overloaded | swamped
         | (throwing|throws|returning|returns|giving|gives|serving|spewing|spitting|having) [a|an|some|lots of] <errors>
         | (not|never|no longer|stopped|(failing|fails|failed|unable|refuses) to) [be|being|getting|get] <working>""",
     "working": """work | works | working | start [up] | starts | starting [up] | started | run | runs | running | ran
@@ -89,7 +95,7 @@ VOCABULARY = {
             | [we are|i am|users are|customers are] (seeing|getting) [lots of|a lot of] <errors> [from {about:target}])
         | [the] (traffic|load|queue|backlog|latency|cpu|memory) (is|keeps)
             (spiking|growing|high|up|climbing|rising|huge|low|down|backed up|backing up|piling up|back to normal)
-        | [big] (traffic|load) spike | (we are|it is) getting (hammered|slammed) | we (are expecting|expect) [more] traffic
+        | [i|we] need more {about:target} | [big] (traffic|load) spike | (we are|it is) getting (hammered|slammed) | we (are expecting|expect) [more] traffic
         | (we|i) do not (need|use) (it|them) [anymore|any more] | (it is|they are) (unused|no longer (needed|used))
         | [the] (maintenance|sale|rush|spike|load test|upgrade) is (done|over|finished|complete)
         | [the] (config|configmap|secret) [has] changed | (i|we) (changed|updated|rotated) the (config|configmap|secret)""",

@@ -32,7 +32,7 @@ _SPELLINGS = {
         "you": "u ya",
         "are": "r",
         "why": "y",
-        "what": "wat wut wht",
+        "what": "wat wut wht wtf wth",
         "what is": "whats wats",
         "who is": "whos",
         "how is": "hows",
@@ -102,6 +102,8 @@ def split(text: str) -> Sequence[Word]:
     text = text.translate(_STRAIGHT)
     if whole := re.fullmatch(r"(\s*`{1,3})([^`]+)`{1,3}\s*", text):
         text = " " * len(whole[1]) + whole[2]
+    elif opening := re.fullmatch(r"((?:\w+,? ){0,2})`([^`]+ [^`]+)`([\w ,.!]*)", text):  # "please `restart cart`"
+        text = " ".join(opening.groups()) if opening[1].strip(", ").lower() in ("", "please", "can you") else text
     words: list[Word] = []
     for found in _TOKEN.finditer(text):
         for word in _words(found):

@@ -45,7 +45,7 @@ def administrators(said: Said) -> Outcome:
     example="can the ci service account list secrets in shop?",
 )
 def can(said: Said) -> Outcome:
-    if "me" in said and said["verb"] in ("get", "see", "view", "logs") and not ("allowed" in said or "why" in said):
+    if "me" in said and said.says("get", "see", "view", "have") and not ("allowed" in said or "why" in said):
         return None  # "can I see the pods?" asks for the pods
     if said["verb"] == "access" and "target" in said and said["target"].kind in ("", "services"):
         return None  # "I can't access checkout" is an outage

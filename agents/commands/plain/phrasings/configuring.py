@@ -1,5 +1,6 @@
 """Changing a workload's image, environment or resources, and any object's labels or annotations."""
 
+import re
 from typing import Any
 
 from agents.commands.plain.kinds import WORKLOADS
@@ -28,17 +29,25 @@ _WHOSE = f"({{target}} [is] {_RESOURCE} | [the] {_RESOURCE} {_ON})"
 
 @changes(
     f"({_SET}|bump|upgrade|downgrade) ({{target}} [is] image [tag] | [the] image [tag] {_ON}) {_IN} to {_NEW} {_IN}",
-    f"({_SET}|bump|upgrade|downgrade|move|point) {{target}} {_IN} (to [use|run]|at) {_NEW} {_IN}",
+    f"({_SET}|bump|upgrade|downgrade) {{target}} {_IN} to [use|run] {_NEW} {_IN}",
     f"({_SET}) [the] image to {_NEW} {_ON} {_IN}",
     f"(deploy|ship|release|roll out|push|use) {_NEW} {_ON} {_IN}",
-    f"(deploy|ship|release|roll out) {{target}} [with|at|using] {_NEW} {_IN}",
+    f"(deploy|ship|release|roll out) {{target}} [with|using] {_NEW} {_IN}",
     example="set the image of checkout to shop/checkout:2.8.1",
 )
 def set_image(said: Said) -> Outcome:
-    if said.get("tag", "").isdecimal() and not said.says("image", "tag", "version"):
-        return None  # "bump cart to 3" is about replicas
+    explicit, releasing = (
+        said.says("image", "tag", "version"),
+        said.says("deploy", "upgrade", "ship", "release", "roll"),
+    )
+    if "tag" in said and not (explicit or re.match(r"v\d|\d+\.\d+" + ("" if releasing else r"\.\d"), said["tag"])):
+        return None  # "bump cart to 3" is about replicas, and "to 1.5" may be about CPUs
     target = said.target(WORKLOADS)
     container = _container(said, target, _repository(said.get("image", "")))
+    if not (
+        explicit or releasing or _repository(said.get("image") or container["image"]) == _repository(container["image"])
+    ):
+        return None  # "switch cart to redis:6379"
     image = said.get("image") or f"{_repository(container['image'])}:{said['tag']}"
     return _set(target, container, image=image)
 

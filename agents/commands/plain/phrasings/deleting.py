@@ -24,6 +24,8 @@ _DELETE = "delete|remove|nuke|destroy|get rid of|tear down|rm|del"
     example="delete pod cart-7d9f8-x2k4q",
 )
 def delete_named(said: Said) -> Outcome:
+    if said.says("we") and said.says("can", "could"):
+        return None  # "can we delete it?" asks whether it is still needed
     targets = [target for mention in said.mentions for target in _meant(said, mention)]
     if "force" in said and any(target.kind != "Pod" for target in targets):
         return None
@@ -83,8 +85,10 @@ def _meant(said: Said, mention: Mention) -> Iterator[Target]:
     if mention.kind != "pods":
         # A bare word is never taken for a whole namespace or node.
         target = said.target([kind for kind in ANYTHING if kind not in ("namespaces", "nodes")], mention, exact=True)
-        if not mention.name and (mention.kind or not target.namespace) and not _is_kind(said, target, mention.kind):
-            raise Miss
+        if not mention.name and not _is_kind(said, target, mention.kind or "pods"):
+            if mention.kind or mention.plural:
+                raise Miss
+            raise Question(f"Do you mean all of {target}?", {str(target): said.instead(mention, target)})
         yield target
         return
     target = said.target((*WORKLOADS, "pods"), mention._replace(definite=False))

@@ -1,9 +1,11 @@
 """What is wrong, what changed, and "fix it"."""
 
+import re
 from dataclasses import replace
 
 from agents.commands import kubectl
 from agents.commands.plain.kinds import WORKLOAD, kind_called
+from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Outcome, changes, reads
 from agents.commands.plain.said import Said
 from agents.turn import Turn, perform
@@ -31,8 +33,11 @@ _ASIDES = """[keep|keeps|kept|constantly|always|suddenly|randomly|totally|comple
     "{target} (has|have) (no|0|zero) [ready] (endpoints|pods|replicas) & [why]",
     "(why|how come) [{target}]",
     example="why is checkout failing?",
+    broad=True,
 )
 def what_is_wrong(said: Said) -> Outcome:
+    if said.says("did") and said.says("you"):
+        return None
     return _diagnosis(said)
 
 
@@ -45,8 +50,11 @@ def what_is_wrong(said: Said) -> Outcome:
     "(anything|something|what) & [should|need to|needs] (worry|worried|attention|know about|concerned) & [should] & [{target}]",
     "{target} (ok|okay|healthy|up|alive|fine|good)",
     example="is everything ok in shop?",
+    broad=True,
 )
 def how_is_it(said: Said) -> Outcome:
+    if said.says("what", "which") and said.says("running") and not said.says("status"):
+        return None  # "what is running?" asks for a list
     return _diagnosis(said)
 
 
@@ -66,10 +74,10 @@ def evidence(said: Said) -> Outcome:
     example="what changed in shop?",
 )
 def what_changed(said: Said) -> Outcome:
-    if any(word in said.context.request.text.lower().split() for word in ("you", "kubehand")) and "change" in (
-        said.context.request.text.lower().replace("?", "").split()
-    ):
+    if re.search(r"(?i)\b(you|kubehand) (just )?change", said.context.request.text):
         return None  # "what did you change?" is for the audit log
+    if said.says("happened") and "target" in said and "since" not in said:
+        return _diagnosis(said)
     minutes = {"minutes": max(1, said["since"] // 60)} if "since" in said else {}
     return timeline(Timeline.model_validate({**_about(said, follow=not said.place.namespace), **minutes}))
 
@@ -104,6 +112,8 @@ def _about(said: Said, follow: bool) -> dict[str, str]:
     """With nothing named, a question is about the thread's subject if `follow`, or else about the whole place."""
     if "target" in said:
         if not said["target"].name and not said.around.thread.subject:
+            if said["target"].kind:
+                raise Miss
             return {}
         return _of(said.target())
     if "kind" in said:

@@ -120,6 +120,7 @@ def entries(said: Said) -> Outcome:
     "(how (old|long)|age|uptime|when [last] (start|started|restart|restarted|created|run|ran)) & {target} & [running|up]",
     "when & {target} & [last] (start|started|restart|restarted|created|run|ran) [last]",
     "(how (many times|often)|how many restarts|restart count|restarts) & {target} & [restarted|restart|crashed]",
+    "(did|has) {target} (restart|restarted) & [<recently>]",
     "schedule & {target} & (what|show|cron)",
     example="which node is checkout running on?",
 )
@@ -139,7 +140,8 @@ def whereabouts(said: Said) -> Outcome:
 
 @reads(
     "version & (kubernetes|cluster|server|[api] server|kubernetes cluster) & [running|run|using]",
-    "version & [running|run|using] | cluster info",
+    "version & [running|run|using]",
+    "cluster info",
     example="which Kubernetes version is this?",
 )
 def version(said: Said) -> Outcome:

@@ -11,7 +11,7 @@ from cluster.health import assess, pod_trouble, restarts
 from cluster.objects import dig, namespace_of
 from cluster.operations import Target
 from cluster.selectors import selector_text
-from core.reply import Button, Reply, paragraph
+from core.reply import Button, Reply
 from core.values import Json
 from core.wording import count
 from tool_store.reading.describe import Describe, describe
@@ -25,6 +25,14 @@ _FORMAT = "output:(wide|yaml|json|names) [only|format|output] | wide:(details|de
 _LABELLED = "[labelled|labeled|label|labels|matching|selector|-l] {pairs}"
 _SORTED = """[sorted|sort|ordered|order|ranked] by sort:(age|name|node|restarts|restart count|creation [time]|status)
     | sort:(oldest|newest|youngest) [first]"""
+_BESIDE_A_WORKLOAD = (
+    "services",
+    "ingresses.networking.k8s.io",
+    "horizontalpodautoscalers.autoscaling",
+    "persistentvolumeclaims",
+    "configmaps",
+    "jobs.batch",
+)
 _SORT_PATHS = {
     "name": ".metadata.name",
     "node": ".spec.nodeName",
@@ -35,7 +43,7 @@ _STATE = """unwell:(not [in] [a] (running|ready|healthy|up|working|ok|available|
         |failing|broken|bad|down|degraded|stuck|unbound|unavailable|non-running|problematic|erroring|error [state]
         |[having] (problems|issues|errors|trouble)|missing replicas)
     | crashing:(crashing|crashlooping|crash-looping|crash looping|crashloop|crash loop|crashloopbackoff|crashed)
-    | restarted:([keep|keeps] (restarting|restarted|restarts|restart) [[the] most|a lot] | (most|high|many) restarts | restart counts)
+    | restarted:([keep|keeps] (restarting|restarted|restarts) [[the] most|a lot] | (most|high|many) restarts | restart counts)
     | oom:([getting] (oomkilled|oom-killed|oom killed|oomed|ooming|oom))
     | [stuck] state:(pending|failed|evicted|terminating|completed|succeeded|cordoned|unschedulable|tainted|suspended|paused
         |imagepullbackoff|errimagepull|containercreating|ready|healthy|bound) [state]"""
@@ -153,7 +161,7 @@ def list_filtered(said: Said) -> Outcome:
     where = f" of {said.found[0].place}" if said.found else f" in {namespace or 'all namespaces'}" * resource.namespaced
     total = count(len(table.rows), resource.singular, resource.plural) + where
     headline = said.context.headline(f"{len(rows) or 'none'} of {total} {called}" if state else total)
-    parts = listing(columns(lines), ROOM, "Narrow it to a namespace.") if rows else (paragraph("There are none."),)
+    parts = listing(columns(lines), ROOM, "Narrow it to a namespace.") if rows else ()
     if state and len(rows) == 1:
         said.found[:] = [Target.of(rows[0][1])]
     about = reference(said.found[0]) if said.found else f"namespace {namespace}" if namespace else "the cluster"
@@ -178,6 +186,8 @@ def describe_one(said: Said) -> Outcome:
         exact=said["target"].kind not in ("", "services", "deployments.apps", "pods") or said["target"].kind_first
     )
     if said["target"].plural and said["target"].kind == "pods" and target.kind not in ("Pod", "Namespace"):
+        if not said.says("describe", "inspect"):
+            return None
         return describe(Describe.model_validate({"kind": "pods", **_pods_of(said, target), "room": ROOM}))
     if said.says("get") and not said.says("details", "about", "config", "info", "contents"):
         return get(Get(**selecting(target), room=ROOM))
@@ -199,6 +209,8 @@ def _narrowed(said: Said, kind: str) -> dict[str, str]:
     if "target" not in said:
         return narrowed
     mention = said["target"]
+    if kind != "pods" and not said.says("for", "of", "in", "have", "has", "is", "it"):
+        raise Miss  # "the checkout service" is one object
     if not mention.name and not said.says("it", "them", "they"):
         raise Miss
     target = said.target((*RUNNING, "services", "nodes", "namespaces"))
@@ -209,6 +221,9 @@ def _narrowed(said: Said, kind: str) -> dict[str, str]:
         return {**narrowed, "field_selector": f"spec.nodeName={target.name}"}
     if kind == "endpointslices.discovery.k8s.io":
         return {"namespace": target.namespace, "selector": f"kubernetes.io/service-name={target.name}"}
+    if kind in _BESIDE_A_WORKLOAD and target.namespace:
+        said.remarks.append(f"These are all that {target.namespace} has, not only those of {target.name}.")
+        return {"namespace": target.namespace}
     if kind not in ("pods", "replicasets.apps") or target.kind == "Pod" or "pairs" in said:
         raise Miss
     return _pods_of(said, target)

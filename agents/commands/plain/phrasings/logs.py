@@ -8,7 +8,7 @@ from tool_store.reading.events import Events, events
 
 _LOGS = "[pod|container|app|application] (logs|log) [lines|output|entries|messages]|output|stdout|stderr|logging|logged|printing|tail"
 _OPTIONS = """[{target}] & [<window>] & [<recently>|tail|read|say|saying|says|follow|stream|open]
-    & [[last|latest] {tail:number} [log] [lines]] & [<container>]
+    & [[last|latest] {tail:number} [log] [lines]] & [<container>|container]
     & [previous:([previous|prev|crash|crashed|prior|dead] (previous|prev|crash|crashed|prior|dead) [container|run|instance]
         | before [the|it] [last] (crash|crashed|restart|restarted|died))]"""
 _ERRORS = "[only] errors:(error|errors|exceptions|exception|failures|panics|stack (trace|traces)|stacktrace|stacktraces) [only]"
@@ -20,7 +20,7 @@ _CONTAINING = (
 @reads(
     f"({_LOGS}) & {_OPTIONS} & [{_ERRORS} | {_CONTAINING} | {{contains:quoted}} | {{contains:status}}] & [[with|labelled|labeled] [label] {{pairs}}]",
     "[last|latest] {tail:number} lines & [{target}] & [<container>]",
-    f"(grep|search|scan|filter) [through] [({_LOGS}) & [{{target}}] | {{target}}] for {{contains:value}} & [<window>]",
+    f"(grep|search|scan|filter) [through] [({_LOGS}) & [{{target}}] | {{target}}] for ({{contains:value}}|{{phrase:text}}) & [<window>]",
     f"(grep|search) [for] {{contains:value}} (in|from) ([{_LOGS}] & {{target}}) & [<window>]",
     f"{_ERRORS} (in|from|for|on) {{target}} & [<window>] & [<recently>]",
     f"{{target}} {_ERRORS} & [<window>] & [<recently>]",
@@ -34,7 +34,7 @@ def show_logs(said: Said) -> Outcome:
         name, namespace = f"{kind_of(target)}/{target.name}", target.namespace
         if target.kind == "Namespace":
             name, namespace = "", target.name
-    contains = said.get("contains", "")
+    contains = said.text("phrase") if "phrase" in said else said.get("contains", "")
     errors = "errors" in said or contains.lower() in ("errors", "exceptions")
     if contains.endswith("s") and contains[:-1].isdigit():
         contains = contains[:-1]

@@ -5,7 +5,14 @@ from agents.commands.plain.phrasing import Outcome, changes
 from agents.commands.plain.said import Said
 from agents.turn import Turn
 from cluster.operations import Evict
+from core.errors import Question
 from tool_store.changing.node import Node, node
+
+_ACTIONS = {
+    "cordon": ("cordon", "unschedulable", "scheduling"),
+    "uncordon": ("uncordon", "schedulable", "service", "rotation"),
+    "drain": ("drain", "from", "off", "of"),
+}
 
 
 @changes(
@@ -15,12 +22,19 @@ from tool_store.changing.node import Node, node
     "(mark|make) {targets} [as] action:(unschedulable|schedulable)",
     "stop action:(scheduling) [new] [pods] (on|onto|to) {targets}",
     "(evict|move) (everything|all [the] pods) action:(from|off|off of) {targets}",
+    "put {targets} back (in|into) action:(service|rotation)",
     example="drain node-2",
 )
 def maintain(said: Said) -> Outcome:
-    spoken = {"unschedulable": "cordon", "scheduling": "cordon", "schedulable": "uncordon"}
-    action = said["action"] if said["action"].endswith("cordon") else spoken.get(said["action"], "drain")
+    action = next(action for action, words in _ACTIONS.items() if said["action"] in words)
     return node(Node.model_validate({"action": action, "names": _nodes(said)}))
+
+
+@changes("take {target} (out of (service|rotation)|offline)", example="take node-2 out of rotation")
+def take_out(said: Said) -> Outcome:
+    (name,) = _nodes(said)
+    choices = {action.capitalize(): said.button(f"{action} node {name}") for action in ("cordon", "drain")}
+    raise Question(f"Only stop new pods going to {name}, or also move the ones it has?", choices)
 
 
 @changes(

@@ -37,12 +37,7 @@ def use(said: Said) -> Outcome:
     namespace = place.namespace or (None if place.cluster or place.everywhere else said.around.thread.namespace)
     note(context.runtime, context.request, ThreadState(cluster=context.cluster, namespace=namespace))
     namespace = namespace or said.around.context.access.default_namespace
-    return say(
-        "This thread is now about ",
-        bold(context.cluster),
-        *([", namespace ", bold(namespace)] if namespace else []),
-        ".",
-    )
+    return say("This thread is now about ", bold(context.cluster), f", namespace {namespace}." if namespace else ".")
 
 
 @reads(
@@ -64,7 +59,8 @@ def show_help(said: Said) -> Outcome:
 
 @reads(
     "whoami | who am i | where am i | my identity | who (approves|can approve) [changes|change] | approvers",
-    "(clusters|contexts) & [use|access|connected|configured|manage|talk] | (which|what|current) (cluster|context|namespace) [using|use|connected|talking]",
+    "(clusters|contexts) & [use|access|connected|configured|manage|talk]",
+    "(which|what|current) (cluster|context|namespace) [using|use|connected|talking]",
     example="whoami",
 )
 def whoami(said: Said) -> Outcome:

@@ -4,8 +4,9 @@ from agents.commands.plain.kinds import ROLLING, WORKLOADS
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Outcome, changes, reads
 from agents.commands.plain.said import Said, reference, selecting
-from cluster.objects import controller_of
+from cluster.objects import containers, controller_of
 from cluster.operations import Target
+from cluster.revisions import revisions
 from core.errors import KubehandError, Question
 from tool_store.changing.editing import Delete, Patch, delete, patch
 from tool_store.changing.rollout import Rollout, rollout
@@ -18,7 +19,7 @@ _RELEASE_OF = (
     f"{{targets}} | {_LATEST} <release> (of|for|on|to) {{targets}} | {_LATEST} {{targets}} [is] [last|latest] <release>"
 )
 _BACK_TO = """to [the|it is] (previous|prior|last|earlier|old) [<release>|one] | to (revision|rev) {revision:number}
-    | [by] one (revision|version|release)"""
+    | to [version|image|tag] {tag} | [by] one (revision|version|release)"""
 
 
 @changes(
@@ -28,7 +29,7 @@ _BACK_TO = """to [the|it is] (previous|prior|last|earlier|old) [<release>|one] |
     "give {targets} a [rolling] (restart|bounce|kick|reboot)",
     "(get|have) {targets} (restarted|bounced)",
     "turn {targets} off and [back] on",
-    "(roll|redeploy) pods:(the) {targets} pods | redeploy {targets}",
+    "roll the {targets} pods | redeploy {targets}",
     example="restart cart",
 )
 def restart(said: Said) -> Outcome:
@@ -60,6 +61,8 @@ def restart_all(said: Said) -> Outcome:
     f"named:(revert) ({_RELEASE_OF}) [back] [{_BACK_TO}]",
     f"named:(undo|back out) ({_LATEST} <release> (of|for|on|to) {{targets}} | {_LATEST} {{targets}} [is] [last|latest] <release>)",
     f"(put|take|move|switch|return|restore) {{targets}} [back] ({_BACK_TO})",
+    "put {targets} back on the (previous|last|old) <release>",
+    "(go|roll|revert) [back] to the (previous|prior|last|old) <release> (of|for|on) {targets}",
     "(do|trigger|propose) a roll back (of|on|for) {targets}",
     example="roll back checkout",
 )
@@ -69,12 +72,12 @@ def roll_back(said: Said) -> Outcome:
     if said.get("revision") == 0:
         return None
     targets = said.targets(ROLLING) or [said.target(ROLLING)]
-    return [rollout(Rollout(**selecting(each), action="undo", revision=said.get("revision", 0))) for each in targets]
+    return [rollout(Rollout(**selecting(each), action="undo", revision=_revision(said, each))) for each in targets]
 
 
 @changes(
     "(pause:(pause|suspend)|resume|unpause|unsuspend) {targets}",
-    """(pause:(pause|suspend|halt|hold)|resume|unpause|continue)
+    """(pause:(pause|suspend|halt|hold|stop)|resume|unpause|continue)
         ([the] rollout [(of|for|on) {targets}] | {targets} [is] rollout)""",
     "cron:(pause:(disable|stop|turn off)|enable|re-enable|reenable|turn on) {targets}",
     example="pause the checkout rollout",
@@ -115,6 +118,19 @@ def rollout_history(said: Said) -> Outcome:
     return rollout_info(RolloutInfo(**selecting(said.target(ROLLING)), history=True, revision=said.get("revision", 0)))
 
 
+def _revision(said: Said, target: Target) -> int:
+    """The one that was named, or the latest to have run an image tag; 0 for the previous one."""
+    if not (tag := said.get("tag")):
+        return int(said.get("revision", 0))
+    if tag.isdecimal() or not said.says("back"):
+        raise Miss(Question(f'Say "roll back {target.name} to revision N", or name the whole image to set.'))
+    for each in reversed(revisions(said.context.reader, said.read(target))):
+        if any(one["image"].endswith(f":{tag}") for one in containers(each.template["spec"])):
+            return each.number
+    history = {"History": said.button(f"rollout history of {reference(target)}")}
+    raise Question(f"No revision of {target} that the cluster still keeps ran {tag}.", history)
+
+
 def _rollout(target: Target, action: str) -> ToolCall:
     return rollout(Rollout.model_validate({**selecting(target), "action": action}))
 
@@ -122,5 +138,5 @@ def _rollout(target: Target, action: str) -> ToolCall:
 def _replace(said: Said, pod: Target) -> ToolCall:
     owner = controller_of(said.read(pod))
     if not owner or owner["kind"] in ("Job", "Node"):
-        raise Miss(KubehandError(f"Nothing would bring {pod} back if it were deleted, so it cannot be restarted."))
+        raise KubehandError(f"Nothing would bring {pod} back if it were deleted, so it cannot be restarted.")
     return delete(Delete(**selecting(pod)))

@@ -4,6 +4,7 @@ import re
 import shlex
 
 from agents.commands.plain.kinds import ROLLING
+from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Outcome, changes
 from agents.commands.plain.said import Said, kind_of
 from core.errors import KubehandError
@@ -40,7 +41,10 @@ def run_now(said: Said) -> Outcome:
     mention = said["target"]
     if mention.kind == "jobs.batch":
         mention = mention._replace(kind="cronjobs.batch")
-    target = said.target(("cronjobs.batch",), mention)
+    try:
+        target = said.target(("cronjobs.batch",), mention)
+    except Miss as miss:
+        raise miss if mention.kind or miss.choices else Miss() from None  # "run the tests"
     return run_cronjob(RunCronJob(name=target.name, namespace=target.namespace)) if target.kind == "CronJob" else None
 
 

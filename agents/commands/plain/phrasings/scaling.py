@@ -31,6 +31,7 @@ _DOWN = "down:(reduce|decrease|lower|shrink|cut|drop)"
     "(set|change|put|get) {targets} [back] (to|at) {number} <replicas>",
     "(make|give|run) {targets} [run|have|with|at] {number} <replicas>",
     "(run|(i|we) (need|want)) {number} <replicas> (of|for) {targets}",
+    "{targets} (to|needs) {number} <replicas>",
     example="scale checkout to 3",
 )
 def scale_to(said: Said) -> Outcome:
@@ -55,6 +56,8 @@ def scale_by(said: Said) -> Outcome:
         step = math.ceil(now * said["percent"] / 100) if "percent" in said else said.get("step", 1)
         return now + sign * int(step)
 
+    if not said.mentions and not said.says("replica", "replicas", "more", "another"):
+        return None  # "start a pod"
     if ("up" in said) != ("down" in said):
         return _scaled(said, lambda now: stepped(now, 1 if "up" in said else -1))
     return _how_many(said, lambda now: [stepped(now, 1), stepped(now, -1)])
@@ -63,7 +66,7 @@ def scale_by(said: Said) -> Outcome:
 @changes(
     f"factor:(double|triple|quadruple|halve) {_OF}",
     f"(cut|reduce|scale) [down] {_OF} [down] (in|by|to) factor:(half)",
-    f"(scale [up] {_OF} [up] [by|to] {{times}} | {{times}} {_OF})",
+    f"(scale [up] {_OF} [up] [by|to] {{times}} | {{times}} {_OF} | {{targets}} {{times}})",
     example="double the workers",
 )
 def multiply(said: Said) -> Outcome:
@@ -86,6 +89,7 @@ def scale_to_zero(said: Said) -> Outcome:
     f"scale {_WAY} {_OF} {_WAY} [a bit|a little]",
     f"scale {_OF} (up:(up)|down:(down)) {{step:number}}",
     "up:(add) [some] more <replicas> (to|for) {targets} | up:(give) {targets} more <replicas>",
+    "up:(start|start up|turn on|spin up) {targets} | (bring|turn|spin|start) {targets} [back] up:(up|on)",
     example="scale up checkout",
 )
 def scale_somewhat(said: Said) -> Outcome:
@@ -124,7 +128,10 @@ def _scaled(said: Said, wanted: Callable[[int], int]) -> Outcome:
 
 
 def _how_many(said: Said, likely: Callable[[int], list[int]]) -> Outcome:
-    target, *others = _workloads(said)
+    try:
+        target, *others = _workloads(said)
+    except Miss as miss:
+        raise miss if said.says("scale") else Miss() from None  # "start the meeting"
     if others:
         raise Question("To how many replicas?")
     now = _replicas(said, target)

@@ -10,27 +10,34 @@ _WHAT = "[by] (memory:<memory>|cpu:<cpu>) [and (<memory>|<cpu>)|or (<memory>|<cp
 _USING = """usage|use|uses|using|used|utilisation|utilization|consumption|consuming|consume|consumes|eating|eats|hogging|hog|hogs
     |burning|chewing|taking|consumers|consumer|users|hungry|heavy|stats|metrics|footprint|pressure|free|left|headroom"""
 _MOST = "most|top [{limit:number}]|highest|biggest|heaviest|largest|high|how much|so much|too much|a lot|sorted|sort"
-_OF = "{target} | of:(pods|pod|containers|container|nodes|node) | (per|by|each) of:(pod|container|node) | cluster"
-_NEAR = "(close|closest|near|nearest|nearing|hitting|approaching) [<memory>|<cpu>] (limit|limits)"
+_OF = "of:(pods|pod|containers|container|nodes|node) | (per|by|each) of:(pod|container|node) | cluster"
+_NEAR = "(close|closest|near|nearest|nearing|hitting|approaching) [it] [<memory>|<cpu>] (limit|limits)"
 
 
 @reads(
-    f"({_WHAT}) & [{_USING}] & [{_MOST}] & [{_OF}] & [who] & [{_NEAR}]",
+    f"({_WHAT}) & [{_USING}] & [{_MOST}] & [{_OF}] & [{{target}}] & [who] & [{_NEAR}]",
     f"""([resource] (usage|utilisation|utilization|consumption)|metrics|top [{{limit:number}}]|(how) (busy|loaded|full)|busiest|load
         |capacity|headroom|resource hogs|resources (using|use|used|uses|consuming)|(using|eating|hogging) [most] resources
-        |{_NEAR}) & [{_OF}]""",
+        |{_NEAR}) & [{_OF}] & [{{target}}]""",
     "resources & {target} & (using|use|uses|consuming) & [how (much|many)]",
     example="what's using the most memory?",
 )
 def usage(said: Said) -> Outcome:
     of = said.get("of", "nodes" if said.says("capacity", "free", "left", "headroom", "cluster") else "pods")
     where = {"of": of.removesuffix("s") + "s"}
-    if "target" in said:
+    if "target" in said and (said["target"].name or not said["target"].kind):
         target = said.target((*RUNNING, "services", "nodes", "namespaces"))
         where = {
             "Node": {"of": "nodes", "name": target.name},
-            "Namespace": {"namespace": target.name},
-        }.get(target.kind, {"name": f"{kind_of(target)}/{target.name}", "namespace": target.namespace})
+            "Namespace": {**where, "namespace": target.name},
+        }.get(
+            target.kind,
+            {
+                "of": "containers" if "container" in of else "pods",
+                "name": f"{kind_of(target)}/{target.name}",
+                "namespace": target.namespace,
+            },
+        )
         if target.kind == "Node" and said.says("most", "top", "eating", "hogging", "who"):
             return None  # that asks about the pods on it, which the tool cannot single out
     by_cpu = "cpu" in said or said.says("busy", "busiest", "load", "loaded", "cpu")
