@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from approvals.consequences.placement import Room, is_open, matches, repels, suits
 from approvals.consequences.quotas import admitted_spec
+from approvals.consequences.room import Room, is_open, suits
 from approvals.consequences.scene import Edit, Said, Scene, called, check, is_running, listed, pods_wanted, uid_of
 from cluster import relations
 from cluster.objects import controller_of, dig, name_of, pod_spec
+from cluster.placement import matches_node, untolerated
 from cluster.quantities import format_quantity, pod_resources
 from core.values import Json
 from core.wording import count, series
@@ -45,7 +46,7 @@ def room_for_pods(scene: Scene, edits: list[Edit]) -> Iterator[Said]:
 
 
 def _why_none(room: Room, spec: Json) -> str:
-    matching = [node for node in room.nodes if matches(spec, node)]
+    matching = [node for node in room.nodes if matches_node(spec, node)]
     if not matching:
         return "no node matches their node selector or affinity"
     if not any(map(is_open, matching)):
@@ -67,7 +68,7 @@ def nowhere_to_go(scene: Scene, edits: list[Edit]) -> Iterator[Said]:
     staying: list[Json] = []
     for edit in (each for each in edits if each.kind == "Node" and each.before):
         pods = [pod for pod in relations.pods_of(scene.everywhere, edit.before) if _would_move(pod)]
-        thrown = [pod for pod in pods if not edit.after or repels(edit.after, pod["spec"], ["NoExecute"])]
+        thrown = [pod for pod in pods if not edit.after or untolerated(pod["spec"], edit.after, ["NoExecute"])]
         if thrown:
             yield f"This ends {count(len(thrown), 'pod')} on {name_of(edit.obj)} at once, whatever their budgets allow."
         moving |= {uid_of(pod): pod for pod in thrown}

@@ -27,7 +27,14 @@ ValueOf = Callable[[Decision | str], str]
 
 def card_activity(reply: Reply, value_of: ValueOf) -> Json:
     title = _runs((" ".join(reply.title.split()),), weight="Bolder", size="Medium")
-    body = [_block(title), *map(_part, reply.parts), *_rows(reply.buttons, value_of)]
+    beneath: dict[int | None, list[Json]] = {}
+    for index, button in enumerate(reply.buttons):
+        place = button.under if button.under in range(len(reply.parts)) else None
+        beneath.setdefault(place, []).append(_action(index, button, value_of(button.action)))
+    body = [_block(title)]
+    for index, part in enumerate(reply.parts):
+        body += [_part(part), *_rows(beneath.get(index, []))]
+    body += _rows(beneath.get(None, []))
     body.append(_block(_runs(reply.footer, size="Small", isSubtle=True)))
     shown = body if any(body) else [_block(_runs((NOTHING,)))]
     card = {"type": "AdaptiveCard", "version": "1.4", "body": [each for each in shown if each]}
@@ -69,11 +76,10 @@ def _fixed(text: str) -> str:
     return _COLLAPSING.sub(lambda spaces: "\xa0" * len(spaces[0]), showable(text).replace("\t", "    "))
 
 
-def _rows(buttons: tuple[Button, ...], value_of: ValueOf) -> list[Json]:
+def _rows(actions: list[Json]) -> list[Json]:
     """Teams cuts short the labels of a row that is too wide, and hides what is beyond six buttons."""
     rows: list[list[Json]] = []
-    for index, button in enumerate(buttons):
-        action = _action(index, button, value_of(button.action))
+    for action in actions:
         if (
             rows
             and len(rows[-1]) < MOST_IN_A_ROW

@@ -22,7 +22,8 @@ from core.request import stable_id
 from core.store import Store
 from core.values import Json
 
-_FIRST = "message"  # the note that holds its id; in a channel, a post's id is also its thread's
+_FIRST = "message"
+_HAVE_THREADS = ("@thread.tacv2", "@thread.skype")  # channels do, and chats do not
 _SUPERSEDED = text_activity(say("(No longer needed: see the message above.)"))
 _UNREACHABLE = text_activity(
     say(
@@ -38,20 +39,18 @@ class TeamsCarrier:
 
     def __call__(self, parcel: Parcel) -> bool:
         message, conversation = parcel.message, parcel.message.conversation
-        here = conversation_id(conversation.channel, conversation.thread)
+        is_person = ":" not in conversation.channel  # every conversation's id has a prefix
+        channel = self._tenant.chat_with(conversation.channel) if is_person else conversation.channel
+        here = conversation_id(channel, conversation.thread)
         if message.acknowledge:
             with suppress(Refused):
                 self._teams.send(here, {"type": "typing"})
         if message.reply is None:
             return True
         rendered = self._render(parcel, message.reply)
-        if ":" not in conversation.channel:  # a person's id; every conversation's has a prefix
-            return self._deliver(parcel, self._tenant.chat_with(conversation.channel), rendered)
-        if message.private_to and not conversation.direct:
+        if message.private_to and not (is_person or conversation.direct):
             return self._whisper(parcel, here, rendered)
-        whole = self._deliver(parcel, here, rendered)
-        threads.join(self._store, conversation.channel, conversation.thread or parcel.notes[_FIRST])
-        return whole
+        return self._deliver(parcel, here, rendered)
 
     def _render(self, parcel: Parcel, reply: Reply) -> Rendered:
         """A slot may be the diff that a plan's buttons wait for, and a private answer may be one that was asked for."""
@@ -62,13 +61,12 @@ class TeamsCarrier:
         """Teams has no message that only one member of a channel sees."""
         try:
             chat = self._tenant.chat_with(parcel.message.private_to)
-            whole = self._deliver(parcel, chat, rendered)
+            return self._deliver(parcel, chat, rendered)
         except Refused as refused:
             if refused.status not in (403, 404):
                 raise
             self._put(parcel, here, "unreachable", _UNREACHABLE)
             return False
-        return whole
 
     def _deliver(self, parcel: Parcel, conversation: str, rendered: Rendered) -> bool:
         pages = {f"page-{number}": page for number, page in enumerate(rendered.pages)}
@@ -79,8 +77,12 @@ class TeamsCarrier:
         origin = parcel.message.conversation
         if parcel.message.private_to and not origin.direct:
             self._tenant.note_origin(conversation, parcel.notes[_FIRST], origin)
-        opens_a_thread = conversation == origin.channel and conversation.endswith(("@thread.tacv2", "@thread.skype"))
-        below = conversation_id(conversation, parcel.notes[_FIRST] if opens_a_thread else "")
+        below = conversation
+        if conversation.endswith(_HAVE_THREADS):  # a post to the channel itself, whose id is also its thread's
+            parcel.note("thread", parcel.notes[_FIRST])
+            below = conversation_id(conversation, parcel.notes[_FIRST])
+        if thread := origin.thread or parcel.notes.get("thread"):
+            threads.join(self._store, origin.channel, thread)
         for name in (f"page-{number}" for number in count()):
             if name not in pages and name not in parcel.notes:
                 break

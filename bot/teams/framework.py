@@ -16,7 +16,6 @@ from botframework.connector.teams import TeamsConnectorClient
 from jwt.algorithms import RSAAlgorithm
 from msrest.authentication import BasicTokenAuthentication
 from msrest.exceptions import ClientException, HttpOperationError
-from urllib3 import Retry
 
 from bot.teams.credentials import BotToken, SigningKeys
 from bot.teams.settings import TeamsSettings
@@ -107,7 +106,8 @@ class Connector:
             raise Refused(0, "the service URL is not that of Teams")
         api = client(BasicTokenAuthentication({"access_token": self._token.get()}), base_url=url)
         api.config.connection.timeout, api.config.redirect_policy.allow = self._timeout, False
-        api.config.retry_policy.policy = Retry(total=False)  # read as the session opens
+        retry = api.config.retry_policy.policy  # changed in place, since the session already holds it
+        retry.total, retry.status_forcelist = False, ()
         with api:
             try:
                 response = request(api).response

@@ -26,6 +26,8 @@ class Tenant:
     def heard(self, activity: Activity) -> None:
         """Notes the tenant's regional service URL, which is also right for conversations that the bot starts."""
         self._store.redis.set(self._key("service-url"), activity.service_url, ex=REMEMBERED)
+        if activity.direct and activity.channel:
+            self._store.redis.set(self._key("chat", named_sender(activity).id), activity.channel, ex=REMEMBERED)
 
     def sender(self, activity: Activity) -> Sender:
         sender = named_sender(activity)
@@ -47,9 +49,10 @@ class Tenant:
 
     def chat_with(self, person: str) -> str:
         """The id of the personal chat. Raises `Refused` if the bot may not start one."""
-        account = self._read("account", person.lower()) or person
-        chat = cached(self._store, self._key("chat", account), lambda: {"id": self.sending.open_chat(account)})
-        return str(chat["id"])
+        if not (chat := self._read("chat", person := person.lower())):
+            chat = self.sending.open_chat(self._read("account", person) or person)
+            self._store.redis.set(self._key("chat", person), chat, ex=REMEMBERED)
+        return chat
 
     def note_origin(self, chat: str, message: str, origin: Conversation) -> None:
         """A private answer has to go to the personal chat, but its buttons act where the question was asked."""
@@ -99,4 +102,8 @@ def named_sender(activity: Activity) -> Sender:
 
 
 def named_conversation(activity: Activity) -> Conversation:
-    return Conversation(platform="teams", channel=activity.channel, thread=activity.thread, direct=activity.direct)
+    """A personal chat goes by its person's id, so it is the same conversation whichever side started it."""
+    person = (activity.sender.aad_object_id or "").lower() if activity.direct else ""
+    return Conversation(
+        platform="teams", channel=person or activity.channel, thread=activity.thread, direct=activity.direct
+    )

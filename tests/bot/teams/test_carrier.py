@@ -3,8 +3,9 @@
 import pytest
 
 from core.delivery import NO_BUTTONS, WITHHELD
+from core.outbox import thread_under
 from core.reply import Button, Listing, Reply, mention, paragraph, say
-from core.request import Decision, Sender
+from core.request import Conversation, Decision, Sender
 
 APPROVE = (Button(label="Approve", action=Decision(verb="approve", plan="p-1", digest="d")),)
 CARD = Reply(parts=(paragraph("Shall I?"),), buttons=APPROVE)
@@ -36,10 +37,10 @@ def test_a_mention_span_notifies_that_person(team):
 def test_the_bot_can_start_a_personal_chat_or_a_thread_and_hears_replies_there(team):
     team.post(team.lead.id, CARD)
     team.teams.wait_for_reply(team.teams.dm(team.lead), button="Approve")
-    team.post(team.shop.id, Reply(headline="Digest", parts=(lines(500),)))
+    team.post(team.shop.id, Reply(headline="Digest", parts=(lines(500),)), slot="s")
     digest = team.teams.wait_for_reply(team.shop, "Digest")
     team.teams.wait_for_reply(digest, "line 499")
-    team.teams.wait_for(lambda: team.store.redis.keys("*joined-thread*"))
+    assert thread_under(team.store, Conversation(platform="teams", channel=team.shop.id), "s").thread == digest.id
     team.teams.say(team.dev, digest, "why?")
     assert [each.text for each in team.requests()] == ["why?"]
 

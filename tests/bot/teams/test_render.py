@@ -77,3 +77,9 @@ def test_any_card_meets_the_adaptive_card_schema(reply):
     cards = shown(render(reply.model_copy(update={"buttons": (*DECISIONS, *reply.buttons[:3])}), lambda _: "v"))
     assert cards[0].card
     validate_cards(cards)
+
+
+def test_a_button_goes_beneath_the_part_that_it_is_about():
+    buttons = Button(label="Snooze", action="a", under=0), Button(label="All", action="b", under=7)
+    [message] = shown(render(Reply(parts=(paragraph("one"), paragraph("two")), buttons=buttons), str))
+    assert [each["type"] for each in message.card["body"]] == ["RichTextBlock", "ActionSet"] * 2

@@ -9,12 +9,11 @@ from approvals.consequences.scene import Scene, is_running, uid_of
 from cluster import relations
 from cluster.errors import ClusterError, OutOfScope
 from cluster.objects import condition, dig, name_of
+from cluster.placement import matches_node, untolerated
 from cluster.quantities import amounts, pod_resources
-from cluster.selectors import selects
 from core.values import Json
 
 _MOST_NODES_READ_SINGLY = 6  # most pods fit on one of the first, which saves listing every pod in the cluster
-_REQUIRED = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
 
 
 class Room:
@@ -64,29 +63,8 @@ class Room:
 
 
 def suits(node: Json, spec: Json) -> bool:
-    return is_open(node) and matches(spec, node) and not repels(node, spec)
+    return is_open(node) and matches_node(spec, node) and not untolerated(spec, node)
 
 
 def is_open(node: Json) -> bool:
     return not dig(node, "spec", "unschedulable") and condition(node, "Ready").get("status") == "True"
-
-
-def matches(spec: Json, node: Json) -> bool:
-    labels, terms = dig(node, "metadata", "labels", default={}), dig(spec, *_REQUIRED, default=())
-
-    def meets(term: Json) -> bool:
-        expressions = [each for each in term.get("matchExpressions") or () if each["operator"] not in ("Gt", "Lt")]
-        by_name = selects({"matchExpressions": term.get("matchFields")}, {"metadata.name": name_of(node)})
-        return by_name and selects({"matchExpressions": expressions}, labels)
-
-    return selects({"matchLabels": spec.get("nodeSelector")}, labels) and (not terms or any(map(meets, terms)))
-
-
-def repels(node: Json, spec: Json, effects: Sequence[str] = ("NoSchedule", "NoExecute")) -> bool:
-    taints = [each for each in dig(node, "spec", "taints", default=()) if each["effect"] in effects]
-    return not all(any(_tolerates(each, taint) for each in spec.get("tolerations") or ()) for taint in taints)
-
-
-def _tolerates(toleration: Json, taint: Json) -> bool:
-    value = toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", "")
-    return value and all(toleration.get(key) in (None, "", taint[key]) for key in ("key", "effect"))
