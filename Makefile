@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-model lint
 
 install: .venv/installed
 
@@ -17,6 +17,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+test-model: install
+	$(BIN)/pytest -m real_model -s tests/agents
 
 lint: install
 	$(BIN)/ruff check .

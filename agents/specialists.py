@@ -34,7 +34,7 @@ SPECIALISTS = (
         "what happened and when: logs, events, recent changes",
         "Fix the time it began, then look for what changed just before. Filter with `errors`, `contains` and `since` "
         "rather than reading everything; use `previous` for a container that restarted. Quote the line that matters.",
-        ("timeline", "rollout_info"),
+        ("timeline", "changes_made", "rollout_info"),
     ),
     Specialist(
         "configs",

@@ -49,14 +49,14 @@ def mended(message: AIMessage, author: Choice, history: Sequence[BaseMessage]) -
     text = message.text.encode(errors="replace").decode()
     if cut or calls != message.tool_calls or text != message.text:
         return AIMessage(text + (" … (cut off)" if cut and text and not calls else ""), tool_calls=calls)
-    return message.model_copy(update={"response_metadata": {**message.response_metadata, _AUTHOR: author.name}})
+    return message.model_copy(update={"response_metadata": {**message.response_metadata, _AUTHOR: str(author)}})
 
 
 def addressed_to(reader: Choice, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     """Another model's messages are reduced to their text and calls."""
 
     def convert(message: BaseMessage) -> BaseMessage:
-        if isinstance(message, AIMessage) and message.response_metadata.get(_AUTHOR) != reader.name:
+        if isinstance(message, AIMessage) and message.response_metadata.get(_AUTHOR) != str(reader):
             return AIMessage(message.text, tool_calls=message.tool_calls)
         if isinstance(message, SystemMessage) and reader.provider == "anthropic":  # it caches only where asked
             return SystemMessage([{"type": "text", "text": message.text, "cache_control": {"type": "ephemeral"}}])

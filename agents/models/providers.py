@@ -46,6 +46,9 @@ class Choice:
     key: str | None = field(repr=False)
     context: int
 
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.name}"
+
     @property
     def setting(self) -> str:
         return f"KUBEHAND_{self.role.upper()}"

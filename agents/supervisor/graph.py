@@ -17,6 +17,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agents.memory import inbox
+from agents.memory.turns import ANSWER
 from agents.models.failures import Halt, ModelFailure, TooLong
 from agents.models.messages import size
 from agents.specialists import SPECIALISTS, Specialist
@@ -26,6 +27,7 @@ from agents.supervisor.clusters import named_in
 from agents.supervisor.replies import for_transcript, proposed
 from agents.supervisor.work import Work
 from core.errors import Refusal
+from core.wording import shorten
 
 _MOST_SQUEEZES = 2
 
@@ -34,6 +36,7 @@ class Thread(TypedDict, total=False):
     request: str  # the id of the latest
     messages: list[BaseMessage]
     speaker: str  # whose permissions the tool results in `messages` were read with
+    asked: str  # the start of what the speaker last asked for
     specialists: list[str]
     inbox_position: str
     plans: dict[str, str]  # id -> the state in which the model last heard of it
@@ -58,8 +61,10 @@ def listen(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
     plans = dict.fromkeys(filter(None, [*(entry.plan for entry in entries), request.follows]), "")
     news, told = catching_up.plan_news(context, thread.get("plans", {}) | plans)
     opening = transcript.opening(request.id, catching_up.briefing(context, entries, news), said, position)
-    named = named_in(context, "\n".join([request.text, *(entry.text for entry in entries)]))
+    named = named_in(context, "\n".join([request.cluster or "", request.text, *(entry.text for entry in entries)]))
+    work.answering = thread.get("asked", "") if same and request.text.startswith(ANSWER) else ""
     update = Thread(
+        asked=work.answering or shorten(request.text.partition("\n")[0], 200),
         messages=[*transcript.compacted(earlier, work.room_for_history), opening],
         speaker=request.sender.key,
         inbox_position=reached,

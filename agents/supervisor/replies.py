@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from agents import commands
+from agents.memory.turns import ANSWER
 from agents.models.failures import Declined, Halt, Stopped
 from agents.supervisor.controls import MOST_CHOICES, Ask, Decline, StaySilent
 from agents.supervisor.markdown import parts_of, unmarked
@@ -25,7 +26,10 @@ def proposed(work: Work) -> Plan | None:
     if not (work.draft.plan and isinstance(work.ending, str)):
         return None
     before = _followed(work)
-    return work.draft.plan.model_copy(update={"model_round": before.plan.model_round + 1 if before else 1})
+    reason = shorten(f"{work.answering} ({work.draft.plan.reason})", 300) if work.answering else work.draft.plan.reason
+    return work.draft.plan.model_copy(
+        update={"model_round": before.plan.model_round + 1 if before else 1, "reason": reason}
+    )
 
 
 def for_transcript(work: Work) -> str:
@@ -79,7 +83,7 @@ def _answer(work: Work, text: str) -> Reply:
 def _question(text: str, choices: tuple[str, ...]) -> Reply:
     """A button sends its label and nothing else, behind words that keep it from being an approval or a command."""
     labels = dict.fromkeys(shorten(" ".join(unmarked(choice).split()), 70) for choice in choices[:MOST_CHOICES])
-    buttons = tuple(Button(label=label, action=f"My answer: {label}") for label in labels if label)
+    buttons = tuple(Button(label=label, action=ANSWER + label) for label in labels if label)
     return Reply(status="question", parts=parts_of(text) or (paragraph("Which do you mean?"),), buttons=buttons)
 
 

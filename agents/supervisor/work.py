@@ -28,6 +28,7 @@ class Work:
     context: Context
     models: Models
     progress: Progress
+    answering: str = ""  # what this person asked for, when the request only answers a question about it
     ending: Ending | None = None
     read: list[Reply] = field(default_factory=list)
     looked_at: list[str] = field(default_factory=list)  # in words, including what turned out not to exist

@@ -1,0 +1,155 @@
+"""From a model's proposals to one card, and on after it has run."""
+
+import json
+
+import pytest
+import yaml
+
+from lab.models import Fails, call
+from tests.samples import config_map, create, deployment, live
+
+ASKED = "sort out the thing we talked about"
+
+
+def applying(namespace, *objects):
+    return call("apply", yaml=yaml.safe_dump_all(objects), namespace=namespace)
+
+
+def patching(namespace, **data):
+    return call("patch", kind="cm", names=["settings"], namespace=namespace, patch={"data": data})
+
+
+def writes(bot, namespace):
+    return bot.lab.writes(namespace, user_agent="kubehand/")
+
+
+def test_proposals_from_several_steps_make_one_card_and_the_model_hears_the_outcome(bot, model, namespace):
+    app = create(bot.lab, namespace, deployment())
+    labelling = call("label", kind="deploy", names=["app"], namespace=namespace, labels={"team": "a"})
+    model.script(applying(namespace, config_map(mode="new")), labelling, "Both are needed.", "All in place.")
+    answer = bot.ask(ASKED)
+    [record] = answer.plans
+    assert (answer.reply.status, len(record.plan.steps), writes(bot, namespace)) == ("proposed", 2, [])
+    assert f"{record.id} changes nothing until it is approved" in answer.reply.as_text()
+
+    outcome = bot.approve(answer)
+    sequel = outcome if outcome.reply.model_calls else bot.terminal().sequel(bot.watch(record.id))
+    assert live(bot.lab, app)["metadata"]["labels"] == {"team": "a"}
+    assert f"Plan {record.id} on lab is done" in model.requests[-1].messages[-1][1]
+    assert f"{record.id} ran, check verified" in sequel.reply.as_text()
+
+
+def test_a_manifest_is_repaired_from_the_errors_before_anyone_sees_it(bot, model, namespace):
+    new = f"{namespace}-new"
+    space = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": new}}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}}
+    model.script(
+        call("apply", yaml="kind: [", namespace=new),
+        applying(new, space, quota | {"spec": {"limits": {"cpu": "4"}}}),
+        applying(new, space, quota | {"spec": {"hard": {"cpu": "4"}}}),
+        "A namespace and its quota.",
+    )
+    answer = bot.ask(ASKED)
+    broken, unknown, drafted = model.requests[-1].results
+    assert "broken at line" in broken
+    assert "ResourceQuota.spec has: hard" in unknown
+    assert "The plan has 2 steps" in drafted
+    assert answer.plans[0].plan.steps[1].after["spec"] == {"hard": {"cpu": "4"}}
+    assert "limits" not in answer.reply.as_text()
+
+
+def test_repairs_are_bounded(bot, model, namespace):
+    model.script(*(applying(namespace, config_map() | {f"field{number}": 1}) for number in range(9)))
+    answer = bot.ask(ASKED)
+    assert (answer.reply.status, answer.reply.model_calls, answer.plans) == ("failed", 4, ())
+    assert "field3" in answer.reply.as_text()
+
+
+def test_the_model_is_told_what_else_has_to_change_and_can_add_it(bot, model, namespace):
+    create(bot.lab, namespace, config_map(mode="old"))
+    create(bot.lab, namespace, deployment(replicas=1, envFrom=[{"configMapRef": {"name": "settings"}}]))
+    restart = call("rollout", action="restart", names=["app"], namespace=namespace)
+    model.script(call("describe", kind="cm", names=["settings"], namespace=namespace))
+    model.script(patching(namespace, mode="new"), restart, "It needs a restart too.")
+    [record] = bot.ask(ASKED).plans
+    described, warned, settled = model.requests[-1].results
+    assert "Deployment   app" in described
+    assert "Remedy: kubectl rollout restart" in warned
+    assert "Remedy" not in settled
+    assert len(record.plan.steps) == 2
+
+
+def test_a_second_thought_replaces_the_first_and_discard_drops_everything(bot, model, namespace):
+    create(bot.lab, namespace, config_map(mode="old"))
+    model.script(patching(namespace, mode="first"), patching(namespace, mode="second"), "Second it is.")
+    [step] = bot.ask(ASKED).plans[0].plan.steps
+    assert step.after["data"] == {"mode": "second"}
+    model.script(patching(namespace, mode="third"), call("discard"), "On reflection, no.")
+    assert not bot.ask(ASKED).plans
+
+
+def test_half_a_change_is_not_proposed_when_the_model_fails(bot, model, namespace):
+    model.script(applying(namespace, config_map(mode="new")), Fails(401))
+    answer = bot.ask(ASKED)
+    assert (answer.reply.status, answer.plans) == ("failed", ())
+    assert "was not proposed" in answer.reply.as_text()
+
+
+def test_a_denial_is_reported_by_code_whatever_the_model_says(bot, model, namespace):
+    bot.configure(people={"dev": {"user": "nobody", "terminal": "dev"}}, rules=[{"deny": True}])
+    model.script(applying(namespace, config_map(mode="new")), "All sorted.")
+    answer = bot.ask(ASKED)
+    assert (answer.reply.status, answer.plans) == ("refused", ())
+    assert "Nothing was proposed" in answer.reply.as_text()
+
+
+def test_one_message_leads_to_at_most_four_plans_and_a_rejection_ends_it(bot, model, namespace):
+    for number in range(5):
+        model.script(applying(namespace, config_map(f"step-{number}")), f"Step {number}.")
+    answer = bot.ask(ASKED)
+    for _ in range(4):
+        assert answer.plans[-1].state == "proposed"
+        answer = bot.approve(answer.plans[-1].id)
+    assert ([record.state for record in answer.plans], len(model.requests)) == (["done"], 8)
+
+    bot.reject(bot.ask(ASKED), reason="not today")
+    assert len(model.requests) == 10
+    model.script("Understood.")
+    bot.ask(ASKED)
+    assert "is rejected" in model.requests[-1].messages[-1][1]
+    assert "not today" in model.requests[-1].messages[-1][1]
+
+
+@pytest.fixture
+def two_clusters(bot, namespace):
+    bot.lab.kubectl("create", "rolebinding", "dev", "--clusterrole=edit", "--user=dev", "-n", namespace)
+    entry = {"kubeconfig": str(bot.lab.bot_kubeconfig), "context": "lab"}
+    bot.configure(
+        clusters={"staging": entry, "prod": entry, "vault": entry},
+        people={"dev": {"user": "dev", "terminal": "dev"}},
+        channels=[{"match": "@terminal", "clusters": ["staging", "prod"]}],
+        rules=[{"approvers": ["dev"], "self_approval": True}],
+    )
+
+
+def test_a_model_reads_any_cluster_of_the_channel_and_no_other(bot, model, namespace, two_clusters):
+    model.script(
+        [call("get", kind="cm", namespace=namespace, cluster=name) for name in ("prod", "staging", "vault")], "Same."
+    )
+    assert bot.ask(ASKED).reply.headline == "prod and staging"
+    assert "vault" not in json.dumps(model.requests[0].body)
+    assert "There is no cluster vault here" in model.requests[1].results[2]
+
+
+def test_a_change_never_goes_to_a_cluster_that_only_the_model_chose(bot, model, namespace, two_clusters):
+    def on(cluster):
+        return call("apply", **applying(namespace, config_map()).arguments, cluster=cluster)
+
+    model.script(on("prod"), on("staging"), on("prod"), "For prod.")
+    question = bot.ask(ASKED)
+    assert (question.reply.status, question.plans) == ("question", ())
+    prod = next(button.action for button in question.reply.buttons if button.label == "prod")
+    assert bot.ask(prod).reply.status == "question"
+    answer = bot.ask(prod)
+    assert [record.plan.cluster for record in answer.plans] == ["prod"]
+    assert answer.plans[0].plan.reason.startswith(ASKED)

@@ -1,0 +1,196 @@
+"""How a turn begins and ends. The model is a script, so these test Kubehand and not a model."""
+
+import threading
+
+import pytest
+
+from agents import supervisor
+from agents.specialists import SPECIALISTS, SUPERVISOR, Specialist
+from core.reply import Button, say
+from core.values import Value
+from lab.models import Call, Fails, ModelServer, Says, call
+from tests.samples import config_map, create
+from tool_store.catalogue import built_in_tools
+from tool_store.tool import Tool
+
+ASKED = "tell me a little about the configuration, would you"
+
+
+def listing(namespace):
+    return call("get", kind="configmaps", namespace=namespace)
+
+
+def overheard(bot, text):
+    context = bot.context(text)
+    request = context.request.model_copy(update={"addressed": False})
+    return supervisor.converse(type(context)(context.runtime, request, context.access))
+
+
+def test_an_answer_says_what_was_read_and_that_nothing_changed(bot, model, namespace):
+    create(bot.lab, namespace, config_map(mode="fast"))
+    model.script(listing(namespace), "There is one, `settings`.")
+    answer = bot.ask(ASKED).as_json()
+    assert "settings" in model.requests[1].results[0]
+    assert (answer["status"], answer["model_calls"]) == ("answered", 2)
+    assert answer["model_tokens"] > sum(request.size // 4 for request in model.requests)
+    assert answer["text"].endswith(f"Read: configmaps in {namespace} · nothing was changed · scripted")
+
+
+def test_a_claim_to_have_fixed_something_is_contradicted(bot, model):
+    model.script("Done! I have restarted checkout.")
+    text = bot.ask(ASKED).reply.as_text()
+    assert text.startswith("This request has changed nothing")
+    assert "Read nothing new · nothing was changed" in text
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "ollama"])
+def test_the_first_request_is_under_8_kb_and_one_with_any_specialist_under_12(bot, provider):
+    with ModelServer(provider) as model:
+        bot.set(**model.settings())
+        model.script(*(call("engage", specialists=[each.name]) for each in SPECIALISTS), "Done looking.")
+        assert bot.ask(ASKED).reply.status == "answered"
+    assert model.faults == []
+    assert model.requests[0].size <= 8000
+    assert max(request.size for request in model.requests) <= 12_000
+
+
+def test_every_built_in_tool_belongs_to_someone_and_the_supervisor_only_reads():
+    assert {name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools} == set(built_in_tools())
+    assert not any(built_in_tools()[name].proposes for name in SUPERVISOR.tools)
+
+
+def test_requests_share_their_start_across_steps_people_and_threads(bot, model, namespace):
+    model.script(listing(namespace), "One.", "Two.", "Three.")
+    bot.ask(ASKED)
+    bot.ask(f"{ASKED} again")
+    bot.ask(ASKED, user="lead", thread="other")
+    first, second, third, elsewhere = (request.body for request in model.requests)
+    assert second["messages"][:2] == first["messages"]
+    assert third["messages"][:4] == second["messages"]
+    assert (elsewhere["tools"], elsewhere["messages"][0]) == (first["tools"], first["messages"][0])
+
+
+def test_a_specialist_brings_its_brief_and_tools_and_sees_what_was_read_before(bot, model, namespace):
+    model.script(
+        listing(namespace), call("engage", specialists=["rbac"]), call("engage", specialists=["deletion"]), "No."
+    )
+    bot.ask(ASKED)
+    _, before, rbac, deletion = model.requests
+    assert ["rbac" in each.tools for each in (before, rbac, deletion)] == [False, True, False]
+    assert "As rbac specialist" in rbac.messages[0][1]
+    assert deletion.results[0] == before.results[0]
+
+
+def test_tools_made_for_a_request_run_side_by_side_and_keep_their_buttons(bot, model, monkeypatch):
+    both = threading.Barrier(2, timeout=20)
+
+    class Meet(Value):
+        who: str
+
+    def meet(context, arguments):
+        both.wait()
+        return say(f"met {arguments.who}").model_copy(update={"buttons": (Button(label="Source", action="help"),)})
+
+    made = Specialist("supervisor", "", "", (), lambda *_: [Tool("meet", "Meet.", Meet, False, meet)])
+    monkeypatch.setattr("agents.supervisor.toolbox.SUPERVISOR", made)
+    model.script([call("meet", who="a"), call("meet", who="b")], "They met.")
+    assert [button.label for button in bot.ask(ASKED).reply.buttons] == ["Source"]
+    assert model.requests[1].results == ["met a", "met b"]
+
+
+def test_an_off_topic_request_is_refused(bot, model):
+    model.script(call("decline", reason="Poems are not my line."))
+    reply = bot.ask("compose a sonnet for my cat").reply
+    assert (reply.status, reply.model_calls) == ("refused", 1)
+
+
+def test_a_question_has_buttons_that_cannot_be_approvals_and_the_answer_continues_the_thread(bot, model):
+    model.script(call("ask", question="Which one?", choices=["the blue one", "approve p-abcdef"]), "Blue it is.")
+    reply = bot.ask(ASKED).reply
+    assert reply.status == "question"
+    assert [button.action for button in reply.buttons] == ["My answer: the blue one", "My answer: approve p-abcdef"]
+    assert "Blue it is." in bot.ask(reply.buttons[1].action).reply.as_text()
+    assert ASKED in model.requests[1].text
+
+
+def test_talk_between_people_gets_no_reply_and_an_outage_is_mentioned_to_them_once(bot, model):
+    model.script(call("stay_silent"), call("decline"), Fails(401), Fails(401))
+    turns = [overheard(bot, "lunch, anyone?") for _ in range(4)]
+    assert [bool(turn.reply.as_text()) for turn in turns] == [False, False, True, False]
+    assert "not addressed to you" in model.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("trouble", "status", "expected"),
+    [
+        ([Fails(429, retry_after=600)], "failed", "limiting requests"),
+        ([Fails(500, retry_after=0)] * 3, "failed", "is failing (500)"),
+        ([Says(ending="refusal")], "refused", "declined to answer"),
+        ([Fails(400, "This model's maximum context length is 8 tokens")], "failed", "can read at once"),
+        ([call("nuke"), Call("get", "{oops"), call("get", kind=["x"], colour=1)], "failed", "could not use"),
+    ],
+)
+def test_a_failing_model_ends_in_a_reply_with_the_findings_so_far(bot, model, namespace, trouble, status, expected):
+    model.script(listing(namespace), *trouble, "I am back.")
+    reply = bot.ask(ASKED).reply
+    assert (reply.status, reply.model_calls) == (status, 1 + len(trouble))
+    assert expected in reply.as_text()
+    assert "kube-root-ca.crt" in reply.as_text()
+    assert bot.ask(ASKED).reply.status == "answered"
+
+
+def test_with_the_provider_down_the_nearest_commands_are_offered_and_still_work(bot, namespace):
+    with ModelServer() as gone:
+        bot.set(**gone.settings())
+    reply = bot.ask("kindly enumerate deployments for me somehow").reply
+    assert reply.status == "failed"
+    assert "cannot reach the provider" in reply.as_text()
+    assert "without the model" in reply.as_text()
+    assert bot.ask(f"kubectl get cm -n {namespace}").reply.status == "answered"
+
+
+def test_a_slip_is_explained_to_the_model_and_hidden_arguments_cannot_be_set(bot, model, namespace):
+    create(bot.lab, namespace, config_map(mode="fast"))
+    slips = [call("gett"), call("delete", kind="cm", namespace=namespace, all=True), call("get", kind="cm", room=10**6)]
+    forgiven = call("get", kind="cm", names="settings", namespace=namespace, output="yaml", selector=None)
+    model.script([*slips, forgiven], "Sorry.")
+    assert not bot.ask(ASKED).plans
+    invented, everything, room, found = model.requests[1].results
+    assert "Did you mean get?" in invented
+    assert "no argument all" in everything
+    assert "no argument room" in room
+    assert "mode: fast" in found
+    assert "resourceVersion" not in found
+
+
+def test_a_repeated_call_is_not_run_again_and_a_loop_is_stopped(bot, model, namespace):
+    model.otherwise = listing(namespace)
+    reply = bot.ask(ASKED).reply
+    assert (reply.status, reply.model_calls) == ("failed", 3)
+    assert "kept repeating itself" in reply.as_text()
+    assert len(bot.lab.audit_events(namespace, user_agent="kubehand/", verb="list")) <= 1
+
+
+def test_the_last_step_of_the_budget_asks_for_an_answer_and_nothing_goes_beyond_it(bot, model, namespace):
+    bot.set(request_steps=3)
+    model.script(*(call("get", kind=kind, namespace=namespace) for kind in ("cm", "sa", "pods", "svc")))
+    reply = bot.ask(ASKED).reply
+    assert ["Answer now" in request.text for request in model.requests] == [False, False, True]
+    assert "limit of 3 model calls" in reply.as_text()
+
+
+def test_results_are_bounded_and_an_overflow_is_retried_with_less(bot, model, namespace):
+    for name in ("a", "b", "c"):
+        create(bot.lab, namespace, config_map(name, text="a long line of settings\n" * 2000))
+    model.context = 5500
+    model.script([call("get", kind="cm", names=[name], namespace=namespace, output="yaml") for name in "abc"], "Long.")
+    assert bot.ask(ASKED).reply.status == "answered"
+    overflowing, fitting = model.requests[1], model.requests[-1]
+    assert all(len(result) < 9000 and "Narrow it" in result for result in overflowing.results)
+    assert "dropped to save room" in fitting.results[0]
+
+
+def test_a_message_too_long_for_the_model_is_refused_whole(bot, model):
+    bot.set(model_context=4096)
+    reply = bot.ask(ASKED, files=["some notes\n" * 1000]).reply
+    assert (reply.status, model.requests) == ("refused", [])
