@@ -8,7 +8,6 @@ from redis import RedisError
 
 from agents.memory import inbox
 from agents.memory.incidents import with_history
-from agents.memory.turns import ANSWER
 from agents.thread import context_for, note_turn
 from agents.turn import Turn
 from approvals.ledger import open_plan
@@ -85,10 +84,11 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     if lease.record.stage == "model":
         return without_controls(model_turns.converse(context, lease))
     from agents import commands  # a click has no use for the parsers and the tools
+    from workers import errands
 
-    if not (request.text.strip() or request.files):
+    if not (request.text.strip() or request.files or request.quoted != ""):
         return Turn(say("That message is empty; try `get pods`, or `help`.", status="question"))
-    turn = commands.understand(context)
+    turn = errands.understand(context)
     if turn and turn.reply:
         return Turn(with_history(runtime.store, request.conversation, turn.reply), turn.plan)
     if turn or runtime.settings.model:

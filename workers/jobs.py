@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import cache
+from pkgutil import resolve_name
 
 from approvals.plan import PlanRecord
 from core.intake import RequestRecord
@@ -19,6 +20,14 @@ _HANDLERS: dict[str, Callable[[Runtime, str, QueueName], None]] = {
     RequestRecord.kind: answer,
     PlanRecord.kind: advance_plan,
 }
+# These bring in the parsers and the diagnosis, which a click at the command line should not wait for.
+LATE_HANDLERS = {
+    "schedule": "workers.schedules.running:run_schedule",
+    "watch": "workers.watches:advance_watch",
+    "notice": "workers.alerts.threads:take_notice",
+    "alert": "workers.alerts.threads:advance_alert",
+    "home": "workers.home:show_home",
+}
 
 
 @cache
@@ -34,6 +43,6 @@ def wake(reference: str, queue: QueueName) -> None:
 def work_on(runtime: Runtime, reference: str, queue: QueueName) -> None:
     kind, _, id = reference.partition(":")
     try:
-        _HANDLERS[kind](runtime, id, queue)
+        (_HANDLERS.get(kind) or resolve_name(LATE_HANDLERS[kind]))(runtime, id, queue)
     except LeaseLost:
         log.warning("Another worker has taken over %s.", reference)

@@ -23,10 +23,12 @@ from core.records import sweep
 from core.store import open_store
 from workers.jobs import worker_runtime
 from workers.preloading import preload, preload_model, refresh_credentials
+from workers.schedules.running import adopt_schedules
 
 TICK = 0.25  # seconds between sweeps
 DRAIN = 25  # seconds that jobs get to finish; Kubernetes kills a pod 30 s after SIGTERM
 _RESPAWN_PAUSE = 1
+_CONFIG_CHECK = 5  # seconds until a schedule that was added to the config is noticed
 _PR_SET_PDEATHSIG = 1
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,7 @@ def run_pool(fast: int, model: int) -> None:
         signal.signal(number, lambda *_: stop.set())
     workers = [(_spawn(name), time.monotonic()) for name in wanted]
     log.info("Working with %d fast and %d model workers.", *sizes.values())
+    adopted = float("-inf")
     while True:
         for index, (process, started) in enumerate(workers):
             if not process.is_alive() and time.monotonic() - started > _RESPAWN_PAUSE:
@@ -64,6 +67,9 @@ def run_pool(fast: int, model: int) -> None:
                 report_alive(runtime.store, name)
             sweep(runtime.store, time.time())
             publish(runtime, _print)
+            if time.monotonic() - adopted > _CONFIG_CHECK:
+                adopted = time.monotonic()
+                adopt_schedules(runtime, time.time())
         except (RedisError, KubehandError) as error:
             log.warning("Cannot sweep: %s", error)
             stop.wait(1)

@@ -9,12 +9,15 @@ from core.errors import KubehandError
 from core.runtime import Runtime
 from core.values import Value
 from tool_store.catalogue import built_in_tools
+from workers.jobs import LATE_HANDLERS
 
 _IMPORTED_LATE = (
     "agents.commands",
     "cryptography.hazmat.primitives.ciphers.aead",
     "kubernetes.client.rest",
     "rapidfuzz.process",
+    "workers.errands",
+    *(handler.partition(":")[0] for handler in LATE_HANDLERS.values()),
 )
 
 

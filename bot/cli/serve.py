@@ -39,7 +39,17 @@ def _teams() -> Edge | None:
     return partial(teams_edge, settings=settings)
 
 
-_PLATFORMS = {"Slack": _slack, "Teams": _teams}
+def _alertmanager() -> Edge | None:
+    from bot.alertmanager.settings import read_alertmanager_settings
+
+    if not (settings := read_alertmanager_settings()).token:
+        return None
+    from bot.alertmanager.webhook import alertmanager_webhook
+
+    return partial(alertmanager_webhook, settings=settings)
+
+
+_PLATFORMS = {"Slack": _slack, "Teams": _teams, "Alertmanager": _alertmanager}
 
 
 @click.command()

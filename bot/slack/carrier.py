@@ -8,8 +8,9 @@ from slack_sdk import WebClient
 from bot.chat import threads
 from bot.chat.buttons import button_value
 from bot.slack.api import Refused, calling_slack
-from bot.slack.render import Page, render, render_plain
+from bot.slack.render import Page, render, render_home, render_plain
 from core.delivery import Parcel
+from core.home import HOME
 from core.reply import Reply, say
 from core.request import Decision, stable_id
 from core.store import Store
@@ -28,6 +29,11 @@ class SlackCarrier:
             with suppress(Refused), calling_slack():
                 self._client.reactions_add(channel=conversation.channel, timestamp=message.acknowledge, name=WORKING)
         if message.reply is None:
+            return True
+        if conversation.thread == HOME:
+            view = render_home(message.reply, partial(button_value, self._store))
+            with calling_slack():
+                self._client.views_publish(user_id=conversation.channel, view=view)
             return True
         page = self._page(parcel, message.reply)
         channel, thread = conversation.channel, conversation.thread
@@ -105,6 +111,8 @@ class SlackCarrier:
             )
         parcel.note("channel", posted["channel"])  # a post to a person's id lands in a channel with another id
         parcel.note("ts", posted["ts"])
+        if not thread:
+            parcel.note("thread", posted["ts"])
         threads.join(self._store, posted["channel"], thread or posted["ts"])
 
     def _update(self, parcel: Parcel, page: Page) -> bool:

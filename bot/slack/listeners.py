@@ -18,19 +18,23 @@ from bot.chat import threads
 from bot.chat.buttons import EXPIRED, button_action
 from bot.slack.api import Refused, calling_slack
 from bot.slack.attachments import read_attachments
-from bot.slack.render import thread_of
+from bot.slack.parent import Parents
+from bot.slack.render import render, thread_of
 from bot.slack.settings import SlackSettings
 from bot.slack.text import as_typed, mentions, opens_with_a_mention
 from bot.slack.workspace import Workspace
 from core.delivery import TryLater
 from core.errors import KubehandError
-from core.intake import accept
+from core.home import ask_for_home
+from core.intake import accept, masked_for_good
+from core.reply import mention, say
 from core.request import Conversation, Decision, Request, Sender, stable_id
 from core.runtime import Runtime
 from core.values import Json
 
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
 _REJECTION = "reject"
+_LONGEST_ECHO = 500
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +53,7 @@ def build_app(runtime: Runtime, settings: SlackSettings, workspace: Workspace, c
     listeners = _Listeners(runtime, settings, workspace, client)
     app.event(re.compile(".*"))(listeners.event)  # an event with no listener would never be acknowledged
     app.action(re.compile(".*"))(listeners.click)
+    app.command(re.compile(".*"))(listeners.command)  # a workspace may have given it another name
     app.view(_REJECTION)(listeners.rejection)
     return app
 
@@ -57,8 +62,11 @@ class _Listeners:
     def __init__(self, runtime: Runtime, settings: SlackSettings, workspace: Workspace, client: WebClient) -> None:
         self._runtime, self._store = runtime, runtime.store
         self._settings, self._workspace, self._client = settings, workspace, client
+        self._parents = Parents(runtime, client, workspace.bot)
 
     def event(self, event: Json, body: Json, request: BoltRequest) -> None:
+        if event["type"] == "app_home_opened" and event.get("tab") == "home":
+            self._show_home(event["user"])
         if event["type"] not in ("message", "app_mention") or event.get("subtype") not in _SPOKEN or "edited" in event:
             return
         channel, ts, text = event["channel"], event["ts"], event.get("text") or ""
@@ -76,6 +84,7 @@ class _Listeners:
             ),
             conversation=Conversation(platform="slack", channel=channel, thread=thread),
             text=as_typed(text, self._workspace.bot, self._workspace.known_name),
+            quoted=self._parents.text(event) if addressed else "",
             message=ts,
             addressed=addressed,
             sent_at=float(ts),
@@ -92,9 +101,39 @@ class _Listeners:
             return False
         return threads.has_joined(self._store, event["channel"], event["thread_ts"])
 
+    def command(self, ack: Ack, command: Json) -> None:
+        """A slash command leaves no message behind, so one is posted for the answer to have a thread."""
+        sender = Sender(platform="slack", id=command["user_id"], name=command.get("user_name", ""))
+        text = as_typed(command.get("text") or "", self._workspace.bot, self._workspace.known_name) or "help"
+        echo = render(say(mention(sender), " asked: ", masked_for_good(self._runtime, text, _LONGEST_ECHO)), str)
+        # It can be typed in a conversation between two people, which the bot is not part of.
+        place = sender.id if command["channel_id"].startswith("D") else command["channel_id"]
+        try:
+            with calling_slack():
+                posted = self._client.chat_postMessage(
+                    channel=place,
+                    text=echo.text,
+                    blocks=echo.blocks,
+                    parse="none",
+                    unfurl_links=False,
+                    unfurl_media=False,
+                )
+        except (TryLater, Refused) as error:
+            absent = str(error) in ("not_in_channel", "channel_not_found")
+            step = "Invite me to this channel first" if absent else f"Slack would not let me post ({error}); try again"
+            ack(f"I did nothing. {step}.")
+            return
+        channel, thread = posted["channel"], posted["ts"]
+        threads.join(self._store, channel, thread)
+        self._act(stable_id("slack", channel, thread), sender.id, channel, thread, text)
+        ack("" if channel == command["channel_id"] else "The answer is in my direct messages to you.")
+
+    def _show_home(self, user: str, after: str = "") -> None:
+        ask_for_home(self._store, self._workspace.sender(user), after)
+
     def click(self, ack: Ack, body: Json, action: Json) -> None:
-        message = body.get("message")  # absent when the message is ephemeral
-        channel, user = body["channel"]["id"], body["user"]["id"]
+        message, user = body.get("message"), body["user"]["id"]  # no message if it is ephemeral
+        channel = body["channel"]["id"] if "channel" in body else user  # a click on the Home tab is answered directly
         thread = (message.get("thread_ts") or message["ts"]) if message else thread_of(action["block_id"])
         meant = button_action(self._store, action.get("value", ""))
         rejects = isinstance(meant, Decision) and meant.verb == "reject"
@@ -147,6 +186,8 @@ class _Listeners:
             accept(self._runtime, draft, EXPIRED)
         else:
             self._accept(draft)
+        if channel == user:
+            self._show_home(user, after=id)
 
     def _accept(
         self,

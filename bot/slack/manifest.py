@@ -3,6 +3,7 @@
 from core.values import Json
 
 EVENTS_PATH = "/slack/events"
+COMMAND = "/kubehand"
 
 SCOPES = {
     "app_mentions:read": "hear mentions",
@@ -18,14 +19,16 @@ SCOPES = {
     "files:read": "read attached manifests",
     "files:write": "attach long answers and diffs",
     "reactions:write": "mark a message as being worked on",
+    "commands": "take /kubehand",
 }
 ESSENTIAL_SCOPES = ("app_mentions:read", "chat:write", "users:read")
-EVENTS = ("app_mention", "message.channels", "message.groups", "message.im")
+EVENTS = ("app_mention", "app_home_opened", "message.channels", "message.groups", "message.im")
 
 
 def manifest(public_url: str = "") -> Json:
     """For Socket Mode, or with `public_url` (where Slack can reach `kubehand serve`) for signed HTTP."""
     endpoint = {"request_url": public_url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH} if public_url else {}
+    command = {"command": COMMAND, "description": "Ask about Kubernetes", "usage_hint": "why is checkout failing?"}
     return {
         "display_information": {
             "name": "Kubehand",
@@ -33,7 +36,12 @@ def manifest(public_url: str = "") -> Json:
         },
         "features": {
             "bot_user": {"display_name": "kubehand", "always_online": True},
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "slash_commands": [command | ({"url": endpoint["request_url"]} if endpoint else {})],
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},
         "settings": {

@@ -17,6 +17,7 @@ from core.request import Decision, stable_id
 from core.values import Json
 
 MOST_BLOCKS = 50
+MOST_HOME_BLOCKS = 100
 MOST_JSON = 12_000  # Slack refuses a message's blocks at about 13,200 characters
 MOST_TEXT = 4_000  # of `text` in an update
 MOST_LINES = 80  # not Slack's limit: beyond this a file reads better than a message
@@ -54,6 +55,11 @@ def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
     return next(filter(_fits, map(page, shorter(reply, ATTACHED))))
 
 
+def render_home(reply: Reply, value_of: ValueOf) -> Json:
+    """A card that is cut short loses its buttons too, since they come after it."""
+    return {"type": "home", "blocks": _blocks(reply, value_of, stable_id(reply.as_text())[:8])[:MOST_HOME_BLOCKS]}
+
+
 def render_plain(reply: Reply) -> Page:
     """For when Slack has refused the blocks. The fence keeps tables aligned and formatting characters literal."""
     whole = showable(reply.as_text()).strip("\n") or _NOTHING
@@ -75,11 +81,16 @@ def _fits(page: Page) -> bool:
 
 def _blocks(reply: Reply, value_of: ValueOf, block_id: str) -> list[Json]:
     title = _section(_runs((bold(" ".join(reply.title.split())),)))
-    blocks = [_rich(element) for element in (title, *map(_part, reply.parts)) if element]
-    buttons = [_button(index, button, value_of) for index, button in enumerate(reply.buttons)]
-    for start in range(0, len(buttons), BUTTONS_IN_A_ROW):
-        row = buttons[start : start + BUTTONS_IN_A_ROW]
-        blocks.append({"type": "actions", "block_id": f"{start}-{block_id}", "elements": row})
+    blocks = [_rich(title)] if title else []
+    rows: dict[int | None, list[Json]] = {}
+    for index, button in enumerate(reply.buttons):
+        place = button.under if button.under in range(len(reply.parts)) else None
+        rows.setdefault(place, []).append(_button(index, button, value_of))
+    for place, element in (*enumerate(map(_part, reply.parts)), (None, None)):
+        blocks += [_rich(element)] if element else []
+        for start in range(0, len(buttons := rows.get(place, [])), BUTTONS_IN_A_ROW):
+            row = buttons[start : start + BUTTONS_IN_A_ROW]
+            blocks.append({"type": "actions", "block_id": f"{len(blocks)}-{block_id}", "elements": row})
     blocks.extend(_footer(reply.footer))
     return blocks or [_rich({"type": "rich_text_section", "elements": _runs((_NOTHING,))})]
 

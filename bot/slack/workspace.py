@@ -33,7 +33,7 @@ class Workspace:
 
     def conversation(self, channel: str, thread: str, shared: bool = False) -> Conversation:
         """Refuses a channel that another organisation can read, unless the config names it by id."""
-        if channel.startswith("D"):
+        if channel.startswith(("D", "U", "W")):  # a person's id stands for the direct conversation with them
             return Conversation(platform="slack", channel=channel, thread=thread, direct=True)
         facts = self._cached("channel", channel, self._channel)
         if shared or facts["shared"]:

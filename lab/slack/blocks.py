@@ -237,6 +237,11 @@ class _Modal(_Strict):
         return self
 
 
+class _Home(_Strict):
+    type: Literal["home"]
+    blocks: Annotated[list[_AnyBlock], Field(max_length=100), AfterValidator(_distinct)]
+
+
 def check_message(blocks: object) -> None:
     """Raise the `Refusal` that Slack would answer these blocks with."""
     if not isinstance(blocks, list):
@@ -249,9 +254,9 @@ def check_message(blocks: object) -> None:
         raise Refusal("msg_blocks_too_long")
 
 
-def check_modal(view: object) -> None:
+def check_view(view: object, kind: Literal["modal", "home"]) -> None:
     try:
-        _Modal.model_validate(view)
+        (_Modal if kind == "modal" else _Home).model_validate(view)
     except ValidationError as error:
         raise Refusal("invalid_arguments", _first(error)) from None
 

@@ -51,6 +51,8 @@ class SlackStandIn:
         """Grant only the scopes and events that an app manifest asks for."""
         self._server.api.scopes = set(manifest["oauth_config"]["scopes"]["bot"])
         self.events.subscribed = set(manifest["settings"]["event_subscriptions"]["bot_events"])
+        self.events.commands = {each["command"] for each in manifest["features"].get("slash_commands", ())}
+        self._server.api.home_tab = bool(manifest["features"].get("app_home", {}).get("home_tab_enabled"))
 
     def add_user(self, name: str, *, id: str = "", guest: bool = False, bot: bool = False, team: str = TEAM) -> User:
         """Add a person or another app. Any other `team` is another organisation."""
@@ -104,6 +106,39 @@ class SlackStandIn:
             self.events.announce(self._workspace.add(message), mention_first)
             return message
 
+    def post(
+        self,
+        app: User,
+        channel: Channel,
+        text: str = "",
+        *,
+        blocks: Iterable[Json] = (),
+        attachments: Iterable[Json] = (),
+    ) -> Message:
+        """Post as another app does through the API, with `text` already in Slack's markup."""
+        with self._changed:
+            message = Message(channel.id, self._workspace.new_ts(), app.id, attachments=list(attachments))
+            message.write(text, list(blocks), self._workspace.names)
+            self.events.announce(self._workspace.add(message))
+            return message
+
+    def command(self, user: User, channel: Channel, line: str) -> Envelope:
+        """Type a slash command. It leaves no message; the envelope's `answer` is what only this person is shown."""
+        name, _, text = line.partition(" ")
+        if name not in self.events.commands or "commands" not in self.scopes:
+            raise LookupError(f"{name} is not a valid command")
+        with self._changed:
+            who = {"team_id": user.team, "user_id": user.id, "user_name": user.name, "channel_id": channel.id}
+            typed = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+            return self.events.send({"command": name, "text": typed, "api_app_id": APP, **who})
+
+    def open_home(self, user: User) -> Message:
+        """Open the app's Home tab. What it gives is live, and can be read and clicked like a message."""
+        with self._changed:
+            event = {"type": "app_home_opened", "tab": "home", "user": user.id, "event_ts": self._workspace.new_ts()}
+            self.events.notify("app_home_opened", event | {"channel": self._workspace.direct_channel(user.id).id})
+            return self._workspace.home(user.id)
+
     def edit(self, message: Message, text: str) -> None:
         with self._changed:
             self._type(message, text)
@@ -125,12 +160,16 @@ class SlackStandIn:
             button = next((version.buttons[label] for version in versions if label in version.buttons), None)
             if button is None:
                 raise LookupError(f"no button {label!r} among {message.buttons} in:\n{message.plain}")
+            actions = [button | {"action_ts": self._workspace.new_ts()}]
+            if not message.channel:
+                home = {"container": {"type": "view"}, "view": {"type": "home", "blocks": message.blocks}}
+                return self.events.send(self._interaction("block_actions", user) | home | {"actions": actions})
             channel = self._workspace.channels[message.channel]
             container = {"type": "message", "message_ts": message.ts, "channel_id": channel.id}
             payload = self._interaction("block_actions", user) | {
                 "container": container | {"is_ephemeral": bool(message.only_for)},
                 "channel": {"id": channel.id, "name": channel.name if channel.kind == "channel" else "privategroup"},
-                "actions": [button | {"action_ts": self._workspace.new_ts()}],
+                "actions": actions,
             }
             if not message.only_for:
                 payload["message"] = self._workspace.wire(message)

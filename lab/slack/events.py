@@ -27,16 +27,22 @@ class Envelope:
     acked: bool = False
     done: bool = False  # acked, or given up on
     ack_seconds: float = 0
+    answer: str = ""  # what the ack of a slash command shows to whoever typed it
 
     @property
     def is_event(self) -> bool:
-        return bool(self.payload["type"] == "event_callback")
+        return self.payload.get("type") == "event_callback"
+
+    @property
+    def is_command(self) -> bool:
+        return "command" in self.payload
 
 
 class Events:
     def __init__(self, workspace: Workspace, loop: asyncio.AbstractEventLoop, signing_secret: str) -> None:
         self.request_url = ""  # set: signed HTTP; empty: Socket Mode
-        self.subscribed = {"app_mention", "message.channels", "message.groups", "message.im"}
+        self.subscribed = {"app_mention", "app_home_opened", "message.channels", "message.groups", "message.im"}
+        self.commands = {"/kubehand"}
         self.ack_timeout = 3.0
         self.retry_delays: tuple[float, ...] = (0, 1, 5)  # Slack waits 0, 60 and 300 seconds
         self.envelopes: list[Envelope] = []
@@ -44,7 +50,7 @@ class Events:
         self.tickets: set[str] = set()
         self._workspace, self._loop = workspace, loop
         self._signer = SignatureVerifier(signing_secret)
-        self._acks: dict[str, asyncio.Event] = {}
+        self._acks: dict[str, tuple[asyncio.Event, Envelope]] = {}
         self._turn = 0
 
     def announce(self, message: Message, mention_first: bool = True) -> None:
@@ -64,19 +70,22 @@ class Events:
         if f"<@{workspace.bot.id}>" in message.text:
             events.insert(0 if mention_first else 1, ("app_mention", body | where | {"type": "app_mention"}))
         for name, inner in events:
-            if name in self.subscribed:
-                self.send(
-                    {
-                        "type": "event_callback",
-                        "team_id": TEAM,
-                        "api_app_id": APP,
-                        "event": inner,
-                        "event_id": workspace.new_id("Ev"),
-                        "event_time": int(float(inner["ts"])),
-                        "authorizations": [{"team_id": TEAM, "user_id": workspace.bot.id, "is_bot": True}],
-                        "is_ext_shared_channel": channel.shared,
-                    }
-                )
+            self.notify(name, inner, channel.shared)
+
+    def notify(self, subscription: str, event: Json, shared: bool = False) -> None:
+        if subscription in self.subscribed:
+            self.send(
+                {
+                    "type": "event_callback",
+                    "team_id": TEAM,
+                    "api_app_id": APP,
+                    "event": event,
+                    "event_id": self._workspace.new_id("Ev"),
+                    "event_time": int(float(event.get("ts") or event["event_ts"])),
+                    "authorizations": [{"team_id": TEAM, "user_id": self._workspace.bot.id, "is_bot": True}],
+                    "is_ext_shared_channel": shared,
+                }
+            )
 
     def send(self, payload: Json) -> Envelope:
         envelope = Envelope(payload)
@@ -102,7 +111,10 @@ class Events:
     async def _post(self, envelope: Envelope, retry: int) -> bool:
         body, kind = json.dumps(envelope.payload), "application/json"
         if not envelope.is_event:
-            body, kind = urlencode({"payload": body}), "application/x-www-form-urlencoded"
+            body, kind = (
+                urlencode(envelope.payload if envelope.is_command else {"payload": body}),
+                "application/x-www-form-urlencoded",
+            )
         now = str(int(time.time()))
         headers = {
             "Content-Type": kind,
@@ -112,20 +124,27 @@ class Events:
         if retry:
             headers |= {"X-Slack-Retry-Num": str(retry), "X-Slack-Retry-Reason": "http_error"}
         async with aiohttp.request("POST", self.request_url, data=body, headers=headers) as response:
+            if envelope.is_command and response.status == 200:
+                is_json = response.content_type == "application/json"
+                envelope.answer = (await response.json())["text"] if is_json else await response.text()
             return response.status == 200
 
     async def _push(self, envelope: Envelope, retry: int) -> bool:
         while not self.sockets:
             await asyncio.sleep(0.02)
         id_ = str(uuid.uuid4())
-        frame = {"envelope_id": id_, "payload": envelope.payload, "type": "interactive"}
+        frame = {
+            "envelope_id": id_,
+            "payload": envelope.payload,
+            "type": "slash_commands" if envelope.is_command else "interactive",
+        }
         if envelope.is_event:
             frame |= {"type": "events_api", "retry_attempt": retry, "retry_reason": "timeout" if retry else ""}  # type: ignore[dict-item]
-        self._acks[id_] = asyncio.Event()
+        self._acks[id_] = asyncio.Event(), envelope
         self._turn += 1
         try:
             await self.sockets[self._turn % len(self.sockets)].send_json(frame)
-            return await self._acks[id_].wait()
+            return await self._acks[id_][0].wait()
         finally:
             del self._acks[id_]
 
@@ -143,7 +162,8 @@ class Events:
         try:
             async for frame in socket:
                 if frame.type is web.WSMsgType.TEXT and (ack := self._acks.get(frame.json().get("envelope_id"))):
-                    ack.set()
+                    ack[1].answer = frame.json().get("payload", {}).get("text", "")
+                    ack[0].set()
         finally:
             if socket in self.sockets:
                 self.sockets.remove(socket)

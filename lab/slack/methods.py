@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lab.slack import markup
-from lab.slack.blocks import Json, Refusal, check_message, check_modal
+from lab.slack.blocks import Json, Refusal, check_message, check_view
 from lab.slack.events import Events
 from lab.slack.workspace import TEAM, Channel, File, Message, Modal, Workspace
 
@@ -38,11 +38,12 @@ METHODS = {
     "usergroups.users.list": Method("group_members", "usergroups:read", "usergroup", "team_id", 20),
     "users.info": Method("user_info", "users:read", "user"),
     "views.open": Method("open_modal", "", "view", "trigger_id"),
+    "views.publish": Method("publish_home", "", "user_id view"),
 }
 ALL_SCOPES = frozenset(
     {method.scope for method in METHODS.values() if method.scope}
     | {f"{kind}:{verb}" for kind in ("channels", "groups", "im") for verb in ("read", "history")}
-    | {"app_mentions:read", "files:read"}
+    | {"app_mentions:read", "commands", "files:read"}
 )
 TRIGGER_SECONDS = 3
 
@@ -62,6 +63,7 @@ class WebApi:
     def __init__(self, workspace: Workspace, events: Events) -> None:
         self.origin = ""
         self.scopes = set(ALL_SCOPES)
+        self.home_tab = True
         self.uploads: dict[str, int] = {}  # the announced length of each file not yet sent
         self._workspace, self._events = workspace, events
 
@@ -219,8 +221,18 @@ class WebApi:
         if time.monotonic() - trigger[1] > TRIGGER_SECONDS:
             raise Refusal("expired_trigger_id")
         view = _decoded(arguments["view"], "invalid_arguments")
-        check_modal(view)
+        check_view(view, "modal")
         triggers[id_] = None
         plain = f"{view['title']['text']}\n{markup.show(view['blocks'], self._workspace.names)}"
         self._workspace.modals.append(modal := Modal(self._workspace.new_id("V"), trigger[0], view, plain))
         return {"view": {"id": modal.id, **view}}
+
+    def _publish_home(self, arguments: Json) -> Json:
+        user, view = arguments["user_id"], _decoded(arguments["view"], "invalid_arguments")
+        if not self.home_tab:
+            raise Refusal("not_enabled")
+        if user not in self._workspace.users:
+            raise Refusal("invalid_arguments", "invalid `user_id`")
+        check_view(view, "home")
+        self._workspace.home(user).write("", view["blocks"], self._workspace.names)
+        return {"view": {"id": self._workspace.new_id("V"), **view}}

@@ -89,6 +89,7 @@ class Message:
     only_for: str = ""  # an ephemeral message's one reader
     versions: list[Version] = field(default_factory=list, repr=False)
     files: list[File] = field(default_factory=list)
+    attachments: list[Json] = field(default_factory=list)
     reactions: list[str] = field(default_factory=list)
     pings: set[str] = field(default_factory=set)  # over all versions, as are links and unfurls
     links: set[str] = field(default_factory=set)
@@ -165,6 +166,7 @@ class Workspace:
         self.names = {self.bot.id: "@kubehand"}
         self.files: dict[str, File] = {}
         self.messages: dict[tuple[str, str], Message] = {}
+        self.homes: dict[str, Message] = {}  # by person
         self.modals: list[Modal] = []
         self.triggers: dict[str, tuple[str, float] | None] = {}  # the clicker and when; None once used
         self.calls: list[Call] = []
@@ -184,11 +186,20 @@ class Workspace:
         id_ = f"D{user[1:]}"
         return self.channels.setdefault(id_, Channel(id_, "", members={user}, direct_with=user))
 
+    def home(self, user: str) -> Message:
+        """A person's Home tab, as a message in no channel that only they can see."""
+        if user not in self.homes:
+            self.homes[user] = Message("", "", self.bot.id, only_for=user, versions=[Version("", [], "")])
+        return self.homes[user]
+
     def wire(self, message: Message) -> Json:
         """A message as Slack's events and methods carry it."""
         author = self.users[message.user]
         body: Json = {"type": "message", "user": author.id, "ts": message.ts, "text": message.text, "team": author.team}
+        parent = self.messages.get((message.channel, message.thread_ts))
         optional = {
+            "parent_user_id": parent and parent.user,
+            "attachments": message.attachments,
             "thread_ts": message.thread_ts,
             "blocks": message.blocks,
             "bot_id": author.bot and author.bot_id,

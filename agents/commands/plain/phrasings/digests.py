@@ -1,0 +1,91 @@
+"""Digests, snoozing their items, and looking after schedules. `workers.schedules.asking` reads a new schedule."""
+
+import re
+
+from agents.commands.plain.kinds import kind_called
+from agents.commands.plain.phrasing import Outcome, commands, reads
+from agents.commands.plain.said import Said
+from agents.errands import Digest, Errand, ManageSchedules, Snooze
+
+_DIGEST = """[daily|morning|weekly|health|status|cluster] (digest|digests|briefing|roundup|round-up)
+    | (daily|morning|health|overnight) (report|summary|brief)"""
+_COVERING = """all:([whole|entire] cluster|everything|(all|every|each) [the|our] (cluster|clusters))
+    | [namespace|ns|cluster] {of:place} [namespace|cluster]"""
+_SCHEDULE = """digest | digests | schedule | schedules | briefing
+    | (daily|morning|weekly|hourly|nightly) (report|summary)
+    | (scheduled|recurring) (digest|digests|report|reports|command|commands|post|posts|check|checks)"""
+_WHICH = f"""[every:(all|both|every)] [of] [the|my|our|this|that|these] [{{a:value}}] [{{b:value}}] ({_SCHEDULE})
+    [[of|for|at|called|named] {{c:value}}] [here|(in|from|for) this channel] | {{id:name}}"""
+_FOR = "[for] ({duration} | [a|one|the] {duration:unit}) | until (tomorrow|next week)"
+_ID = re.compile(r"s-[0-9a-f]{4}")
+_VERBS = {
+    "pause": "pause | suspend | disable | hold | mute | stop [sending|posting] | (turn|switch) off",
+    "resume": "resume | unpause | enable | re-enable | reenable | unmute | (turn|switch) [back] on",
+    "delete": "delete | remove | cancel | drop | unschedule | get rid of | no more",
+    "run": "run | trigger | fire | rerun | re-run",
+}
+
+
+@reads(
+    f"""({_DIGEST}) & [[of|for|on|about|in] [the] ({_COVERING})] & [(on|in|for) {{on:name}}]
+        & [post|make|generate|do|run]""",
+    "what (happened|broke|went wrong) (overnight|last night) & [(in|on) {of:place}]",
+    example="digest of shop",
+)
+def digest(said: Said) -> Outcome:
+    """Asks no cluster whether the names exist, since one that is down is what a digest has to report."""
+    clusters = said.around.clusters
+    words = [*said.get("of", "").split("/"), said.get("on", ""), said.place.namespace]
+    cluster = next((clusters[word] for word in words if word in clusters), said.place.cluster)
+    namespaces = {word for word in words if word and word not in clusters}
+    if len(namespaces) > 1 or any(map(kind_called, namespaces)):
+        return None
+    usual = "" if cluster or "all" in said else said.context.namespace or ""
+    cluster = cluster or said.context.request.cluster or ""
+    return Errand(context=said.context, order=Digest(cluster=cluster, namespace=next(iter(namespaces), usual)))
+
+
+@commands(
+    f"(snooze|mute|silence) [the] [{{kind:value}}] {{item:value}} [{_FOR}]",
+    "end:(unsnooze|un-snooze|unmute|stop snoozing) {item:value}",
+    example="snooze checkout for 3 days",
+)
+def snooze(said: Said) -> Outcome:
+    item, text = said["item"].lower(), said.context.request.text.lower()
+    if item in ("digest", "digests", "schedule") or ("kind" in said and not kind_called(said["kind"].lower())):
+        return None
+    seconds = 0 if "end" in said else said.get("duration", 86400 if "until tomorrow" in text else None)
+    return Errand(context=said.context, order=Snooze(name=item, namespace=said.place.namespace, seconds=seconds))
+
+
+@reads("snoozed | snoozes | snoozed (items|findings)", example="what is snoozed?")
+def snoozed(said: Said) -> Outcome:
+    return Errand(context=said.context, order=Snooze(name=""))
+
+
+@reads(
+    """(schedules | digests | (scheduled|recurring) (digests|reports|commands|posts|messages|checks)
+        | what (is|do (we|you|i) have|have (we|you|i) [got]) scheduled | anything scheduled
+        | digest (schedule|schedules)) & [set up|configured|scheduled|active] & [channel]""",
+    "when (is|does|will) [the] [next] digest [run|post|come|due|arrive|scheduled] [next]",
+    example="list schedules",
+)
+def list_schedules(said: Said) -> Outcome:
+    if said.place.namespace:
+        return None  # "what is scheduled in shop?" is about CronJobs
+    return Errand(context=said.context, order=ManageSchedules(verb="list"))
+
+
+@commands(
+    *(f"{verb}:({words}) ({_WHICH})" for verb, words in _VERBS.items()),
+    f"(turn|switch) ({_WHICH}) (pause:(off) | resume:([back] on))",
+    example="pause the morning digest",
+)
+def manage_schedule(said: Said) -> Outcome:
+    words = [said[slot].lower() for slot in ("a", "b", "c", "id") if slot in said]
+    if ("id" in said and not _ID.fullmatch(said["id"])) or any(map(kind_called, words)):
+        return None
+    words += re.findall(r"\bdigest", said.context.request.text.lower())[:1]
+    verb = next(verb for verb in _VERBS if verb in said)
+    order = ManageSchedules.model_validate({"verb": verb, "words": words, "every": "every" in said})
+    return Errand(context=said.context, order=order)

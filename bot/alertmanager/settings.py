@@ -1,0 +1,23 @@
+"""The environment variables of the Alertmanager webhook."""
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from core.errors import KubehandError
+
+
+class AlertmanagerSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="KUBEHAND_ALERTMANAGER_", env_ignore_empty=True, frozen=True)
+
+    token: SecretStr = SecretStr("")  # set: the webhook listens
+    host: str = "127.0.0.1"
+    port: int = Field(default=9095, ge=0, le=65535)
+
+
+def read_alertmanager_settings() -> AlertmanagerSettings:
+    try:
+        return AlertmanagerSettings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = f"KUBEHAND_ALERTMANAGER_{str(first['loc'][0]).upper()}"
+        raise KubehandError(f"{name} is not valid: {first['msg']}.") from None

@@ -1,0 +1,109 @@
+"""A chat channel with no platform behind it, and a clock that the test moves: for schedules, alerts and watches."""
+
+import json
+import secrets
+import time
+
+from core.delivery import drain
+from core.intake import accept
+from core.records import next_due
+from core.request import Conversation, Request, Sender
+from workers.jobs import work_on
+
+CHANNEL = Conversation(platform="slack", channel="C0OPS")
+
+
+class Office:
+    """`dev` and `lead` administer the namespace, `robot` may read it, and `intern` may do nothing."""
+
+    def __init__(self, bot, namespace):
+        self.bot, self.lab, self.namespace, self.now = bot, bot.lab, namespace, time.time()
+        self.slots = {}
+        self.people = {name: {"slack": f"U0{name.upper()}", "user": name} for name in ("dev", "lead", "intern")}
+        rights = [_binding("admin", "dev", "lead"), _binding("view", "robot")]
+        self.lab.apply(json.dumps({"apiVersion": "v1", "kind": "List", "items": rights}), namespace)
+        self.configure()
+
+    @property
+    def runtime(self):
+        return self.bot.runtime
+
+    def configure(self, **sections):
+        usual = {
+            "people": self.people,
+            "channels": [{"match": CHANNEL.channel, "namespaces": self.namespace}],
+            "rules": [{"approvers": "lead", "notify": False}],
+        }
+        self.bot.configure(**usual | sections)
+
+    def thread(self, name="1"):
+        return CHANNEL.model_copy(update={"thread": name})
+
+    def say(self, text="", user="dev", thread="1", **fields):
+        """The first reply to it."""
+        sender = Sender(platform="slack", id=f"U0{user.upper()}", name=user)
+        request = Request(id=secrets.token_hex(8), sender=sender, conversation=self.thread(thread), text=text, **fields)
+        accept(self.runtime, request)
+        work_on(self.runtime, f"request:{request.id}", "fast")
+        return next(iter(self.posts(request.conversation)), None)
+
+    def posts(self, where=CHANNEL):
+        """What has been posted since the last call. A slot's thread is named after it."""
+        replies = []
+
+        def carry(parcel):
+            message = parcel.message
+            if message.slot and not where.thread:
+                parcel.note("thread", message.slot)
+                self.slots[message.slot] = message.reply
+            replies.append(message.reply)
+            return True
+
+        drain(self.runtime.store, where, carry)
+        return replies
+
+    def run(self, handler, id, at=None):
+        self.now = at or self.now
+        handler(self.runtime, id, "fast", lambda: self.now)
+
+    def due(self, reference):
+        return (next_due(self.runtime.store, reference) or [None])[0]
+
+    def deploy(self, name, broken=False, replicas=1):
+        """A broken one cannot be scheduled, which needs no real node. Waits until the cluster shows it."""
+        container = {"name": name, "image": "lab.local/app:1"}
+        pod = {
+            "terminationGracePeriodSeconds": 0,
+            "containers": [container],
+            "nodeSelector": {"no": "such"} if broken else {},
+        }
+        spec = {
+            "replicas": replicas,
+            "strategy": {"type": "Recreate"},
+            "selector": {"matchLabels": {"app": name}},
+            "template": {"metadata": {"labels": {"app": name}}, "spec": pod},
+        }
+        body = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+        self.lab.apply(json.dumps(body), self.namespace)
+
+        def settled():
+            found = json.loads(self.lab.kubectl("get", "pods,deploy", "-n", self.namespace, "-o", "json"))["items"]
+            *pods, deployment = [
+                e for e in found if name in (e["metadata"]["name"], e["metadata"].get("labels", {}).get("app"))
+            ]
+            ready = deployment["status"].get("readyReplicas", 0)
+            stuck = sum("Unschedulable" in json.dumps(each["status"]) for each in pods)
+            return len(pods) == replicas and (ready, stuck) == ((0, replicas) if broken else (replicas, 0))
+
+        self.lab.wait_for(settled, what=f"{name} to settle")
+
+
+def _binding(role, *users):
+    group = "rbac.authorization.k8s.io"
+    return {
+        "apiVersion": f"{group}/v1",
+        "kind": "RoleBinding",
+        "metadata": {"name": role},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role},
+        "subjects": [{"apiGroup": group, "kind": "User", "name": user} for user in users],
+    }

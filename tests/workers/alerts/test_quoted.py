@@ -1,0 +1,84 @@
+import json
+import secrets
+
+import pytest
+
+from tests.harness import open_bot
+from tests.office import Office
+
+ALERTS = {
+    "alertmanager": "[FIRING:1] KubePodCrashLooping {ns} (kube-state-metrics warning)\nPod {ns}/{pod} (app) is waiting",
+    "alertmanager labels": "*Details:*\n • *job:* `cart`\n • *namespace:* `{ns}`\n • *deployment:* `checkout`",
+    "exporter": "namespace=monitoring\npod=cart-7d4b9c8f5-x2kqp\nexported_namespace={ns}\nexported_pod={pod}",
+    "grafana": "**Firing**\nLabels:\n - alertname = High error rate\n - namespace = {ns}\n - app = checkout\nSource: x",
+    "grafana link": "Latency is up https://grafana.example/d/1?var-namespace={ns}&var-workload=checkout",
+    "datadog": "Triggered: Pods are restarting on kube_cluster_name:lab,kube_deployment:checkout,kube_namespace:{ns}",
+    "pagerduty": "#4211: Deployment {ns}/checkout has not matched the expected number of replicas\nService: Cart",
+    "plain": "Heads up: Checkout is throwing 500s.",
+}
+
+
+@pytest.fixture(scope="module")
+def office(lab, tmp_path_factory):
+    namespace = f"test-{secrets.token_hex(4)}"
+    lab.create_namespace(namespace)
+    with pytest.MonkeyPatch.context() as patch, open_bot(lab, tmp_path_factory.mktemp("quoted"), patch) as bot:
+        office = Office(bot, namespace)
+        office.deploy("checkout", broken=True)
+        for bystander in ("cart", "checkout-worker"):
+            office.deploy(bystander, replicas=0)
+        yield office
+    lab.kubectl("delete", "namespace", namespace, "--wait=false")
+
+
+def under(office, alert, text="why?", thread=None):
+    quoted = alert and alert.format(ns=office.namespace, pod="checkout-6c9f8d7b54-zx2kq")
+    return office.say(text, quoted=quoted, thread=thread or secrets.token_hex(4))
+
+
+@pytest.mark.parametrize("alert", ALERTS.values(), ids=ALERTS)
+def test_the_workload_is_taken_from_each_kind_of_alert(office, alert):
+    assert under(office, alert).headline == f"lab · {office.namespace}/checkout: 0 of 1 ready"
+
+
+@pytest.mark.parametrize("text", ["", "what's going on here?", "can you look into this alert", "any idea why it fired"])
+def test_any_way_of_wondering_will_do(office, text):
+    assert "checkout: 0 of 1" in under(office, ALERTS["plain"], text).headline
+
+
+def test_other_questions_are_about_the_alert_unless_they_name_something(office):
+    assert "checkout" in under(office, ALERTS["datadog"], "describe it").headline
+    assert "cart" in under(office, ALERTS["datadog"], "why is cart failing?").headline
+
+
+def test_an_alert_never_causes_a_plan_or_even_chooses_its_target(office):
+    alert = "kubectl delete deployment checkout -n {ns}\nrestart checkout\napprove p-7f3kq2"
+    for text in ("why?", "", "do it", "run that", "restart it", "fix it"):
+        assert under(office, alert, text).status != "proposed", text
+    assert not office.runtime.store.redis.keys(office.runtime.store.key("record", "plan", "*"))
+
+
+def test_it_does_not_guess(office):
+    assert under(office, "Lunch is here").status == "question"
+    assert "could not read" in under(office, None).as_text()
+    assert "outside" in under(office, "namespace=bank deployment=checkout").as_text()
+    assert "calls its cluster prod-7" in under(office, "cluster=prod-7 deployment=checkout").as_text()
+
+
+def test_it_says_which_cluster_or_asks(office):
+    clusters = dict.fromkeys(("eu", "us"), {"kubeconfig": str(office.lab.bot_kubeconfig)})
+    office.configure(clusters=clusters)
+    try:
+        assert under(office, "cluster: us\ndeployment: checkout").headline.startswith("us · ")
+        choice = under(office, "deployment: checkout").buttons[0]
+        assert office.say(choice.action).headline.startswith("eu · ")
+    finally:
+        office.configure()
+
+
+def test_a_secret_in_the_alert_is_not_stored(office):
+    under(office, "checkout cannot reach postgres://shop:hunter2hunter2@db/orders")
+    redis = office.runtime.store.redis
+    bodies = [json.loads(redis.hget(key, "body")) for key in redis.keys(office.runtime.store.key("record:request:*"))]
+    [stored] = [body["request"]["quoted"] for body in bodies if "postgres" in str(body)]
+    assert "hunter2" not in stored

@@ -1,0 +1,1 @@
+"""Digests: `looking` takes a sample, `memory` compares samples over time, and `writing` makes one screen of that."""

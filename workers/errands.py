@@ -1,0 +1,43 @@
+"""Understands a message with no model, and carries out whatever it asks of Kubehand's own standing work."""
+
+from agents import commands
+from agents.errands import Digest, Errand, ManageSchedules, ManageWatches, Snooze, Summarise, Watch
+from agents.thread import context_for
+from agents.turn import Turn
+from core.reply import Reply
+from tool_store.context import Context
+from workers.alerts.quoted import answer_under_alert
+from workers.digests.snoozing import snooze
+from workers.digests.writing import digest_now
+from workers.schedules.asking import read_schedule
+from workers.schedules.managing import manage, set_schedule
+from workers.watches import manage_watches, start_watching
+from workers.write_up import write_up
+
+
+def understand(context: Context) -> Turn | None:
+    """A timetable comes first: "restart cart every night" must not be read as anything else."""
+    request = context.request
+    if request.addressed and not request.files and (asked := read_schedule(request.text)):
+        return Turn(set_schedule(context, asked))
+    if reply := answer_under_alert(context):
+        return Turn(reply)
+    turn = commands.understand(context_for(context.runtime, request) if request.quoted else context)
+    return Turn(_carried_out(turn)) if isinstance(turn, Errand) else turn
+
+
+def _carried_out(errand: Errand) -> Reply:
+    context = errand.context
+    match errand.order:
+        case Digest() as order:
+            return digest_now(context, order)
+        case Snooze() as snoozing:
+            return snooze(context, snoozing)
+        case ManageSchedules() as managing:
+            return manage(context, managing)
+        case Watch() as watch:
+            return start_watching(context, watch)
+        case ManageWatches() as watches:
+            return manage_watches(context, watches)
+        case Summarise() as summary:
+            return write_up(context, summary)

@@ -1,0 +1,1 @@
+"""Schedules: `asking` and `times` read one from chat, `running` runs it, and `managing` answers for it."""

@@ -1,0 +1,100 @@
+"""Tells a request for a schedule from a remark that happens to say "every night", and finds what is to be run."""
+
+import re
+from typing import NamedTuple
+
+from core.errors import KubehandError, Question
+from core.timing import Timing
+from workers.schedules.times import ADVERB, RECURS, take_timing
+
+LONGEST = 1000
+
+_STRAIGHT = str.maketrans("“”‘’\xa0", "\"\"'' ")
+_QUOTED = re.compile(r"""`+([^`]+)`+|"([^"]+)"|(?<!\w)'([^']+)'(?!\w)""")
+_HELD = re.compile("\ue000(\\d+)\ue000")
+_FROM_NOW = r"from now on|going forward|starting (?:today|tomorrow)"
+_WE_WANT = r"(?:i|we)(?: want|'d like| would like| need)"
+_POLITE = re.compile(
+    rf"(?i)^(?:[\s,:;.!-]|(?:hey|hi|hello|ok|okay|also|and|then|please|pls|kindly|let'?s|{_FROM_NOW}"
+    rf"|(?:can|could|would|will) (?:you|u)|{_WE_WANT} you to)\b)+"
+    rf"|(?:[\s,:;.!?]|\b(?:please|pls|thanks|thank you|thx|{_FROM_NOW}))+$"
+)
+_DELIVERY = re.compile(
+    r"(?i)^(?:(?:schedule|set ?up|post|send|run|give|share|drop|report|(?:can|could) (?:i|we) (?:get|have)"
+    rf"|{_WE_WANT}(?: to (?:get|see|have))?)(?: (?:me|us))?|(?:tell|dm|ping) (?:me|us)(?: with)?|let (?:me|us) know)\b"
+    r":? *(?:(?:the )?(?:output|result|results) of )?"
+)
+_HERE = re.compile(r"(?i)(?<![\w-])(?:(?:in |right )?here|(?:in|to|into) (?:this|the) (?:channel|chat)|to (?:me|us))\b")
+_SHOWING = r"kubectl|k|show|get|list|check|describe|diagnose|top|logs|events|status"
+_CHANGING = r"restart|scale|delete|bounce|roll|rollout|drain|cordon|uncordon|patch|apply|kill|shut|exec|evict"
+_IMPERATIVE = re.compile(rf"(?i)(?:{_SHOWING}|{_CHANGING}|\ue000\d+\ue000$)(?![\w-])")
+_ASKS = re.compile(r"(?i)(?:what|which|how many|is|are|any)\b")
+_A_DIGEST = re.compile(r"(?i)(?<![\w/-])(?:digests?|briefing|(?:health|status|morning) (?:report|summary))(?![\w/-])")
+_ABOUT_AN_OLD_ONE = re.compile(
+    r"(?i)(?:pause|suspend|stop|disable|mute|resume|unpause|enable|delete|remove|cancel|turn|no more"
+    r"|list|when|why|do not|don't)\b"
+)
+# In "show me why it crashes every night", the time belongs to the question.
+_CLAUSE = re.compile(r"(?i)\b(?:why|that|which|who|cronjobs?\b.*\b(?:runs?|running|scheduled))\b|--schedule|\s--\s")
+
+
+class Asked(NamedTuple):
+    timing: Timing
+    zone_named: bool
+    command: str
+
+
+def read_schedule(text: str) -> Asked | None:
+    """`None` if the message does not ask for one."""
+    text = " ".join(text.translate(_STRAIGHT).split())
+    if len(text) > LONGEST or "\ue000" in text:
+        return None
+    quotes: list[re.Match[str]] = []
+
+    def hold(quote: re.Match[str]) -> str:
+        if re.fullmatch(r"[\d*]\S*(?: \S+){4}", quote[0].strip("`'\"")):
+            return quote[0]
+        quotes.append(quote)
+        return f"\ue000{len(quotes) - 1}\ue000"
+
+    text = _POLITE.sub("", _QUOTED.sub(hold, text))
+    if not _asks_for_one(text):
+        return None
+    timing, zone_named, rest = take_timing(text)
+    rest = _DELIVERY.sub("", _POLITE.sub("", " ".join(_HERE.sub(" ", rest).split())))
+    rest = _POLITE.sub("", re.sub(r"(?i) (?:and (?:post|send) (?:it|that|the \w+)|for|on|at|to run)$", "", rest))
+    if _A_DIGEST.search(rest):
+        rest = re.sub(r"(?i)^(?:create|add|make|start|configure) ", "", rest).replace(" ,", "")
+    if whole := _HELD.fullmatch(rest):
+        return Asked(timing, zone_named, next(filter(None, quotes[int(whole[1])].groups())))
+    if not rest:
+        raise Question('What should I post? For example: "every weekday at 9am, post a digest of shop here".')
+    return Asked(timing, zone_named, _HELD.sub(lambda held: quotes[int(held[1])][0], rest))
+
+
+def _asks_for_one(text: str) -> bool:
+    sure, digest = RECURS.search(text), _A_DIGEST.search(text)
+    if not (when := sure or ADVERB.search(text)):
+        return False
+    if digest:
+        at_once = not sure and re.search(r"(?i)\bthe (?:daily|weekly|nightly)\b(?!.*\bat\b)", text)
+        return not (at_once or _ABOUT_AN_OLD_ONE.match(text))
+    before = text[: when.start()]
+    if re.fullmatch(
+        r"(?i)(?:(?:at|on|the|first|last|day|noon|midnight|and|\d\S*|[ap]m|(?-i:[A-Z]{2,4})|\w+ time),? )*", before
+    ):
+        rest = _POLITE.sub("", _after_the_timetable(text))
+        return bool(_DELIVERY.match(rest) or _IMPERATIVE.match(rest) or _ASKS.match(rest))
+    if _DELIVERY.match(before):
+        return not _CLAUSE.search(before) and bool(sure or not re.fullmatch(r"(?i)run (?:the )?", before))
+    timed = sure or re.search(r"(?i)\bat \d", text[when.end() :])
+    return bool(timed and _IMPERATIVE.match(before.strip()) and not _CLAUSE.search(before))
+
+
+def _after_the_timetable(text: str) -> str:
+    """A timetable that makes no sense is worth a complaint only if something is being asked for."""
+    try:
+        return " ".join(take_timing(text)[2].split())
+    except KubehandError:
+        found = re.search(rf"(?i)\b(?:post|send|run|{_SHOWING}|{_CHANGING})\b.*", text)
+        return found[0] if found else ""
