@@ -1,5 +1,6 @@
 """From operations to a plan. This is the only way in: drafting reads and dry-runs, and stores no plan."""
 
+import re
 import secrets
 import time
 from collections.abc import Sequence
@@ -56,7 +57,7 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
             run_as=run_as,
             requester=request.sender,
             conversation=request.conversation,
-            reason=shorten(request.text.strip().partition("\n")[0], 200),
+            reason=shorten(_first_line(request.text), 200),
             created=time.time(),
         )
         plan = with_consequences(plan, own.reader)
@@ -126,6 +127,12 @@ def _require_independent(step: Step, earlier: list[Step]) -> None:
         nested = (a.path[: len(b.path)] == b.path[: len(a.path)] for a in step.changes for b in other.changes)
         if not step.changes or not other.changes or any(nested):
             raise KubehandError(f"That changes {target} twice; combine the two, or ask for them one after the other.")
+
+
+def _first_line(text: str) -> str:
+    """The first that says something, which a code fence does not."""
+    lines = (line.strip() for line in text.splitlines() if not re.fullmatch(r"\s*+(?:```\w*+|---)?\s*+", line))
+    return next(lines, "")
 
 
 def _new_id(runtime: Runtime) -> str:

@@ -6,6 +6,7 @@ only then is anything wrong with a command reported.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from agents.commands.kubectl.chat_text import has_arguments, script_of
 from agents.commands.kubectl.command import VERBS, Command, Verb
@@ -88,6 +89,9 @@ def _stage(context: Context, words: list[Word], bare: bool) -> Command | None:
     command = Command(**vars(typed), verb=verb, context=context, prefixed=prefixed)
     if verb.build is None:
         command.problems, command.given = [Refusal(verb.usage)], {}
+    if command.given.get("dry-run") == ["true"] and (mode := _word_after("--dry-run", rest)) in ("client", "server"):
+        command.words = [word for word in command.words if word is not mode]  # kubectl would take it for a name
+        command.given["dry-run"] = [mode]
     if not verb.takes_command:
         command.words, command.tail = command.words + command.tail, []
     for flag in ("namespace", "context"):
@@ -119,6 +123,10 @@ def _no_such_verb(name: str, rest: list[Word]) -> KubehandError:
     choices = did_you_mean(typed, known) or f" I know {series(known, most=40)}."
     lead = f"kubectl {name}".strip()
     return KubehandError(f"I do not have {lead} {typed}.{choices}") if typed else Question(f"{lead} what?{choices}")
+
+
+def _word_after(flag: str, words: list[Word]) -> Word:
+    return next((after for word, after in pairwise(words) if word == flag), Word())
 
 
 def _is_flag(word: Word) -> bool:

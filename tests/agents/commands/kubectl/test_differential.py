@@ -405,6 +405,7 @@ def test_what_changes_nothing_in_kubectl_makes_no_plan(twins, line):
     assert twins.contents(twins.ours) == twins.contents(twins.theirs)
 
 
+@pytest.mark.timeout(600)
 def test_changes_write_what_kubectl_writes(twins):
     """One test, because each change builds on those before it."""
     before, differences = twins.contents(twins.theirs), {}

@@ -175,3 +175,9 @@ def test_a_mistake_is_named(text, said):
 def test_a_pattern_that_backtracks_for_ever_elsewhere_finishes():
     [command] = commands_in(CONTEXT, "kubectl get pods | grep -E '^(a+)+$'", (), False)
     assert command.filters[0](["a" * 5000 + "!", "aaa"]) == ["aaa"]
+
+
+def test_a_dry_run_may_have_a_space_for_its_equals_sign():
+    assert parsed("kubectl delete pod web --dry-run server") == [
+        ("delete", ["pod", "web"], {"dry-run": ["server"]}, [])
+    ]

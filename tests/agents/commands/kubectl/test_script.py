@@ -132,3 +132,7 @@ def test_what_cannot_work_says_why_and_makes_no_plan(bot, web, line, said):
 
 def test_a_read_that_starts_as_kubectl_and_ends_in_words_is_understood(bot, web):
     assert "web" in bot.ask(f"kubectl get deployments in {web.namespace}").reply.parts[0].text
+
+
+def test_a_card_quotes_the_command_rather_than_its_fence(bot):
+    assert bot.ask("```sh\nkubectl create sa robot\n```").plans[0].plan.reason == "kubectl create sa robot"
