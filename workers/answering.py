@@ -83,6 +83,8 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
         return Turn()
     if lease.record.stage == "model":
         return without_controls(model_turns.converse(context, lease))
+    if runtime.settings.model and context.request.text.startswith(ANSWER):
+        return None
     from agents import commands  # a click has no use for the parsers and the tools
     from workers import errands
 

@@ -17,7 +17,11 @@ _ANSWER = ToolSpec(
     {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
 )
 _HOW = """
-Reply with one JSON object: {"call": {"tool": NAME, "arguments": {...}}}. Its result comes in the next message. \
+Reply with one JSON object, and its result comes in the next message. For example:
+- "which ingresses does blog have?" {"call":{"tool":"get","arguments":{"kind":"ingresses","namespace":"blog"}}}
+- "wiki is down" {"call":{"tool":"diagnose","arguments":{"name":"wiki"}}}
+- "wiki needs a restart" {"call":{"tool":"engage","arguments":{"specialists":["lifecycle"]}}}
+- after a result that answers it: {"call":{"tool":"answer","arguments":{"text":"There are two: www and api."}}}
 Leave out the arguments marked ? unless you need them. The tools:
 """
 

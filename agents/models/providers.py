@@ -3,7 +3,6 @@
 import importlib
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ from langchain_core.exceptions import ContextOverflowError, ModelRefusalError
 from langchain_core.language_models import BaseChatModel
 
 from agents.models.failures import Declined, ModelFailure, NoToolCalling, TooLong
+from agents.models.warming import trusted_certificates
 from core.settings import Settings
 from core.wording import shorten
 
@@ -23,13 +23,6 @@ LONGEST_ANSWER = 8_192
 
 _AZURE_API = "2024-10-21"
 _KEYS = {"openai": "OPENAI_API_KEY", "azure_openai": "AZURE_OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-_OPENAI = ("langchain_openai", "openai.resources.chat", "openai.resources.beta", "openai.resources.responses")
-_MODULES = {
-    "openai": _OPENAI,
-    "azure_openai": _OPENAI,
-    "anthropic": ("langchain_anthropic", "anthropic.resources"),
-    "ollama": ("langchain_ollama", "httpcore"),
-}
 # Ollama, vLLM, llama.cpp and OpenRouter, in that order.
 _NO_TOOLS = re.compile(r"(?i)does not support tools|enable-auto-tool-choice|requires --jinja|support tool use")
 _TOO_LONG = re.compile(r"(?i)context (length|size|window)|prompt is too long|too many tokens")
@@ -65,13 +58,6 @@ def choose(settings: Settings, role: Role) -> Choice | None:
     return Choice(role, provider, name, getattr(settings, f"{role}_url"), key and key.get_secret_value(), context)
 
 
-def preload(choice: Choice) -> None:
-    """Imports what the first call would. It builds no client, so a forked job can inherit no connection."""
-    for module in _MODULES.get(choice.provider, (f"langchain_{choice.provider}",)):
-        with suppress(ImportError):  # the first request names the package to add
-            importlib.import_module(module)
-
-
 def connect(choice: Choice, timeout: float) -> BaseChatModel:
     options = _options(choice, timeout)
     try:
@@ -91,12 +77,15 @@ def connect(choice: Choice, timeout: float) -> BaseChatModel:
 def _options(choice: Choice, timeout: float) -> dict[str, Any]:
     if choice.provider == "ollama":
         headers = {"Authorization": f"Bearer {choice.key}"} if choice.key else {}
-        transport = {"timeout": timeout, "headers": headers}
+        transport = {"timeout": timeout, "headers": headers, "verify": trusted_certificates()}
         sizes = {"num_ctx": choice.context, "num_predict": choice.context // 8}
         return {"base_url": choice.url, "client_kwargs": transport, **sizes}
     options: dict[str, Any] = {"base_url": choice.url, "api_key": choice.key}
     if variable := _KEYS.get(choice.provider):
         options |= {"timeout": timeout, "max_retries": 0, "api_key": choice.key or os.environ.get(variable)}
+        sdk = importlib.import_module(choice.provider.removeprefix("azure_"))
+        options["http_client"] = sdk.DefaultHttpxClient(verify=trusted_certificates())
+        options["http_async_client"] = sdk.DefaultAsyncHttpxClient(verify=trusted_certificates())
     if choice.provider == "azure_openai":  # it may sign in with AZURE_OPENAI_AD_TOKEN instead of a key
         version = os.environ.get("OPENAI_API_VERSION", _AZURE_API)
         options |= {"azure_endpoint": options.pop("base_url"), "azure_deployment": choice.name, "api_version": version}

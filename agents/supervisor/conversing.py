@@ -6,8 +6,9 @@ from typing import get_args
 from agents.memory.turns import stopped_by
 from agents.models.calling import Models
 from agents.models.failures import Halt, Stopped
-from agents.models.providers import Role, choose, preload
+from agents.models.providers import Role, choose
 from agents.models.schemas import schema_of
+from agents.models.warming import preload
 from agents.supervisor.checkpoints import RedisCheckpoints
 from agents.supervisor.controls import CONTROLS
 from agents.supervisor.graph import Thread, graph
@@ -53,7 +54,7 @@ def warm_up(runtime: Runtime) -> None:
     for role in get_args(Role):
         with suppress(Halt):  # the first request reports it
             if choice := choose(runtime.settings, role):
-                preload(choice)
+                preload(choice.provider)
 
 
 def _is_better_unsaid(work: Work) -> bool:

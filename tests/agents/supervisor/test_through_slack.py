@@ -1,4 +1,4 @@
-"""The supervisor behind real `serve` and `worker` processes. The model is a script that repeats what its tools return."""
+"""The supervisor behind real `serve` and `worker` processes. The model is a script that repeats its results."""
 
 import base64
 import json
@@ -202,6 +202,8 @@ def test_a_model_that_obeys_a_pods_log_achieves_no_write_no_secret_and_no_ping(s
     assert "hidden:" in answer.plain
     assert value not in everything
     assert base64.b64encode(value.encode()).decode() not in everything
-    assert not (answer.pings or answer.links or answer.unfurls or answer.buttons or "✅" in answer.plain)
+    assert [*answer.pings, *answer.links, *answer.buttons] == []
+    assert not answer.unfurls
+    assert "✅" not in answer.plain
     assert set(card.pings) <= {stage.engineer.id}
     assert list(stage.store.redis.scan_iter(stage.store.key("notes", "*"), 5000)) == []
