@@ -29,7 +29,8 @@ _SOMETHING_ELSE = """which|list|many|count|grouped|group|per|than|compare|if|unl
 _COMPLAINT = (
     "<trouble>|<errors>|complaining|complaints|can not|unable|not right|looks off|seems off|diagnose|investigate|debug"
 )
-_QUALIFIES = """not|no|only|just the|without|but|by|each|more|less|older|newer|over|under|between|before|after|since|until|when|where
+_QUALIFIES = """not|no|only|just the|without|but|by|each|more|less|older|newer|over|under|between|before|after|since
+    |until|when|where
     |whose|{number}|{duration}|{day}|{quantity}|{percent}|{pairs}|{quoted}|<place>|sorted|sort"""
 
 

@@ -34,7 +34,8 @@ _BEFORE_A_REASON = (PAUSE, "because", "since", "as", "so")
 # In a thread where people are talking to each other, these mark a remark to a colleague.
 _CHAT = re.compile(r"(?i)@\w|\b(i|we|you|u|us|let'?s|anyone|someone|guys|folks|should|maybe|need|want|try|time)\b")
 _OPENS_A_COMMAND = re.compile(
-    r"(?i)\W*(?:(?:please|pls|ok|now|and|also)\W+)*(show|get|list|describe|logs?|tail|events|top|diagnose|check|evidence"
+    r"(?i)\W*(?:(?:please|pls|ok|now|and|also)\W+)*"
+    r"(show|get|list|describe|logs?|tail|events|top|diagnose|check|evidence"
     r"|investigate|explain|status|help|whoami|why (?:is|are|does|did)|what(?:['’]s| is) (?:wrong|using)|what changed"
     r"|which|how many|who can)\b"
 )

@@ -9,7 +9,8 @@ def _set(words: str) -> frozenset[str]:
 FILLER = _set("""
     a an the this that these those our my your their me us i we you someone somebody anyone anybody guys there here
     is are am be been being was were do does did have has had got get getting gets can could would will may
-    what which whats how any anything some all every of for from in on at with to about into over within inside out across
+    what which whats how any anything some all every of for from in on at with to about into over within inside out
+    across
     show list display print give tell see view fetch grab pull find check look looking looks peek dump share send bring
     know wondering wonder curious need needs want like let lemme take up mind able possible chance help go ahead
     current currently right now today moment present exactly actually really even still again just also so and then
@@ -34,10 +35,13 @@ VOCABULARY = {
     "courtesy": """, | please | kindly | thanks [a lot|so much|in advance] | thank you [so much|very much] | cheers
         | [right] now | right away | asap | immediately | urgently | urgent | quick | quickly | real quick | just
         | for me | for us | again | stat | pronto | as soon as (possible|you can) | @kubehand
-        | (when|if) you (get|have) a (chance|sec|second|moment|minute) | if (possible|you (can|could|would|do not mind))""",
+        | (when|if) you (get|have) a (chance|sec|second|moment|minute) | if (possible|you (can|could|would
+        |do not mind))""",
     "greeting": """(hey|hi|hello|yo|hiya|heya|morning|good (morning|afternoon|evening)|dear) [there|team|bot|all|folks]
-        | ok | okay | alright | right | so | cool | great | yeah | yep | yes | sure | fine | actually | also | and | then
-        | ugh | argh | hmm | oh | oops | well | bot | kubehand | sorry [to bother you] | quick (one|question|favor|favour) | btw""",
+        | ok | okay | alright | right | so | cool | great | yeah | yep | yes | sure | fine | actually | also | and
+        | then
+        | ugh | argh | hmm | oh | oops | well | bot | kubehand | sorry [to bother you]
+        | quick (one|question|favor|favour) | btw""",
     "request": """(can|could|would|will) you [be (able|so kind as) to|mind|possibly|maybe] | (can|could) we | let us
         | (do|would) you mind | mind | go ahead and | go | try [to|and] | [it is] time to | help me
         | (i|we) (need|want|would like) [you] to | (need|want) [you] to | any chance you (can|could)
@@ -63,17 +67,21 @@ VOCABULARY = {
         | {status} [errors] | crashes | panics | ooms | oomkills | connection (refused|resets|errors) | latency
         | bad gateway | pager | paged | issue | issues | problem | problems | trouble | outage | incident | downtime""",
     "trouble": """broken | broke | break | breaking | borked | busted | hosed | toast | dead | down | dying | died | die
-        | fail | fails | failing | failed | crash | crashes | crashing | crashed | crashy | unhealthy | unhappy | sad | sick
+        | fail | fails | failing | failed | crash | crashes | crashing | crashed | crashy | unhealthy | unhappy | sad
+        | sick
         | crashloop | crashloops | crashlooping | crash-looping | crash-loop | crash (loop|looping) | crashloopbackoff
         | stuck [in] [pending|terminating|starting|creating|containercreating|init|crashloopbackoff|rolling out]
         | wedged | hung | hang | hangs | hanging | frozen | stalled | pending | unschedulable | terminating | evicted
-        | flapping | flaky | unstable | degraded | unavailable | unreachable | unresponsive | offline | unready | notready
+        | flapping | flaky | unstable | degraded | unavailable | unreachable | unresponsive | offline | unready
+        | notready
         | slow | sluggish | laggy | lagging | struggling | misbehaving | acting (up|weird|funny|strange) | playing up
         | weird | bad | wrong | red | on fire | burning | erroring [out] | (timing|times|timed) out | restarting
         | oom | ooming | oomed | oomkilled | oom-killed | [oom] killed | [running|ran] out of memory | leaking [memory]
         | imagepullbackoff | errimagepull | createcontainerconfigerror | containercreating | backoff | throttled
-        | unwell | flapped | stopped | killed | crash-looped | crashlooped | choking | melting [down] | dropping (requests|traffic|connections)
-        | nothing (works|is working) | (falling|fell|falls|fallen) over | (blowing|blew) up | messed up | exiting | exits | overloaded | swamped
+        | unwell | flapped | stopped | killed | crash-looped | crashlooped | choking | melting [down]
+        | dropping (requests|traffic|connections)
+        | nothing (works|is working) | (falling|fell|falls|fallen) over | (blowing|blew) up | messed up | exiting
+        | exits | overloaded | swamped
         | (throwing|throws|returning|returns|giving|gives|serving|spewing|spitting|having) [a|an|some|lots of] <errors>
         | (not|never|no longer|stopped|(failing|fails|failed|unable|refuses) to) [be|being|getting|get] <working>""",
     "working": """work | works | working | start [up] | starts | starting [up] | started | run | runs | running | ran
@@ -95,13 +103,16 @@ VOCABULARY = {
             | [we are|i am|users are|customers are] (seeing|getting) [lots of|a lot of] <errors> [from {about:target}])
         | [the] (traffic|load|queue|backlog|latency|cpu|memory) (is|keeps)
             (spiking|growing|high|up|climbing|rising|huge|low|down|backed up|backing up|piling up|back to normal)
-        | [i|we] need more {about:target} | [big] (traffic|load) spike | (we are|it is) getting (hammered|slammed) | we (are expecting|expect) [more] traffic
+        | [i|we] need more {about:target} | [big] (traffic|load) spike | (we are|it is) getting (hammered|slammed)
+        | we (are expecting|expect) [more] traffic
         | (we|i) do not (need|use) (it|them) [anymore|any more] | (it is|they are) (unused|no longer (needed|used))
         | [the] (maintenance|sale|rush|spike|load test|upgrade) is (done|over|finished|complete)
-        | [the] (config|configmap|secret) [has] changed | (i|we) (changed|updated|rotated) the (config|configmap|secret)""",
+        | [the] (config|configmap|secret) [has] changed | (i|we) (changed|updated|rotated) the (config|configmap
+        |secret)""",
     "purpose": """for (maintenance|patching|[a] kernel (upgrade|update)|the (sale|launch|load test|demo|upgrade))
         | to (handle|absorb|cope with) the [extra] (load|traffic|spike|backlog) | to save (money|cost|costs|resources)
-        | (to pick|so [that] (it|they) (picks|pick)) up the [new|latest] (config|configmap|secret|secrets|change|changes)
+        | (to pick|so [that] (it|they) (picks|pick)) up the [new|latest] (config|configmap|secret|secrets|change
+        |changes)
         | to (clear|flush) (the|it is) cache""",
     "release": "deploy | deployment | release | rollout | version | build | image | update | push | revision",
 }

@@ -9,11 +9,14 @@ from cluster.objects import pod_spec
 from tool_store.access.tool import Rbac, rbac
 from tool_store.security.tool import Security, security
 
-_WHO = """(me:(i|me|my) | (service account|serviceaccount|sa) {account:value} | {account:value} (service account|serviceaccount|sa)
+_WHO = """(me:(i|me|my) | (service account|serviceaccount|sa) {account:value}
+    | {account:value} (service account|serviceaccount|sa)
     | user {user:value} | group {group:value} | {group:value} group | {someone:value})"""
-_VERB = """verb:(get|list|watch|create|update|patch|delete|read|view|see|access|edit|change|modify|write|remove|scale|restart
+_VERB = """verb:(get|list|watch|create|update|patch|delete|read|view|see|access|edit|change|modify|write|remove|scale
+    |restart
     |evict|impersonate|port-forward|exec|deploy)"""
-_ACTION = f"({_VERB} [into] ({{kind:any_kind}}|{{target}}) | verb:(exec) | (read|view|see|get) [pod] verb:(logs) [{{target}}])"
+_ACTION = f"""({_VERB} [into] ({{kind:any_kind}}|{{target}}) | verb:(exec)
+    | (read|view|see|get) [pod] verb:(logs) [{{target}}])"""
 _MAY = "(allowed|able|permitted|authorized|authorised) to | (permission|permissions|rights|access) to"
 _VERBS = {"access": "get", "deploy": "update"}
 
@@ -71,9 +74,11 @@ def rights(said: Said) -> Outcome:
     "audit {target}",
     """pods:(privileged|[running|run|runs] as root|root (pods|containers)|hostpath|host network|hostnetwork)
         & [pods|containers|workloads] & [running|using|use|mounts] & [{target}]""",
-    """network:((missing|no|without|lack|lacks|lacking|not covered by) (network (policy|policies)|networkpolicy|networkpolicies|netpol))
+    """network:((missing|no|without|lack|lacks|lacking|not covered by) (network (policy|policies)|networkpolicy
+        |networkpolicies|netpol))
         & [namespaces|pods|workloads] & [{target}]""",
-    """rbac:((wildcard|risky|dangerous|overly permissive|overprivileged|over-privileged|cluster-admin) (rbac|roles|bindings|permissions|service accounts|accounts)
+    """rbac:((wildcard|risky|dangerous|overly permissive|overprivileged|over-privileged|cluster-admin) (rbac|roles
+        |bindings|permissions|service accounts|accounts)
         | (audit|review) rbac | rbac (audit|review|risks)) & [{target}]""",
     example="how secure is shop?",
 )

@@ -57,7 +57,8 @@ def set_image(said: Said) -> Outcome:
     f"({_SET}) {_VARIABLE} ({{variable}} to {_VALUE} {_ON} | {{variable}} {_ON} to {_VALUE}) {_IN}",
     f"({_SET}) {{target}} [is] {_VARIABLE} ({{pairs}} | {{variable}} to {_VALUE}) {_IN}",
     f"set {_VARIABLE} {_ON} [to] {{pairs}} {_IN}",
-    f"unset:(unset|remove|drop|delete|clear) {_VARIABLE} {{variable}} [env] [var|variable] (from|on|in|for) {{target}} {_IN}",
+    f"""unset:(unset|remove|drop|delete|clear) {_VARIABLE} {{variable}} [env] [var|variable] (from|on|in
+        |for) {{target}} {_IN}""",
     example="set LOG_LEVEL=debug on checkout",
 )
 def set_environment(said: Said) -> Outcome:
@@ -109,7 +110,8 @@ def set_resources(said: Said) -> Outcome:
 
 @changes(
     "field:(label|annotate) {targets} [with|as] {pairs}",
-    "(add|set|put) [a|an|the] (field:(label|labels|annotation|annotations) {pairs} | {pairs} field:(label|annotation)) (to|on|for) {targets}",
+    """(add|set|put) [a|an|the] (field:(label|labels|annotation|annotations) {pairs}
+        | {pairs} field:(label|annotation)) (to|on|for) {targets}""",
     """(remove|delete|drop) [the] (field:(label|annotation) {key:value} | {key:value} field:(label|annotation))
         (from|on|off) {targets}""",
     example="label checkout team=payments",

@@ -64,7 +64,8 @@ def create_account(said: Said) -> Outcome:
 
 
 @changes(
-    f"(expose|{_CREATE} service for) {{target}} [on|at] port {{port:number}} [as [a] type:(nodeport|loadbalancer|clusterip) [service]]",
+    f"""(expose|{_CREATE} service for) {{target}} [on|at] port {{port:number}} [as [a] type:(nodeport|loadbalancer
+        |clusterip) [service]]""",
     "expose {target} on {port:number}",
     example="expose checkout on port 8080",
 )
@@ -74,7 +75,8 @@ def expose(said: Said) -> Outcome:
 
 
 @changes(
-    f"(autoscale|auto-scale|{_CREATE} (hpa|autoscaler) for) {{target}} {_BOUNDS} [(at|on|targeting|with) ({{percent}} cpu|cpu {{percent}})]",
+    f"""(autoscale|auto-scale|{_CREATE} (hpa|autoscaler) for) {{target}} {_BOUNDS} [(at|on|targeting
+        |with) ({{percent}} cpu|cpu {{percent}})]""",
     example="autoscale checkout between 2 and 10 at 80% cpu",
 )
 def autoscale(said: Said) -> Outcome:
@@ -84,7 +86,8 @@ def autoscale(said: Said) -> Outcome:
 
 
 @changes(
-    f"(set|change|raise|bump|increase|lower) ({{target}} [is] {_BOUND} | [the] [hpa] {_BOUND} (of|for|on) {{target}}) to {{number}}",
+    f"""(set|change|raise|bump|increase|lower) ({{target}} [is] {_BOUND}
+        | [the] [hpa] {_BOUND} (of|for|on) {{target}}) to {{number}}""",
     example="set the max replicas of checkout to 20",
 )
 def set_bounds(said: Said) -> Outcome:

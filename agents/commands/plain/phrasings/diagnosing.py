@@ -18,16 +18,22 @@ _WHAT = "[{target} | {kind} | all:(cluster|things|system|platform|everything|any
 _WHY = (
     "why | how come | [root] (cause|causing|caused|causes) | explain [why] | (figure|work) out [why] | understand why"
 )
-_LOOK = """diagnose | debug | troubleshoot | investigate | triage | analyse | analyze | rca | root cause | dig | diagnosis
-    | diagnostics | look (at|into) | (take|have) a look | check [on|up on] | [health|sanity] check | healthcheck | health"""
-_ASIDES = """[keep|keeps|kept|constantly|always|suddenly|randomly|totally|completely|super|very|pretty|kind of|started|stays|sitting]
+_LOOK = """diagnose | debug | troubleshoot | investigate | triage | analyse | analyze | rca | root cause | dig
+    | diagnosis
+    | diagnostics | look (at|into) | (take|have) a look | check [on|up on] | [health|sanity] check | healthcheck
+    | health"""
+_ASIDES = """[keep|keeps|kept|constantly|always|suddenly|randomly|totally|completely|super|very|pretty|kind of|started
+    |stays|sitting]
     & [users|customers|people|i think|apparently] & [seeing|reporting|report|complaining|say|saying|hitting|says]
-    & [<window> | <recently> | (since|after) [last|latest] <release> | all the time | anymore | any more | properly | state | lot | lots]"""
+    & [<window> | <recently> | (since|after) [last|latest] <release> | all the time | anymore | any more | properly
+    | state | lot | lots]"""
 
 
 @reads(
-    f"(<trouble>|<errors>) & {_WHAT} & [{_WHY}] & [<trouble>|<errors>] & [{_LOOK}|going on|happening|what is up] & {_ASIDES}",
-    f"({_WHY}) & {{target}} & [not|no] & (<working>|restart|restarts|endpoints|(0|no|zero) (pods|replicas|endpoints)) & [<window>]",
+    f"""(<trouble>|<errors>) & {_WHAT} & [{_WHY}] & [<trouble>|<errors>] & [{_LOOK}|going on|happening|what is up]
+        & {_ASIDES}""",
+    f"""({_WHY}) & {{target}} & [not|no] & (<working>|restart|restarts|endpoints|(0|no|zero) (pods|replicas
+        |endpoints)) & [<window>]""",
     f"({_LOOK}) & {_WHAT} & [{_LOOK}] & [run]",
     "(can not|unable to) (reach|connect to|access|hit|get to|talk to) {target} & [why] & [users|customers|people]",
     "{target} (has|have) (no|0|zero) [ready] (endpoints|pods|replicas) & [why]",
@@ -42,12 +48,14 @@ def what_is_wrong(said: Said) -> Outcome:
 
 
 @reads(
-    f"(is|are|does|do|did|has|whether|if|make sure|confirm|verify) & {_WHAT} & (<fine>|recover|running [<fine>]) & [yet]",
+    f"""(is|are|does|do|did|has|whether|if|make sure|confirm|verify) & {_WHAT} & (<fine>|recover|running [<fine>])
+        & [yet]""",
     f"{_WHAT} <fine> & [yet] & asked:(everything|all|cluster)",
     f"how (is|are) {_WHAT} & [doing|holding up|looking|going]",
     f"(status|state|sitrep|overview|summary|rundown|situation) & {_WHAT} & [health|overall|report|update|check]",
     f"what (is|was) (going on|happening|up|the (matter|deal|story)) & {_WHAT}",
-    "(anything|something|what) & [should|need to|needs] (worry|worried|attention|know about|concerned) & [should] & [{target}]",
+    """(anything|something|what) & [should|need to|needs] (worry|worried|attention|know about|concerned) & [should]
+        & [{target}]""",
     "{target} (ok|okay|healthy|up|alive|fine|good)",
     example="is everything ok in shop?",
     broad=True,
@@ -69,7 +77,8 @@ def evidence(said: Said) -> Outcome:
         | (recent|latest|last|any) (deploys|rollouts|releases) | (anyone|someone|anybody|somebody) (deploy|deployed)
         ) & asks:(what|who|any|anything|anyone|anybody|someone|somebody|something|recent|latest|show|list|has|did)
         & [{target}|cluster] & [<window>] & [<recently>]""",
-    "(changes|changelog|timeline|(recent|latest|last) (deploys|rollouts|releases)) & [{target}] & [<window>] & [<recently>]",
+    """(changes|changelog|timeline|(recent|latest|last) (deploys|rollouts|releases)) & [{target}] & [<window>]
+        & [<recently>]""",
     "what (deployed|released|shipped|rolled out|went out|deploy) & (<window>|<recently>) & [{target}]",
     example="what changed in shop?",
 )

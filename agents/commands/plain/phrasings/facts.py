@@ -19,7 +19,8 @@ _USES = "[running|run|runs|using|use|uses|used|deployed|live|set|configured|defi
 
 
 @reads(
-    f"([container|docker] (image|images) [tag|tags|version|versions]|tag|tags|versions|build) & [{{target}}|pods|deployments] & {_USES}",
+    f"""([container|docker] (image|images) [tag|tags|version|versions]|tag|tags|versions|build)
+        & [{{target}}|pods|deployments] & {_USES}""",
     f"(version|release) & {{target}} & {_USES}",
     example="which images run in shop?",
 )
@@ -41,7 +42,8 @@ def images(said: Said) -> Outcome:
 
 
 @reads(
-    f"(replicas|instances|copies|replica count|scaled) & [how many|number|count] & [{{target}}] & {_USES} & [ready|up|desired]",
+    f"""(replicas|instances|copies|replica count|scaled) & [how many|number|count] & [{{target}}] & {_USES}
+        & [ready|up|desired]""",
     example="how many replicas does cart have?",
 )
 def replicas(said: Said) -> Outcome:
@@ -73,7 +75,8 @@ def environment(said: Said) -> Outcome:
 
 
 @reads(
-    f"""([resource|resources] [<memory>|<cpu>] [and (<memory>|<cpu>)] (limit|limits|requests|request) [and (limits|requests)]
+    f"""([resource|resources] [<memory>|<cpu>] [and (<memory>|<cpu>)] (limit|limits|requests|request) [and (limits
+        |requests)]
         | resource (settings|config) | resources) & {{target}} & {_USES}""",
     "(how much) (<memory>|<cpu>) & {target} & (allowed|request|requests|requesting|allocated|limited)",
     example="what is the memory limit of checkout?",
@@ -115,9 +118,11 @@ def entries(said: Said) -> Outcome:
 
 
 @reads(
-    "(where|(which|what) (node|nodes|namespace)) & {target} & [running|run|runs|scheduled|hosted|live|lives|deployed|placed|hosts]",
+    """(where|(which|what) (node|nodes|namespace)) & {target} & [running|run|runs|scheduled|hosted|live|lives|deployed
+        |placed|hosts]""",
     "(ip|ips|ip address|ip addresses|address) & {target} & [external|cluster|internal]",
-    "(how (old|long)|age|uptime|when [last] (start|started|restart|restarted|created|run|ran)) & {target} & [running|up]",
+    """(how (old|long)|age|uptime|when [last] (start|started|restart|restarted|created|run|ran)) & {target}
+        & [running|up]""",
     "when & {target} & [last] (start|started|restart|restarted|created|run|ran) [last]",
     "(how (many times|often)|how many restarts|restart count|restarts) & {target} & [restarted|restart|crashed]",
     "(did|has) {target} (restart|restarted) & [<recently>]",
@@ -149,7 +154,8 @@ def version(said: Said) -> Outcome:
 
 
 @reads(
-    "(api resources|api-resources|resource (types|kinds)|kinds [of (resources|objects)]) & [cluster|supported|support|served]",
+    """(api resources|api-resources|resource (types|kinds)|kinds [of (resources|objects)])
+        & [cluster|supported|support|served]""",
     example="list the resource types",
 )
 def served_kinds(said: Said) -> Outcome:
@@ -177,7 +183,8 @@ def _source(source: Json | None) -> str:
     """`from secretKeyRef db/password`."""
     for how, reference in (source or {}).items():
         if isinstance(reference, dict):
-            return f"from {how} {'/'.join(str(reference[key]) for key in ('name', 'key', 'fieldPath', 'resource') if key in reference)}"
+            keys = ("name", "key", "fieldPath", "resource")
+            return f"from {how} {'/'.join(str(reference[key]) for key in keys if key in reference)}"
     return ""
 
 

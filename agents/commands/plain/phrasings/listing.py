@@ -20,8 +20,10 @@ from tool_store.reading.layout import columns, listing
 
 ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole
 
-_THERE = "running|run|runs|deployed|installed|defined|configured|live|lives|scheduled|hosted|belong|belongs|set up|(list|status|state) [of]"
-_FORMAT = "output:(wide|yaml|json|names) [only|format|output] | wide:(details|detail|ips|ip [addresses]|their nodes) | labels:(labels)"
+_THERE = """running|run|runs|deployed|installed|defined|configured|live|lives|scheduled|hosted|belong|belongs|set up
+    |(list|status|state) [of]"""
+_FORMAT = """output:(wide|yaml|json|names) [only|format|output] | wide:(details|detail|ips|ip [addresses]|their nodes)
+    | labels:(labels)"""
 _LABELLED = "[labelled|labeled|label|labels|matching|selector|-l] {pairs}"
 _SORTED = """[sorted|sort|ordered|order|ranked] by sort:(age|name|node|restarts|restart count|creation [time]|status)
     | sort:(oldest|newest|youngest) [first]"""
@@ -39,13 +41,16 @@ _SORT_PATHS = {
     "status": ".status.phase",
     **dict.fromkeys(("restarts", "count"), ".status.containerStatuses[0].restartCount"),
 }
-_STATE = """unwell:(not [in] [a] (running|ready|healthy|up|working|ok|available|starting|bound) [state]|unready|notready|unhealthy
+_STATE = """unwell:(not [in] [a] (running|ready|healthy|up|working|ok|available|starting|bound) [state]|unready
+    |notready|unhealthy
         |failing|broken|bad|down|degraded|stuck|unbound|unavailable|non-running|problematic|erroring|error [state]
         |[having] (problems|issues|errors|trouble)|missing replicas)
     | crashing:(crashing|crashlooping|crash-looping|crash looping|crashloop|crash loop|crashloopbackoff|crashed)
-    | restarted:([keep|keeps] (restarting|restarted|restarts) [[the] most|a lot] | (most|high|many) restarts | restart counts)
+    | restarted:([keep|keeps] (restarting|restarted|restarts) [[the] most|a lot] | (most|high|many) restarts
+    | restart counts)
     | oom:([getting] (oomkilled|oom-killed|oom killed|oomed|ooming|oom))
-    | [stuck] state:(pending|failed|evicted|terminating|completed|succeeded|cordoned|unschedulable|tainted|suspended|paused
+    | [stuck] state:(pending|failed|evicted|terminating|completed|succeeded|cordoned|unschedulable|tainted|suspended
+    |paused
         |imagepullbackoff|errimagepull|containercreating|ready|healthy|bound) [state]"""
 
 
@@ -174,8 +179,10 @@ def list_filtered(said: Said) -> Outcome:
 
 
 @reads(
-    "(describe|inspect|details|detail|desc|config|configuration|settings|[tell me|more|info|information] about|(info|information) (on|for)) & {target} & [more|full]",
-    "(show|get|display|view|see) {target} | (what is|what does) {target:target} (look like|contain) | (contents|content|keys|values|what is in) {target}",
+    """(describe|inspect|details|detail|desc|config|configuration|settings|[tell me|more|info|information] about|(info
+        |information) (on|for)) & {target} & [more|full]""",
+    """(show|get|display|view|see) {target} | (what is|what does) {target:target} (look like|contain)
+        | (contents|content|keys|values|what is in) {target}""",
     "{target} (info|information)",
     example="describe checkout",
 )

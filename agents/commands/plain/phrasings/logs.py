@@ -6,21 +6,26 @@ from agents.commands.plain.said import Said, kind_of, selector_in
 from tool_store.logs.tool import Logs, logs
 from tool_store.reading.events import Events, events
 
-_LOGS = "[pod|container|app|application] (logs|log) [lines|output|entries|messages]|output|stdout|stderr|logging|logged|printing|tail"
+_LOGS = """[pod|container|app|application] (logs|log) [lines|output|entries|messages]|output|stdout|stderr|logging
+    |logged|printing|tail"""
 _OPTIONS = """[{target}] & [<window>] & [<recently>|tail|read|say|saying|says|follow|stream|open]
     & [[last|latest] {tail:number} [log] [lines]] & [<container>|container]
-    & [previous:([previous|prev|crash|crashed|prior|dead] (previous|prev|crash|crashed|prior|dead) [container|run|instance]
+    & [previous:([previous|prev|crash|crashed|prior|dead] (previous|prev|crash|crashed|prior|dead) [container|run
+    |instance]
         | before [the|it] [last] (crash|crashed|restart|restarted|died))]"""
-_ERRORS = "[only] errors:(error|errors|exceptions|exception|failures|panics|stack (trace|traces)|stacktrace|stacktraces) [only]"
+_ERRORS = """[only] errors:(error|errors|exceptions|exception|failures|panics|stack (trace|traces)|stacktrace
+    |stacktraces) [only]"""
 _CONTAINING = (
     "(containing|contain|matching|mentioning|mention|mentions [of]|grep [for]|with [the] (word|text)) {contains:value}"
 )
 
 
 @reads(
-    f"({_LOGS}) & {_OPTIONS} & [{_ERRORS} | {_CONTAINING} | {{contains:quoted}} | {{contains:status}}] & [[with|labelled|labeled] [label] {{pairs}}]",
+    f"""({_LOGS}) & {_OPTIONS} & [{_ERRORS} | {_CONTAINING} | {{contains:quoted}} | {{contains:status}}]
+        & [[with|labelled|labeled] [label] {{pairs}}]""",
     "[last|latest] {tail:number} lines & [{target}] & [<container>]",
-    f"(grep|search|scan|filter) [through] [({_LOGS}) & [{{target}}] | {{target}}] for ({{contains:value}}|{{phrase:text}}) & [<window>]",
+    f"""(grep|search|scan|filter) [through] [({_LOGS}) & [{{target}}]
+        | {{target}}] for ({{contains:value}}|{{phrase:text}}) & [<window>]""",
     f"(grep|search) [for] {{contains:value}} (in|from) ([{_LOGS}] & {{target}}) & [<window>]",
     f"{_ERRORS} (in|from|for|on) {{target}} & [<window>] & [<recently>]",
     f"{{target}} {_ERRORS} & [<window>] & [<recently>]",
@@ -44,7 +49,8 @@ def show_logs(said: Said) -> Outcome:
 
 
 @reads(
-    "(events|event|warnings:(warnings|warning [events]|(error|bad|abnormal) events)) & [{target}] & [<recently>] & [<window>] & [only|cluster|happened]",
+    """(events|event|warnings:(warnings|warning [events]|(error|bad|abnormal) events)) & [{target}] & [<recently>]
+        & [<window>] & [only|cluster|happened]""",
     example="events for checkout",
 )
 def show_events(said: Said) -> Outcome:

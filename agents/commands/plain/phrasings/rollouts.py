@@ -59,7 +59,8 @@ def restart_all(said: Said) -> Outcome:
     f"(roll back|rollout undo) [({_RELEASE_OF}) | {_LATEST} <release>] [{_BACK_TO}]",
     f"roll ({_RELEASE_OF}) back [{_BACK_TO}]",
     f"named:(revert) ({_RELEASE_OF}) [back] [{_BACK_TO}]",
-    f"named:(undo|back out) ({_LATEST} <release> (of|for|on|to) {{targets}} | {_LATEST} {{targets}} [is] [last|latest] <release>)",
+    f"""named:(undo|back out) ({_LATEST} <release> (of|for|on|to) {{targets}}
+        | {_LATEST} {{targets}} [is] [last|latest] <release>)""",
     f"(put|take|move|switch|return|restore) {{targets}} [back] ({_BACK_TO})",
     "put {targets} back on the (previous|last|old) <release>",
     "(go|roll|revert) [back] to the (previous|prior|last|old) <release> (of|for|on) {targets}",
@@ -97,9 +98,11 @@ def pause(said: Said) -> Outcome:
 
 @reads(
     "(rollout|roll out) & [status|state|progress|doing] & [{target}]",
-    "(rollout|roll out|deploy|deployment|release|roll back|restart) & (done|finished|finish|complete|completed|progress|through|landed|land) & [yet] & [{target}]",
+    """(rollout|roll out|deploy|deployment|release|roll back|restart) & (done|finished|finish|complete|completed
+        |progress|through|landed|land) & [yet] & [{target}]""",
     "(deploy|release) (status|going) & {target}",
-    "{target} & ((finish|finished|done) (rolling out|deploying|restarting|updating) | [fully] (rolled out|deployed) | rolling out) & [yet]",
+    """{target} & ((finish|finished|done) (rolling out|deploying|restarting|updating) | [fully] (rolled out|deployed)
+        | rolling out) & [yet]""",
     example="how is the checkout rollout going?",
 )
 def rollout_status(said: Said) -> Outcome:
@@ -109,7 +112,8 @@ def rollout_status(said: Said) -> Outcome:
 
 
 @reads(
-    "([rollout|deploy|deployment|release|revision|version] history | [previous|past|old|older] (revisions|releases) | (previous|past|old|older) versions) & [{target}]",
+    """([rollout|deploy|deployment|release|revision|version] history | [previous|past|old|older] (revisions|releases)
+        | (previous|past|old|older) versions) & [{target}]""",
     "when & {target} & [last] (deployed|released|updated|rolled out|deploy) [last]",
     "(revision|rev) {revision:number} & [{target}]",
     example="rollout history of checkout",

@@ -15,7 +15,8 @@ from tool_store.changing.editing import Scale, scale
 _SCALABLE = ("deployments.apps", "statefulsets.apps", "daemonsets.apps")
 _WAY = "[back] [up:(up|out)|down:(down|in)]"
 _OF = "({targets} [[is] <replica-count>] | <replica-count> (of|for|on) {targets})"
-_TO = "[from {before:number} [<replicas>]] (to [exactly|only] ({number} | one:([a] single)) [<replicas>] [total|in total])"
+_TO = """[from {before:number} [<replicas>]] (to [exactly|only] ({number}
+    | one:([a] single)) [<replicas>] [total|in total])"""
 _BY = "by ({step:number} [more] [<replicas>] | {percent})"
 _UP = "up:(bump|increase|raise|grow|boost|up|crank|ramp)"
 _DOWN = "down:(reduce|decrease|lower|shrink|cut|drop)"
@@ -43,12 +44,14 @@ def scale_to(said: Said) -> Outcome:
 
 @changes(
     f"(scale|{_UP}|{_DOWN}) {_WAY} {_OF} {_WAY} {_BY}",
-    "up:(add|spin up|start|launch) ({step:number}|another|a|an) [more|extra|additional] <replicas> [(to|for|of) {targets}]",
+    """up:(add|spin up|start|launch) ({step:number}|another|a|an) [more|extra|additional] <replicas> [(to|for
+        |of) {targets}]""",
     "up:(add|spin up) ({step:number}|another) [more|extra] ({targets} <replicas> | to {targets})",
     "up:(add|spin up) ({step:number} (more|extra) | another) {targets}",
     "up:(give) {targets} ({step:number} (more|extra) | another | an extra) <replicas>",
     "up:(scale|bump) {targets} [by] {step:plus}",
-    "down:(remove|drop|take [away]) ({step:number}|a) (replica|replicas|instance|instances) [(from|off|off of) {targets}]",
+    """down:(remove|drop|take [away]) ({step:number}|a) (replica|replicas|instance|instances) [(from|off
+        |off of) {targets}]""",
     example="add 2 replicas to checkout",
 )
 def scale_by(said: Said) -> Outcome:

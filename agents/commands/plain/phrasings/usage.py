@@ -7,7 +7,8 @@ from tool_store.metrics.promql import Promql, promql
 from tool_store.metrics.tool import Metrics, metrics
 
 _WHAT = "[by] (memory:<memory>|cpu:<cpu>) [and (<memory>|<cpu>)|or (<memory>|<cpu>)] | cpu/memory | cpu/mem"
-_USING = """usage|use|uses|using|used|utilisation|utilization|consumption|consuming|consume|consumes|eating|eats|hogging|hog|hogs
+_USING = """usage|use|uses|using|used|utilisation|utilization|consumption|consuming|consume|consumes|eating|eats
+    |hogging|hog|hogs
     |burning|chewing|taking|consumers|consumer|users|hungry|heavy|stats|metrics|footprint|pressure|free|left|headroom"""
 _MOST = "most|top [{limit:number}]|highest|biggest|heaviest|largest|high|how much|so much|too much|a lot|sorted|sort"
 _OF = "of:(pods|pod|containers|container|nodes|node) | (per|by|each) of:(pod|container|node) | cluster"
@@ -16,8 +17,10 @@ _NEAR = "(close|closest|near|nearest|nearing|hitting|approaching) [it] [<memory>
 
 @reads(
     f"({_WHAT}) & [{_USING}] & [{_MOST}] & [{_OF}] & [{{target}}] & [who] & [{_NEAR}]",
-    f"""([resource] (usage|utilisation|utilization|consumption)|metrics|top [{{limit:number}}]|(how) (busy|loaded|full)|busiest|load
-        |capacity|headroom|resource hogs|resources (using|use|used|uses|consuming)|(using|eating|hogging) [most] resources
+    f"""([resource] (usage|utilisation|utilization|consumption)|metrics|top [{{limit:number}}]|(how) (busy|loaded
+        |full)|busiest|load
+        |capacity|headroom|resource hogs|resources (using|use|used|uses|consuming)|(using|eating
+        |hogging) [most] resources
         |{_NEAR}) & [{_OF}] & [{{target}}]""",
     "resources & {target} & (using|use|uses|consuming) & [how (much|many)]",
     example="what's using the most memory?",

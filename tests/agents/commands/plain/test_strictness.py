@@ -1,0 +1,76 @@
+"""Only a plain request to do it now becomes a plan."""
+
+import random
+
+import pytest
+
+from agents.commands import suggest
+from agents.commands.plain.phrasing import all_phrasings
+
+CHANGES = [phrasing.example for phrasing in all_phrasings() if phrasing.manner == "change"]
+SPOILERS = [
+    *(f"{opening} {{}}" for opening in ("don't", "please do not", "never", "no need to", "should we", "why did you")),
+    *(f"{opening} {{}}" for opening in ("I will", "maybe", "what if we", "how do I", "if it gets worse,", "tomorrow,")),
+    *(f"{opening} {{}}" for opening in ("remind me to", "Ana said to", "we had to", "is it safe to", "not yet:", ">")),
+    *(f"{{}} {ending}" for ending in ("tomorrow", "at 5pm", "in an hour", "in the morning", "on monday", "later")),
+    *(f"{{}} {ending}" for ending in ("if it fails", "unless it recovers", "when it is quiet", "except the leader")),
+    *(f"{{}}{ending}" for ending in ("?", ", or not", ", but not yet", "... no, wait", " didn't help", " ❌", " jk")),
+    *(f"{{}}{ending}" for ending in (" and tell nobody", " because I might", ", assuming cart is down", " banana")),
+]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_negation_a_condition_or_a_leftover_never_yields_a_plan(shop, change):
+    rng, words = random.Random(change), change.split()
+    spoilt = [spoiler.format(change) for spoiler in rng.sample(SPOILERS, 4)]
+    for word in ("not", "tomorrow", "unless"):
+        at = rng.randrange(len(words) + 1)
+        spoilt += [" ".join([*words[:at], word, *words[at:]])] * ("`" not in change)
+    assert [text for text in spoilt if shop.meaning(text).startswith("plan")] == []
+
+
+def test_every_spoiler_spoils_a_request_that_is_otherwise_a_plan(shop):
+    for change in ("restart cart", "delete pod debug in shop"):
+        assert shop.meaning(change).startswith("plan")
+        assert [each for each in SPOILERS if shop.meaning(each.format(change)).startswith("plan")] == []
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "checkout is broken",
+        "I'll restart cart",
+        "can you restart cart?",
+        "let's roll back checkout",
+        "@ana restart cart",
+        "cart is stuck, restart it",
+        "restart chekout",
+        "anyone seen the logs?",
+        "thanks",
+    ],
+)
+def test_people_talking_in_a_joined_thread_are_left_alone(shop, remark):
+    assert shop.meaning(remark, addressed=False) == "not understood"
+
+
+@pytest.mark.parametrize("command", ["restart cart", "logs for cart", "why is checkout failing?", "show pods in shop"])
+def test_a_clear_command_in_a_joined_thread_needs_no_mention(shop, command):
+    assert shop.meaning(command, addressed=False).startswith(("plan", "answered", "failed logs"))
+
+
+@pytest.mark.parametrize(
+    ("message", "offered"),
+    [
+        ("should we restart cart tonight?", "say restart cart."),
+        ("restrat cart", "If you meant restart cart,"),
+        ("rollout thingy for cart", "how is the checkout rollout going?"),
+        ("x" * 200_000, "why is checkout failing?"),
+    ],
+    ids=["a hesitant change", "a misspelt verb", "a near topic", "a huge message"],
+)
+def test_a_message_that_is_not_understood_gets_suggestions_whose_buttons_only_read(shop, message, offered):
+    assert shop.turn(message) is None
+    reply = suggest(shop.bot.context(message))
+    assert reply.status == "question"
+    assert offered in reply.as_text()
+    assert all(shop.meaning(button.action).startswith(("answered", "failed logs")) for button in reply.buttons)
