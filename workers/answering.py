@@ -8,6 +8,7 @@ from redis import RedisError
 
 from agents.memory import inbox
 from agents.memory.incidents import with_history
+from agents.memory.turns import ANSWER
 from agents.thread import context_for, note_turn
 from agents.turn import Turn
 from approvals.ledger import open_plan
