@@ -147,7 +147,8 @@ def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> Turn:
     if not fresh.steps:
         return Turn(say("The cluster is already like that, so there is nothing to change."))
     own = request.sender.key == plan.requester.key  # the card quotes the reason as the new requester's words
-    return Turn(plan=fresh.model_copy(update={"reason": plan.reason if own else ""}))
+    kept = {"reason": plan.reason, "model_round": plan.model_round} if own else {"reason": ""}
+    return Turn(plan=fresh.model_copy(update=kept))
 
 
 def _undo(runtime: Runtime, request: Request, record: PlanRecord) -> Turn:
