@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from agents.generator.offering import saved_tools, writing_tools
 from tool_store.context import Context
 from tool_store.tool import Tool
 
@@ -26,7 +27,7 @@ class Specialist:
 
 
 # Its tools are always on offer, so that an ordinary question needs no hand-over.
-SUPERVISOR = Specialist("supervisor", "", "", ("diagnose", "get", "describe", "events", "logs"))
+SUPERVISOR = Specialist("supervisor", "", "", ("diagnose", "get", "describe", "events", "logs"), saved_tools)
 
 SPECIALISTS = (
     Specialist(
@@ -97,5 +98,15 @@ SPECIALISTS = (
         "pod, claim, StorageClass, volume. Before a drain, check that the pods fit elsewhere. Find custom kinds with "
         "`cluster_info`, read their fields with `explain`, and patch them with type merge.",
         ("node", "certificate", "cluster_info", "explain", "patch", "apply"),
+    ),
+    Specialist(
+        "generator",
+        "count, total, group, compare or join many objects, or change many by a rule, when no saved_ tool does",
+        "Have code do it, rather than work it out from listings, unless one `get` or other tool plainly answers. The "
+        "code's writers see neither the cluster nor this thread, so put the whole task in `task`, with the label keys "
+        "or custom kinds that it depends on; look those up first if you would be guessing. Then give the rows as they "
+        "are, in a code block, and say what was counted.",
+        (),
+        writing_tools,
     ),
 )
