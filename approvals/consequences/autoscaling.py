@@ -32,7 +32,8 @@ def overridden_scale(scene: Scene, edits: list[Edit]) -> Iterator[Said]:
 
 
 def _new_bounds(scene: Scene, autoscaler: Json, low: int, high: int) -> Offer:
-    label, owner = f"Set the autoscaler to {low}–{high} instead", controller_of(autoscaler)
+    bounds = f"{low}–{high}" if low < high else low
+    label, owner = f"Set the autoscaler to {bounds} instead", controller_of(autoscaler)
     if owner and owner["kind"] == "ScaledObject":  # KEDA rewrites the HPA from it
         scaled = {**owner, "metadata": {"name": owner["name"], "namespace": namespace_of(autoscaler)}}
         return scene.offer_patch(label, scaled, {"spec": {"minReplicaCount": low, "maxReplicaCount": high}})

@@ -8,7 +8,6 @@ from cluster.objects import config_references, containers, dig, name_of, pod_spe
 from cluster.relations import Use
 from cluster.revisions import HISTORY_KINDS
 from core.values import Json
-from core.wording import series
 
 _CONFIGURATION = ("ConfigMap", "Secret")
 _USED = (*_CONFIGURATION, "PersistentVolumeClaim", "ServiceAccount", "PriorityClass", "RuntimeClass")
@@ -81,7 +80,7 @@ def needs_restart(scene: Scene, edits: list[Edit]) -> Iterator[Said]:
             "a program that does not reload them needs a restart.",
         ]
         restartable = [each for each in (*frozen, *refreshed) if each["kind"] in HISTORY_KINDS]
-        label = f"Restart {series([name_of(each) for each in restartable], most=2)}" if restartable else ""
+        label = f"Restart {name_of(restartable[0]) if len(restartable) == 1 else f'{len(restartable)} workloads'}"
         words = "rollout", "restart", *map(kubectl_name, restartable)
         offer = scene.offer(label, edit.namespace, *words, afterwards=True) if restartable else None
         yield from ((sentence, offer) for sentence in sentences if isinstance(sentence, str))

@@ -7,19 +7,23 @@ Adaptive Card schema, without Teams' own extensions, so a name on a card is in b
 import re
 from collections.abc import Callable
 
-from bot.chat.text import clip, showable
+from bot.chat.text import showable
 from bot.teams.text import NOTHING, joined_pieces, prose
 from core.reply import Bullets, Button, Line, Listing, Part, Reply
 from core.request import Decision
 from core.values import Json
 
 VERB, ACTION, REASON = "press", "action", "reason"
-MOST_LABEL = 75
 MOST_IN_A_ROW = 3
-ROW_WIDTH = 36  # characters of labels that fit side by side on a phone, counting each button's padding as six
+
+# In characters, on a phone.
+MOST_LABEL = 36
+ROW_WIDTH, BUTTON_PADDING = 43, 5
+LISTING_WIDTH = 38
 
 _STYLES = {"primary": "positive", "danger": "destructive"}
 _INTERPRETED = re.compile(r"(?i)\{(?=\{\s*(?:date|time))|<(?=/?at\b)")  # even in a TextRun
+_UNBREAKABLE = re.compile(r"[^ \n]{32}(?=[^ \n])")  # a card cuts off what it cannot wrap, such as an image's digest
 _COLLAPSING = re.compile(r"(?m)^ +| {2,}")
 
 ValueOf = Callable[[Decision | str], str]
@@ -68,12 +72,15 @@ def _runs(line: Line, **look: object) -> list[Json]:
 
 
 def _run(text: str, **look: object) -> Json:
-    return {"type": "TextRun", "text": _INTERPRETED.sub("\\g<0>\u2060", text), **look}
+    literal = _INTERPRETED.sub("\\g<0>\u2060", text)
+    return {"type": "TextRun", "text": _UNBREAKABLE.sub("\\g<0>\u200b", literal), **look}
 
 
 def _fixed(text: str) -> str:
     """A card collapses runs of spaces, which would lose a diff's indentation and a table's columns."""
-    return _COLLAPSING.sub(lambda spaces: "\xa0" * len(spaces[0]), showable(text).replace("\t", "    "))
+    return _COLLAPSING.sub(
+        lambda spaces: "\xa0" + "\xa0" * (len(spaces[0]) - 2) + spaces[0][1:2], showable(text).replace("\t", "    ")
+    )
 
 
 def _rows(actions: list[Json]) -> list[Json]:
@@ -83,7 +90,7 @@ def _rows(actions: list[Json]) -> list[Json]:
         if (
             rows
             and len(rows[-1]) < MOST_IN_A_ROW
-            and sum(len(e["title"]) + 6 for e in (*rows[-1], action)) <= ROW_WIDTH
+            and sum(len(e["title"]) + BUTTON_PADDING for e in (*rows[-1], action)) <= ROW_WIDTH
         ):
             rows[-1].append(action)
         else:
@@ -92,7 +99,9 @@ def _rows(actions: list[Json]) -> list[Json]:
 
 
 def _action(index: int, button: Button, value: str) -> Json:
-    label = clip(" ".join(prose(button.label).split()), MOST_LABEL) or "…"
+    label = " ".join(prose(button.label).split()) or "…"
+    if len(label) > MOST_LABEL:  # choices often differ only at the end
+        label = f"{label[: MOST_LABEL // 2]}…{label[1 - MOST_LABEL // 2 :]}"
     if not (isinstance(button.action, Decision) and button.action.verb == "reject"):
         return _execute(label, value, _STYLES.get(button.style, "default"), "none")
     field = {"type": "Input.Text", "id": f"{REASON}{index}", "placeholder": "Reason (optional)", "maxLength": 500}

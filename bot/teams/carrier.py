@@ -75,8 +75,6 @@ class TeamsCarrier:
             parcel, conversation, _FIRST, rendered.until_paged if missing and rendered.until_paged else rendered.first
         )
         origin = parcel.message.conversation
-        if parcel.message.private_to and not origin.direct:
-            self._tenant.note_origin(conversation, parcel.notes[_FIRST], origin)
         below = conversation
         if conversation.endswith(_HAVE_THREADS):  # a post to the channel itself, whose id is also its thread's
             parcel.note("thread", parcel.notes[_FIRST])
@@ -95,6 +93,9 @@ class TeamsCarrier:
             return
         if not (name in parcel.notes and self._update(conversation, parcel.notes[name], activity)):
             parcel.note(name, self._teams.send(conversation, activity))
+        message = parcel.message
+        if message.private_to and not message.conversation.direct and "attachments" in activity:
+            self._tenant.note_origin(conversation, parcel.notes[name], message.conversation)
         parcel.note(f"{name}-shows", _fingerprint(activity))
 
     def _update(self, conversation: str, id: str, activity: Json) -> bool:

@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat.shortening import shorter
 from bot.chat.text import clip, showable, width
-from bot.teams.cards import ValueOf, card_activity
+from bot.teams.cards import LISTING_WIDTH, ValueOf, card_activity
 from bot.teams.text import NOTHING, prose, text_activity
 from core.delivery import WITHHELD
-from core.reply import Listing, Reply, paragraph
+from core.reply import Listing, Part, Reply, paragraph
 from core.request import Decision
 from core.values import Json
 from core.wording import count
@@ -36,16 +36,21 @@ class Rendered:
 
 def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Rendered:
     text, as_card = reply.as_text(), bool(reply.buttons or reply.plans)
+    decides = any(isinstance(button.action, Decision) for button in reply.buttons)
     notification = " ".join(prose((reply.notification or text)[:2000]).split()).replace("<", "‹")
     summary = {"summary": clip(notification, MOST_NOTIFICATION) or NOTHING}
 
     def activity(form: Reply) -> Json:
         return (card_activity(form, value_of) if as_card else text_activity(form)) | summary
 
+    if reply.buttons and not (decides or reply.plans) and any(map(_is_wide, reply.parts)):
+        # A card wraps a table into nonsense, and a text message scrolls it sideways.
+        answer = render(reply.model_copy(update={"buttons": ()}), value_of, most_pages)
+        if _fits(buttons := card_activity(Reply(buttons=reply.buttons), value_of)):
+            return replace(answer, pages=(*answer.pages, buttons))
     short = len(text) <= MOST_SIZE and not (as_card and text.count("\n") >= MOST_CARD_LINES)
     if short and _fits(complete := activity(reply)):
         return Rendered(complete)
-    decides = any(isinstance(button.action, Decision) for button in reply.buttons)
     pages, whole = _pages(reply, MOST_SIZE, MOST_PAGES_TO_APPROVE if decides else most_pages)
     if decides and not whole:
         reply = reply.model_copy(update={"buttons": (), "parts": (paragraph(WITHHELD), *reply.parts)})
@@ -58,6 +63,10 @@ def render_plain(reply: Reply, most_pages: int = MOST_PAGES) -> Rendered:
     """For when Teams has refused the usual form."""
     pages, whole = _pages(reply, PLAIN_SIZE, most_pages)
     return Rendered(pages[0], pages[1:], whole)
+
+
+def _is_wide(part: Part) -> bool:
+    return isinstance(part, Listing) and any(len(line) > LISTING_WIDTH for line in part.text.split("\n"))
 
 
 def _fits(activity: Json) -> bool:

@@ -14,7 +14,7 @@ from core.values import Json
 
 NOTHING = "Nothing to show."
 
-_WWW = re.compile(r"(?i)\b(www)\.")
+_WWW = re.compile(r"(?i)(www)\.")
 
 
 def prose(text: str) -> str:

@@ -56,7 +56,7 @@ def show(activity: Json) -> Shown:
         _require(card.get("type") == "AdaptiveCard" and card.get("version") in ("1.4", "1.5"), "not a supported card")
         _require(card.get("body") and "actions" not in card, "an action falls back only inside an ActionSet")
         shown.plain = "\n\n".join(filter(None, (_element(each, shown) for each in card["body"])))
-    shown.plain = shown.plain.replace("\xa0", " ").replace("\u2060", "").strip("\n")
+    shown.plain = shown.plain.replace("\xa0", " ").replace("\u2060", "").replace("\u200b", "").strip("\n")
     return shown
 
 

@@ -1,9 +1,12 @@
 """No reply, however long or odd, breaks a limit of Teams or escapes as a mention, a link or markup."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 
 from bot.chat.text import showable
+from bot.teams.cards import LISTING_WIDTH
 from bot.teams.render import MOST_PAGES, render, render_plain
 from core.delivery import WITHHELD
 from core.reply import Bullets, Button, Listing, Reply, Span, bold, code, paragraph
@@ -20,7 +23,7 @@ def shown(rendered):
 
 
 def squeezed(text):
-    return "".join(showable(text).replace("\u2060", "").split())
+    return "".join(showable(text).replace("\u2060", "").replace("\u200b", "").split())
 
 
 @given(replies())
@@ -30,7 +33,7 @@ def test_any_reply_is_accepted_and_notifies_and_links_nothing_by_itself(reply):
     meant = {TEAMS_DEV for each in spans if (each.style, each.account) == ("mention", ("teams", TEAMS_DEV))}
     bare = reply.model_copy(update={"buttons": ()})
     for rendered in (render(reply, lambda _: "v"), render(bare, lambda _: "v"), render_plain(bare)):
-        assert len(rendered.pages) <= MOST_PAGES
+        assert len(rendered.pages) <= MOST_PAGES + 1
         for message in shown(rendered):
             assert set(message.pings) <= meant
             assert message.links == []
@@ -83,3 +86,13 @@ def test_a_button_goes_beneath_the_part_that_it_is_about():
     buttons = Button(label="Snooze", action="a", under=0), Button(label="All", action="b", under=7)
     [message] = shown(render(Reply(parts=(paragraph("one"), paragraph("two")), buttons=buttons), str))
     assert [each["type"] for each in message.card["body"]] == ["RichTextBlock", "ActionSet"] * 2
+
+
+def test_a_wide_table_is_text_with_its_buttons_below_and_nothing_on_a_card_is_too_wide_to_wrap():
+    table = Listing(text=f"NAME{' ' * 60}IMAGE\nweb  app@sha256:{'0' * 64}")
+    text, buttons = shown(render(Reply(parts=(table,), buttons=(Button(label="Logs", action="logs"),)), str))
+    assert (text.card, text.plain, list(buttons.buttons)) == (None, table.text, ["Logs"])
+    [card] = shown(render(Reply(parts=(table,), buttons=DECISIONS), str))
+    [run] = card.card["body"][0]["items"][0]["inlines"]
+    assert max(map(len, re.split("[ \n\u200b]", run["text"]))) <= LISTING_WIDTH
+    assert card.plain == table.text
