@@ -129,7 +129,7 @@ def _reason(words: Sequence[Word], around: Surroundings) -> Values | None:
 
 def _explained(clause: Clause, because: Values) -> Clause:
     about = dict(because).get("about")
-    about = about if about and about.name else None
+    about = about._replace(definite=True) if about and about.name else None  # "need more workers"
     return Clause(clause.readings, about, _places(because), about)
 
 

@@ -112,12 +112,12 @@ def test_help_says_what_this_person_can_do_here(shop):
 @pytest.mark.node
 def test_fix_it_proposes_the_fix_that_the_diagnosis_offered(shop, thread):
     place = shop.real["outlet"]
-    shop.lab.kubectl("-n", place, "create", "deployment", "till", "--image=lab.local/app:1")
-    shop.lab.kubectl("-n", place, "rollout", "status", "deploy/till")
-    shop.lab.kubectl("-n", place, "set", "image", "deploy/till", "app=lab.local/app:9")
-    shop.lab.wait_for(lambda: shop.turn("why is till stuck?", thread).reply.findings)
+    shop.lab.kubectl("-n", place, "create", "deployment", "kiosk", "--image=lab.local/app:1")
+    shop.lab.kubectl("-n", place, "rollout", "status", "deploy/kiosk")
+    shop.lab.kubectl("-n", place, "set", "image", "deploy/kiosk", "app=lab.local/app:9")
+    shop.lab.wait_for(lambda: shop.turn("why is kiosk stuck?", thread).reply.findings)
     assert "action=undo" in shop.meaning("fix it", thread)
-    assert "action=undo" in shop.meaning("fix till")
+    assert "action=undo" in shop.meaning("fix kiosk")
     assert "no fix that I can propose" in shop.meaning("fix cart")
 
 

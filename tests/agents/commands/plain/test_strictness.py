@@ -63,7 +63,7 @@ def test_a_clear_command_in_a_joined_thread_needs_no_mention(shop, command):
     [
         ("should we restart cart tonight?", "say restart cart."),
         ("restrat cart", "If you meant restart cart,"),
-        ("rollout thingy for cart", "how is the checkout rollout going?"),
+        ("rollout thingy", "how is the checkout rollout going?"),
         ("x" * 200_000, "why is checkout failing?"),
     ],
     ids=["a hesitant change", "a misspelt verb", "a near topic", "a huge message"],
