@@ -80,7 +80,7 @@ def _restore(step: Step, before: Any, after: Any, now: Any, path: tuple[str, ...
     if now == after and (None in (before, now) or None in (old, new) or reordered or not alike):
         operation = "remove" if before is None else "add" if now is None else "replace"
         yield {"op": operation, "path": pointer, **({} if before is None else {"value": before})}
-    elif old is None or new is None or not current or reordered or not alike:
+    elif old is None or new is None or current is None or now is None or reordered or not alike:
         field = Change(path=path).field
         raise Refusal(f"{field} of {step.operation.target} has changed again since, and an undo would overwrite that.")
     elif isinstance(now, dict):

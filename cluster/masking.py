@@ -102,7 +102,13 @@ def _decode(stored: str) -> bytes:
 def _is_reference(name: str) -> bool:
     """`secret: db`, `existingSecret: db` and `.../auth-secret: db` name a Secret rather than hold one."""
     word = SECRET_NAME.search(name)
-    return word is not None and word[0].lower() == "secret" and (name == "secret" or "/" in name or "existing" in name)
+    return (
+        word is not None
+        and word[0].lower() == "secret"
+        and (
+            name == "secret" or "/" in name or "existing" in name or name.lower().endswith(("pullsecret", "tlssecret"))
+        )
+    )
 
 
 def _embedded_object(text: str) -> Json | None:

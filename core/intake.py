@@ -4,6 +4,7 @@ import time
 from typing import ClassVar, Literal
 
 from core.audit import about, arrival, audited
+from core.errors import Refusal
 from core.outbox import Message
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
@@ -27,14 +28,18 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
 
     With `refusal`, the edge has found a reason not to act on it, and the request is answered with that sentence.
     """
-    if refusal := refusal or _out_of_bounds(request):
+    if not (refusal := refusal or _out_of_bounds(request)):
+        try:
+            request = _masked(runtime, request)
+        except Refusal as error:
+            refusal = str(error)
+    if refusal:
         reply = say(refusal, status="refused")
         emptied = request.model_copy(update={"text": "", "files": (), "quoted": "", "decision": None})
         record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
         told = [Message(conversation=request.conversation, reply=reply)] if request.addressed else []
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
         return create(runtime.store, Put(record), *told, *noted)
-    request = _masked(runtime, request)
     if request.quoted:
         request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MOST_QUOTED)})
     noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
@@ -44,7 +49,7 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
 def masked_for_good(runtime: Runtime, text: str, most: int) -> str:
     """The start of text that is only ever read or shown, so that its secrets need not be held."""
     # The cut comes last, since half a secret may no longer look like one.
-    return mask_typed(text[: most * 4].encode(errors="replace").decode(), runtime.redactor.hide)[:most]
+    return mask_typed(text[: most * 4].encode(errors="replace").decode(), runtime.redactor.hide, most * 4)[:most]
 
 
 def _out_of_bounds(request: Request) -> str:

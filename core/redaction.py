@@ -17,20 +17,23 @@ SHORTEST_KNOWN = 6  # masking every "1", "true" or "admin" that is also in some 
 
 _SECRET_WORD = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd?)|secret|token|credentials?"
-    r"|(?:api|access|private|secret|signing|encryption|license|master|auth|app)[_.-]?key(?:[_-]?base)?"
+    r"|(?:api|access|private|secret|signing|encryption|license|master|auth|app|account|client)[_.-]?key(?:[_-]?(?:base|data))?"
     # In an environment variable's name, the telling word need not come last.
-    r"|(?-i:_KEY|(?:PASSWORD|PASSWD|SECRET|TOKEN)_[A-Z0-9_]{1,40}+"
-    r"(?<!FILE|PATH|NAME|TYPE|SIZE|MODE)(?<!URL|URI|TTL|DIR|REF)(?<!TIMEOUT|ENABLED|SECONDS)(?<!LENGTH|EXPIRY)))"
+    r"|(?-i:(?<!SORT|HASH)(?<!CACHE|LABEL)(?<!PUBLIC)(?<!ROUTING)(?<!PARTITION)_KEY|(?:PASSWORD|PASSWD|SECRET|TOKEN)_[A-Z0-9_]{1,40}+"
+    r"(?<!FILE|PATH|NAME|TYPE|SIZE|MODE)(?<!URL|URI|TTL|DIR|REF)(?<!TIMEOUT|ENABLED|SECONDS)(?<!LENGTH|EXPIRY)(?<!ENDPOINT)))"
 )
 SECRET_NAME = re.compile(rf"(?i){_SECRET_WORD}(?:[_-]?\d+)?$")
 
 # Text with none of these is skipped. Plain searches are ten times faster than one pattern that ignores case.
 _HINTS = (
     *("pass", "pw", "secret", "token", "credential", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "aiza"),
-    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "xox", "xapp", "sk_", "sk-"),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "xox", "xapp", "sk_", "sk-", "auth", "cookie:", "@tcp("),
+    *("mysql", "mariadb", "redis-cli", "curl ", "sig=", "signature="),
 )
 _NOT_SECRET = re.compile(
-    r"(?i)(?:true|false|null|none|nil|yes|no|\*+|<\w+>|\$[({]?\w+[)}]?|[|>][+-]?|\(?(?:nil|empty)\)?)$"
+    r"(?i)(?:true|false|null|none|nil|yes|no|\*+|<\w+>|\$[({]?\w+[)}]?|[|>][+-]?|\(?(?:nil|empty)\)?"
+    r"|\d{1,3}|(?-i:EOF)|expired|invalid|missing|required|authentication"
+    r"|/(?:app|etc|home|mnt|opt|run|secrets?|srv|usr|var)(?:/[\w./-]*)?)$"
 )
 _SHAPES = [
     re.compile(pattern)
@@ -42,9 +45,21 @@ _SHAPES = [
         r"://hooks\.slack\.com/services/([\w/]+)",
         r"://[^\s/:@]{0,200}:([^\s/]{1,200})@",
         r"\b(?:[Bb]earer|Basic) +(?=[a-z]*[A-Z0-9])([\w.~+/=-]{12,})",
+        r"(?i)\bauthorization: *+(?:token|apikey|splunk) +([\w.~+/=-]{8,})",
+        r"(?i)\bcookie: *+([\w.-]++=[^\n\"']+)",
+        r"://([A-Za-z0-9]{24,200})@",
+        r"\w:([^\s:@]{1,200})@tcp\(",
+        r"(?i)[?&](?:sig|x-amz-signature|x-goog-signature)=([\w%+/=-]{16,})",
+        r"(?i)<(?:password|secret|token|apikey)>([^<]{1,4000})</",
+        r"\"auth\\?\": ?\\?\"([A-Za-z0-9+/]{12,}=*)",
+        r"\b(?:mysql|mariadb)\w{0,9} (?:[^\n]{0,200}? )?-p['\"]?([^\s'\"]+)",
+        r"\bredis-cli (?:[^\n]{0,200}? )?-a ['\"]?([^\s'\"]+)",
+        r"\bcurl (?:[^\n]{0,200}? )?(?:-u|--user) ['\"]?[^\s:]{1,100}:([^\s'\"]+)",
     )
 ]
-_QUOTED = r"""\\"((?:(?!\\").){1,4000})\\"|"((?:[^"\\\n]|\\.){1,4000})"|'([^'\n]{1,4000})'|[“‘]([^”’\n]{1,4000})[”’]"""
+_QUOTED = (
+    r"""\\"((?:(?!\\").){1,4000})\\"|"((?:[^"\\\n]|\\.){1,4000})"|'([^'\n]{1,4000})'|[“‘]([^“”’\n]{1,4000}+)[”’]"""
+)
 _BARE = r"""([^\s"'“‘`{\[\\](?:[^\s"'`]*[^\s"'`,;}\]\\])?)"""
 _ASSIGNMENTS = [
     re.compile(rf"(?i){_SECRET_WORD}(?:[_-]?\d+)?{separator}(?:{_QUOTED}|{_BARE})")

@@ -4,43 +4,110 @@ This works on the text rather than on a parsed command, because a message that d
 either. Masking too much is cheap: the writer puts every held value back exactly as it was typed.
 """
 
+import itertools
 import re
 import shlex
 import textwrap
 from collections.abc import Callable
 
+from core.errors import Refusal
 from core.redaction import MARKER, SECRET_NAME, replace_secrets
 from core.yaml_text import YamlError, load_documents
 
 Hold = Callable[[str], str]
 
+MOST_VALUES = 1000
+
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 _ABOUT_A_SECRET = re.compile(
-    r"""(?i)kind\\?["'”]?\s*:\s*\\?["'“]?Secret\b|\b(?:create|patch|edit)\b[^\n]{0,200}\bsecrets?\b"""
+    r"""(?i)kind\\?["'”]?\s*:\s*\\?["'“]?Secret\b|\bstringData\b|\bsecrets? +generic\b"""
+    r"|\b(?:create|patch|edit)\b[^\n]{0,200}\bsecrets?\b"
 )
-_SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^”]*”|‘[^’]*’|\\.|[^\s`])+"""
+_SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^“”]*+”|‘[^‘’]*+’|\\.|[^\s`])+"""
 _LITERAL = re.compile(rf"(from-literal[= ]+)({_SHELL_WORD})")
-_SCALAR = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|“[^”]*”"""
+_SCALAR = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|“[^“”]*+”"""
 _FLOW_DATA = re.compile(rf"""(\b(?:stringData|data)\\?["'”]?\s*:\s*\{{)((?:{_SCALAR}|[^}}])*+)""")
-_FLOW_ENTRY = re.compile(rf"""((?:{_SCALAR}|[^\s:,]++)\s*:\s*)(\\"(?:(?!\\").)*\\"|{_SCALAR}|[^,\n]+)""")
+_FLOW_ENTRY = re.compile(rf"""(?<![^\s,])((?:{_SCALAR}|[^\s:,]++)\s*:\s*)(\\"(?:(?!\\").)*\\"|{_SCALAR}|[^,\n]+)""")
 _PATCH_VALUE = re.compile(rf"""(["“]value["”]\s*:\s*)({_SCALAR})""")
-_BLOCK_DATA = re.compile(r"(?m)^([ \t]*+)(?:stringData|data):[ \t]*(?:#.*)?\n((?:\1[ \t].*(?:\n|\Z)|[ \t]*\n)+)")
+_PATCH_MAPPING = re.compile(rf"""(["“]value["”]\s*:\s*\{{)((?:{_SCALAR}|[^}}])*+)""")
+_DATA_KEY = r"""["']?(?i:stringData|data)["']?:[ \t]*+(?:#.*)?\n"""
+_BLOCK_DATA = re.compile(rf"(?m)^([ \t]*+){_DATA_KEY}((?:(?:\1[ \t]|[ \t]*+#).*(?:\n|\Z)|[ \t]*\n)+)")
+_ITEM_DATA = re.compile(rf"(?m)^([ \t]*+)- {_DATA_KEY}((?:\1   .*(?:\n|\Z)|[ \t]*\n)+)")
+# Chat clients eat indentation, and a manifest that no longer parses must not keep its values either.
+_FLAT_DATA = re.compile(
+    rf"(?m)^({_DATA_KEY})((?:(?!(?:kind|apiVersion|metadata|type|immutable|stringData|data):)[\w.-]++: .*\n?)+)"
+)
 _BLOCK_ENTRY = re.compile(r"(?m)^([ \t]++)([^\s#][^:\n]*):(.*(?:\n(?:\1[ \t].*|[ \t]*(?=\n)))*)")
 _ENV = re.compile(
     rf"""(\bname["”]?:\s*["'“]?([\w.-]+)["'”]?(?:,\s*+|[ \t]*\n\s*+)["“]?value["”]?:[ \t]*)({_SCALAR}|[^\s|>][^\n]*)"""
 )
-_SPOKEN = re.compile(rf"(?<![\w.-])([\w.-]++)( (?:to|is|as) )({_SHELL_WORD})")
+_ENV_VALUE_FIRST = re.compile(
+    rf"""(?:\{{|- )\s*+["“]?value["”]?:[ \t]*+({_SCALAR}|[^\s,]{{1,4000}}+)[,\s]++["“]?name["”]?:\s*+["'“]?([\w.-]++)"""
+)
+_ENV_BLOCK = re.compile(r"""(?m)\bname: *+["']?([\w.-]++)["']?[ \t]*+\n( ++)(value: *[|>].*(?:\n\2 .*)+)""")
+_PLAIN_CHANGE = re.compile(
+    r"(?i)^(?=.*\bsecret\b)(?=.*\b(?:create|make|add|set|put|update|change|rotate)\b)(?!.*\b(?:label|annotat))"
+)
+_PLAIN_VALUE = re.compile(rf"((?<!\S)\w[\w.-]*+=|\bvalue (?:of )?|\bto )({_SHELL_WORD})")
+_SPOKEN = re.compile(rf"(?<![\w.-])([\w.-]++)((?: (?:for|of) [\w./-]{{1,60}})? (?:to|is|as) )({_SHELL_WORD})")
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:]*")
 
 
-def mask_typed(text: str, hold: Hold) -> str:
+def mask_typed(text: str, hold: Hold, most: int = MOST_VALUES) -> str:
     """`text` with each secret value replaced by `hold(value)`. Line numbers stay as they were."""
-    text = text.replace("\r\n", "\n")
+    text, hold = text.replace("\r\n", "\n"), _bounded(hold, most)
+    if "\n" not in text and " -" not in text and _PLAIN_CHANGE.match(text):
+        text = _PLAIN_VALUE.sub(lambda match: _mask_plain(match, hold), text)
     documents = re.split(r"(?m)^(?=---)", text)
     text = "".join(_mask_secret(part, hold) if _ABOUT_A_SECRET.search(part) else part for part in documents)
     text = _ENV.sub(lambda match: _mask_env(match, hold), text)
+    text = _ENV_VALUE_FIRST.sub(lambda match: _mask_value_first(match, hold), text)
+    text = _ENV_BLOCK.sub(lambda match: _mask_env_block(match, hold), text)
     text = _SPOKEN.sub(lambda match: _mask_spoken(match, hold), text)
     return replace_secrets(text, hold)
+
+
+def _bounded(hold: Hold, most: int) -> Hold:
+    counter = itertools.count(1)
+
+    def bounded(value: str) -> str:
+        if next(counter) > most:
+            raise Refusal(f"That message holds more than {most:,} secret values; send it in smaller parts.")
+        return hold(value)
+
+    return bounded
+
+
+def _mask_plain(match: re.Match[str], hold: Hold) -> str:
+    """ "add user=bob to secret db" and "set its key url to x7Kq2", but not the name in "to db" or "to secret/db"."""
+    word = match[2].rstrip(",")
+    if match[1] == "to " and re.fullmatch(r"[a-z][a-z/-]*[.,?!]*", word):
+        return match[0]
+    return match[1] + hold(_unquote(word)) + match[2][len(word) :]
+
+
+def _mask_value_first(match: re.Match[str], hold: Hold) -> str:
+    return match[0].replace(match[1], _mask_scalar(match[1], hold), 1) if SECRET_NAME.search(match[2]) else match[0]
+
+
+def _mask_env_block(match: re.Match[str], hold: Hold) -> str:
+    if not SECRET_NAME.search(match[1]):
+        return match[0]
+    return match[0].removesuffix(match[2] + match[3]) + _mask_block(match[2] + match[3], hold)
+
+
+def _mask_block(text: str, hold: Hold) -> str:
+    def entry(match: re.Match[str]) -> str:
+        if not match[3].strip() or MARKER.fullmatch(match[3].strip()):
+            return match[0]
+        parsed = _parse(textwrap.dedent(match[0]) + "\n")
+        found = next(iter(parsed.values())) if isinstance(parsed, dict) else match[3].strip()
+        if found is None or found == "":
+            return match[0]
+        typed = found if isinstance(found, str) else match[3].strip()
+        return f"{match[1]}{match[2]}: {hold(typed)}" + "\n" * match[3].count("\n")
+
+    return _BLOCK_ENTRY.sub(entry, text)
 
 
 def _mask_secret(text: str, hold: Hold) -> str:
@@ -51,18 +118,14 @@ def _mask_secret(text: str, hold: Hold) -> str:
     def value(match: re.Match[str]) -> str:
         return match[1] + _mask_scalar(match[2], hold)
 
-    def entry(match: re.Match[str]) -> str:
-        parsed = _parse(textwrap.dedent(match[0]) + "\n")
-        found = next(iter(parsed.values())) if isinstance(parsed, dict) else match[3].strip()
-        if found is None or found == "":
-            return match[0]
-        typed = found if isinstance(found, str) else match[3].strip()
-        return f"{match[1]}{match[2]}: {hold(typed)}" + "\n" * match[3].count("\n")
-
     text = _LITERAL.sub(literal, text)
     text = _PATCH_VALUE.sub(value, text) if "/data/" in text or "/stringData/" in text else text
-    text = _FLOW_DATA.sub(lambda match: match[1] + _FLOW_ENTRY.sub(value, match[2]), text)
-    return _BLOCK_DATA.sub(lambda match: match[0].removesuffix(match[2]) + _BLOCK_ENTRY.sub(entry, match[2]), text)
+    whole_field = re.search(r"/(?:data|stringData)[\"”]", text)
+    for pattern in (_FLOW_DATA, _PATCH_MAPPING) if whole_field else (_FLOW_DATA,):
+        text = pattern.sub(lambda match: match[1] + _FLOW_ENTRY.sub(value, match[2]), text)
+    for pattern in (_BLOCK_DATA, _ITEM_DATA):
+        text = pattern.sub(lambda match: match[0].removesuffix(match[2]) + _mask_block(match[2], hold), text)
+    return _FLAT_DATA.sub(lambda match: match[1] + _FLOW_ENTRY.sub(value, match[2]), text)
 
 
 def _mask_env(match: re.Match[str], hold: Hold) -> str:

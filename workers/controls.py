@@ -30,7 +30,7 @@ _NAME = r"[a-z0-9][\w.*-]*(?<![.])"
 _SPAN = r"(?P<number>\d{1,4}|an?|one) ?(?P<unit>m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
 _WHAT = r"(?: (?:all )?(?:changes|deploys|deployments|writes)| everything| all)?"
 _WHERE = (
-    r"(?:(?: (?:on|in|to|for|of))?(?: the)?(?: cluster| namespace)? (?!(?:for|until|because|during|an?|one)\b|\d)"
+    r"(?:(?: (?:on|in|to|of))?(?: the)?(?: cluster| namespace)? (?!(?:for|until|because|during|an?|one)\b|\d)"
     rf"(?P<place>{_NAME})(?: cluster| namespace)?(?: (?:on|in) (?P<cluster>{_NAME}))?)?"
 )
 _WHEN = (
@@ -44,6 +44,7 @@ _YOUR_CHANGES = (
     r"|(?:show (?:me )?)?(?:the )?audit (?:log|trail)|(?:show|list) (?:me )?your changes)"
 )
 _FREEZE_REASON = r"(?:(?: ?[:,;–—]| -+| because|(?= (?:for|until|during) )) ?(?P<reason>.+))?"
+_IN_PLACE = rf"(?: (?:in|on) (?!(?:the|last|past)\b)(?P<place>{_NAME}))?"
 _MINE = r"(?: me|(?: my)? approval)?"
 _LIST = r"(?:(?:show|list)(?: me)? )?(?:all |my |the )?"
 
@@ -65,7 +66,7 @@ _PATTERNS: list[tuple[Word, str]] = [
     ("frozen", rf"{_LIST}freezes|freeze status|(?:are we|are changes|is anything|what is) frozen|is there a freeze"),
     ("freeze", rf"(?:freeze|start a (?:change )?freeze){_WHAT}{_WHERE}(?: (?:for )?{_SPAN}\b)?{_FREEZE_REASON}"),
     ("unfreeze", rf"(?:un-?freeze|thaw|(?:lift|end|stop|remove) the (?:change )?freeze){_WHAT}{_WHERE}{_REASON}"),
-    ("changes", rf"{_YOUR_CHANGES}(?: (?:in|on) (?P<place>{_NAME}))?{_WHEN}(?: (?:in|on) (?P<cluster>{_NAME}))?"),
+    ("changes", rf"{_YOUR_CHANGES}{_IN_PLACE}{_WHEN}(?: (?:in|on) (?P<cluster>{_NAME}))?"),
 ]
 _COURTESY = re.compile(
     r"(?i)^(?:(?:hey|hi|please|pls|can you|could you)[ ,]+)+|[ ,]+(?:please|pls|thanks|thank you|now)$"
@@ -84,7 +85,11 @@ def control_in(text: str) -> Control | None:
     for word, pattern in _PATTERNS:
         if match := re.fullmatch(pattern, said, re.IGNORECASE):
             found = {name: value for name, value in match.groupdict().items() if value}
-            if "?" in whole[len(whole.rstrip(" .!?")) :] and word not in _MAY_BE_ASKED and "reason" not in found:
+            if (
+                "?" in whole[len(whole.rstrip(" .!?")) :]
+                and word not in _MAY_BE_ASKED
+                and not (word == "reject" and "reason" in found)
+            ):
                 return None
             plan, reason, place, cluster = (found.get(name, "") for name in ("plan", "reason", "place", "cluster"))
             return Control(word, plan.lower(), reason, place, cluster, _seconds(found))

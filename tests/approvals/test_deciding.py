@@ -1,0 +1,122 @@
+"""Waiting for approval: who is told, what they must have seen, and the ways in which it ends."""
+
+import json
+
+from agents.turn import Turn
+from approvals import ledger
+from core.reply import Button, Reply
+from tests.approvals.office import channel, private
+from tests.samples import config_map, create, deployment, live
+from workers.decisions import without_controls
+
+
+def test_approvers_get_the_card_then_one_reminder_and_expiry_is_announced(office, lab, namespace, monkeypatch):
+    create(lab, namespace, deployment())
+    office.configure(rules=[{"approvers": ["dev", "lead", "boss"], "approvals": 2}])
+    id = office.ask("scale app to 1")
+    [copy] = office.inbox("lead")
+    assert "replicas 0 → 1" in copy.as_text()
+    assert "Asked in #ops" in copy.as_text()
+    assert office.inbox("dev") == office.inbox("ops") == []
+
+    office.click("boss", id, where=private("boss"))
+    assert not office.wake(id).reminded
+    monkeypatch.setattr(ledger, "LATEST_REMINDER", 0)
+    office.wake(id), office.wake(id)
+    reminders = {
+        name: sum("still waiting" in each.headline for each in office.inbox(name)) for name in ("lead", "boss")
+    }
+    assert reminders == {"lead": 1, "boss": 0}
+
+    office.expire_in(id, 0)
+    assert office.wake(id).state == "expired"
+    assert "expired" in office.notices()[-1]
+    assert office.inbox("lead")[-1].buttons == ()
+    assert "has expired" in office.click("lead", id)
+    again = office.ask("preview again")
+    assert (office.plan(again).votes, office.writes()) == ((), [])
+
+
+def test_a_bare_word_decides_the_one_plan_that_waits_and_asks_when_there_are_two(office, lab, namespace):
+    create(lab, namespace, deployment())
+    assert "No plan waits" in office.text("lead", "approve")
+    first, second = office.ask("scale app to 1"), office.ask("kubectl label deploy app tier=web")
+    [question] = office.say("lead", "approve it")
+    assert {button.action for button in question.buttons} == {f"approve {first}", f"approve {second}"}
+    assert "Only the requester or an approver" in office.text("ops", f"cancel {second}")
+    office.say("lead", f"reject {second} - wrong tier")
+    assert "Rejected by lead: wrong tier" in office.notices()[-1]
+    assert "says `approve`" in office.text("lead", "lgtm")
+    assert office.writes() == []
+    office.say("lead", "Approved.", addressed=False)
+    assert office.plan(first).state == "done"
+
+
+def test_a_typed_approval_waits_for_the_whole_diff_and_counts_only_where_it_was_shown(office, lab, namespace):
+    office.configure(rules=[{"approvers": "lead", "notify": False}])
+    office.delivering = False
+    big = config_map(**{f"key{number}": "x" * 40 for number in range(80)})
+    id = office.ask(f"apply this\n```\n{json.dumps(big)}\n```")
+    office.say("lead", f"approve {id}")
+    office.delivering = True
+    assert "has not been shown here" in office.text("lead", f"approve {id}", channel("other"))
+    assert "has not been delivered" in office.notices()[-1]
+    assert "another channel" in office.text("lead", f"show {id}", channel("other"))
+    assert "another channel" in office.text("ops", f"diff {id}", private("ops"))
+    assert "has not been shown here" in office.text("lead", f"approve {id}", private("lead"))
+    assert office.writes() == []
+
+    assert "key79" in office.text("lead", f"show {id}", private("lead"))
+    office.say("lead", "approve", private("lead"))
+    assert len(office.writes()) == 1
+
+
+def test_pending_lists_a_channels_plans_and_in_private_ones_own(office, lab, namespace):
+    create(lab, namespace, deployment())
+    id = office.ask("scale app to 1")
+    for who, where in (("ops", channel(thread="2")), ("lead", private("lead")), ("dev", private("dev"))):
+        assert id in office.text(who, "what's waiting for approval?", where)
+    for who, where in (("lead", channel("other")), ("ops", private("ops"))):
+        assert "Nothing is waiting" in office.text(who, "pending", where)
+    office.say("dev", "cancel that")
+    assert "Nothing is waiting" in office.text("dev", "pending")
+
+
+def test_an_irreversible_change_asks_each_approver_twice_and_names_the_loss(office, lab, namespace):
+    lab.kubectl("create", "secret", "generic", "db", "-n", namespace, "--from-literal=password=planted-value")
+    id = office.ask("kubectl delete secret db")
+    assert "Irreversible: deletes Secret" in office.card(id).as_text()
+    assert "hidden values I cannot restore" in office.click("lead", id)
+    assert "cannot be undone" in office.click("lead", id)
+    assert "cannot approve" in office.click("ops", id, "confirm")
+    assert "cannot be undone" in office.click("boss", id, "confirm")
+    assert office.writes() == []
+    office.click("lead", id, "confirm")
+    assert [vote.sender.name for vote in office.plan(id).votes] == ["lead"]
+    assert len(office.writes()) == 1
+    assert "No undo" in office.text("dev", "undo")
+
+
+def test_the_command_line_confirms_in_one_go_but_a_typed_approval_does_not(bot, lab, namespace):
+    proposal = bot.ask(f"kubectl delete namespace {namespace}")
+    assert bot.ask("approve").reply.status == "question"
+    assert bot.approve(bot.ask(f"kubectl delete namespace {namespace}", thread="2")).plans[0].state == "done"
+    assert bot.plan(proposal.plans[0].id).state == "proposed"
+
+
+def test_a_stale_plan_tells_the_thread_and_offers_a_fresh_preview(office, lab, namespace):
+    app = create(lab, namespace, deployment())
+    id = office.ask("scale app to 1")
+    lab.kubectl("scale", "deploy/app", "--replicas=2", "-n", namespace)
+    office.click("lead", id)
+    assert "changed since the preview: spec.replicas" in office.notices()[-1]
+    [button] = office.card(id).buttons
+    [fresh] = office.say("dev", button.action)
+    assert "replicas 2 → 1" in fresh.as_text()
+    assert live(lab, app)["spec"]["replicas"] == 2
+
+
+def test_a_model_cannot_put_a_decision_behind_a_button():
+    actions = ("approve", "Approve p-abc234", "unfreeze", "break-glass: it is fine", "get pods")
+    reply = Reply(buttons=tuple(Button(label="Show the logs", action=action) for action in actions))
+    assert [button.action for button in without_controls(Turn(reply)).reply.buttons] == ["get pods"]

@@ -1,0 +1,79 @@
+"""Secrets typed in chat, in the forms that people type them; and text that only looks like one."""
+
+import pytest
+
+from core.errors import Refusal
+from core.redaction import HELD, Redactor
+from core.typed_secrets import mask_typed
+
+VALUE = "Zq7xPlanted9"
+REDACTOR = Redactor(b"key")
+SECRET = "kind: Secret\n"
+
+
+def masked(text, held=None):
+    def hold(value):
+        marker = f"held:{REDACTOR.fingerprint(value)}"
+        (held if held is not None else {})[marker] = value
+        return marker
+
+    return mask_typed(text, hold)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "kubectl create \\\n secret generic a \\\n --from-literal=k=§",
+        "kubectl create secret docker-registry a --docker-password §",
+        "create a secret called db with user=bob, k=§",
+        "create secret db with key url and value §",
+        "set k to § in secret db",
+        """kubectl patch secret db -p '{"stringData":{"a":"b","k":"§"}}'""",
+        """kubectl patch secrets/db --type json -p '[{"op":"add","path":"/data","value":{"k":"§"}}]'""",
+        SECRET + "stringData:\n# a comment\n  k: §\n",
+        SECRET + '"stringData":\n  k: §\n',
+        SECRET + "stringData:\nk: §\n",
+        "kind: List\nitems:\n- stringData:\n    k: §\n  kind: Secret",
+        "env:\n- value: §\n  name: DB_PASSWORD",
+        "env:\n- name: DB_PASSWORD\n  value: |-\n    §\n",
+        '{"value":"§","name":"DB_PASSWORD"}',
+        "kubectl exec a -- mysql -uroot -p§",
+        "kubectl exec a -- redis-cli -h db -a § info",
+        "kubectl exec a -- curl -u bob:§ http://x",
+        "Password for db is §",
+        "bob:§@tcp(db:3306)/x",
+        "<password>§</password>",
+        "AccountKey=§",
+    ],
+)
+def test_a_typed_secret_is_held_exactly_and_the_lines_stay(form):
+    held, text = {}, form.replace("§", VALUE)
+    result = masked(text, held)
+    assert VALUE not in result
+    assert VALUE in [held[marker] for marker in HELD.findall(result)]
+    assert result.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("failed to read token: 401 Unauthorized", "error reading token: EOF", "token: expired", "pass=3 fail=0"),
+        *("Basic Authentication failed", "GOOGLE_APPLICATION_CREDENTIALS=/var/key.json", "PWD=/app", "SORT_KEY=name"),
+        *("couldn't find key password in Secret shop/db", "add the label team=shop to secret db", "mkdir -p /x/y"),
+    ],
+)
+def test_evidence_that_holds_no_secret_is_left_readable(text):
+    assert masked(text) == REDACTOR.text(text) == text
+
+
+@pytest.mark.parametrize("start", ["", SECRET + "data: {"])
+def test_the_longest_message_cannot_stall_the_edge(start):
+    """A pattern that took quadratic time would run into the suite's time limit."""
+    for unit in ("a", "token is “") if start else ("token is “",):
+        assert masked(start + unit * (200_000 // len(unit)))
+
+
+def test_a_message_with_too_many_secrets_is_refused(bot):
+    with pytest.raises(Refusal, match="more than 1,000"):
+        masked("password=abcdef " * 1001)
+    assert bot.ask("password=abcdef " * 1001).reply.status == "refused"
