@@ -1,5 +1,6 @@
 """Reads the config file, and says on which line it is wrong."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -115,3 +116,7 @@ def _line(text: str, location: Sequence[str | int]) -> int:
             node = node.value[step]
             line = node.start_mark.line
     return line + 1
+
+
+if __name__ == "__main__":
+    print(json.dumps(Config.model_json_schema(), indent=2))
