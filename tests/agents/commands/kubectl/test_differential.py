@@ -256,6 +256,7 @@ delete pod solo-10 -l app=solo
 KINDS = (
     *("deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "pods", "services", "configmaps", "secrets"),
     *("serviceaccounts", "roles", "rolebindings", "resourcequotas", "poddisruptionbudgets", "ingresses", "hpa"),
+    *("nodes", "clusterroles", "clusterrolebindings", "namespaces"),
 )
 # Chosen by the server or the clock, or bookkeeping of the client's own.
 UNSTABLE = {
@@ -294,19 +295,21 @@ class Twins:
         assert reply.status == "answered", reply.as_text()
         return reply, real.stdout
 
-    def settle(self, twin):
+    def settle(self, kinds):
         """A rollback reads the revisions that the controllers write."""
 
         def observed():
-            found = [obj for kind in KINDS[:3] for obj in self.reader.list(kind, twin)]
+            found = [obj for kind in kinds for twin in (self.ours, self.theirs) for obj in self.reader.list(kind, twin)]
             return all(obj["status"].get("observedGeneration") == obj["metadata"]["generation"] for obj in found)
 
         self.lab.wait_for(observed, what="the controllers")
 
-    def contents(self, twin):
-        found = [obj for kind in (*KINDS, f"widgets.{self.group}") for obj in self.reader.list(kind, twin)]
-        found += [self.reader.find(kind, twin) for kind in ("nodes", "clusterroles", "clusterrolebindings")]
-        found += [self.reader.find("namespaces", f"{twin}-extra")]
+    def contents(self, twin, kinds=()):
+        found = []
+        for kind in kinds or (*KINDS, "Widget"):
+            resource = self.reader.resource(f"widgets.{self.group}" if kind == "Widget" else kind)
+            name = f"{twin}-extra" if resource.kind == "Namespace" else twin
+            found += self.reader.list(resource, twin) if resource.namespaced else [self.reader.find(resource, name)]
         return {
             f"{obj['kind']}/{obj['metadata']['name']}".replace(twin, "TWIN"): stable(obj, twin)
             for obj in filter(None, found)
@@ -408,19 +411,22 @@ def test_what_changes_nothing_in_kubectl_makes_no_plan(twins, line):
 @pytest.mark.timeout(600)
 def test_changes_write_what_kubectl_writes(twins):
     """One test, because each change builds on those before it."""
-    before, differences = twins.contents(twins.theirs), {}
+    differences = {}
+
+    def compare(line, kinds=()):
+        for change in changes(twins.contents(twins.theirs, kinds), twins.contents(twins.ours, kinds)):
+            differences.setdefault(f"{change.field} is {change.after}, not {change.before}", line)
+
     for line in [*lines(CHANGES), *(f"{verb} -f - <<'EOF'\n{text.strip()}\nEOF" for verb, text in MANIFESTS)]:
-        if line.startswith(("rollout", "set")):
-            twins.settle(twins.ours)
-            twins.settle(twins.theirs)
-        real, answer = twins.kubectl(line, twins.theirs), twins.ask(line)
-        assert real.returncode == 0, (line, real.stderr)
+        answer = twins.ask(line)
         assert answer.plans, (line, answer.reply.as_text())
+        kinds = {step.operation.target.kind for step in answer.plans[0].plan.steps}
+        before, real = twins.contents(twins.theirs, kinds), twins.kubectl(line, twins.theirs)
+        assert real.returncode == 0, (line, real.stderr)
+        assert twins.contents(twins.theirs, kinds) != before, f"{line} changed nothing, so it shows nothing"
         outcome = twins.bot.approve(answer)
         assert outcome.plans[0].state == "done", (line, outcome.reply.as_text())
-        ours, theirs = twins.contents(twins.ours), twins.contents(twins.theirs)
-        for change in changes(theirs, ours):
-            differences.setdefault(f"{change.field} is {change.after}, not {change.before}", line)
-        assert theirs != before, f"{line} changed nothing, so it shows nothing"
-        before = theirs
+        compare(line, kinds)
+        twins.settle(kinds & {"Deployment", "DaemonSet"})
+    compare("of every kind, at the end")
     assert not differences, "\n".join(f"{line}: {difference}" for difference, line in differences.items())
