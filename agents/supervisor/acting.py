@@ -66,7 +66,7 @@ class _Call:
 class Step:
     def __init__(self, work: Work, engaged: Sequence[Specialist], named_clusters: Sequence[str]) -> None:
         self._work, self._named_clusters = work, named_clusters
-        self.engaged = list(engaged)
+        self.engaged, self._is_first = list(engaged), work.models.budget.steps <= 1
 
     def run(self, calls: Sequence[ToolCall]) -> list[ToolMessage]:
         """Every call gets a result, whatever happens: providers reject a transcript in which one has none."""
@@ -93,6 +93,8 @@ class Step:
                 ready[index] = prepared
             else:
                 results[index] = prepared
+        if isinstance(work.ending, controls.StaySilent) and (ready or work.draft.plan):
+            work.ending = None if ready else ""  # having no more to say is not a reason to drop a change
         if work.ending is not None:
             return
         if ready:
@@ -102,18 +104,19 @@ class Step:
         for (index, made), outcome in zip(ready.items(), outcomes, strict=True):
             results[index] = self._take(made, outcome)
             changes += [index] if made.tool.proposes and not isinstance(outcome, Reply) else []
+        # A change that failed may be sound once the plan holds what it needs, and repairs have their own limit.
+        work.calls -= {_signature(calls[index]) for index in changes if isinstance(results[index], KubehandError)}
         if drafted := [index for index in changes if isinstance(results[index], str)]:
             results[drafted[-1]] = f"{results[drafted[-1]]}\n{work.draft.review()}"
         self._judge([*results.values()], [results[index] for index in changes])
 
     def _prepare(self, call: ToolCall) -> _Call | str:
         work, name, given = self._work, call["name"], dict(call["args"])
-        signature = orjson.dumps([name, given], option=orjson.OPT_SORT_KEYS)
-        if signature in work.calls:
-            raise _Repeated("You have made this very call already, and its result is above.")
-        work.calls.add(signature)
         if name in controls.CONTROLS:
             return self._steer(arguments_for(controls.CONTROLS[name], given))
+        if (signature := _signature(call)) in work.calls:
+            raise _Repeated("You have made this very call already, and its result is above.")
+        work.calls.add(signature)
         tool = work.toolbox.find(name, self.engaged)
         cluster = str(given.pop("cluster", None) or "") or None
         arguments, context = arguments_for(tool.arguments, given, work.room_for_result), work.on(cluster)
@@ -128,11 +131,14 @@ class Step:
             if not len(set(control.specialists)) == len(chosen) <= controls.MOST_ENGAGED:
                 names = ", ".join(specialist.name for specialist in SPECIALISTS)
                 raise BadCall(f"Choose up to {controls.MOST_ENGAGED} of: {names}.")
+            if chosen == self.engaged and not self._is_first:
+                raise _Repeated("They are engaged already; use their tools.")
             self.engaged = chosen
             return "Engaged. Their tools are now yours."
         if isinstance(control, controls.Ask | controls.Decline | controls.StaySilent):
             work.ending = control
-            return "The turn has ended." + (" The draft was dropped." if work.draft.plan else "")
+            dropped = work.draft.plan and not isinstance(control, controls.StaySilent)
+            return "Noted. The draft was dropped." if dropped else "Noted."
         work.draft, work.rejected = Draft(), None
         work.calls.clear()
         return "The draft is empty."
@@ -167,11 +173,14 @@ class Step:
             if work.rejected and work.repairs > MOST_REPAIRS:
                 gave_up = f"I could not draft that in {work.repairs} tries. {work.rejected}"
                 work.ending = Refusal(gave_up) if isinstance(work.rejected, Refusal) else KubehandError(gave_up)
-        if all(isinstance(each, _Repeated) for each in results):
-            work.must_answer = True
+        work.repeats += all(isinstance(each, _Repeated) for each in results)
         work.slips = work.slips + 1 if all(isinstance(each, BadCall) for each in results) else 0
         if work.slips >= MOST_SLIPS:
             raise ModelFailure(f"{work.models.current.name} kept making calls that I could not use; try other words.")
+
+
+def _signature(call: ToolCall) -> bytes:
+    return orjson.dumps([call["name"], call["args"]], option=orjson.OPT_SORT_KEYS)
 
 
 def _attempt(job: Callable[[], T]) -> T | KubehandError:

@@ -29,11 +29,13 @@ def spoken(context: Context) -> str:
     return "" if request.follows else f"{request.sender.name or request.sender.id}: {request.text}{files}"
 
 
-def briefing(context: Context, entries: Sequence[Entry], news: Sequence[str]) -> str:
+def briefing(context: Context, entries: Sequence[Entry], news: Sequence[str], is_first: bool) -> str:
     request, subject = context.request, recall(context.runtime, context.request).subject
     now = datetime.now(UTC).strftime("%a %Y-%m-%d %H:%M UTC")
     exchanges = [_exchange(context, entry, entry in entries[-_IN_FULL:]) for entry in entries if entry.text]
+    above = prompts.quoted(shorten(request.quoted or "", LONGEST_OUTPUT)) if is_first else ""
     sections = [
+        f"The thread is under someone else's message:\n{above}" if above else "",
         "\n".join(["Meanwhile in this thread, answered without you:", *exchanges]) if exchanges else "",
         *news,
         f"[{now}; {prompts.whereabouts(context)}{f'; last discussed: {subject}' if subject else ''}]",

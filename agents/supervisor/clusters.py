@@ -39,5 +39,5 @@ def require_chosen(context: Context, cluster: str | None, named_earlier: Collect
         chosen = list(named_earlier)
         with suppress(KubehandError):
             chosen.append(context.cluster)
-    if len(names) > 1 and cluster not in chosen:
+    if len(names) > 1 and cluster not in (*chosen, context.request.cluster):
         raise WhichCluster(f"Which cluster is this change for: {series(names, 'or')}?", {name: name for name in names})

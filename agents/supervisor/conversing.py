@@ -1,7 +1,10 @@
 """One turn, from a request to what the worker stores."""
 
+import logging
 from contextlib import suppress
 from typing import get_args
+
+from redis import RedisError
 
 from agents.memory.turns import stopped_by
 from agents.models.calling import Models
@@ -15,12 +18,15 @@ from agents.supervisor.graph import Thread, graph
 from agents.supervisor.replies import proposed, reply_for
 from agents.supervisor.work import Progress, Work
 from agents.turn import Turn
+from core.errors import KubehandError
 from core.reply import Reply
 from core.runtime import Runtime
 from tool_store.catalogue import built_in_tools
 from tool_store.context import Context
 
 _QUIET = 10 * 60  # seconds for which people talking among themselves are not told again that the model is failing
+
+log = logging.getLogger(__name__)
 
 
 def converse(context: Context, progress: Progress = lambda *_: None) -> Turn:
@@ -31,15 +37,15 @@ def converse(context: Context, progress: Progress = lambda *_: None) -> Turn:
             raise Stopped(f"Stopped by {who}.")
 
     work = Work(context, Models(runtime, request.id, check), progress)
-    graph().copy({"checkpointer": RedisCheckpoints(runtime.store)}).invoke(
-        Thread(request=request.id),
-        {
-            "configurable": {"thread_id": request.conversation.key},
-            "recursion_limit": 2 * runtime.settings.request_steps + 10,  # the budget ends a turn first
-        },
-        context=work,
-        durability="exit",
-    )
+    try:
+        _run(work)
+    except RedisError:
+        raise
+    except KubehandError as error:
+        work.ending = error
+    except Exception:  # what was found, and what it cost, are still worth reporting
+        log.exception("Request %s failed.", request.id)
+        work.ending = Halt(f"I hit a bug and could not finish; the worker's log has it under request {request.id}.")
     reply = None if _is_better_unsaid(work) else reply_for(work)
     budget = work.models.budget
     spent = {"model_calls": budget.steps, "model_tokens": budget.tokens}
@@ -55,6 +61,19 @@ def warm_up(runtime: Runtime) -> None:
         with suppress(Halt):  # the first request reports it
             if choice := choose(runtime.settings, role):
                 preload(choice.provider)
+
+
+def _run(work: Work) -> None:
+    runtime, request = work.context.runtime, work.context.request
+    graph().copy({"checkpointer": RedisCheckpoints(runtime.store)}).invoke(
+        Thread(request=request.id),
+        {
+            "configurable": {"thread_id": request.conversation.key},
+            "recursion_limit": 2 * runtime.settings.request_steps + 10,  # the budget ends a turn first
+        },
+        context=work,
+        durability="exit",
+    )
 
 
 def _is_better_unsaid(work: Work) -> bool:

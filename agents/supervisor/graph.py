@@ -60,7 +60,8 @@ def listen(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
     entries, reached = inbox.unread(context.runtime.store, request.conversation, position)
     plans = dict.fromkeys(filter(None, [*(entry.plan for entry in entries), request.follows]), "")
     news, told = catching_up.plan_news(context, thread.get("plans", {}) | plans)
-    opening = transcript.opening(request.id, catching_up.briefing(context, entries, news), said, position)
+    briefing = catching_up.briefing(context, entries, news, is_first=not earlier)
+    opening = transcript.opening(request.id, briefing, said, position)
     named = named_in(context, "\n".join([request.cluster or "", request.text, *(entry.text for entry in entries)]))
     work.answering = thread.get("asked", "") if same and request.text.startswith(ANSWER) else ""
     update = Thread(

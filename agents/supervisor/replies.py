@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from agents import commands
 from agents.memory.turns import ANSWER
@@ -12,13 +13,16 @@ from agents.supervisor.work import Work
 from approvals.plan import Plan, PlanRecord
 from core.errors import KubehandError, Question, Refusal
 from core.records import load
-from core.reply import Button, Part, Reply, Status, bold, paragraph
+from core.reply import Button, Finding, Part, Reply, Status, bold, paragraph
 from core.wording import series, shorten
+from tool_store.context import Context
 
 MOST_KEPT = 2  # results shown when the model could not finish
 _OFF_TOPIC = "I only operate your Kubernetes clusters; say `help` to see what I can do."
 _DONE = r"fixed|resolved|restarted|scaled|deleted|removed|created|applied|patched|updated|changed|rolled|drained"
-_CLAIM = re.compile(rf"(?i)\b(?:I(?:['’]ve| have)?|ha(?:s|ve) been|is now|successfully)(?: just| now)? (?:{_DONE})\b")
+_CLAIM = re.compile(
+    rf"(?i)\b(?:I(?:['’]ve| have)?(?: just| now| successfully)? (?:{_DONE})|(?:been|is now) (?:fixed|resolved))\b"
+)
 
 
 def proposed(work: Work) -> Plan | None:
@@ -61,7 +65,7 @@ def reply_for(work: Work) -> Reply | None:
     return reply.model_copy(
         update={
             "headline": series(work.clusters) if work.clusters else "",
-            "findings": tuple(findings),
+            "findings": (*findings, *reply.findings),
             "footer": (" · ".join([_what_was_read(work), _what_changed(work), work.models.current.name]),),
         }
     )
@@ -70,7 +74,7 @@ def reply_for(work: Work) -> Reply | None:
 def _answer(work: Work, text: str) -> Reply:
     plan, rejected = proposed(work), work.rejected
     parts: list[Part] = [*parts_of(text), *map(paragraph, work.draft.notes if plan else ())]
-    if _CLAIM.search(text) and not work.context.request.follows:
+    if _CLAIM.search(text) and not work.context.request.follows:  # the footer says it too, whatever the wording
         parts.insert(0, paragraph(bold("This request has changed nothing"), ", whatever the words below say."))
     status: Status = "proposed" if plan else "answered"
     if rejected:
@@ -90,17 +94,29 @@ def _question(text: str, choices: tuple[str, ...]) -> Reply:
 def _cut_short(work: Work, error: KubehandError) -> Reply:
     dropped = " The change that I was drafting was not proposed." if work.draft.plan else ""
     parts: list[Part] = [paragraph(f"{error}{dropped}")]
+    findings: tuple[Finding, ...] = ()
     buttons = tuple(dict.fromkeys(work.buttons))
     if isinstance(error, Halt):
         for found in [each for each in work.read if each is not work.diagnosis][-MOST_KEPT:]:
             parts += [paragraph("Found so far, ", bold(found.headline)), *found.parts]
         if not (work.read or isinstance(error, Stopped) or work.context.request.follows):
             with suppress(KubehandError):
-                nearest = commands.suggest(work.context)
-                parts += nearest.parts
-                buttons = nearest.buttons
+                best = _without_a_model(work.context)
+                parts += [paragraph(bold(best.title)), *best.parts] if best.title else best.parts
+                buttons, findings = best.buttons, best.findings
+                work.looked_at += ["a diagnosis by rules"] if best.headline else []
     tone = "stopped" if isinstance(error, Stopped) else "warning"
-    return Reply(status=_status(error), tone=tone, parts=tuple(parts), buttons=buttons)
+    return Reply(status=_status(error), tone=tone, parts=tuple(parts), buttons=buttons, findings=findings)
+
+
+def _without_a_model(context: Context) -> Reply:
+    """The parser takes more liberties when there is no model to leave a message to, such as diagnosing a complaint."""
+    runtime = replace(context.runtime, settings=context.runtime.settings.model_copy(update={"model": None}))
+    with suppress(KubehandError):
+        turn = commands.understand(replace(context, runtime=runtime))
+        if turn and turn.reply and turn.reply.status == "answered" and not turn.plan:
+            return turn.reply
+    return commands.suggest(context)
 
 
 def _status(error: KubehandError) -> Status:

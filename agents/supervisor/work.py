@@ -14,6 +14,7 @@ from core.errors import KubehandError
 from core.reply import Button, Reply
 from tool_store.context import Context
 
+MOST_REPEATS = 2
 LONGEST_RESULT = 8_000
 LONGEST_HISTORY = 16_000
 
@@ -39,12 +40,16 @@ class Work:
     repairs: int = 0
     slips: int = 0  # steps in a row in which no call was usable
     calls: set[bytes] = field(default_factory=set)
-    must_answer: bool = False
+    repeats: int = 0  # steps that did nothing but repeat earlier calls
     _contexts: dict[str | None, Context] = field(default_factory=dict)
 
     @cached_property
     def toolbox(self) -> Toolbox:
         return Toolbox(self.context, self.models)
+
+    @property
+    def must_answer(self) -> bool:
+        return self.repeats >= MOST_REPEATS
 
     @property
     def room(self) -> int:

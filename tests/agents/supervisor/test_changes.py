@@ -88,6 +88,11 @@ def test_a_second_thought_replaces_the_first_and_discard_drops_everything(bot, m
     assert not bot.ask(ASKED).plans
 
 
+def test_a_model_with_nothing_to_say_about_its_draft_still_gets_its_card(bot, model, namespace):
+    model.script([applying(namespace, config_map(mode="new")), call("stay_silent")], call("stay_silent"))
+    assert bot.ask(ASKED).reply.status == "proposed"
+
+
 def test_half_a_change_is_not_proposed_when_the_model_fails(bot, model, namespace):
     model.script(applying(namespace, config_map(mode="new")), Fails(401))
     answer = bot.ask(ASKED)

@@ -1,6 +1,7 @@
 """How a turn begins and ends. The model is a script, so these test Kubehand and not a model."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,7 @@ from agents.specialists import SPECIALISTS, SUPERVISOR, Specialist
 from core.reply import Button, say
 from core.values import Value
 from lab.models import Call, Fails, ModelServer, Says, call
-from tests.samples import config_map, create
+from tests.samples import config_map, create, deployment
 from tool_store.catalogue import built_in_tools
 from tool_store.tool import Tool
 
@@ -23,7 +24,7 @@ def listing(namespace):
 def overheard(bot, text):
     context = bot.context(text)
     request = context.request.model_copy(update={"addressed": False})
-    return supervisor.converse(type(context)(context.runtime, request, context.access))
+    return supervisor.converse(replace(context, request=request))
 
 
 def test_an_answer_says_what_was_read_and_that_nothing_changed(bot, model, namespace):
@@ -149,6 +150,29 @@ def test_with_the_provider_down_the_nearest_commands_are_offered_and_still_work(
     assert bot.ask(f"kubectl get cm -n {namespace}").reply.status == "answered"
 
 
+def test_with_the_provider_down_a_complaint_still_gets_the_rules_diagnosis(bot, model, namespace):
+    stuck = deployment("tills", replicas=1)
+    stuck["spec"]["template"]["spec"]["serviceAccountName"] = "missing"
+    create(bot.lab, namespace, stuck)
+    bot.lab.kubectl("wait", "--for=condition=ReplicaFailure", "deploy/tills", "-n", namespace)
+    model.script(Fails(401))
+    reply = bot.ask("customers keep ringing up to say tills is broken for them", namespace=namespace).reply
+    assert (reply.status, reply.model_calls) == ("failed", 1)
+    assert "missing" in reply.findings[0].cause, reply.as_text()
+
+
+def test_a_bug_between_a_call_and_its_result_keeps_the_count_and_leaves_the_thread_usable(
+    bot, model, namespace, monkeypatch
+):
+    model.script(listing(namespace), "I am back.")
+    with monkeypatch.context() as patch:
+        patch.setattr("agents.supervisor.acting.result_text", None)
+        reply = bot.ask(ASKED).reply
+    assert (reply.status, reply.model_calls) == ("failed", 1)
+    assert "kube-root-ca.crt" in reply.as_text()
+    assert "I am back." in bot.ask(ASKED).reply.as_text()
+
+
 def test_a_slip_is_explained_to_the_model_and_hidden_arguments_cannot_be_set(bot, model, namespace):
     create(bot.lab, namespace, config_map(mode="fast"))
     slips = [call("gett"), call("delete", kind="cm", namespace=namespace, all=True), call("get", kind="cm", room=10**6)]
@@ -166,7 +190,7 @@ def test_a_slip_is_explained_to_the_model_and_hidden_arguments_cannot_be_set(bot
 def test_a_repeated_call_is_not_run_again_and_a_loop_is_stopped(bot, model, namespace):
     model.otherwise = listing(namespace)
     reply = bot.ask(ASKED).reply
-    assert (reply.status, reply.model_calls) == ("failed", 3)
+    assert (reply.status, reply.model_calls) == ("failed", 4)
     assert "kept repeating itself" in reply.as_text()
     assert len(bot.lab.audit_events(namespace, user_agent="kubehand/", verb="list")) <= 1
 
