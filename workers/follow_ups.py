@@ -10,14 +10,19 @@ from core.runtime import Runtime
 MOST_ROUNDS = 4  # plans that one message can lead to, each with an approval of its own
 
 
+def after_plan(runtime: Runtime, record: PlanRecord) -> None:
+    if record.check and record.check.state == "verified":
+        record_fix(runtime.store, record)
+    if record.plan.conversation.platform != "terminal":  # a terminal may have exited, so it asks for its own
+        follow_up(runtime, record)
+
+
 def follow_up(runtime: Runtime, record: PlanRecord) -> str | None:
     """The id of the request in which the model goes on, if it does. Repeating this starts nothing more.
 
     A person who rejects a plan, or lets it expire, has ended the matter.
     """
     plan, check = record.plan, record.check
-    if check and check.state == "verified":
-        record_fix(runtime.store, record)
     ended = record.state in ("failed", "unknown") or (check and (check.final or check.state == "failing"))
     if not (ended and 0 < plan.model_round < MOST_ROUNDS and runtime.settings.model):
         return None

@@ -12,7 +12,7 @@ from core.errors import KubehandError
 from core.leases import Lease, leased
 from core.queues import QueueName
 from core.runtime import Runtime
-from workers.follow_ups import follow_up
+from workers.follow_ups import after_plan
 
 MOST_CHECK_ATTEMPTS = 10
 
@@ -29,7 +29,7 @@ def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
             recover(runtime, lease)
         if lease.record.state == "done":
             _check(runtime, lease)
-    follow_up(runtime, lease.record)
+    after_plan(runtime, lease.record)
 
 
 def _check(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
