@@ -43,7 +43,8 @@ def start_alertmanager(folder: Path, webhook: str, token: str, progress: Progres
     programs, url = Programs(folder), f"http://127.0.0.1:{port}"
     try:
         files = [f"--config.file={folder / 'alertmanager.yaml'}", f"--storage.path={folder / 'alerts'}"]
-        programs.start([program, *files, f"--web.listen-address=127.0.0.1:{port}", "--cluster.listen-address="])
+        addresses = [f"--web.listen-address=127.0.0.1:{port}", "--cluster.listen-address="]
+        programs.start(["env", "-C", program.parents[2], program, *files, *addresses])
         programs.wait_until(lambda: _is_ready(url), "Alertmanager to start")
         yield Alertmanager(url)
     finally:

@@ -46,8 +46,16 @@ def prometheus_path(progress: Progress) -> Path:
 
 
 def alertmanager_path(progress: Progress) -> Path:
-    root = cached("alertmanager", ("prometheus-alertmanager",), _unpack_debs, "Alertmanager with apt", progress)
-    return root / "usr" / "bin" / "prometheus-alertmanager"
+    """It finds its templates only when it is started in the folder above `usr`."""
+
+    def fetch(packages: Sequence[str], root: Path) -> None:
+        _unpack_debs(packages, root)
+        # Debian compiles in where the templates are installed. A relative path of the same length relocates them.
+        installed, relative = b"/usr/share/prometheus/alertmanager", b"usr//share/prometheus/alertmanager"
+        (root / program).write_bytes((root / program).read_bytes().replace(installed, relative))
+
+    program = "usr/bin/prometheus-alertmanager"
+    return cached("alertmanager", ("prometheus-alertmanager",), fetch, "Alertmanager with apt", progress) / program
 
 
 def ollama_path(progress: Progress) -> Path:

@@ -64,7 +64,7 @@ class Clues:
 
 def clues_in(text: str) -> Clues:
     about_a_node = bool(re.search(r"\b(?:Kube)?Node[A-Z]|Kubelet[A-Z]", text))
-    text = unquote(text).lower()
+    text = re.sub(r"[?&]var-", " ", unquote(text).lower())  # a Grafana dashboard's variables
     if re.search(r"exported_namespace\W", text):  # then plain `namespace` is the exporter's own
         text = re.sub(r"(?<![\w])(namespace|pod|service|container)\W{1,6}[\w.-]+", " ", text)
     pairs = [(_label(key), value) for key, value in _PAIR.findall(text)]

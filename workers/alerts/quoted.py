@@ -38,7 +38,7 @@ def answer_under_alert(context: Context) -> Reply | None:
     wonders = only_wonders(request.text) and not (state.subject and state.subject_is_fresh)
     if request.quoted is None:
         if wonders and not state.subject:
-            raise Question("I could not read the message above just now. Name what to look at, or ask again shortly.")
+            raise Question("I could not read the message above, so tell me what to look at: `why is checkout failing?`")
         return None
     if not wonders:
         with suppress(KubehandError):  # the message may well have nothing to do with the alert

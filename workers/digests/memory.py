@@ -31,6 +31,7 @@ class Memory(Value):
     since: float  # the last digest
     items: tuple[Item, ...] = ()
     outages: dict[str, tuple[float, float]] = {}  # the first and last sample at which a cluster was out of reach
+    gaps: dict[str, list[str]] = {}  # what the last digest's identity could not read, by cluster
 
     def with_sample(self, look: Look, now: float) -> "Memory":
         items = {item.sighting.key: item for item in self.items if item.sighting.cluster in look.clusters}
@@ -45,12 +46,12 @@ class Memory(Value):
                 items[each.key] = Item(sighting=each, began=each.since or each.until, ended=each.until)
         kept = sorted(filter(_matters, items.values()), key=lambda item: (item.ended is not None, -item.sighting.rank))
         outages = {name: (self.outages.get(name, (now, now))[0], now) for name in look.unreachable}
-        return Memory(since=self.since, items=tuple(kept[:MOST_ITEMS]), outages=self.outages | outages)
+        return self.model_copy(update={"items": tuple(kept[:MOST_ITEMS]), "outages": self.outages | outages})
 
-    def after_reporting(self, now: float) -> "Memory":
+    def after_reporting(self, look: Look, now: float) -> "Memory":
         going_on = (item for item in self.items if item.ended is None)
         fresh = (item.model_copy(update={"reported": item.sighting, "episodes": 1}) for item in going_on)
-        return Memory(since=now, items=tuple(fresh))
+        return Memory(since=now, items=tuple(fresh), gaps=look.gaps)
 
 
 def _seen_again(item: Item | None, sighting: Sighting, now: float) -> Item:

@@ -75,7 +75,7 @@ def write_digest(
         footer=(" · ".join(filter(None, small_print)),) if parts else (),
         findings=tuple(_finding(item.sighting) for item in going_on),
     )
-    return reply, memory.after_reporting(now)
+    return reply, memory.after_reporting(seen, now)
 
 
 def _most_pressing(items: list[Item]) -> list[Item]:
@@ -161,7 +161,8 @@ def _blind_spots(seen: Look, memory: Memory, period: _Period) -> Iterator[str]:
         if outage := memory.outages.get(cluster):
             first, last = map(period.time, outage)
             yield f"Could not reach {cluster} " + (f"at {first}." if first == last else f"from {first} to {last}.")
-        if gaps := seen.gaps[cluster]:
+        # Rights seldom change, and a line that is there every day is no longer read.
+        if (gaps := seen.gaps[cluster]) and gaps != memory.gaps.get(cluster):
             yield shorten(f"Not checked on {cluster}: {'; '.join(gaps)}.", 240)
 
 

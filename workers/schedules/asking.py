@@ -20,12 +20,13 @@ _POLITE = re.compile(
     rf"|(?:[\s,:;.!?]|\b(?:please|pls|thanks|thank you|thx|{_FROM_NOW}))+$"
 )
 _DELIVERY = re.compile(
-    r"(?i)^(?:(?:schedule|set ?up|post|send|run|give|share|drop|report|(?:can|could) (?:i|we) (?:get|have)"
+    r"(?i)^(?:(?:schedule|set ?up|post|send|run(?! (?:the )?(?:saved )?tool\b| \w+_)"
+    r"|give|share|drop|report|(?:can|could) (?:i|we) (?:get|have)"
     rf"|{_WE_WANT}(?: to (?:get|see|have))?)(?: (?:me|us))?|(?:tell|dm|ping) (?:me|us)(?: with)?|let (?:me|us) know)\b"
     r":? *(?:(?:the )?(?:output|result|results) of )?"
 )
 _HERE = re.compile(r"(?i)(?<![\w-])(?:(?:in |right )?here|(?:in|to|into) (?:this|the) (?:channel|chat)|to (?:me|us))\b")
-_SHOWING = r"kubectl|k|show|get|list|check|describe|diagnose|top|logs|events|status"
+_SHOWING = r"kubectl|k|run|show|get|list|check|describe|diagnose|top|logs|events|status"
 _CHANGING = r"restart|scale|delete|bounce|roll|rollout|drain|cordon|uncordon|patch|apply|kill|shut|exec|evict"
 _IMPERATIVE = re.compile(rf"(?i)(?:{_SHOWING}|{_CHANGING}|\ue000\d+\ue000$)(?![\w-])")
 _ASKS = re.compile(r"(?i)(?:what|which|how many|is|are|any)\b")

@@ -12,6 +12,11 @@ from dataclasses import replace
 
 from redis import RedisError
 
+from agents import commands
+from agents.commands.plain.phrasing import readings
+from agents.commands.plain.phrasings.saved_tools import run_by_bare_name, run_tool
+from agents.commands.plain.places import Surroundings
+from agents.commands.plain.words import split
 from agents.errands import Digest, Errand
 from core.access import resolve_access
 from core.config import Schedule
@@ -105,8 +110,10 @@ def output(context: Context, record: ScheduleRecord, now: float) -> tuple[Reply,
 
 def read_only(context: Context, command: str) -> Reply | Digest:
     """Runs a command that must change nothing, apart from any thread, so that "it" means nothing."""
-    from agents import commands
-
+    # Phrasings that take effect at once do so with no plan, so they are stopped before they start.
+    immediate = readings(split(command), Surroundings(context).clusters, ["command"])
+    if any(each.phrasing not in (run_tool, run_by_bare_name) for each in immediate):
+        raise Refusal("That does more than read the cluster, so it cannot be scheduled.")
     alone = context.request.conversation.model_copy(update={"thread": stable_id("schedule", command)})
     request = context.request.model_copy(update={"text": command, "conversation": alone, "quoted": ""})
     turn = commands.understand(replace(context, request=request, read_only=True))

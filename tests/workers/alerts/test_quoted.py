@@ -66,7 +66,7 @@ def test_it_does_not_guess(office):
 
 
 def test_it_says_which_cluster_or_asks(office):
-    clusters = dict.fromkeys(("eu", "us"), {"kubeconfig": str(office.lab.bot_kubeconfig)})
+    clusters = {name: {"kubeconfig": str(office.lab.bot_kubeconfig), "context": "lab"} for name in ("eu", "us")}
     office.configure(clusters=clusters)
     try:
         assert under(office, "cluster: us\ndeployment: checkout").headline.startswith("us · ")

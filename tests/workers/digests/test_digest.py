@@ -44,9 +44,11 @@ def test_only_what_was_seen_to_end_is_resolved_and_only_if_it_mattered(samples, 
 
 
 def test_a_problem_that_was_reported_is_resolved_once():
-    memory = Memory(since=0).with_sample(seen(sighting()), 1).after_reporting(2).with_sample(seen(sighting()), 3)
+    memory = (
+        Memory(since=0).with_sample(seen(sighting()), 1).after_reporting(seen(), 2).with_sample(seen(sighting()), 3)
+    )
     assert [item.news for item in memory.items] == ["still"]
-    assert memory.with_sample(seen(), 4).after_reporting(5).items == ()
+    assert memory.with_sample(seen(), 4).after_reporting(seen(), 5).items == ()
 
 
 def test_a_bad_day_is_still_one_screen_and_snoozing_makes_room(office, lab, namespace):
@@ -75,8 +77,14 @@ def test_changes_break_glass_unknown_outcomes_and_a_cleared_crash_loop_are_in_it
     office.runtime.store.commit(*(audited(office.runtime, entry) for entry in entries))
     then = datetime.fromtimestamp(time.time() - 1200, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     event = {
-        "apiVersion": "v1", "kind": "Event", "metadata": {"name": "e"}, "type": "Warning", "reason": "BackOff",
-        "message": "Back-off restarting failed container cart", "firstTimestamp": then, "lastTimestamp": then,
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"name": "e"},
+        "type": "Warning",
+        "reason": "BackOff",
+        "message": "Back-off restarting failed container cart",
+        "firstTimestamp": then,
+        "lastTimestamp": then,
         "involvedObject": {"kind": "Pod", "namespace": namespace, "name": "cart-7d4b9c8f5-x2kqp"},
     }
     lab.apply(json.dumps(event), namespace)

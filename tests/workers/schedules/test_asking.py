@@ -38,6 +38,7 @@ BERLIN, YORK = "Europe/Berlin", "America/New_York"
         ("every morning, what's wrong in shop?", "0 9 * * *", "UTC", "what's wrong in shop"),
         ('schedule "get nodes" with cron 5 4 * * SUN in Tokyo time', "5 4 * * SUN", "Asia/Tokyo", "get nodes"),
         ("post a digest on cron `0 9 * * 1-5`", "0 9 * * 1-5", "UTC", "a digest"),
+        ("every day at 8, run tool idle_claims size=5", "0 8 * * *", "UTC", "run tool idle_claims size=5"),
         ("restart checkout every night at 3am", "0 3 * * *", "UTC", "restart checkout"),
     ],
 )

@@ -150,6 +150,7 @@ def test_the_config_is_the_truth_about_its_own_schedules(office):
 def test_digests_tell_the_story_from_one_to_the_next(office, lab, namespace):
     office.deploy("cart", replicas=0)
     id = scheduled(office, "post a digest on the 1st of every month")
+    next_slot(office, id)  # the first also says what its identity may not read
     [quiet] = next_slot(office, id)
     assert quiet.as_text() == f"✅ lab · {namespace}: quiet."
 

@@ -14,8 +14,8 @@ _COVERING = """all:([whole|entire] cluster|everything|(all|every|each) [the|our]
 _SCHEDULE = """digest | digests | schedule | schedules | briefing
     | (daily|morning|weekly|hourly|nightly) (report|summary)
     | (scheduled|recurring) (digest|digests|report|reports|command|commands|post|posts|check|checks)"""
-_WHICH = f"""[every:(all|both|every)] [of] [the|my|our|this|that|these] [{{a:value}}] [{{b:value}}] ({_SCHEDULE})
-    [[of|for|at|called|named] {{c:value}}] [here|(in|from|for) this channel] | {{id:name}}"""
+_WHICH = f"""[every:(all|both|every)] [of] [the|my|our|this|that|these] [{{before:text}}] ({_SCHEDULE})
+    [[of|for|at|called|named] {{after:text}}] [here|(in|from|for) this channel] | {{id:name}}"""
 _FOR = "[for] ({duration} | [a|one|the] {duration:unit}) | until (tomorrow|next week)"
 _ID = re.compile(r"s-[0-9a-f]{4}")
 _VERBS = {
@@ -82,8 +82,11 @@ def list_schedules(said: Said) -> Outcome:
     example="pause the morning digest",
 )
 def manage_schedule(said: Said) -> Outcome:
-    words = [said[slot].lower() for slot in ("a", "b", "c", "id") if slot in said]
-    if ("id" in said and not _ID.fullmatch(said["id"])) or any(map(kind_called, words)):
+    """The words around "schedule" have to fit one of them, so an unexpected one leads to a question."""
+    words = [word for slot in ("before", "after") if slot in said for word in said.text(slot).lower().split()]
+    about_an_object = "after" in said and any(map(kind_called, said.text("after").lower().split()))
+    words += [said["id"]] if "id" in said else []
+    if ("id" in said and not _ID.fullmatch(said["id"])) or about_an_object or len(words) > 4:
         return None
     words += re.findall(r"\bdigest", said.context.request.text.lower())[:1]
     verb = next(verb for verb in _VERBS if verb in said)
