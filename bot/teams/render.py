@@ -78,9 +78,11 @@ def _size(value: object) -> int:
 
 
 def _pages(reply: Reply, size: int, most: int) -> tuple[tuple[Json, ...], bool]:
-    lines = (showable(reply.as_text()).strip("\n") or NOTHING).split("\n")
+    whole = reply.as_text().strip("\n") or NOTHING
     order = -1 if any(isinstance(part, Listing) and part.keep == "end" for part in reply.parts) else 1
     room = size - _PAGE_OVERHEAD
+    reach = whole[: most * size] if order > 0 else whole[-most * size :]  # more than fits, and bounds the work
+    lines = showable(reach).split("\n")
     rows = [row for line in lines for row in _rows(line, room)][::order]
     pages: list[list[str]] = [[]]
     free = room
@@ -92,7 +94,8 @@ def _pages(reply: Reply, size: int, most: int) -> tuple[tuple[Json, ...], bool]:
             free = room
         pages[-1].append(row)
         free -= cost
-    left_out = len(rows) - sum(map(len, pages))
+    beyond = max(1, whole.count("\n") - reach.count("\n")) if len(reach) < len(whole) else 0
+    left_out = len(rows) - sum(map(len, pages)) + beyond
     note = f" {count(left_out, 'earlier line' if order < 0 else 'more line')} did not fit." if left_out else ""
     texts = ["".join(page[::order]) for page in pages[::order]]
     footers = [

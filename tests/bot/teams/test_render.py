@@ -17,6 +17,9 @@ from tests.odd_replies import TEAMS_DEV, TRICKS, replies
 
 DECISIONS = tuple(Button(label=verb, action=Decision(verb=verb, plan="p-1")) for verb in ("approve", "reject", "undo"))
 
+# Well past every limit; the generator can also make a hundred megabytes, which only makes the test slow.
+REPLIES = replies().filter(lambda reply: sum(len(part.as_text()) for part in reply.parts[:1]) * len(reply.parts) < 1e6)
+
 
 def shown(rendered):
     return [show(each) for each in (rendered.first, *rendered.pages)]
@@ -26,7 +29,7 @@ def squeezed(text):
     return "".join(showable(text).replace("\u2060", "").replace("\u200b", "").split())
 
 
-@given(replies())
+@given(REPLIES)
 def test_any_reply_is_accepted_and_notifies_and_links_nothing_by_itself(reply):
     lines = [reply.footer, *(line for part in reply.parts for line in getattr(part, "lines", ()))]
     spans = [piece for line in lines for piece in line if isinstance(piece, Span)]
@@ -40,9 +43,8 @@ def test_any_reply_is_accepted_and_notifies_and_links_nothing_by_itself(reply):
             assert "<" not in message.activity.get("summary", "")
         if rendered.whole and not meant:
             text = "".join(each.plain.rpartition("\n\nPart ")[0] or each.plain for each in shown(rendered))
-            assert all(
-                squeezed(each.as_text())[:50] in squeezed(text) for each in reply.parts if isinstance(each, Listing)
-            )
+            text = squeezed(text)
+            assert all(squeezed(each.as_text())[:50] in text for each in reply.parts if isinstance(each, Listing))
 
 
 @pytest.mark.parametrize("buttons", [(), DECISIONS])
@@ -75,7 +77,7 @@ def test_what_is_beyond_the_last_page_is_counted_and_a_log_keeps_its_end():
 
 @pytest.mark.skipif(not SCHEMA.exists(), reason=ABSENT)
 @settings(max_examples=15)
-@given(replies())
+@given(REPLIES)
 def test_any_card_meets_the_adaptive_card_schema(reply):
     cards = shown(render(reply.model_copy(update={"buttons": (*DECISIONS, *reply.buttons[:3])}), lambda _: "v"))
     assert cards[0].card
