@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from core.config import Config, matches
 from core.config_rules import Location, check_rules
 from core.errors import KubehandError
+from core.values import Json
 from core.wording import did_you_mean
 from core.yaml_text import YamlError, load_documents
 
@@ -118,5 +119,17 @@ def _line(text: str, location: Sequence[str | int]) -> int:
     return line + 1
 
 
+def json_schema() -> Json:
+    """Durations are held in seconds, but their defaults have to be shown as they are written."""
+    schema = Config.model_json_schema()
+    for model in (schema, *schema["$defs"].values()):
+        for setting in model.get("properties", {}).values():
+            if setting.get("type") == "string" and isinstance(setting.get("default"), int):
+                setting["default"] = f"{setting['default']}s"
+            elif "$ref" in setting:
+                setting.pop("default", None)
+    return schema
+
+
 if __name__ == "__main__":
-    print(json.dumps(Config.model_json_schema(), indent=2))
+    print(json.dumps(json_schema(), indent=2))

@@ -69,7 +69,7 @@ def test_evidence_that_holds_no_secret_is_left_readable(text):
 @pytest.mark.parametrize("start", ["", SECRET + "data: {"])
 def test_the_longest_message_cannot_stall_the_edge(start):
     """A pattern that took quadratic time would run into the suite's time limit."""
-    for unit in ("a", "token is “") if start else ("token is “",):
+    for unit in ("a", "mode is “") if start else ("mode is “",):
         assert masked(start + unit * (200_000 // len(unit)))
 
 
