@@ -22,6 +22,7 @@ from workers import freezing
 from workers.controls import WEIGHTY, Control, control_in
 
 MOST_LISTED = 15
+_SKEW = 2  # seconds: a message is dated by the platform's clock, and a plan by a worker's
 
 
 def decide(runtime: Runtime, request: Request) -> Turn | None:
@@ -69,7 +70,9 @@ def without_controls(turn: Turn) -> Turn:
 def _meant(runtime: Runtime, request: Request, control: Control) -> str:
     """The plan in this thread that the word is about. One made after the message was sent cannot be."""
     records = [
-        each for each in ledger.in_thread(runtime.store, request.conversation) if each.plan.created < request.sent_at
+        each
+        for each in ledger.in_thread(runtime.store, request.conversation)
+        if each.plan.created < request.sent_at + _SKEW
     ]
     if control.word == "undo":
         undone = {each.plan.undoes for each in records if each.state == "done"}
