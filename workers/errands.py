@@ -4,7 +4,7 @@ from agents import commands
 from agents.errands import Digest, Errand, ManageSchedules, ManageWatches, Snooze, Summarise, Watch
 from agents.thread import context_for
 from agents.turn import Turn
-from core.reply import Reply
+from core.reply import Reply, code, paragraph
 from tool_store.context import Context
 from workers.alerts.quoted import answer_under_alert
 from workers.digests.snoozing import snooze
@@ -19,7 +19,7 @@ def understand(context: Context) -> Turn | None:
     """A timetable comes first: "restart cart every night" must not be read as anything else."""
     request = context.request
     if request.addressed and not request.files and (asked := read_schedule(request.text)):
-        return Turn(set_schedule(context, asked))
+        return Turn(_with_a_word_for_terminals(context, set_schedule(context, asked)))
     if reply := answer_under_alert(context):
         return Turn(reply)
     turn = commands.understand(context_for(context.runtime, request) if request.quoted else context)
@@ -36,8 +36,19 @@ def _carried_out(errand: Errand) -> Reply:
         case ManageSchedules() as managing:
             return manage(context, managing)
         case Watch() as watch:
-            return start_watching(context, watch)
+            return _with_a_word_for_terminals(context, start_watching(context, watch))
         case ManageWatches() as watches:
             return manage_watches(context, watches)
         case Summarise() as summary:
             return write_up(context, summary)
+
+
+def _with_a_word_for_terminals(context: Context, reply: Reply) -> Reply:
+    where = context.request.conversation
+    if where.platform != "terminal":
+        return reply
+    chat = code(f"kubehand chat --thread {where.thread}")
+    word = paragraph(
+        "This needs ", code("kubehand worker"), " running. Press Enter in ", chat, " to see what it posts."
+    )
+    return reply.model_copy(update={"parts": (*reply.parts, word)})

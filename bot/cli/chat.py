@@ -30,6 +30,8 @@ def converse(terminal: Terminal) -> None:
                 buttons = show(answer.reply) or buttons
                 watched |= {record.id: card(record) for record in answer.plans if record.state in ("proposed", "done")}
             buttons = _follow(terminal, watched) or buttons
+            for post in terminal.posts():
+                buttons = show(post) or buttons
 
 
 def read_message(prompt: str = "> ") -> str | None:

@@ -12,6 +12,7 @@ from approvals.card import card, diff_reply, inline_change
 from approvals.plan import PlanRecord
 from cluster.credentials import choose_cluster, contexts, credentials_for
 from core.access import resolve_access
+from core.delivery import Parcel, drain
 from core.errors import KubehandError
 from core.intake import RequestRecord, accept
 from core.queues import has_workers
@@ -108,6 +109,17 @@ class Terminal:
         """What the model says once its plan has ended. It says that where the plan was asked for."""
         id = follow_up(self.runtime, record) if record.plan.conversation.platform == "terminal" else None
         return answer if id and (answer := self._answer_to(id)).reply.as_text() else None
+
+    def posts(self) -> list[Reply]:
+        """What schedules and watches have said in this thread since the last call. Cards are read from their plans."""
+        replies: list[Reply] = []
+
+        def keep(parcel: Parcel) -> bool:
+            replies.extend([parcel.message.reply] if parcel.message.reply and not parcel.message.slot else [])
+            return True
+
+        drain(self.runtime.store, self.conversation, keep)
+        return replies
 
     def help_along(self, reference: str, at_once: bool = False) -> None:
         """Does a record's next piece of work if it is due and no worker will; otherwise lets a moment pass."""

@@ -10,7 +10,7 @@ from bot.teams.cards import ACTION, REASON, VERB
 from bot.teams.framework import Refused
 from bot.teams.settings import TeamsSettings
 from bot.teams.tenant import Tenant, named_conversation, named_sender
-from bot.teams.typed import as_typed, attached_text
+from bot.teams.typed import as_typed, attached_text, quoted_text
 from core.delivery import TryLater
 from core.errors import KubehandError
 from core.intake import accept
@@ -62,6 +62,10 @@ class Listener:
         draft, text = _draft(activity), as_typed(activity)
         mentioned = any(each.mentioned.id == activity.recipient.id for each in activity.mentions)
         addressed = mentioned or activity.direct
+        # Teams does not give a bot the post that a thread hangs under.
+        midway = activity.thread not in ("", activity.id)
+        unread = midway and not threads.has_joined(self._store, activity.channel, activity.thread)
+        draft = draft.model_copy(update={"quoted": quoted_text(activity) or (None if unread else "")})
         if addressed and activity.thread:
             threads.join(self._store, activity.channel, activity.thread)
         for_another = draft.sender.outsider == "bot" or (activity.mentions and text.startswith("@"))

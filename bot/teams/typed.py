@@ -38,12 +38,21 @@ def as_typed(activity: Activity) -> str:
     return re.sub(rf"\A\s*{_OWN}[:,]?|{_OWN} ?", "", text).strip()
 
 
+def quoted_text(activity: Activity) -> str:
+    """The message that this one replies to, as far as Teams quotes it."""
+    reader = _Reader(activity)
+    for each in activity.attachments or ():
+        reader.feed(each.content if each.content_type == "text/html" and isinstance(each.content, str) else "")
+    return "\n".join(reader.quoted)
+
+
 class _Reader(HTMLParser):
     """Code comes out between backticks, as it does from Slack. A quoted message is not the sender's own words."""
 
     def __init__(self, activity: Activity) -> None:
         super().__init__()
         self.pieces: list[str] = []
+        self.quoted: list[str] = []
         self._own = [str(n) for n, each in enumerate(activity.mentions) if each.mentioned.id == activity.recipient.id]
         self._skipping, self._depth, self._fences = "", 0, 0
 
@@ -71,6 +80,8 @@ class _Reader(HTMLParser):
         between_blocks = not self._fences and not data.strip("\r\n")
         if not (self._skipping or between_blocks):
             self.pieces.append(data)
+        elif self._skipping == "blockquote":
+            self.quoted.append(data)
 
     def _edge(self, tag: str, step: int) -> None:
         if tag in (*_BLOCKS, *_FENCED) and self.pieces and not self.pieces[-1].endswith("\n"):

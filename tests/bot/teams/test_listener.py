@@ -138,3 +138,14 @@ def test_a_button_on_a_private_answer_acts_in_the_thread_that_it_answers(team):
     team.teams.click(team.lead, card, "Approve")
     assert team.requests()[-1].conversation == first.conversation
     assert team.teams.replies(team.shop) == []
+
+
+def test_a_quoted_message_is_kept_apart_and_an_unseen_post_is_known_to_be_missing(team):
+    teams = team.teams
+    teams.say(team.dev, team.thread(), "@kubehand why?")
+    first = teams.say(team.dev, teams.dm(team.dev), "hello")
+    html = '<blockquote itemtype="http://schema.skype.com/Reply"><p>cart is down</p></blockquote><p>why?</p>'
+    quoting = {"id": "7", "attachments": [{"contentType": "text/html", "content": html}]}
+    teams.send(first.versions[0].activity | quoting)
+    found = {(request.text, request.quoted) for request in team.requests()}
+    assert found == {("why?", None), ("hello", ""), ("why?", "cart is down")}
