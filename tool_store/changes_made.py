@@ -34,10 +34,11 @@ def changes_made(context: Context, arguments: ChangesMade) -> Reply:
         plans.setdefault(entry.plan, []).append(entry)
     lines = [_line(entries) for entries in plans.values() if any(entry.event == "result" for entry in entries)]
     place = f" in {arguments.namespace}" if arguments.namespace else ""
+    period = "24 h" if arguments.hours == 24 else duration(span)
     made = count(len(lines), "change") if lines else "no changes"
     left_out = f"The latest {MOST_PLANS}; `kubehand audit` has them all. " if len(lines) > MOST_PLANS else ""
     return Reply(
-        headline=context.headline(f"{made}{place} through Kubehand in the last {duration(span)}"),
+        headline=context.headline(f"{made}{place} through Kubehand in the last {period}"),
         parts=(Bullets(lines=tuple(lines[-MOST_PLANS:])),) if lines else (),
         footer=(f"{left_out}From the audit log, as far as you and this channel may see. Times are UTC.",),
     )
