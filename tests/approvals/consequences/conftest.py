@@ -14,7 +14,7 @@ class World:
 
     def __init__(self, lab, bot, namespace):
         self.lab, self.bot, self.namespace = lab, bot, namespace
-        self.cluster_wide = []
+        self.cluster_wide, self.offered = [], set()
 
     def obj(self, api_version, kind, name, metadata=None, namespaced=True, **fields):
         place = {"namespace": self.namespace} if namespaced else {}
@@ -79,10 +79,16 @@ class World:
         return self.bot.context(**who).draft(operations)
 
     def warnings(self, *operations, about):
+        """Each button that they offer is also tried, and must be understood."""
         plan = self.plan(*operations)
         assert plan.steps
         assert not plan.unchecked
-        return [each for each in plan.warnings if each.check == about]
+        found = [each for each in plan.warnings if each.check == about]
+        for command in {each.offer.command for each in found if each.offer} - self.offered:
+            self.offered.add(command)
+            answer = self.bot.ask(command)
+            assert answer.plans or "already" in answer.reply.as_text(), (command, answer.reply.as_text())
+        return found
 
     def said(self, *operations, about):
         return " ".join(each.text for each in self.warnings(*operations, about=about))
