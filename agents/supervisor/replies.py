@@ -13,7 +13,7 @@ from agents.supervisor.work import Work
 from approvals.plan import Plan, PlanRecord
 from core.errors import KubehandError, Question, Refusal
 from core.records import load
-from core.reply import Button, Finding, Part, Reply, Status, bold, paragraph
+from core.reply import Button, Finding, Part, Reply, Status, Tone, bold, paragraph
 from core.wording import series, shorten
 from tool_store.context import Context
 
@@ -105,7 +105,7 @@ def _cut_short(work: Work, error: KubehandError) -> Reply:
                 parts += [paragraph(bold(best.title)), *best.parts] if best.title else best.parts
                 buttons, findings = best.buttons, best.findings
                 work.looked_at += ["a diagnosis by rules"] if best.headline else []
-    tone = "stopped" if isinstance(error, Stopped) else "warning"
+    tone: Tone = "plain" if not work.clusters else "stopped" if isinstance(error, Stopped) else "warning"
     return Reply(status=_status(error), tone=tone, parts=tuple(parts), buttons=buttons, findings=findings)
 
 
