@@ -8,9 +8,8 @@ from core.reply import Reply, code, paragraph
 from tool_store.context import Context
 from workers.alerts.quoted import answer_under_alert
 from workers.digests.snoozing import snooze
-from workers.digests.writing import digest_now
-from workers.schedules.asking import read_schedule
-from workers.schedules.managing import manage, set_schedule
+from workers.schedules.asking import read_move, read_schedule
+from workers.schedules.managing import digest_here, manage, move_schedule, set_schedule
 from workers.watches import manage_watches, start_watching
 from workers.write_up import write_up
 
@@ -18,6 +17,8 @@ from workers.write_up import write_up
 def understand(context: Context) -> Turn | None:
     """A timetable comes first: "restart cart every night" must not be read as anything else."""
     request = context.request
+    if request.addressed and (moved := read_move(request.text)):
+        return Turn(move_schedule(context, moved))
     if request.addressed and not request.files and (asked := read_schedule(request.text)):
         return Turn(_with_a_word_for_terminals(context, set_schedule(context, asked)))
     if reply := answer_under_alert(context):
@@ -30,7 +31,7 @@ def _carried_out(errand: Errand) -> Reply:
     context = errand.context
     match errand.order:
         case Digest() as order:
-            return digest_now(context, order)
+            return digest_here(context, order)
         case Snooze() as snoozing:
             return snooze(context, snoozing)
         case ManageSchedules() as managing:

@@ -115,6 +115,7 @@ def _recent(context: Context) -> Iterator[Line]:
     emergencies = {each.plan for each in entries if each.event == "break-glass"}
     ran = sorted((each for each in entries if each.event == "outcome" and each.state != "stale"), key=lambda e: -e.at)
     for each in ran[:MOST_CHANGES]:
-        yield (f"{duration(now - each.at)} ago on {each.cluster}: {describe_change(each, each.plan in emergencies)}",)
+        when = f"{duration(now - each.at)} ago" if now - each.at >= 60 else "Just now"
+        yield (f"{when} on {each.cluster}: {describe_change(each, each.plan in emergencies)}",)
     if not ran:
         yield (f"None that you may see in the last {RECENT // 86400} days.",)

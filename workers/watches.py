@@ -29,7 +29,7 @@ from core.wording import clock, count, duration, series
 from tool_store.context import Context
 from tool_store.diagnosis.investigation import Diagnosis, investigate
 from tool_store.diagnosis.report import report, styled
-from workers.digests.looking import unready_pods
+from workers.digests.looking import sufferer, unready_pods
 from workers.roster import Roster
 from workers.unprompted import announced, reading_context
 
@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 class State(Value):
     summary: str
-    culprits: tuple[str, ...] = ()  # of its problems
+    ailing: tuple[str, ...] = ()  # the objects that have a problem
     cause: str = ""
     unready: int = 0
     restarts: int = 0
@@ -126,7 +126,7 @@ def manage_watches(context: Context, order: ManageWatches) -> Reply:
         with leased(context.runtime.store, WatchRecord, record.id, wait=20) as lease:
             if lease:
                 lease.release(lease.record, roster.deleting(record))
-    return say(f"I have stopped watching {series([each.target.place for each in meant])}.")
+    return say(f"I have stopped watching {series(sorted({each.target.place for each in meant}))}.")
 
 
 def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[], float] = time.time) -> None:
@@ -182,7 +182,7 @@ def _judged(
         calm = f"{state.summary[0].upper()}{state.summary[1:]}, and no restart for {duration(now - since)}."
         verdict = "recovered" if worst.cause else "is ready"
         return None, record.saying("success", verdict, calm, "I have stopped watching.")
-    if not state.cause or (set(state.culprits) <= set(worst.culprits) and state.unready <= worst.unready):
+    if not state.cause or (set(state.ailing) <= set(worst.ailing) and state.unready <= worst.unready):
         return record, None
     whole = report(diagnosis)
     was = f"Now {state.summary}; it was {worst.summary}." if state.summary != worst.summary else "It has a new problem."
@@ -190,7 +190,7 @@ def _judged(
     update = {"headline": news.headline, "parts": (*news.parts, *whole.parts)}
     reply = whole.model_copy(update={**update, "buttons": (*whole.buttons, _stop_button(record))})
     note_turn(context.runtime, context.request, Turn(reply))
-    told = {"culprits": (*{*worst.culprits, *state.culprits},), "unready": max(worst.unready, state.unready)}
+    told = {"ailing": (*{*worst.ailing, *state.ailing},), "unready": max(worst.unready, state.unready)}
     return record.but(worst=state.model_copy(update=told)), reply
 
 
@@ -210,7 +210,7 @@ def _state(diagnosis: Diagnosis) -> State:
     pods = {pod["metadata"]["uid"]: pod for each in running for pod in pods_of(diagnosis.snapshot, each)}
     return State(
         summary=healths[0].summary if diagnosis.subjects and healths else counted,
-        culprits=tuple("/".join(cause.culprit) for cause in problems),
+        ailing=tuple("/".join(sufferer(cause)) for cause in problems),
         cause=problems[0].text if problems else "",
         unready=sum(map(unready_pods, {each["metadata"]["uid"]: each for each in running}.values())),
         restarts=sum(map(restarts, pods.values())),

@@ -34,7 +34,7 @@ def write_up(context: Context, order: Summarise) -> Reply:
     what = "this thread"
     if not entries:
         entries, gaps = _entries(context, reach := order.seconds or CHANNEL_REACH, thread=False)
-        what = f"this channel's last {duration(reach)}"
+        what = f"this channel's last {'day' if reach == CHANNEL_REACH else duration(reach)}"
     if not entries:
         return say(" ".join([f"I have no record of anything in {what}.", *gaps]))
     cut = [f"Only the latest {MOST_ENTRIES} entries are here."] if len(entries) >= MOST_ENTRIES else []
@@ -79,10 +79,12 @@ def _markdown(entries: list[Entry]) -> Iterator[str]:
         yield "  - " + _literal(f"{each.summary} on {each.cluster}: {ending}")
     yield "\n## Timeline (UTC)\n"
     form = "%H:%M:%S" if _time(first, "%F") == _time(last, "%F") else "%d %b %H:%M"
+    told: set[str] = set()
     for entry in entries:
         yield f"- **{_time(entry.at, form)}** {_sentence(entry)}"
-        details = entry.changes if entry.event == "proposal" else entry.summary.split("\n")[1:4]
-        yield from (f"  - {_literal(detail)}" for detail in details[:8])
+        findings = [line for line in entry.summary.split("\n")[1:4] if line not in told]
+        told.update(findings)
+        yield from (f"  - {_literal(line)}" for line in (entry.changes[:8] if entry.event == "proposal" else findings))
 
 
 def _sentence(entry: Entry) -> str:

@@ -51,7 +51,7 @@ def locate(context: Context, text: str) -> Whereabouts | None:
     exact = [each for each in found if each.targets] or found
     if len(exact) > 1:
         choices = {each.cluster: on_cluster(each.cluster, _asking(each)) for each in exact[:MOST_CHOICES]}
-        raise Question(f"The alert does not say which cluster it is about: {series([*choices], 'or')}?", choices)
+        raise Question(f"Which cluster is the alert about: {series([*choices], 'or')}?", choices)
     return exact[0].model_copy(update={"remark": remark}) if exact else None
 
 
@@ -105,10 +105,7 @@ def _clusters(context: Context, clues: Clues) -> tuple[list[str], str]:
         names = [context.cluster] if not labelled or context.named_cluster else names
     if not labelled or context.named_cluster:
         return names, ""
-    if len(names) > 1:
-        choices = {name: on_cluster(name, "why?") for name in names[:MOST_CHOICES]}
-        raise Question(f"The alert names the cluster {labelled[0]}. Is that {series(names, 'or')}?", choices)
-    return names, f"The alert calls its cluster {labelled[0]}; I looked on {names[0]}, the only one here."
+    return names, f"The alert calls its cluster {labelled[0]}, a name that I do not know; check that this is the one."
 
 
 def _on(context: Context, clues: Clues) -> Whereabouts | None:

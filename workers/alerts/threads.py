@@ -63,7 +63,13 @@ def take_notice(runtime: Runtime, id: str, queue: QueueName, clock: Clock = time
     with leased(store, NoticeRecord, id, queue=queue) as lease:
         if lease is None:
             return
-        incoming, config = lease.record, runtime.config()
+        incoming = lease.record
+        try:
+            config = runtime.config()
+        except KubehandError as error:
+            log.warning("An alert waits: %s", error)
+            lease.release(incoming, due=time.time() + 10)
+            return
         route = config.alerts.get(incoming.route) if config else None
         if route and (thread := _thread_for(store, incoming, clock())):
             create(store, Put(AlertThread(id=thread, route=incoming.route, channel=channel_of(route), opened=clock())))

@@ -102,10 +102,10 @@ def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Sighting]:
     for cause in diagnosis.causes:
         if section := "problem" if cause.is_problem else _SECTIONS.get(cause.code):
             # The culprit may be something that does not exist, which cannot be investigated.
-            start = next((each for each in (cause.culprit, *cause.affected) if each in objects), None)
+            start = next((each for each in (sufferer(cause), *cause.affected) if each in objects), None)
             yield Sighting(
                 cluster=cluster,
-                **cause.culprit._asdict(),
+                **sufferer(cause)._asdict(),
                 section=section,
                 text=shorten(cause.text, 400),
                 ask=_asking(cluster, start or Ref("Namespace", "", cause.culprit.namespace)),
@@ -113,6 +113,12 @@ def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Sighting]:
                 rank=cause.rank,
                 unready=_unready(cause, objects),
             )
+
+
+def sufferer(cause: Cause) -> Ref:
+    """What people call a problem by: "checkout", rather than the ConfigMap that it lacks, unless many lack that."""
+    workloads = {each for each in (cause.culprit, *cause.affected) if each.kind in (*_LONG_RUNNING, "CronJob")}
+    return workloads.pop() if len(workloads) == 1 and cause.culprit.namespace else cause.culprit
 
 
 def _unready(cause: Cause, objects: dict[Ref, Json]) -> int:

@@ -15,7 +15,8 @@ _HELD = re.compile("\ue000(\\d+)\ue000")
 _FROM_NOW = r"from now on|going forward|starting (?:today|tomorrow)"
 _WE_WANT = r"(?:i|we)(?: want|'d like| would like| need)"
 _POLITE = re.compile(
-    rf"(?i)^(?:[\s,:;.!-]|(?:hey|hi|hello|ok|okay|also|and|then|please|pls|kindly|let'?s|{_FROM_NOW}"
+    r"(?i)^(?:(?:good )?(?:morning|afternoon|evening|folks|team|all|there)(?=[!,.])|:\w+:|[^\w\"'`\ue000]"
+    rf"|(?:hey|hi|hello|ok|okay|also|and|then|please|pls|kindly|let'?s|{_FROM_NOW}"
     rf"|(?:can|could|would|will) (?:you|u)|{_WE_WANT} you to)\b)+"
     rf"|(?:[\s,:;.!?]|\b(?:please|pls|thanks|thank you|thx|{_FROM_NOW}))+$"
 )
@@ -30,19 +31,43 @@ _SHOWING = r"kubectl|k|run|show|get|list|check|describe|diagnose|top|logs|events
 _CHANGING = r"restart|scale|delete|bounce|roll|rollout|drain|cordon|uncordon|patch|apply|kill|shut|exec|evict"
 _IMPERATIVE = re.compile(rf"(?i)(?:{_SHOWING}|{_CHANGING}|\ue000\d+\ue000$)(?![\w-])")
 _ASKS = re.compile(r"(?i)(?:what|which|how many|is|are|any)\b")
-_A_DIGEST = re.compile(r"(?i)(?<![\w/-])(?:digests?|briefing|(?:health|status|morning) (?:report|summary))(?![\w/-])")
+_DIGEST = r"(?:digests?|briefing|(?:health|status|morning) (?:report|summary))(?![\w/-])"
+_A_DIGEST = re.compile(rf"(?i)(?<![\w/-]){_DIGEST}")
+_BEFORE_A_DIGEST = re.compile(rf"(?i)^.*\b(?=(?:a|an|the|our|my) (?:\S+ ){{0,2}}{_DIGEST})")
 _ABOUT_AN_OLD_ONE = re.compile(
-    r"(?i)(?:pause|suspend|stop|disable|mute|resume|unpause|enable|delete|remove|cancel|turn|no more"
-    r"|list|when|why|do not|don't)\b"
+    r"(?i)\b(?:pause|suspend|stop|disable|mute|resume|unpause|enable|delete|remove|cancel|turn|no more"
+    r"|change|move|list|when|why|not|don'?t|never|did)\b"
 )
 # In "show me why it crashes every night", the time belongs to the question.
 _CLAUSE = re.compile(r"(?i)\b(?:why|that|which|who|cronjobs?\b.*\b(?:runs?|running|scheduled))\b|--schedule|\s--\s")
+_MOVE = re.compile(
+    r"(?i)(?:move|change|reschedule|shift|switch) ((?:\S+ ){0,3}(?:digest|s-[0-9a-f]{4}))"
+    r" to (?:run )?(.+?)(?: instead)?"
+)
 
 
 class Asked(NamedTuple):
     timing: Timing
     zone_named: bool
     command: str
+
+
+class Moved(NamedTuple):
+    words: tuple[str, ...]  # that tell which schedule
+    timing: Timing
+    zone_named: bool
+    days_named: bool
+
+
+def read_move(text: str) -> Moved | None:
+    """ "Move the digest to 10am"."""
+    found = _MOVE.fullmatch(_POLITE.sub("", " ".join(text[:LONGEST].translate(_STRAIGHT).split())))
+    if found is None:
+        return None
+    days_named = bool(RECURS.search(found[2]) or ADVERB.search(found[2]))
+    timing, zone_named, rest = take_timing(found[2] if days_named else f"at {found[2].removeprefix('at ')}")
+    words = tuple(word for word in found[1].lower().split() if word != "schedule")
+    return None if rest.strip(" ,") else Moved(words, timing, zone_named, days_named)
 
 
 def read_schedule(text: str) -> Asked | None:
@@ -64,8 +89,9 @@ def read_schedule(text: str) -> Asked | None:
     timing, zone_named, rest = take_timing(text)
     rest = _DELIVERY.sub("", _POLITE.sub("", " ".join(_HERE.sub(" ", rest).split())))
     rest = _POLITE.sub("", re.sub(r"(?i) (?:and (?:post|send) (?:it|that|the \w+)|for|on|at|to run)$", "", rest))
+    rest = re.sub(r"(?i)^(?:an? |the )?(?:summary|report|update)\b(?= of | for | on |$)", "a digest", rest)
     if _A_DIGEST.search(rest):
-        rest = re.sub(r"(?i)^(?:create|add|make|start|configure) ", "", rest).replace(" ,", "")
+        rest = _BEFORE_A_DIGEST.sub("", rest).replace(" ,", "")
     if whole := _HELD.fullmatch(rest):
         return Asked(timing, zone_named, next(filter(None, quotes[int(whole[1])].groups())))
     if not rest:
@@ -75,11 +101,12 @@ def read_schedule(text: str) -> Asked | None:
 
 def _asks_for_one(text: str) -> bool:
     sure, digest = RECURS.search(text), _A_DIGEST.search(text)
-    if not (when := sure or ADVERB.search(text)):
+    explicit = re.match(r"(?i)schedule\b(?=.*\b(?:at|for) \d)", text) if digest else None
+    if not (when := sure or ADVERB.search(text) or explicit):
         return False
     if digest:
-        at_once = not sure and re.search(r"(?i)\bthe (?:daily|weekly|nightly)\b(?!.*\bat\b)", text)
-        return not (at_once or _ABOUT_AN_OLD_ONE.match(text))
+        at_once = not sure and re.search(r"(?i)(?:^|\bthe )(?:daily|weekly|nightly) (?!.*\b(?:at|on the)\b)", text)
+        return not (at_once or _ABOUT_AN_OLD_ONE.search(text[: digest.start()]))
     before = text[: when.start()]
     if re.fullmatch(
         r"(?i)(?:(?:at|on|the|first|last|day|noon|midnight|and|\d\S*|[ap]m|(?-i:[A-Z]{2,4})|\w+ time),? )*", before

@@ -12,13 +12,14 @@ from core.records import Put, create, load
 from core.redaction import MARKER
 from core.reply import Bullets, Button, Line, Paragraph, Part, Reply, bold, joined, paragraph, say
 from core.request import stable_id
+from core.timing import Timing
 from core.wording import count, series, shorten
 from tool_store.context import Context
 from workers.digests.looking import look
 from workers.digests.memory import Memory
 from workers.digests.writing import digest_now
 from workers.roster import Roster
-from workers.schedules.asking import Asked
+from workers.schedules.asking import Asked, Moved
 from workers.schedules.record import ScheduleRecord
 from workers.schedules.running import adopt_schedules, context_of, keep, next_wake, output, read_only
 
@@ -46,6 +47,33 @@ def set_schedule(context: Context, asked: Asked) -> Reply:
             unnamed = 'Times are in UTC; for another zone, delete this and add, say, "Berlin time".'
             return _described(record, "Scheduled", now, "" if asked.zone_named else unnamed)
     raise KubehandError("There are too many schedules to add another; delete some first.")
+
+
+def move_schedule(context: Context, moved: Moved) -> Reply:
+    """What is not said stays as it was. As with resuming, whoever moves it takes it over."""
+    if not (records := _roster(context).records()):
+        return say(f"Nothing is scheduled in this channel. {_EXAMPLE}")
+    try:
+        [record] = _meant(records, ManageSchedules(verb="run", words=moved.words))
+    except Question:
+        ids = series([each.id for each in records], "or")
+        raise Question(f"Which one: {ids}? Say it again with that name; `list schedules` shows them.") from None
+    if not record.author:
+        raise Refusal(f"{record.id} is set in Kubehand's config, so its times have to be changed there.")
+    days = record.timing.crons[0].split()[2:]
+    crons = moved.timing.crons if moved.days_named else [" ".join(c.split()[:2] + days) for c in moved.timing.crons]
+    timing = Timing(crons=tuple(crons), zone=(moved.timing if moved.zone_named else record.timing).zone)
+    with _holding(context, record) as lease:
+        record = _taken_over(context, lease.record).but(timing=timing, done_until=(now := time.time()))
+        keep(context.runtime, lease, record, now)
+    return _described(record, "Moved", now)
+
+
+def digest_here(context: Context, digest: Digest) -> Reply:
+    """If the channel has it on a schedule, it gets the benefit of that schedule's samples."""
+    sampling = [each for each in _roster(context).records() if each.digest == digest and each.memory]
+    sampling = [each for each in sampling if not (each.paused_by or each.stopped)]
+    return output(context, sampling[0], time.time())[0] if sampling else digest_now(context, digest)
 
 
 def manage(context: Context, order: ManageSchedules) -> Reply:
@@ -101,7 +129,8 @@ def _answers_to(record: ScheduleRecord, word: str) -> bool:
     runs = [record.timing.local(run)[-5:] for run in islice(record.timing.after(time.time()), 8)]
     hours = {int(run[:2]) for run in runs}
     times = {f"{hour % 12 or 12}{'am' if hour < 12 else 'pm'}" for hour in hours} | {run.lstrip("0") for run in runs}
-    times |= {"morning" if 4 <= hour < 12 else "evening" if hour >= 16 else "" for hour in hours}
+    times = times if len(hours) <= 3 and len(set(runs)) <= 3 else set()
+    times |= {"morning" if 4 <= hour < 12 else "evening" if hour >= 16 else "" for hour in hours if times}
     times |= {"daily"} if len(record.timing.crons) == 1 and record.timing.crons[0].endswith("1-5") else set()
     times |= {"weekly"} if record.timing.crons[0].split()[4].isdecimal() else set()
     return word in times or _SYNONYMS.get(word, word) in f"{record.id} {record.what} {record.timing}".lower()
@@ -117,14 +146,17 @@ def _pause(context: Context, record: ScheduleRecord) -> Reply:
 def _resume(context: Context, record: ScheduleRecord) -> Reply:
     """Whoever resumes a schedule made in chat takes it over, so nobody can set another person's rights going."""
     with _holding(context, record) as lease:
-        record, now, sender = lease.record, time.time(), context.request.sender
+        record, now = lease.record, time.time()
         if not (record.paused_by or record.stopped):
             return _described(record, "Already running", now)
-        record = record.but(paused_by="", stopped="", stopped_at=0, done_until=now)
-        if record.author and record.author.key != sender.key:
-            record = record.but(author=sender, memory=None)
+        record = _taken_over(context, record).but(paused_by="", stopped="", stopped_at=0, done_until=now)
         keep(context.runtime, lease, record, now)
     return _described(record, "Resumed", now)
+
+
+def _taken_over(context: Context, record: ScheduleRecord) -> ScheduleRecord:
+    sender = context.request.sender
+    return record.but(author=sender, memory=None) if record.author and record.author.key != sender.key else record
 
 
 def _delete(context: Context, record: ScheduleRecord) -> Reply:

@@ -32,7 +32,8 @@ _OFFSET = re.compile(r"(?i)\(?\b(?:utc|gmt) ?([+-])(\d{1,2})(?::?(\d\d))?\b\)?")
 _FULL_NAME = re.compile(r"(?i)(?:\bin )?\(?\b([a-z]+/[a-z_+-]+(?:/[a-z_]+)?)\)?(?: time(?: ?zone)?\b)?")
 _BEFORE_TIME = re.compile(r"(?i)((?:[^\W\d]+ ){1,3})time(?: ?zone)?\b\)?")
 _AFTER_A_TIME = re.compile(
-    r"(?i)(?:\d|\b[ap]\.?m\.?|\d[ap]m|noon|midnight|o'clock|morning|[\"'`]),? \(?([a-z]+(?: [a-z]+)?)(?![\w/-])\)?"
+    r"(?i)(?:\d|\b[ap]\.?m\.?|\d[ap]m|noon|midnight|o'clock|morning|[\"'`]),? "
+    r"(?=\(?((?-i:in (?=[A-Z])))?([a-z]+(?: [a-z]+)?)(?![\w/-]))"  # "in Berlin", but "in phoenix" is a namespace
 )
 
 
@@ -46,10 +47,10 @@ def take_zone(text: str) -> tuple[str, str]:
         if zone := _names().get(found[1].lower()):
             return zone, _without(text, *found.span())
     for found in _AFTER_A_TIME.finditer(text):
-        for name in (found[1], found[1].partition(" ")[0]):
-            end = found.start(1) + len(name)
+        for name in (found[2], found[2].partition(" ")[0]):
+            end = found.start(2) + len(name)
             if (zone := _names().get(name.lower())) and not re.match(r"(?i) (\w+ )?time", text[end:]):
-                return zone, _without(text, found.start(1), end)
+                return zone, _without(text, found.start(1 if found[1] else 2), end)
     return _before_the_word_time(text)
 
 

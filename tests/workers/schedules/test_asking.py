@@ -14,6 +14,9 @@ BERLIN, YORK = "Europe/Berlin", "America/New_York"
     ("text", "crons", "zone", "command"),
     [
         ("every weekday at 9am Berlin time, post a digest of shop here", "0 9 * * 1-5", BERLIN, "a digest of shop"),
+        ("morning! it would be great to get a digest each workday at 8", "0 8 * * 1-5", "UTC", "a digest"),
+        ("a digest every day at 7 am IST", "0 7 * * *", "Asia/Kolkata", "a digest"),
+        ("give us a weekly summary of shop at 4pm in Berlin", "0 16 * * 1", BERLIN, "a digest of shop"),
         ("post a digest every morning", "0 9 * * *", "UTC", "a digest"),
         ("Can you send us the shop digest on Mondays at 8:30 CET?", "30 8 * * 1", BERLIN, "the shop digest"),
         ("daily digest at 5pm New York time please", "0 17 * * *", YORK, "digest"),
@@ -64,6 +67,8 @@ def test_a_timetable_is_read_wherever_its_pieces_are(text, crons, zone, command)
         "show me the daily digest",
         "pause the daily digest",
         "stop posting the digest every morning",
+        "we do not need a digest every day",
+        "daily digest",
         "list every pod in shop",
     ],
 )

@@ -110,6 +110,7 @@ def test_a_schedule_is_set_listed_paused_resumed_run_and_deleted_from_chat(offic
     assert "Resumed" in office.say(f"resume {id}").headline
     assert "default" in office.say(reply.buttons[0].action).as_text()
     assert len(next_slot(office, id)) == 1
+    assert "At 10:30 on Monday through Friday (Europe/Berlin)" in office.say(f"move {id} to 10:30").as_text()
     assert "Deleted" in office.say(reply.buttons[2].action).headline
     assert office.due(f"schedule:{id}") is None
     assert "Nothing is scheduled" in office.say("show schedules").as_text()

@@ -28,8 +28,9 @@ _VERBS = {
 
 @reads(
     f"""({_DIGEST}) & [[of|for|on|about|in] [the] ({_COVERING})] & [(on|in|for) {{on:name}}]
-        & [post|make|generate|do|run]""",
-    "what (happened|broke|went wrong) (overnight|last night) & [(in|on) {of:place}]",
+        & [post|make|generate|do|run|drop]""",
+    """[did] (what|anything|something) [did] [i|we] (happen|happened|break|broke|(go|went) wrong|miss)
+        ((overnight|over night) & [(in|on) {of:place}])""",
     example="digest of shop",
 )
 def digest(said: Said) -> Outcome:
@@ -83,10 +84,12 @@ def list_schedules(said: Said) -> Outcome:
 )
 def manage_schedule(said: Said) -> Outcome:
     """The words around "schedule" have to fit one of them, so an unexpected one leads to a question."""
+    if not said.context.request.addressed:
+        return None
     words = [word for slot in ("before", "after") if slot in said for word in said.text(slot).lower().split()]
     about_an_object = "after" in said and any(map(kind_called, said.text("after").lower().split()))
     words += [said["id"]] if "id" in said else []
-    if ("id" in said and not _ID.fullmatch(said["id"])) or about_an_object or len(words) > 4:
+    if ("id" in said and not _ID.fullmatch(said["id"])) or about_an_object or len(words) > 4 or "a" in words:
         return None
     words += re.findall(r"\bdigest", said.context.request.text.lower())[:1]
     verb = next(verb for verb in _VERBS if verb in said)

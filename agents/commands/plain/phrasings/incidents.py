@@ -46,7 +46,7 @@ def list_watches(said: Said) -> Outcome:
 
 @reads(
     f"""(summarise|summarize|summary|sum up|recap|write up|write-up|writeup|timeline|tldr|tl dr) & ({_INCIDENT})
-        & [write|draft|make|create|generate] & [so far] & [<window>]
+        & [write|draft|make|create|generate] & [happened] & [so far] & [<window>]
         & [post-mortem|postmortem|post mortem|retro|markdown]""",
     f"""(post-mortem|postmortem|post mortem) & [write [up]|draft|make|create|generate|start|prepare] & [{_INCIDENT}]
         & [timeline|notes|summary] & [<window>]""",
