@@ -1,5 +1,6 @@
 from datetime import datetime
 from itertools import islice, pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -70,3 +71,11 @@ def test_a_mistake_in_a_configured_schedule_is_named_with_its_line(tmp_path, ent
     path.write_text(f"clusters: {{prod: {{}}}}\n{channels}\nschedules:\n  morning: {{{entry}, run_as: {{user: d}}}}\n")
     with pytest.raises(KubehandError, match=f"line 4: schedules.morning.*{complaint}"):
         read_config(path)
+
+
+@pytest.mark.parametrize("page", ["digests.md", "incidents.md"])
+def test_the_config_in_the_manual_is_valid(tmp_path, page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    (tmp_path / "config.yaml").write_text(text.partition("```yaml\n")[2].partition("```")[0])
+    config = read_config(tmp_path / "config.yaml")
+    assert config.schedules or config.alerts
