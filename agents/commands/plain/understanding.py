@@ -37,7 +37,7 @@ _OPENS_A_COMMAND = re.compile(
     r"(?i)\W*(?:(?:please|pls|ok|now|and|also)\W+)*"
     r"(show|get|list|describe|logs?|tail|events|top|diagnose|check|evidence"
     r"|investigate|explain|status|help|whoami|why (?:is|are|does|did)|what(?:['’]s| is) (?:wrong|using)|what changed"
-    r"|which|how many|who can)\b"
+    r"|summari[sz]e|recap|digest|which|how many|who can)\b"
 )
 
 
