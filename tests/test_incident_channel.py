@@ -49,7 +49,7 @@ def test_an_alert_opens_a_thread_in_which_the_incident_is_settled(lab, namespace
         slack.wait_for_reply(top, "It fired for")
         slack.wait_for_update(top, "Resolved: ReplicasMismatch")
         timeline = slack.wait_for_reply(slack.say(stage.lead, top, "summarise this incident"), "## Timeline").plain
-        assert all(step in timeline for step in ("ReplicasMismatch", "lead approved", "recovered", "Resolved"))
+        assert all(step in timeline for step in ("ReplicasMismatch", "lead approved", "scaled to zero", "Resolved"))
         assert [message for message in slack.replies(channel) if not message.thread_ts] == [top]
         assert top.pings == set()
         assert sum("0 of 1 ready" in each.plain.partition("\n")[0] for each in slack.replies(top)) == 1

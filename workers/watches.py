@@ -181,6 +181,8 @@ def _judged(
     if since and not worst.fine and now - since >= _settle(context.runtime):
         calm = f"{state.summary[0].upper()}{state.summary[1:]}, and no restart for {duration(now - since)}."
         verdict = "recovered" if worst.cause else "is ready"
+        if state.summary.startswith("0/0 "):
+            return None, record.saying("plain", "is scaled to zero", "I have stopped watching.")
         return None, record.saying("success", verdict, calm, "I have stopped watching.")
     if not state.cause or (set(state.ailing) <= set(worst.ailing) and state.unready <= worst.unready):
         return record, None

@@ -65,6 +65,8 @@ def write_digest(
     parts += _section("Blind spots", [(text,) for text in _blind_spots(seen, memory, period)])
     snoozed = sum(item.ended is None for item in items if item not in awake)
     headline = " ".join(_verdict(cluster, digest, seen, going_on, over) for cluster in seen.clusters)
+    if snoozed and not going_on:
+        headline = headline.replace(": quiet.", ": nothing new.")
     start = Timing(crons=(), zone=zone).local(memory.since)
     small_print = [f"Since {start} ({zone})", f"{snoozed} snoozed" if snoozed else ""]
     reply = Reply(

@@ -150,7 +150,7 @@ def test_the_config_is_the_truth_about_its_own_schedules(office):
 
 def test_digests_tell_the_story_from_one_to_the_next(office, lab, namespace):
     office.deploy("cart", replicas=0)
-    id = scheduled(office, "post a digest on the 1st of every month")
+    id = scheduled(office, "post a digest every Monday")
     next_slot(office, id)  # the first also says what its identity may not read
     [quiet] = next_slot(office, id)
     assert quiet.as_text() == f"✅ lab · {namespace}: quiet."
@@ -168,7 +168,7 @@ def test_digests_tell_the_story_from_one_to_the_next(office, lab, namespace):
     assert "search: 0 of 1 ready" in office.say(first.buttons[0].action).headline
 
     office.deploy("search", broken=True, replicas=3)
-    assert "left out" in office.say(first.buttons[3].action + " for 89 days").as_text()
+    assert "left out" in office.say(first.buttons[3].action + " for 60 days").as_text()
     [second] = next_slot(office, id)
     assert re.search(r"Worse: search · for \d+ d · 3 pods not ready, was 1", second.as_text())
     assert not re.search("blip|cart", second.as_text())
