@@ -58,6 +58,10 @@ def alertmanager_path(progress: Progress) -> Path:
     return cached("alertmanager", ("prometheus-alertmanager",), fetch, "Alertmanager with apt", progress) / program
 
 
+def helm_path(progress: Progress) -> Path:
+    return cached("helm", ("kubernetes-helm",), _install_conda, "Helm from conda-forge", progress) / "bin" / "helm"
+
+
 def ollama_path(progress: Progress) -> Path:
     what = "Ollama from conda-forge"
     return cached("ollama", ("ollama ==0.24.0 cpu*",), _install_conda, what, progress) / "bin" / "ollama"
