@@ -119,6 +119,12 @@ def lines(store: Store, since: float = 0, newest_first: bool = False) -> Iterato
         low, high = (low, beyond) if newest_first else (beyond, high)
 
 
+def knows_the_key(runtime: Runtime) -> bool:
+    """Whether this secret key signed the head of the chain, if there is one yet. It writes nothing."""
+    stored = cast(bytes | None, runtime.store.redis.get(runtime.store.key("audit-head")))
+    return _opened(runtime, "head", stored) is not None
+
+
 def verify(runtime: Runtime, witness: Mark | None = None) -> tuple[Mark, Mark]:
     """Where the chain starts and ends. `witness` is a mark kept elsewhere, which shows up an older copy put back."""
     store = runtime.store

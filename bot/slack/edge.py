@@ -38,9 +38,11 @@ log = logging.getLogger(__name__)
 @contextmanager
 def slack_edge(runtime: Runtime, settings: SlackSettings) -> Iterator[str]:
     """Gives where it listens: "Socket Mode", or the URL of its endpoint. Leaving stops listening, then sending."""
-    _check(settings)
     sending, asking = web_client(settings, SEND_TIMEOUT), web_client(settings, LOOKUP_TIMEOUT)
-    workspace = Workspace(runtime, asking, _sign_in(sending))
+    identity, missing = sign_in(settings, sending)
+    for scope in missing:
+        log.warning("The Slack app lacks the scope %s, so Kubehand cannot %s.", scope, SCOPES[scope])
+    workspace = Workspace(runtime, asking, identity)
     app = build_app(runtime, settings, workspace, asking)
     with ExitStack() as running:
         running.enter_context(_refreshing_groups(workspace))
@@ -75,16 +77,21 @@ def _using(variable: str, client: WebClient) -> Iterator[None]:
         raise KubehandError(f"Cannot reach Slack at {client.base_url} ({error}); check the network.") from None
 
 
-def _sign_in(client: WebClient) -> Json:
+def sign_in(settings: SlackSettings, client: WebClient) -> tuple[Json, list[str]]:
+    """Who the bot is, and the scopes that it lacks but can do without."""
+    _check(settings)
     with _using("KUBEHAND_SLACK_BOT_TOKEN", client):
         answer = client.auth_test()
     granted = {name.lower(): value for name, value in answer.headers.items()}.get("x-oauth-scopes")
     missing = [scope for scope in SCOPES if granted and scope not in granted.replace(" ", "").split(",")]
     if essential := [scope for scope in missing if scope in ESSENTIAL_SCOPES]:
         raise KubehandError(f"The Slack app lacks {series(essential)}; add that to its bot scopes and reinstall it.")
-    for scope in missing:
-        log.warning("The Slack app lacks the scope %s, so Kubehand cannot %s.", scope, SCOPES[scope])
-    return {name: answer.get(name) for name in ("user_id", "team_id", "enterprise_id")}
+    return {name: answer.get(name) for name in ("user", "user_id", "team", "team_id", "enterprise_id")}, missing
+
+
+def socket_url(client: WebClient, token: str) -> str:
+    with _using("KUBEHAND_SLACK_APP_TOKEN", client):
+        return str(client.apps_connections_open(app_token=token)["url"])
 
 
 class _SocketHandler(SocketModeHandler):
@@ -96,8 +103,7 @@ class _SocketHandler(SocketModeHandler):
 
 @contextmanager
 def _socket_mode(app: App, client: WebClient, token: str) -> Iterator[str]:
-    with _using("KUBEHAND_SLACK_APP_TOKEN", client):
-        url = client.apps_connections_open(app_token=token)["url"]
+    url = socket_url(client, token)
     handler = _SocketHandler(app, token, web_client=client, ping_interval=5, concurrency=LISTENERS)
     try:
         handler.client.wss_uri = url

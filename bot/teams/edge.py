@@ -22,9 +22,7 @@ LISTENERS = 16
 @contextmanager
 def teams_edge(runtime: Runtime, settings: TeamsSettings) -> Iterator[str]:
     """Gives the URL of its endpoint. Leaving stops listening, then sending."""
-    _check(settings)
-    keys, token = SigningKeys(settings.openid_url), BotToken(settings)
-    _sign_in(keys, token)
+    keys, token = sign_in(settings)
     tenant = Tenant(runtime, settings, token)
     server = endpoint(settings, keys, Listener(runtime, settings, tenant))
     with (
@@ -49,7 +47,9 @@ def _check(settings: TeamsSettings) -> None:
         raise KubehandError("Set KUBEHAND_TEAMS_APP_PASSWORD to the value of the app registration's client secret.")
 
 
-def _sign_in(keys: SigningKeys, token: BotToken) -> None:
+def sign_in(settings: TeamsSettings) -> tuple[SigningKeys, BotToken]:
+    _check(settings)
+    keys, token = SigningKeys(settings.openid_url), BotToken(settings)
     try:
         token.get()
         keys.refresh()
@@ -60,3 +60,4 @@ def _sign_in(keys: SigningKeys, token: BotToken) -> None:
         ) from None
     except TryLater as error:
         raise KubehandError(f"Cannot reach Microsoft ({error}); check the network.") from None
+    return keys, token
