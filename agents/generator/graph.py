@@ -20,6 +20,7 @@ from pydantic import ValidationError
 
 from agents.generator import prompts
 from agents.generator.writing import NotProved, Writers
+from agents.models.providers import choose
 from core.errors import KubehandError, Refusal
 from core.reply import Reply
 from core.wording import shorten
@@ -36,7 +37,7 @@ from tool_store.generated.definition import (
 )
 from tool_store.generated.doors import LOGS, Outcome
 from tool_store.generated.registry import Registry
-from tool_store.generated.running import ROOM_FOR_MODEL, conclude, placed, run_saved
+from tool_store.generated.running import conclude, placed, run_saved
 from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
 from tool_store.tool import Proposal
 
@@ -111,9 +112,9 @@ def register(attempt: Attempt, runtime: Runtime[Workshop]) -> Attempt:
     context, models = runtime.context.writers.context, runtime.context.writers.models
     models.check()  # a turn that was stopped has abandoned this thread, which must then save nothing
     definition = Definition(**dict(attempt["metadata"]), **dict(_program(attempt)))
-    model = models.current.name
-    saved = runtime.context.registry.add(definition, model, context.runtime.settings.second_model or model)
-    return Attempt(result=conclude(context, saved, attempt["arguments"], attempt["outcome"], ROOM_FOR_MODEL))
+    model, second = models.current.name, choose(context.runtime.settings, "second_model")
+    saved = runtime.context.registry.add(definition, model, second.name if second else model)
+    return Attempt(result=conclude(context, saved, attempt["arguments"], attempt["outcome"], for_model=True))
 
 
 def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
@@ -162,7 +163,7 @@ def _specified(shop: Workshop) -> Attempt:
     found = writers.specification(saved)
     if found.saved:
         chosen = next(each for each in saved if each.name == found.saved)
-        return Attempt(result=run_saved(context, chosen, found.arguments, ROOM_FOR_MODEL))
+        return Attempt(result=run_saved(context, chosen, found.arguments, for_model=True))
     if found.contract is None:
         raise KubehandError(f"No tool was written: {found.instead}")
     if LOGS in found.contract.reads and not context.access.scope.logs:

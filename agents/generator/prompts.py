@@ -32,13 +32,14 @@ One person will write the code from your contract, and another the tests, withou
 all that they could read differently, in a few plain sentences: what one row is; which objects count (finished pods? \
 init containers?); what a missing label or field gives; > or >=; the exact text of any text column (for several names \
 in a cell: sorted, joined by ", "); and what an empty result is. Follow the person's words, and where they are silent \
-take what an operator would expect.
-- parameters: what a similar question would vary: thresholds, label keys, names. Give defaults where sensible. Unless \
-all it reads is cluster-wide, include `namespace` (text; "" is all). A quantity (500m, 1Gi) reaches the code as cores \
-or bytes, and a duration (7d) as seconds.
+take what an operator would expect. For a pod's total requests or limits, just say "as the scheduler counts it", for \
+which the code has a helper.
+- parameters: what a similar question would vary: thresholds, label keys, names. One with no default must be given. \
+Unless all it reads is cluster-wide, include `namespace` (text; "" is all). A quantity (500m, 1Gi) reaches the code as \
+cores or bytes, and a duration (7d) as seconds.
 - arguments: the values for this request. Leave out namespace unless the task names one; * is all.
 - columns: few, as they are read on a phone. Use cores, bytes and seconds for amounts, which are formatted for you. \
-Any cell may be null. Set `ordered` only if order matters, and then say how ties break.
+Any cell may be null. Set `ordered` only if order matters, as for "top" or "grouped by", and then say how ties break.
 - reads: each kind, as kubectl names it (pods, deployments.apps, pods.metrics.k8s.io for usage); `logs` for pod logs.
 - proposes: for a change, which actions. Say exactly what a patch or new object holds. Each changed object gets one \
 change and one row, and one that is already right gets neither."""
@@ -53,14 +54,14 @@ These names are already defined. There is no other way to reach anything.
 ```
 - Return a list of dicts with exactly the contract's columns. cores, bytes and seconds are plain numbers, unrounded.
 - Objects are real: any optional field may be absent or null, so use `dig`. Secret values read as "hidden:…". The \
-cluster may have no objects of a kind, or thousands: list each kind once, and index it in a dict ({MOST_READS} reads at \
-most). A failed read ends the run, so catch nothing. Read only the contract's kinds. Name no particular object.
+cluster may have no objects of a kind, or thousands: list each kind once, and index it in a dict ({MOST_READS} reads \
+at most). A failed read ends the run, so catch nothing. Read only the contract's kinds. Name no particular object.
 - The type checker infers narrow types for literals, so annotate: `rows: list[Row] = []`, `seen: dict[str, Obj] = {{}}`.
-- The interpreter is a subset of Python 3. It has classes, dataclasses, comprehensions, f-strings, and json, re, math, \
-datetime, collections, itertools, functools, statistics, decimal, copy, fnmatch and typing. It has no `del`, `yield`, \
-`next(x for …)` (use a loop, or a list), method decorators, custom exceptions, `re.sub` with a function, operator, \
-heapq, string, enum, ipaddress, urllib or yaml. list_objects, get_object, read_logs, pod_total and propose cannot be \
-called inside `key=` or `map()`; the other helpers can."""
+- The interpreter is a subset of Python 3. It has classes, dataclasses, comprehensions, f-strings, and can import \
+json, re, math, datetime, collections, itertools, functools, statistics, decimal, copy and fnmatch. It has no `del`, \
+`yield`, `datetime.UTC` (use timezone.utc), `next(x for …)` (use a loop), method decorators, custom exceptions, \
+`re.sub` with a function, operator, heapq, string, enum, ipaddress, urllib or yaml. list_objects, get_object, \
+read_logs, pod_total and propose cannot be called inside `key=` or `map()`; the other helpers can."""
 
 EXAMINE = f"""\
 You write acceptance tests for a Kubernetes tool from its contract. You will not see the code. Make a plausible but \
@@ -69,11 +70,12 @@ wrong program fail, and a right one pass.
 Write 4 or 5 examples, each a tiny cluster of at most 8 objects, with the answer worked out carefully. Every clause of \
 the contract needs an object that is in the answer because of it, or left out because of it. Where they apply, include:
 - a look-alike field with another value (requests and limits, spec and status, an object's labels and its template's);
-- init containers, several containers, finished pods, absent fields and labels;
+- init containers, sidecars (init containers with restartPolicy Always), finished pods, absent fields and labels;
 - mixed units (500m and 2; 512Mi, 1Gi and 1G), and a value exactly on each threshold;
 - the same name in two namespaces; and every parameter at two values that give different answers;
 - selectors with several keys, or with matchExpressions; and enough rows to show any order and its ties.
-Test only what the contract settles. Make the last example a mixed one: the programmer is never shown it.
+Test only what the contract settles, on objects that could exist: always give creationTimestamp if age matters.
+Make the last example a mixed one: the programmer is never shown it.
 
 Objects need apiVersion, kind, metadata.name and, if namespaced, metadata.namespace. Beyond that give only fields that \
 matter, spelt and typed as in the real API (quantities are strings). The time is {NOW:%Y-%m-%dT%H:%M:%SZ}. In \
@@ -103,8 +105,8 @@ DISPUTE = (
 )
 _WITH_LOGS = "\nGive logs in each example as `logs: {namespace/pod: text}`, or by namespace/pod/container."
 _WITH_CHANGES = (
-    "\nBeside `rows`, give each example `changes`: a list of {action, kind, namespace, name}, with `body` for a patch (as "
-    "for kubectl patch) or a create (the whole manifest), and `replicas` for a scale."
+    "\nBeside `rows`, give each example `changes`: a list of {action, kind, namespace, name}, with `body` for a "
+    "patch (as for kubectl patch) or a create (the whole manifest), and `replicas` for a scale."
 )
 
 

@@ -48,10 +48,11 @@ def list_(words: tuple[str, ...], **who: str | None) -> None:
 
 @tools.command()
 @_about_one
-def show(name: str, **who: str | None) -> None:
+@click.option("--version", default="", metavar="N", help="Default: the current one.")
+def show(name: str, version: str, **who: str | None) -> None:
     """Show a tool's source, contract, versions and counts."""
     with _manager(**who) as manager:
-        _print(manager.show(name))
+        _print(manager.show(name, version))
 
 
 @tools.command()
@@ -62,7 +63,7 @@ def show(name: str, **who: str | None) -> None:
 @_namespace
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, as `ask` does.")
 @click.pass_context
-def run(context: click.Context, name: str, arguments: tuple[str, ...], **options: Any) -> None:
+def run(context: click.Context, /, name: str, arguments: tuple[str, ...], **options: Any) -> None:
     """Run a tool. A change is only proposed; `kubehand approve` runs it."""
     pairs = [f"{key}={_quoted(value)}" for key, value in _pairs(arguments).items()]
     if not (name.isascii() and name.replace("-", "_").isidentifier()):

@@ -5,9 +5,10 @@ Nothing here is a safeguard, since a tool can redefine any of it: `doors` checks
 The helpers repeat a little of `cluster/`, because the sandbox cannot call out from a `key=` function.
 """
 
-import datetime as _datetime
 import json as _json
 import re as _re
+import time as _time
+from datetime import datetime as _datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 Obj = dict[str, Any]
@@ -116,11 +117,12 @@ def parse_quantity(quantity: str | float) -> float:
 
 def age_seconds(timestamp: str) -> float:
     """Since an RFC 3339 time; negative for one in the future."""
-    return _datetime.datetime.now(_datetime.UTC).timestamp() - _datetime.datetime.fromisoformat(timestamp).timestamp()
+    return _time.time() - _datetime.fromisoformat(timestamp).timestamp()
 
 
 def selects(selector: Obj | None, labels: dict[str, str]) -> bool:
-    """For a plain map or matchLabels/matchExpressions. None selects nothing, and {} everything."""
+    """For a plain map or matchLabels/matchExpressions. None selects nothing, and {} everything, which is
+    not so for a Service."""
     if selector is None:
         return False
     structured = "matchLabels" in selector or "matchExpressions" in selector

@@ -22,6 +22,7 @@ from core.yaml_text import dump, load_documents
 LONGEST_NAME = 34
 LONGEST_SOURCE = 12_000
 LONGEST_DEFINITION = 100_000
+SHORT_DIGEST = 16
 
 Action = Literal["patch", "scale", "restart", "delete", "evict", "create"]
 Scalar = str | bool | int | float
@@ -120,21 +121,19 @@ class Contract(Value):
     def signature(self) -> str:
         return f"def run({', '.join(f'{each.name}: {each.python_type}' for each in self.parameters)}) -> list[Row]:"
 
+    @property
+    def required(self) -> list[str]:
+        return [each.name for each in self.parameters if each.default is None and each.name != "namespace"]
+
     def completed(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """With the defaults filled in. A namespace of * or none means all of them."""
-        known = {each.name: "" if each.name == "namespace" else each.default for each in self.parameters}
-        if unknown := [shorten(name, 40) for name in given if name not in known]:
-            raise KubehandError(
-                f"There is no parameter {series(unknown, 'or')}; it takes {series([*known]) or 'none'}."
-            )
-        known |= {each.name: each.default for each in self.parameters if each.default} | dict(given)
-        if missing := [f"{name}=…" for name, value in known.items() if value is None]:
+        names = [each.name for each in self.parameters]
+        if unknown := [shorten(name, 40) for name in given if name not in names]:
+            raise KubehandError(f"There is no parameter {series(unknown, 'or')}; it takes {series(names) or 'none'}.")
+        if missing := [f"{name}=…" for name in self.required if name not in given]:
             raise KubehandError(f"It needs {series(missing)}")
-        return {
-            name: "" if (name, value) == ("namespace", "*") else value
-            for name, value in known.items()
-            if value is not None
-        }
+        defaults = {each.name: "" if each.default is None else each.default for each in self.parameters}
+        return {**defaults, **given, **({"namespace": ""} if given.get("namespace") == "*" else {})}
 
     def bind(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """The arguments of `run`."""
@@ -145,7 +144,7 @@ class Contract(Value):
         """For a model to call it with."""
         fields: dict[str, Any] = {}
         for each in self.parameters:
-            kind, optional = _GIVEN_AS.get(each.type, str), each.default is not None or each.name == "namespace"
+            kind, optional = _GIVEN_AS.get(each.type, str), each.name not in self.required
             usual = f" Default {shorten(str(each.default), 30)}." if each.default not in (None, "") else ""
             said = "* for all." if each.name == "namespace" else f"{each.description}{_HINTS.get(each.type, '')}{usual}"
             about = said.strip() or None

@@ -1,5 +1,6 @@
 """The host's side of the sandbox: checks each call against the tool's contract, and its result against the columns."""
 
+import reprlib
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -97,7 +98,7 @@ def misfit(rows: Any, columns: tuple[Column, ...]) -> str | None:
             return f"a row has {shorten(series([*row]), 200) or 'no keys'}, instead of {series(names, most=10)}"
         for column in columns:
             if (cell := row[column.name]) is not None and type(cell) not in _TYPES.get(column.type, (int, float)):
-                return f"{column.name} is {column.type}, but holds the {type(cell).__name__} {shorten(repr(cell), 60)}"
+                return f"{column.name} is {column.type}, but holds the {type(cell).__name__} {reprlib.repr(cell)}"
     return None
 
 

@@ -69,7 +69,8 @@ def difference(discovery: Discovery, contract: Contract, example: Example, outco
     def effect(change: Change) -> Json:
         resource = discovery.named(change.kind)
         before = Staged(discovery, example.objects).find(resource, change.name, change.namespace)
-        body = _patched(before, change.body) if change.action == "patch" else change.body
+        built_in = "." not in resource.group or resource.group.endswith(".k8s.io")
+        body = _patched(before, change.body, built_in) if change.action == "patch" else change.body
         return change.model_dump() | {"kind": resource.qualified, "body": body}
 
     missing, extra = _unmatched(example.rows, outcome.rows, _alike)
@@ -156,14 +157,14 @@ def _alike(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
-def _patched(value: Any, patch: Any) -> Any:
-    """Near enough to a strategic merge to compare two patches: lists of named things merge by name."""
+def _patched(value: Any, patch: Any, strategic: bool) -> Any:
+    """Near enough to the server's merge to compare two patches. A strategic one merges lists of things by name."""
     if isinstance(patch, dict):
         before = value if isinstance(value, dict) else {}
-        after = before | {key: _patched(before.get(key), each) for key, each in patch.items()}
+        after = before | {key: _patched(before.get(key), each, strategic) for key, each in patch.items()}
         return {key: each for key, each in after.items() if each is not None}
-    lists = isinstance(value, list) and isinstance(patch, list) and patch
+    lists = strategic and isinstance(value, list) and isinstance(patch, list) and patch
     if lists and all(isinstance(dig(each, "name"), str) for each in (*value, *patch)):
-        by_name = _patched({each["name"]: each for each in value}, {each["name"]: each for each in patch})
+        by_name = _patched({each["name"]: each for each in value}, {each["name"]: each for each in patch}, True)
         return [*by_name.values()]
     return patch

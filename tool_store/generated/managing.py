@@ -5,13 +5,14 @@ Anyone who may use Kubehand in a channel manages that channel's tools. Shared to
 
 import hmac
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from core.errors import KubehandError, Refusal
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, bold, code, paragraph, say
 from core.wording import count, series
 from tool_store.context import Context
-from tool_store.generated.definition import Contract, Scalar, read_definition
+from tool_store.generated.definition import SHORT_DIGEST, Contract, Scalar, read_definition
 from tool_store.generated.proof import prove
 from tool_store.generated.registry import SHARED, Damaged, Registry, Saved, Version
 from tool_store.generated.running import placed
@@ -19,7 +20,6 @@ from tool_store.generated.sandbox import Fault
 
 MOST_LISTED = 100
 REVIEW_RETENTION = 30 * 60
-SHORT_DIGEST = 16
 
 
 class Manager:
@@ -40,10 +40,21 @@ class Manager:
         footer = ("`run tool NAME name=value` runs one, and `show tool NAME` has its source.",)
         return Reply(headline=count(len(names), "saved tool"), parts=tuple(parts), footer=footer)
 
-    def show(self, name: str) -> Reply:
-        saved = self.registry.get(name)
+    def show(self, name: str, version: str = "") -> Reply:
+        """`version` is a number, or the hash that a Source button carries, since numbers change with sharing."""
+        saved = current = self.registry.get(name)
+        if version:
+            kept = {
+                label: each.number
+                for each in saved.record.versions
+                for label in (str(each.number), f"v{each.number}", each.definition.digest[:SHORT_DIGEST])
+            }
+            if version not in kept:
+                raise KubehandError(f"That version of {name} is not kept. `show tool {name}` has the current one.")
+            saved = replace(saved, record=saved.record.model_copy(update={"current": kept[version]}))
         definition, contract, counts = saved.definition, saved.definition.contract, self.registry.counts(saved)
         where = "shared with every channel" if saved.shelf == SHARED else "in this channel only"
+        where += f" (v{current.record.current} is in use)" * (saved.version != current.version)
         facts: list[Line] = [
             (definition.description,),
             *([(bold("Disabled: "), saved.record.disabled)] if saved.record.disabled else []),
@@ -66,7 +77,7 @@ class Manager:
         history = [
             (
                 bold(f"v{each.number}"),
-                f" {self._origin(each)}; {count(counts[f'{each.number}:uses'], 'use')}, {counts[f'{each.number}:failures']} failed",
+                f" {self._origin(each)}; {_usage_counts(counts, each.number)}",
             )
             for each in reversed(saved.record.versions)
         ]
@@ -84,9 +95,8 @@ class Manager:
         self._require_person()
         definition = read_definition(text)
         contract, sample = definition.contract, definition.examples[0].arguments
-        required = [each.name for each in contract.parameters if each.default is None and each.name != "namespace"]
         arguments = placed(
-            self._context, contract, {**{name: sample[name] for name in required if name in sample}, **given}
+            self._context, contract, {**{name: sample[name] for name in contract.required if name in sample}, **given}
         )
         try:
             outcome = prove(self._context, definition, arguments)
@@ -169,8 +179,7 @@ class Manager:
             "shared" * (saved.shelf == SHARED),
             "disabled" * bool(saved.record.disabled),
             "proposes changes" * bool(saved.definition.contract.proposes),
-            count(counts[f"{number}:uses"], "use"),
-            f"{counts[f'{number}:failures']} failed" * bool(counts[f"{number}:failures"]),
+            _usage_counts(counts, number),
         ]
         return (code(name), f" {saved.definition.description} ({', '.join(filter(None, marks))})")
 
@@ -198,6 +207,10 @@ class Manager:
         approvers = tuple(dict.fromkeys(name for rule in config.rules if not rule.deny for name in rule.approvers))
         if not self._context.access.caller.is_among(approvers):
             raise Refusal(f"Only an approver can {to_do}: {series(approvers, 'or') or 'the config names none'}.")
+
+
+def _usage_counts(counts: Mapping[str, int], version: int) -> str:
+    return f"{count(counts[f'{version}:uses'], 'use')}, {counts[f'{version}:failures']} failed"
 
 
 def _usage(name: str, contract: Contract) -> str:

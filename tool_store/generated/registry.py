@@ -199,7 +199,7 @@ class Registry:
 
     def _append(self, shelf: str, version: Version, event: str) -> Saved:
         before = self.find(version.definition.name, shelf)
-        if not before and cast(int, self._store.redis.zcard(self._used(shelf))) >= MOST_TOOLS:
+        if not before and self._store.redis.zcard(self._used(shelf)) >= MOST_TOOLS:
             raise Refusal(f"There are already {MOST_TOOLS:,} tools here; delete some first.")
         earlier = before.record.versions if before else ()
         number = earlier[-1].number + 1 if earlier else 1

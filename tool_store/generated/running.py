@@ -10,7 +10,7 @@ from core.values import Value
 from core.wording import count, duration, shorten
 from tool_store.context import Context
 from tool_store.generated.changes import operations_for
-from tool_store.generated.definition import Column, Contract, Scalar
+from tool_store.generated.definition import SHORT_DIGEST, Column, Contract, Scalar
 from tool_store.generated.doors import Live, Outcome, execute
 from tool_store.generated.registry import SHARED, Registry, Saved
 from tool_store.generated.sandbox import Fault, open_sandbox
@@ -20,18 +20,18 @@ from tool_store.tool import Proposal, Tool
 MOST_OFFERED = 3
 LONGEST_CELL = 200
 ROOM = 200_000
-ROOM_FOR_MODEL = 7_000
+ROOM_FOR_MODEL = 6_500
 THREAD_RETENTION = 24 * 3600
 
 
-def run_saved(context: Context, saved: Saved, given: Mapping[str, Scalar], room: int = ROOM) -> Reply | Proposal:
+def run_saved(context: Context, saved: Saved, given: Mapping[str, Scalar], for_model: bool = False) -> Reply | Proposal:
     if saved.record.disabled:
         raise Refusal(f"{saved} is disabled: {saved.record.disabled}. `enable tool {saved.name}` brings it back.")
     definition, given = saved.definition, placed(context, saved.definition.contract, given)
     try:
         with open_sandbox() as sandbox:
             outcome = execute(sandbox, definition.contract, definition.source, given, Live(context.reader))
-        return conclude(context, saved, given, outcome, room)
+        return conclude(context, saved, given, outcome, for_model)
     except Fault as fault:
         disabled = Registry(context.runtime, context.request).count_run(saved, failed=True)
         after = "It keeps failing, so I have disabled it." if disabled else f"`show tool {saved.name}` has its source."
@@ -46,7 +46,7 @@ def placed(context: Context, contract: Contract, given: Mapping[str, Scalar]) ->
 
 
 def conclude(
-    context: Context, saved: Saved, given: Mapping[str, Scalar], outcome: Outcome, room: int
+    context: Context, saved: Saved, given: Mapping[str, Scalar], outcome: Outcome, for_model: bool
 ) -> Reply | Proposal:
     """Counts the run. A plan holds plain operations, so approving it never runs the code again."""
     operations = operations_for(context, outcome.changes)
@@ -54,7 +54,9 @@ def conclude(
     context.runtime.store.redis.set(_thread_key(context), saved.name, ex=THREAD_RETENTION)
     contract, source = (
         saved.definition.contract,
-        Button(label=f"Source of {saved.name}", action=f"show tool {saved.name}"),
+        Button(
+            label=f"Source of {saved.name}", action=f"show tool {saved.name} {saved.definition.digest[:SHORT_DIGEST]}"
+        ),
     )
     used = " ".join(
         f"{name}={'*' if (name, value) == ('namespace', '') else value}"
@@ -67,11 +69,13 @@ def conclude(
     rows = [[_cell(column, row[column.name]) for column in contract.columns] for row in outcome.rows]
     table = columns([[column.name.upper() for column in contract.columns], *rows])
     nothing = paragraph("Nothing needs changing." if contract.proposes else "Nothing matches.")
+    room = ROOM_FOR_MODEL if for_model else ROOM
+    found = listing(table, room, "Narrow it with the tool's parameters.") if rows else (nothing,)
     return Reply(
-        headline=context.headline(f"generated tool {saved}: {count(len(rows), 'row')}"),
-        parts=listing(table, room, "Narrow it with the tool's parameters.") if rows else (nothing,),
+        headline=context.headline(f"generated tool {saved}"),
+        parts=(*found, *([paragraph(f"What it does: {shorten(contract.behaviour, 700)}")] if for_model else [])),
         buttons=(source,),
-        footer=(f"From {origin} · read {count(outcome.objects, 'object')}",),
+        footer=(f"{count(len(rows), 'row')} from {origin} · read {count(outcome.objects, 'object')}",),
     )
 
 
@@ -80,15 +84,15 @@ def offered(context: Context) -> list[Tool[Any]]:
     registry = Registry(context.runtime, context.request)
     last = cast(bytes | None, context.runtime.store.redis.get(_thread_key(context)))
     found = [*registry.usable([last.decode()] if last else []), *registry.search(context.request.text, MOST_OFFERED)]
-    return [as_tool(saved, ROOM_FOR_MODEL) for saved in {each.name: each for each in found}.values()][:MOST_OFFERED]
+    return [_as_tool(saved) for saved in {each.name: each for each in found}.values()][:MOST_OFFERED]
 
 
-def as_tool(saved: Saved, room: int) -> Tool[Any]:
+def _as_tool(saved: Saved) -> Tool[Any]:
     """The prefix keeps a saved tool from passing for a built-in one."""
 
     def run(context: Context, arguments: Value) -> Reply | Proposal:
         current = Registry(context.runtime, context.request).get(saved.name)  # it may have been disabled since
-        return run_saved(context, current, arguments.model_dump(exclude_none=True), room)
+        return run_saved(context, current, arguments.model_dump(exclude_none=True), for_model=True)
 
     contract = saved.definition.contract
     return Tool(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pydantic_monty import Monty, MontyRuntimeError, MontySession
 
 MOST_SECONDS = 10.0  # of computing; waiting for the cluster is counted in `doors`
-MOST_MEMORY = 256 * 2**20
+MOST_MEMORY = 512 * 2**20  # parsed objects take about eight times the size of their JSON
 MOST_HOST_CALLS = 20_000
 MOST_OUTPUT = 1_000_000  # characters of JSON: of the result, and of any one message to the host
 MOST_PRINTED = 100_000
@@ -50,7 +50,7 @@ def _library() -> str:
 @cache
 def stubs() -> str:
     """The public part of `api.py`, without its bodies."""
-    lines = ["from typing import Any, Literal", "Obj = dict[str, Any]", "Row = dict[str, Any]"]
+    lines = ["from typing import Any as Any, Literal as Literal", "Obj = dict[str, Any]", "Row = dict[str, Any]"]
     for node in ast.parse(_library()).body:
         if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
             said = " ".join((ast.get_docstring(node) or "").split())

@@ -8,6 +8,7 @@ from agents.commands.plain.phrasing import Outcome, commands, reads
 from agents.commands.plain.said import Said
 from agents.turn import Turn, perform
 from core.errors import KubehandError, Question
+from core.redaction import HELD
 from core.reply import Listing, Reply
 from core.values import Value
 from tool_store.context import Context
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 _TOOL = "([the] [saved|generated] tool {tool:value}|the {tool:value} tool)"
 _TOOLS = "[saved|generated|custom|shared] tools"
 _IMPORT = re.compile(
-    r"(?is)\s*(?:please )?import (?:(?:this|the|a|attached) ){0,2}tool\b(?: with)?((?: +\w+=[^\s`]*)*)[ :.]*\s*(?:```(?:ya?ml\b)?(.*)```\s*)?"
+    r"(?is)\s*(?:please )?import (?:(?:this|the|a|attached) ){0,2}tool\b(?: with)?((?: +\w+=[^\s`]*)*)"
+    r"[ :.]*+\s*+(?:```(?:ya?ml\b)?(.*)```\s*)?"
 )
 
 
@@ -43,6 +45,11 @@ def show_tool(said: Said) -> Outcome:
     manager = _manager(said.context)
     is_prose = "_" not in _name(said) and not said.context.request.text.lower().startswith("show tool ")
     return None if is_prose and not manager.registry.shelf_of(_name(said)) else manager.show(_name(said))
+
+
+@commands("show tool {tool:value} [version] {version:value}", example="show tool idle_claims v1")
+def show_version(said: Said) -> Outcome:
+    return _manager(said.context).show(_name(said), said["version"].lower())
 
 
 @commands(f"(run|use|call) {_TOOL} [[with] {{pairs}}]", example="run tool idle_claims namespace=shop")
@@ -103,7 +110,7 @@ def understand_import(context: Context) -> Turn | None:
     texts = [*context.request.files, *filter(None, [found[2] and textwrap.dedent(found[2])])]
     if len(texts) != 1:
         raise Question("Send `import tool` with one YAML file attached, or with the YAML in a code block.")
-    if re.search(r"held:[0-9a-f]{12}", texts[0]):
+    if HELD.search(texts[0]):
         raise KubehandError(
             "Part of that looked like a secret, and was masked on arrival. If it is none, use `kubehand tools import`."
         )

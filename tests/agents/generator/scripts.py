@@ -1,0 +1,32 @@
+"""Steps for a scripted model, which test the wiring and score nothing."""
+
+from core.yaml_text import dump
+from lab.models import call
+
+
+def asking(tool="write_tool", **arguments):
+    return [call("engage", specialists=["generator"]), call(tool, task="The task.", **arguments)]
+
+
+def contract(tool):
+    return {"contract": tool.contract.model_dump(mode="json")}
+
+
+def code(tool):
+    return f"Here it is.\n```python\n{tool.source}\n```"
+
+
+def examples(*given):
+    return f"```yaml\n{dump([each.model_dump(mode='json') for each in given])}```"
+
+
+def label(tool):
+    return tool.model_dump(mode="json", include={"name", "description", "questions"})
+
+
+def repeat(seen):
+    return f"```\n{seen.results[-1]}\n```"
+
+
+def writing(tool, through="write_tool", **arguments):
+    return [*asking(through, **arguments), contract(tool), code(tool), examples(*tool.examples), label(tool), repeat]

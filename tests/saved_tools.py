@@ -1,0 +1,49 @@
+"""Sample tools, and a namespace whose answers are known. A model wrote the tools, answering the generator's prompts."""
+
+import secrets
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from tool_store.generated.definition import Contract, read_definition
+from tool_store.generated.registry import Registry
+
+FOLDER = Path(__file__).parent / "tool_store" / "generated"
+SAMPLES = sorted(path.stem for path in (FOLDER / "tools").glob("*.yaml"))
+
+
+@cache
+def sample(name="pods_without_limits"):
+    return read_definition((FOLDER / "tools" / f"{name}.yaml").read_text())
+
+
+def edited(definition, old, new):
+    assert old in definition.source
+    return definition.model_copy(update={"source": definition.source.replace(old, new)})
+
+
+def unproved(body, reads=("pods",), proposes=(), name="probe_tool"):
+    """A tool with one text column, `out`, as if it had somehow passed its checks."""
+    contract = Contract(
+        behaviour="Anything.",
+        parameters=[{"name": "namespace", "type": "text"}],
+        columns=[{"name": "out", "type": "text"}],
+        reads=reads,
+        proposes=proposes,
+    )
+    source = "def run(namespace: str) -> list[Row]:\n" + "".join(f"    {line}\n" for line in body.splitlines())
+    return sample().model_copy(update={"name": name, "contract": contract, "source": source + "    return []\n"})
+
+
+def registry_of(bot, channel=""):
+    return Registry(bot.runtime, bot.context().request, channel)
+
+
+@contextmanager
+def open_shop(lab):
+    name = f"tools-{secrets.token_hex(4)}"
+    lab.create_namespace(name)
+    lab.apply((FOLDER / "shop.yaml").read_text(), name)
+    lab.wait_for(lambda: len(lab.kubectl("get", "pods", "-n", name, "-o", "name").split()) == 7, what="seven pods")
+    yield name
+    lab.kubectl("delete", "namespace", name, "--wait=false")
