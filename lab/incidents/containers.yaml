@@ -161,6 +161,7 @@
   steps:
     - app: {container: {lifecycle: {postStart: {exec: {command: [sh, -c, exit 1]}}}}}
     - until: {shows: '"restartCount":[1-9]|PostStartHookError'}
+    - until: {kind: Event, shows: FailedPostStartHook}
 - id: must-not-be-root
   about: The pod must not run as root, and its image does.
   culprit: Deployment/web
@@ -317,3 +318,27 @@
   steps:
     - app: {kind: Pod, pod: {activeDeadlineSeconds: 2}}
     - until: {shows: DeadlineExceeded}
+- id: evicted-for-disk
+  about: A pod writes more to an emptyDir than its limit.
+  culprit: Deployment/web
+  says: [evicted]
+  steps:
+    - app: {run: dd if=/dev/zero of=/cache/x bs=1M count=5, serve: 8080, container: {volumeMounts: [{name: c, mountPath: /cache}]}, pod: {volumes: [{name: c, emptyDir: {sizeLimit: 1Mi}}]}}
+    - until: {shows: Evicted}
+- id: backend-scaled-away
+  about: The readiness probe needs a backend that is scaled to zero.
+  culprit: Deployment/cache
+  steps:
+    - app: {name: cache, spec: {replicas: 0}}
+    - service: {name: cache, port: 6379, target: 6379}
+    - app: {run: 'echo "Error: connect ECONNREFUSED cache:6379"; sleep 9999', container: {readinessProbe: {exec: {command: ["false"]}, periodSeconds: 5}}}
+    - until: {kind: Event, shows: Readiness probe failed}
+    - until: {shows: '"running"', lasting: 2}
+- id: memory-limit-tiny
+  about: The memory limit is written in millibytes.
+  culprit: Deployment/web
+  says: [memory limit]
+  steps:
+    - app: {container: {resources: {limits: {memory: 100m}}}}
+    - until: {kind: Event, shows: Warning}
+    - until: {shows: waiting|terminated}

@@ -133,7 +133,7 @@
     - app: {}
     - until: *ready
     - app: {container: {image: lab.local/app:2}, spec: {paused: true}}
-    - until: {kind: Deployment, name: web, shows: DeploymentPaused, lasting: 1}
+    - until: {kind: Deployment, name: web, shows: '"observedGeneration":2,"replicas":1,"readyReplicas"'}
 - id: statefulset-bad-release
   about: A StatefulSet's release has a wrong tag.
   culprit: StatefulSet/web
@@ -204,3 +204,10 @@
         kind: Database
         metadata: {name: web}
         status: {conditions: [{type: Ready, status: "False", reason: BackupFailed, message: the bucket is read-only}]}
+- id: claim-without-class
+  about: A claim has no class and there is no default.
+  culprit: PersistentVolumeClaim/data
+  steps:
+    - claim: {size: 77Ti}
+    - app: {pod: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+    - until: {shows: Unschedulable}

@@ -202,3 +202,14 @@
     - app: {pod: {nodeSelector: {pool: <ns>}, tolerations: [{key: lab.local/simulated, operator: Exists}]}}
     - until: *ready
     - patch: {kind: Node, name: <node>, body: {spec: {unschedulable: true}}}
+- id: pending-load-balancer
+  about: A LoadBalancer Service has no address yet.
+  steps:
+    - app: {serve: 8080}
+    - service: {spec: {type: LoadBalancer}}
+    - until: *ready
+- id: running-job
+  about: A Job is still at work.
+  steps:
+    - app: {kind: Job}
+    - until: {shows: '"running"'}

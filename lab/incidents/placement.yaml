@@ -262,3 +262,21 @@
     - until: {kind: Namespace, name: <ns>, shows: Active, lasting: 6}
     - app: {}
     - until: *refused
+- id: taint-added-later
+  about: Someone taints a node that a workload runs on, and it then scales up.
+  culprit: Node/<node>
+  steps:
+    - node: {}
+    - app: {pod: *pool}
+    - until: *ready
+    - patch: {kind: Node, name: <node>, body: {spec: {taints: [{key: lab.local/simulated, effect: NoSchedule}, {key: maintenance, effect: NoSchedule}]}}}
+    - patch: {kind: Deployment, name: web, body: {spec: {replicas: 2}}}
+    - until: {shows: Unschedulable}
+- id: claim-over-quota
+  about: A StatefulSet's claim is larger than the storage quota.
+  culprit: ResourceQuota/team
+  steps:
+    - apply: {apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {requests.storage: 1Gi}}}
+    - until: {kind: ResourceQuota, shows: '"used"'}
+    - app: {kind: StatefulSet, spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 5Gi}}}}]}}
+    - until: {kind: Event, shows: FailedCreate, lasting: 1}

@@ -184,3 +184,35 @@
         metadata: {name: v1.<ns>.example.com}
         spec: {group: <ns>.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: <ns>, name: adapter}}
     - until: {kind: APIService, name: v1.<ns>.example.com, shows: ServiceNotFound}
+- id: listens-elsewhere
+  about: The declared port and the Service agree, and the server listens on another.
+  culprit: Service/web
+  says: [listens on 8080]
+  steps:
+    - app: {serve: 8080, container: {ports: [{containerPort: 80}]}}
+    - service: {target: 80}
+    - until: *ready
+- id: loopback-only
+  about: The server listens only on loopback.
+  culprit: Deployment/web
+  says: [127.0.0.1]
+  steps:
+    - app: {run: "exec httpd -f -p 127.0.0.1:8080"}
+    - service: {}
+    - until: *ready
+- id: policy-admits-wrong-label
+  about: A policy admits clients by a label that none has.
+  culprit: NetworkPolicy/allow
+  steps:
+    - app: {serve: 8080}
+    - service: {}
+    - apply: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: allow}, spec: {podSelector: {matchLabels: {app: web}}, ingress: [{from: [{podSelector: {matchLabels: {app: fronted}}}]}]}}
+    - until: *ready
+- id: selector-too-wide
+  about: A Service also selects a worker that serves nothing on that port.
+  culprit: Service/web
+  steps:
+    - app: {serve: 8080}
+    - apply: {apiVersion: v1, kind: Pod, metadata: {name: worker, labels: {app: web}}, spec: {terminationGracePeriodSeconds: 0, containers: [{name: w, image: lab.local/app:1, ports: [{containerPort: 9000}]}]}}
+    - service: {}
+    - until: *ready

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 
 from cluster import relations
@@ -37,12 +39,12 @@ def names(objects):
     return [name_of(each) for each in objects]
 
 
-def test_a_kind_is_listed_once_however_often_it_is_asked_for(lab, snapshot, place):
-    before = len(lab.audit_events(place, user_agent="kubehand/"))
+def test_a_kind_is_listed_once_however_often_it_is_asked_for(snapshot, place):
+    snapshot.reader.list = Mock(wraps=snapshot.reader.list)
     snapshot.load("Pod", "Service", "Pod")
     assert len(snapshot.all("Pod")) == 3
     assert snapshot.get("Service.", "web") is snapshot.get("Service", "web", place)
-    assert len(lab.audit_events(place, user_agent="kubehand/")) - before == 2
+    assert snapshot.reader.list.call_count == 2
 
 
 def test_a_secret_is_listed_without_content_and_its_certificate_gives_only_dates(snapshot, place):

@@ -57,7 +57,12 @@ def last_update(obj: Json, *fields: str) -> Update | None:
 
 def in_words(found: Sequence[Change]) -> Iterator[str]:
     """Past-tense clauses, such as "cut the memory limit from 512Mi to 256Mi"."""
+    # Every probe has a successThreshold, so one that gains or loses it has come or gone as a whole.
+    probes = {c.path[:-1]: c for c in found if c.path[-1] == "successThreshold" and None in (c.before, c.after)}
     for change in found:
+        if whole := probes.get(change.path[:4]):
+            yield f"{'added' if whole.before is None else 'removed'} the {change.path[3]}"
+            continue
         what, before, after = _label(change.path), _value(change.before), _value(change.after)
         if change.before is None:
             yield f"set {what} to {after}" if after else f"added {what}"

@@ -7,6 +7,7 @@ from tests.tool_store.diagnosis.trial import check_fault, check_fix, problems, t
 pytestmark = [pytest.mark.node, pytest.mark.timeout(900)]
 
 INCIDENTS = [each for each in load_incidents().values() if not each.alone]
+SLOWEST = ("cronjob-fails", "evicted-for-disk")  # they wait for a tick that comes once a minute
 FAULTS = [each.id for each in INCIDENTS if each.culprit]
 HEALTHY = [each.id for each in INCIDENTS if not each.culprit]
 
@@ -17,9 +18,9 @@ def trials(lab, tmp_path_factory, request):
     tests = [item for item in request.session.items if item.module is request.module]
     wanted = [item.callspec.params["incident"] if hasattr(item, "callspec") else None for item in tests]
     chosen = [each for each in INCIDENTS if None in wanted or each.id in wanted]
-    chosen.sort(key=lambda each: ("CronJob" not in str(each.steps), -len(each.steps)))  # the slowest first
+    chosen.sort(key=lambda each: (each.id not in SLOWEST, -len(each.steps)))
     with pytest.MonkeyPatch.context() as patch, open_bot(lab, tmp_path_factory.mktemp("bot"), patch) as bot:
-        return try_all(bot, chosen, at_once=32)
+        return try_all(bot, chosen, at_once=24)
 
 
 @pytest.mark.parametrize("incident", FAULTS)

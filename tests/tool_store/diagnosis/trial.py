@@ -1,5 +1,6 @@
 """Puts incidents to the product as a person would: asks, clicks the fix, approves it, and looks again."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
@@ -18,8 +19,20 @@ class Trial:
     error: Exception | None = None
     right_at_once: bool = False
     replies: dict = field(default_factory=dict)
+    fix: str = ""
     plan: object = None
     recovered: bool = False
+
+    def attempt(self, step, *arguments):
+        """An error fails this incident's tests, and no others."""
+        try:
+            if not self.error:
+                step(self, *arguments)
+        except Exception as error:
+            self.error = error
+        if self.staged and (self.error or self.recovered or not self.fix):
+            self.staged.clear()
+        return self
 
     def result(self):
         if self.error:
@@ -37,29 +50,22 @@ def look(bot, staged, name=None):
 
 
 def try_all(bot, incidents, at_once):
-    """Incidents are set up side by side, and each is cleared as soon as it has been judged."""
+    """Incidents are set up and judged side by side, and each is cleared as soon as it is done with."""
     trials = {incident.id: Trial() for incident in incidents}
-    with Stage(bot.lab) as stage, ThreadPoolExecutor(at_once) as pool:
-        pending = {pool.submit(stage.set_up, incident): trials[incident.id] for incident in incidents}
-        for future in as_completed(pending):
-            trial = pending[future]
-            try:
-                trial.staged = future.result()
-                _judge(bot, trial)
-            except Exception as error:
-                trial.error = error
-            if trial.staged and not trial.plan:
-                trial.staged.clear()
-        for trial in (each for each in trials.values() if each.plan):
-            try:
-                trial.recovered = bot.lab.wait_for(lambda trial=trial: _is_well(bot, trial.staged), 90, "recovery")
-            except LabError:
-                trial.error = AssertionError(f"It did not recover:\n{look(bot, trial.staged, '').as_text()}")
+    with Stage(bot.lab) as stage, ThreadPoolExecutor(at_once) as staging, ThreadPoolExecutor(at_once) as watching:
+        try:
+            pending = [staging.submit(trials[each.id].attempt, _judge, bot, stage, each) for each in incidents]
+            for trial in (future.result() for future in as_completed(pending)):
+                if trial.fix:
+                    trial.attempt(_approve, bot)  # on this thread, because jobs use signals
+                    watching.submit(trial.attempt, _watch, bot)
+        finally:
+            staging.shutdown(cancel_futures=True)
     return trials
 
 
-def _judge(bot, trial):
-    staged, incident = trial.staged, trial.staged.incident
+def _judge(trial, bot, stage, incident):
+    staged = trial.staged = stage.set_up(incident)
     expected = [staged.fill(incident.culprit)] if incident.culprit else []
 
     def is_right():
@@ -78,9 +84,23 @@ def _judge(bot, trial):
             return
     if BYSTANDER not in orjson.dumps(incident.steps).decode() and incident.ask != "<ns>":
         trial.replies[BYSTANDER] = look(bot, staged, BYSTANDER)
-    for button in trial.replies["by name"].buttons:
-        if button.label in incident.fixes:
-            trial.plan = bot.approve(bot.ask(button.action, thread=incident.id), thread=incident.id).plans[0]
+    trial.fix = next((each.action for each in trial.replies["by name"].buttons if each.label in incident.fixes), "")
+
+
+def _approve(trial, bot):
+    thread = trial.staged.incident.id
+    trial.plan = bot.approve(bot.ask(trial.fix, thread=thread), thread=thread).plans[0]
+
+
+def _watch(trial, bot):
+    def is_well():
+        time.sleep(1)  # each look is some thirty calls
+        return _is_well(bot, trial.staged)
+
+    try:
+        trial.recovered = bot.lab.wait_for(is_well, 180)
+    except LabError:
+        raise AssertionError(f"It did not recover:\n{look(bot, trial.staged, '').as_text()}") from None
 
 
 def _is_well(bot, staged):
@@ -105,7 +125,6 @@ def check_fault(trial):
     for words in staged.fill(staged.incident.says):
         assert words in trial.replies["by name"].as_text()
     if BYSTANDER in trial.replies:
-        # A webhook or a quota that stops others' pods is no concern of one that has all of its own.
         assert not problems(trial.replies[BYSTANDER]), trial.replies[BYSTANDER].as_text()
     assert not any(name.endswith(f"/{BYSTANDER}") for name in problems(trial.replies["by namespace"]))
 

@@ -93,7 +93,7 @@ RULEBOOK: Rulebook = {
     "StorageClass": {"_lint": storage.class_lint},
     "ConfigMap": {"_lint": config.lint},
     "Secret": {"_expiry": certificates.expiry},
-    "Node": {"node conditions": nodes.unwell, "cordons": nodes.cordoned},
+    "Node": {"node conditions": nodes.unwell, "_cordons": nodes.cordoned},
     "ValidatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
     "MutatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
     "APIService": {"API services": extensions.unavailable_api},

@@ -50,7 +50,9 @@ def cannot_start(case: Case, ailment: Ailment) -> Iterator[Cause]:
         if re.search(r"OOM-killed|memory limit too low|memory\.limit", message):
             yield _memory(case, ailment)
             return
-        why = "the runtime cannot start it"
+        why = (
+            "a volume cannot be mounted at its path" if "error mounting" in message else "the runtime reports an error"
+        )
         if command := re.search(r'exec: "([^"]*)"', message):
             fault = "is not in the image" if re.search(r"no such file|not found", message) else "is not executable"
             why = f"its command {quote(command[1])} {fault}"

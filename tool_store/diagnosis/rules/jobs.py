@@ -38,12 +38,12 @@ def outcome(case: Case, job: Json) -> Iterator[Cause]:
     words = said("Job controller", f"{failed.get('reason')}: {failed.get('message')}")
     causes = [replace(cause, evidence=(*cause.evidence, words)) for cause in problems(causes)]
     if failed.get("reason") == "DeadlineExceeded" or not causes:
-        deadline, attempts = dig(job, "spec", "activeDeadlineSeconds"), dig(job, "status", "failed", default=0)
+        deadline = dig(job, "spec", "activeDeadlineSeconds")
         what = f"was stopped at its deadline of {deadline} s (activeDeadlineSeconds)"
         what = (
             what
             if failed.get("reason") == "DeadlineExceeded"
-            else f"failed after {count(attempts, 'attempt')}, and its pods are gone"
+            else f"failed ({failed.get('reason')}), and no pod is left to say why"
         )
         since = timestamp(failed["lastTransitionTime"])
         causes = [Cause("job-failed", Rank.DOWN, Ref.of(job), f"{named(job)} {what}.", (words,), "Failed", since)]

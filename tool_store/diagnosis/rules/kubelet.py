@@ -75,8 +75,8 @@ def sandbox(case: Case, ailment: Ailment) -> Iterator[Cause]:
     message = events[0].get("message", "")
     if "no runtime for" in message:
         why = f"its RuntimeClass {ailment.pod['spec'].get('runtimeClassName')} names a runtime that the node lacks"
-    elif re.search(r"OOM-killed|memory limit too low|memory\.limit", message):
-        why = "its memory limit is too low even to start"
+    elif re.search(r"OOM-killed|memory limit too low|memory\.limit|cgroup.*cannot allocate memory", message):
+        why = f"its memory limit of {dig(ailment.container, 'resources', 'limits', 'memory')} is too low even to start"
     else:
         network = re.search(r"(?i)network|cni|IP address", message)
         why = f"node {ailment.pod['spec'].get('nodeName')} cannot set up its {'network' if network else 'sandbox'}"

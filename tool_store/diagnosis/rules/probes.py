@@ -15,6 +15,7 @@ from tool_store.diagnosis.rules.logs import behind_the_errors
 
 _HANDLERS = ("httpGet", "tcpSocket", "grpc")
 _HOPELESS = re.compile(r"statuscode: 40[0-5]|executable file not found|HTTP response to HTTPS|strconv\.Atoi")
+_KUBELET_LAG = 30
 _SHORTEST_PATIENCE = 15
 _PATIENCE_WHILE_SERVING = 90  # while other pods are ready, a slow start costs nothing
 
@@ -22,15 +23,14 @@ _PATIENCE_WHILE_SERVING = 90  # while other pods are ready, a slow start costs n
 def killing(case: Case, ailment: Ailment) -> Iterator[Cause]:
     if not (ailment.ended and is_failing(case, ailment.pod, ailment.status)):
         return
-    for kind in ("liveness", "startup"):
-        failure = _failure(case, ailment, kind)
-        kills = case.events(ailment.pods, "Killing", normal_too=True) if failure else ()
-        said_so = any(f"{ailment.status['name']} failed {kind} probe" in each.get("message", "") for each in kills)
-        if failure and (said_so or ailment.ended.get("exitCode") in KILLED):
-            text = (
-                f"{ailment.who} is killed again and again because its {kind} probe ({_describe(ailment, kind)}) fails."
+    failures = {kind: _failure(case, ailment, kind) for kind in ("startup", "liveness")}
+    reported = any(failures.values())
+    for kind, failure in failures.items():
+        if _was_killed(case, ailment, kind) if failure else not reported and _lasted_as_long_as(ailment, kind):
+            why = f"{'because' if failure else 'probably because'} its {kind} probe ({_describe(ailment, kind)}) fails"
+            cause = _cause(
+                case, ailment, kind, "Restarting", f"{ailment.who} is killed again and again {why}.", failure
             )
-            cause = _cause(case, ailment, kind, "Restarting", text, failure)
             step = "Correct the probe; if the application is only slow to start, allow it longer with a startup probe."
             yield replace(cause, output=ailment.output(case), next_step=step)
             return
@@ -45,7 +45,7 @@ def unready(case: Case, ailment: Ailment) -> Iterator[Cause]:
     failure, running = _failure(case, ailment, kind), case.age(started)
     changed = condition(ailment.pod, "Ready").get("lastTransitionTime")
     was_ready = changed is not None and timestamp(changed) > timestamp(started) + 1
-    if not failure and running < probe.get("initialDelaySeconds", 0) + _PATIENCE_WHILE_SERVING:
+    if not failure and running <= max(_patience(case, ailment, probe), probe.get("initialDelaySeconds", 0)):
         return
     output = ailment.output(case, ended=False)
     if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output):
@@ -78,6 +78,24 @@ def gates(case: Case, ailment: Ailment) -> Iterator[Cause]:
         cause = replace(ailment.cause("gate", "Not ready", text, ailment.tally, words), fields=("readinessGates",))
         late = case.age(containers_ready.get("lastTransitionTime")) > _patience(case, ailment, {})
         yield cause if late else replace(cause, rank=Rank.ADVICE)
+
+
+def _was_killed(case: Case, ailment: Ailment, kind: str) -> bool:
+    """A container that handles SIGTERM leaves with an exit code of its own, and then only the event tells."""
+    if ailment.ended.get("exitCode") in KILLED:
+        return True
+    kills = case.events(ailment.pods, "Killing", normal_too=True)
+    return any(f"{ailment.status['name']} failed {kind} probe" in each.get("message", "") for each in kills)
+
+
+def _lasted_as_long_as(ailment: Ailment, kind: str) -> bool:
+    """Events lag, expire and may be hidden. Without them, a kill just as the probe's failures run out is the sign."""
+    probe, ended = ailment.container.get(f"{kind}Probe"), ailment.ended
+    if not (probe and ended.get("exitCode") in KILLED and ended.get("startedAt") and ended.get("finishedAt")):
+        return False
+    soonest = probe.get("initialDelaySeconds", 0) + (probe["failureThreshold"] - 1) * probe["periodSeconds"]
+    slack = 2 * probe["periodSeconds"] + ailment.pod["spec"].get("terminationGracePeriodSeconds", 30) + _KUBELET_LAG
+    return bool(soonest <= timestamp(ended["finishedAt"]) - timestamp(ended["startedAt"]) <= soonest + slack)
 
 
 def _patience(case: Case, ailment: Ailment, probe: Json) -> float:
@@ -118,7 +136,7 @@ def _cause(case: Case, ailment: Ailment, kind: str, symptom: str, text: str, fai
     probe, ports = ailment.container[f"{kind}Probe"], ailment.container.get("ports") or []
     handler = next((name for name in _HANDLERS if name in probe), None)
     declared = [value for port in ports for value in (port["containerPort"], port.get("name"))]
-    if not (handler and ports and re.search(r"refused|Atoi|port", failure)) or probe[handler]["port"] in declared:
+    if not (handler and ports and re.search(r"refused|Atoi|port|^$", failure)) or probe[handler]["port"] in declared:
         return cause
     numbers, fix = [port["containerPort"] for port in ports], None
     settings = str([ailment.container.get(field) for field in ("command", "args", "env")])
