@@ -6,6 +6,7 @@ import pytest
 
 from core.records import load
 from tests.office import CHANNEL, Office
+from tests.saved_tools import sample
 from workers.schedules.record import ScheduleRecord
 from workers.schedules.running import SAMPLE_EVERY, adopt_schedules, run_schedule
 
@@ -173,3 +174,12 @@ def test_digests_tell_the_story_from_one_to_the_next(office, lab, namespace):
     assert re.search(r"Worse: search · for \d+ d · 3 pods not ready, was 1", second.as_text())
     assert not re.search("blip|cart", second.as_text())
     assert "1 snoozed" in second.as_text()
+
+
+def test_a_saved_tool_can_be_scheduled_but_not_disabled_on_a_timetable(office, namespace):
+    office.lab.kubectl("create", "configmap", "orphan", "-n", namespace)
+    tool = sample("unused_configmaps")
+    assert "Saved" in office.say("import tool", files=(tool.as_yaml(),), user="lead").as_text()
+    id = scheduled(office, f"every day at 8, run tool {tool.name}")
+    assert "orphan" in next_slot(office, id)[0].as_text()
+    assert office.say(f'every hour run "disable tool {tool.name}"').status == "refused"
