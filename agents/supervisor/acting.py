@@ -151,6 +151,7 @@ class Step:
         if isinstance(outcome, Proposal):
             work.models.check()
             work.buttons += outcome.buttons
+            work.looked_at += [] if call.tool.name in built_in_tools() else ["objects, through a generated tool"]
             return _attempt(partial(work.draft.add, call.context, outcome))
         if call.tool.name == "diagnose":
             store, conversation = call.context.runtime.store, call.context.request.conversation
