@@ -45,5 +45,7 @@ def open_shop(lab):
     lab.create_namespace(name)
     lab.apply((FOLDER / "shop.yaml").read_text(), name)
     lab.wait_for(lambda: len(lab.kubectl("get", "pods", "-n", name, "-o", "name").split()) == 7, what="seven pods")
-    yield name
-    lab.kubectl("delete", "namespace", name, "--wait=false")
+    try:
+        yield name
+    finally:
+        lab.kubectl("delete", "namespace", name, "--wait=false")

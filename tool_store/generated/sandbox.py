@@ -25,7 +25,6 @@ MOST_SECONDS = 10.0  # of computing; waiting for the cluster is counted in `door
 MOST_MEMORY = 512 * 2**20  # parsed objects take about eight times the size of their JSON
 MOST_HOST_CALLS = 20_000
 MOST_OUTPUT = 1_000_000  # characters of JSON: of the result, and of any one message to the host
-MOST_PRINTED = 100_000
 LONGEST_ERROR = 1_500
 
 _SOURCE_FILE = "<python-input-1>"  # what monty calls the second thing that a session is fed
@@ -71,7 +70,7 @@ class Sandbox:
         checking = {"type_check": True, "type_check_stubs": stubs(), "type_check_format": "concise"}
         with self._session(1.0, None, **checking) as session:
             try:
-                session.feed_run(source, print_callback=lambda *_: None)
+                session.feed_run(source, print_callback=_discard)
             except MontyRuntimeError:
                 return  # it got past the check; a run, which has the API, says whether this is a fault
 
@@ -85,7 +84,6 @@ class Sandbox:
     ) -> Any:
         """What `run(**arguments)` returns. An error in `door` ends the run, even if the code catches it."""
         stopped: list[BaseException] = []
-        printed = 0
 
         def guarded(message: object) -> str:
             try:
@@ -95,19 +93,13 @@ class Sandbox:
                 stopped.append(error)
             raise RuntimeError("This run has been stopped.")
 
-        def discard(_: str, text: str) -> None:
-            nonlocal printed
-            if (printed := printed + len(text)) > MOST_PRINTED:
-                stopped.append(Fault(f"It printed more than {MOST_PRINTED:,} characters."))
-                raise RuntimeError("This run has been stopped.")
-
         try:
             with self._session(seconds or MOST_SECONDS, now) as session:
                 session.feed_run(_library())
                 whole = f"{source}\n\n_json.dumps(run(**_arguments))"
                 inputs = {"_arguments": dict(arguments)}
                 result = session.feed_run(
-                    whole, inputs=inputs, external_lookup={"_door": guarded}, print_callback=discard
+                    whole, inputs=inputs, external_lookup={"_door": guarded}, print_callback=_discard
                 )
         except Fault:
             if not stopped:
@@ -157,6 +149,10 @@ def open_sandbox() -> Iterator[Sandbox]:
         execution_clock="cpu" if sys.platform == "linux" else "wall",
     ) as pool:
         yield Sandbox(pool)
+
+
+def _discard(*_: str) -> None:
+    """What code prints would otherwise reach the worker's log."""
 
 
 def _text(value: object, what: str) -> str:

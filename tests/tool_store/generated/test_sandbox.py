@@ -34,7 +34,7 @@ def run(bot, shop, sandbox):
         ("kept = []\nwhile True:\n  kept.append('x' * 1_000_000)", "MiB of memory"),
         ("10 ** 10 ** 9", "MiB of memory"),
         ("run(namespace)", "RecursionError"),
-        ("while True:\n  print('x' * 1000)", "printed more than"),
+        ("while True:\n  print('x' * 1000)", "stopped after 0.3 s"),
         ("return [{'out': 'x' * 2_000_000}]", "longer than 1,000,000"),
         ("return [{'out': ''}] * 10_001", "more than 10,000 rows"),
         ("return [{'out': float('nan')}]", "not plain JSON"),
