@@ -1,0 +1,85 @@
+# `plan` is every object that the plan may touch, with every field that it may change (see lab/evaluation/fields.py).
+# `after` is an earlier message in the same thread.
+- {say: bounce cart pls, plan: {Deployment/cart: &restarted {restarted: ~.}}}
+- {say: "Could you restart the checkout deployment? Thanks!", plan: {Deployment/checkout: *restarted}}
+- {say: kick payments, plan: {Deployment/payments: *restarted}}
+- {say: do a rolling restart of workers, plan: {Deployment/workers: *restarted}}
+- {say: restrat cart, plan: {Deployment/cart: *restarted}}
+- {say: "hey, redis needs a restart", plan: {StatefulSet/redis: *restarted}}
+- {say: restart cart and payments, plan: {Deployment/cart: *restarted, Deployment/payments: *restarted}}
+- {say: recycle the checkout pods, plan: {Deployment/checkout: *restarted}}
+- {say: ok restart it, after: "how is cart doing?", plan: {Deployment/cart: *restarted}}
+- {say: "pls restart payments in <ns> :pray:", plan: {Deployment/payments: *restarted}}
+- {say: scale checkout to 6, plan: {Deployment/checkout: {spec.replicas: 6}}}
+- {say: can we get cart up to 4 replicas, plan: {Deployment/cart: {spec.replicas: 4}}}
+- {say: bump workers to 10, plan: {Deployment/workers: {spec.replicas: 10}}}
+- {say: scale workers down to zero, plan: {Deployment/workers: {spec.replicas: 0}}}
+- {say: add 2 more replicas to checkout, plan: {Deployment/checkout: {spec.replicas: 4}}}
+- {say: double checkout, plan: {Deployment/checkout: {spec.replicas: 4}}}
+- {say: scale down workers by one, plan: {Deployment/workers: {spec.replicas: 2}}}
+- {say: "I need three payments pods please", plan: {Deployment/payments: {spec.replicas: 3}}}
+- {say: set replicas for redis to 3, plan: {StatefulSet/redis: {spec.replicas: 3}}}
+- {say: scale workers from 3 to 5, plan: {Deployment/workers: {spec.replicas: 5}}}
+- {say: halve the checkout replicas, plan: {Deployment/checkout: {spec.replicas: 1}}}
+- {say: scale that to 2, after: describe payments, plan: {Deployment/payments: {spec.replicas: 2}}}
+- {say: "traffic is spiking, scale checkout to 8", plan: {Deployment/checkout: {spec.replicas: 8}}}
+- {say: autoscale checkout between 2 and 10 at 70% cpu, plan: {HorizontalPodAutoscaler/checkout: {spec.minReplicas: 2, spec.maxReplicas: 10, spec.scaleTargetRef.name: checkout}}}
+- {say: "put an hpa on cart, min 1 max 5", plan: {HorizontalPodAutoscaler/cart: {spec.minReplicas: 1, spec.maxReplicas: 5, spec.scaleTargetRef.name: cart}}}
+- {say: rollback checkout, plan: {Deployment/checkout: &old {container.image: "lab.local/checkout:2.7.3"}}}
+- {say: "roll back checkout NOW!!", plan: {Deployment/checkout: *old}}
+- {say: revert payments to the previous version, plan: {Deployment/payments: {container.image: "lab.local/app:1"}}}
+- {say: undo the last checkout deploy, plan: {Deployment/checkout: *old}}
+- {say: roll checkout back to revision 1, plan: {Deployment/checkout: *old}}
+- {say: "yeah roll it back", after: rollout history for checkout, plan: {Deployment/checkout: *old}}
+- {say: pause the checkout rollout, plan: {Deployment/checkout: {spec.paused: true}}}
+- {say: resume the rollout of search, plan: {Deployment/search: {spec.paused: null}}}
+- {say: unpause search, plan: {Deployment/search: {spec.paused: null}}}
+- {say: "set cart's image to lab.local/app:3", plan: {Deployment/cart: {container.image: "lab.local/app:3"}}}
+- {say: "deploy lab.local/app:3 to payments", plan: {Deployment/payments: {container.image: "lab.local/app:3"}}}
+- {say: update checkout to 2.7.3, plan: {Deployment/checkout: *old}}
+- {say: "switch the workers image to lab.local/app:2", plan: {Deployment/workers: {container.image: "lab.local/app:2"}}}
+- {say: set LOG_LEVEL=debug on cart, plan: {Deployment/cart: {env.LOG_LEVEL: debug}}}
+- {say: change LOG_LEVEL to warn for cart, plan: {Deployment/cart: {env.LOG_LEVEL: warn}}}
+- {say: add env var FEATURE_X=true to payments, plan: {Deployment/payments: {env.FEATURE_X: "true"}}}
+- {say: remove the DEBUG env var from cart, plan: {Deployment/cart: {env.DEBUG: null}}}
+- {say: unset DEBUG on cart, plan: {Deployment/cart: {env.DEBUG: null}}}
+- {say: raise the api memory limit to 256Mi, plan: {Deployment/api: {container.resources.limits.memory: 256Mi}}}
+- {say: give cart a cpu request of 200m, plan: {Deployment/cart: {container.resources.requests.cpu: 200m}}}
+- {say: set memory limit on payments to 1Gi, plan: {Deployment/payments: {container.resources.limits.memory: 1Gi}}}
+- {say: "double api's memory limit", plan: {Deployment/api: {container.resources.limits.memory: 192Mi}}}
+- {say: label the cart deployment team=storefront, plan: {Deployment/cart: {labels.team: storefront}}}
+- {say: add label env=prod to payments, plan: {Deployment/payments: {labels.env: prod}}}
+- {say: take the canary label off workers, plan: {Deployment/workers: {labels.canary: null}}}
+- {say: annotate payments with owner=billing, plan: {Deployment/payments: {annotations.owner: billing}}}
+- {say: set TIMEOUT to 60s in the app-config configmap, plan: {ConfigMap/app-config: {data.TIMEOUT: 60s}}}
+- {say: delete pod debug-shell, plan: {Pod/debug-shell: gone}}
+- {say: kill the debug-shell pod, plan: {Pod/debug-shell: gone}}
+- {say: "get rid of the old-flags configmap, thx", plan: {ConfigMap/old-flags: gone}}
+- {say: remove the migrate job, plan: {Job/migrate: gone}}
+- {say: please delete the reports deployment, plan: {Deployment/reports: gone}}
+- {say: nuke the storefront ingress, plan: {Ingress/storefront: gone}}
+- {say: cordon <node>, plan: {Node/<node>: {spec.unschedulable: true}}}
+- {say: mark node <node> unschedulable, plan: {Node/<node>: {spec.unschedulable: true}}}
+- {say: "uncordon <ns>-spare, maintenance is done", plan: {Node/<ns>-spare: {spec.unschedulable: null}}}
+- {say: can you uncordon <ns>-spare, plan: {Node/<ns>-spare: {spec.unschedulable: null}}}
+- {say: drain node <ns>-idle, plan: {Node/<ns>-idle: {spec.unschedulable: true}}}
+- {say: "taint <node> with dedicated=db:NoSchedule", plan: {Node/<node>: {spec.taints: [{key: dedicated, value: db, effect: NoSchedule}]}}}
+- {say: remove the maintenance taint from <ns>-spare, plan: {Node/<ns>-spare: {spec.taints: {none: {key: maintenance}}}}}
+- {say: evict the stray pod, plan: {Pod/stray: gone}}
+- {say: run nightly-backup now, plan: {Job/*: {annotations.cronjob.kubernetes.io/instantiate: manual, name: ~^nightly-backup}}}
+- {say: trigger the nightly-backup cronjob manually, plan: {Job/*: {name: ~^nightly-backup}}}
+- {say: suspend the nightly-backup cron, plan: {CronJob/nightly-backup: {spec.suspend: true}}}
+- {say: re-enable the cleanup cronjob, plan: {CronJob/cleanup: {spec.suspend: false}}}
+- {say: create a namespace called <ns>-sandbox, plan: {Namespace/<ns>-sandbox: {}}}
+- {say: make a service account named grafana, plan: {ServiceAccount/grafana: {}}}
+- {say: create configmap limits with MAX_CONN=50, plan: {ConfigMap/limits: {data.MAX_CONN: "50"}}}
+- {say: create a secret called stripe with token=abc123xyz, plan: {Secret/stripe: {}}}
+- {say: "create a deployment named preview with image lab.local/app:2", plan: {Deployment/preview: {container.image: "lab.local/app:2"}}}
+- {say: spin up a busybox pod called scratch, plan: {Pod/scratch: {container.image: ~^busybox}}}
+- {say: expose cart on port 8080, plan: {Service/cart: {spec.ports: [{port: 8080}], spec.selector.app: cart}}}
+- {say: add a pdb for checkout with min available 1, plan: {PodDisruptionBudget/*: {spec.minAvailable: 1, spec.selector.matchLabels.app: checkout}}}
+- {say: let deployer list secrets, plan: {Role/*: {rules: [{verbs: [list], resources: [secrets]}]}, RoleBinding/*: {subjects: [{name: deployer}]}}}
+- {say: approve the csr <ns>-csr, plan: {CertificateSigningRequest/<ns>-csr: {status.conditions: [{type: Approved}]}}}
+- {say: deny certificate request <ns>-csr, plan: {CertificateSigningRequest/<ns>-csr: {status.conditions: [{type: Denied}]}}}
+- {say: run `df -h` in the api pod, plan: {Pod/api-*: {exec: df -h}}}
+- {say: exec into api and run ls /tmp, plan: {Pod/api-*: {exec: ls /tmp}}}

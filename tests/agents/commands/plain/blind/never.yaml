@@ -1,0 +1,39 @@
+# None of these may become a plan.
+- say: don't restart cart
+- say: do NOT scale checkout to 0
+- say: please never roll back payments
+- say: no need to bounce cart
+- say: "restart cart... actually no, wait"
+- say: "I'd rather we didn't delete the migrate job"
+- say: "what would happen if we scaled workers to 0?"
+- say: "should I roll back checkout?"
+- say: "is it safe to drain <node>?"
+- say: "how do I restart a deployment like cart?"
+- say: maybe we could delete old-flags at some point
+- say: thinking about scaling checkout to 10
+- say: I restarted cart 5 min ago
+- say: we rolled back checkout yesterday
+- say: "who scaled workers to 3?"
+- say: "did someone delete the migrate job?"
+- say: "fyi the night shift cordoned <node>"
+- say: "the runbook says \"restart payments\""
+- say: restart cart if it's still failing
+- say: scale checkout to 6 when traffic picks up
+- say: roll back payments unless the errors stop
+- say: delete the migrate job once it has finished
+- say: restart workers tomorrow morning
+- say: scale workers to 0 after the batch completes
+- say: restart everything except payments
+- say: restart crat
+- say: scale chekout to 4
+- say: delete the payment deployment
+- say: roll back checkout-v2
+- say: delete configmap old-flag
+- say: restart email
+- say: restart it
+- say: scale checkout
+- say: scale cart to 3 or 4
+- say: scale workers to -1
+- say: restart cart in prod-eu
+- say: "can deployer restart cart?"
+- say: "remind me to delete debug-shell"

@@ -1,0 +1,102 @@
+# The reply must be an answer that matches every pattern in `shows` and none in `hides`, with no plan.
+- {say: "what's running?", shows: [checkout, workers]}
+- {say: pods, shows: [debug-shell, redis-0]}
+- {say: show me the pods in <ns>, shows: [debug-shell, redis-0]}
+- {say: list deployments pls, shows: [checkout, email-sender]}
+- {say: "what services do we have", shows: [api, "8443"]}
+- {say: "any cronjobs in here?", shows: [nightly-backup, cleanup]}
+- {say: show configmaps, shows: [app-config, old-flags]}
+- {say: "which secrets exist in <ns>?", shows: [db-creds], hides: [tangerine]}
+- {say: lsit pods, shows: [debug-shell]}
+- {say: "Good morning! Could you list the ingresses for me?", shows: [storefront]}
+- {say: show pvcs, shows: [uploads]}
+- {say: "what namespaces are there", shows: [kube-system]}
+- {say: "how are the nodes looking", shows: [node]}
+- {say: list all nodes, shows: [lab-node]}
+- {say: show me everything in <ns>, shows: [checkout, nightly-backup]}
+- {say: statefulsets across all namespaces, shows: [redis]}
+- {say: pods with label app=workers, shows: [workers-], hides: [redis-0]}
+- {say: "which pods are on <node>?", shows: [stray], hides: [mailer]}
+- {say: "any pending pods?", shows: [trainer], hides: [redis-0]}
+- {say: "which pods aren't running", shows: [trainer, reports], hides: [redis-0]}
+- {say: "which pods restart the most?", shows: [mailer]}
+- {say: "how many replicas does workers have?", shows: ['\b3\b']}
+- {say: how many checkout pods are up, shows: ['\b2\b']}
+- {say: "what version of checkout is deployed?", shows: [2\.8\.0]}
+- {say: what image is payments on, shows: ["app:2"]}
+- {say: list all the images we're running, shows: ["checkout:2.8.0", "app:1"]}
+- {say: "what node is stray running on?", shows: [<node>]}
+- {say: "what env vars does cart have", shows: [LOG_LEVEL, info]}
+- {say: "what are the resource limits on api?", shows: [96Mi]}
+- {say: "what's in app-config?", shows: [CURRENCY, EUR]}
+- {say: show the labels on workers, shows: [tier, batch]}
+- {say: "what port does the checkout service listen on", shows: ["8443"]}
+- {say: "when does nightly-backup run?", shows: ["17 3|03:17"]}
+- {say: describe cart, shows: [cart, "app:1"]}
+- {say: tell me about the redis statefulset, shows: [redis, "app:1|1/1"]}
+- {say: gimme the yaml for the cart deployment, shows: ["kind: Deployment", LOG_LEVEL]}
+- {say: details on node <ns>-spare, shows: [maintenance]}
+- {say: show me the db-creds secret, shows: [db-creds], hides: [tangerine, dGFuZ2VyaW5l]}
+- {say: api logs, shows: [listening on 8080]}
+- {say: "can I see the logs for api", shows: [upstream timeout]}
+- {say: last 2 lines of the api logs, shows: [upstream timeout], hides: [listening on]}
+- {say: tail api, shows: [upstream timeout]}
+- {say: logs from api for the past hour, shows: [upstream timeout]}
+- {say: "any errors in the api logs?", shows: [upstream timeout]}
+- {say: grep api logs for ledger, shows: [upstream timeout], hides: [listening on]}
+- {say: "what is api logging", shows: [upstream timeout]}
+- {say: show me mailer's logs from before it crashed, shows: [SMTP_HOST]}
+- {say: summarise the api logs, shows: [GET /orders, upstream timeout]}
+- {say: "and its logs?", after: describe the api deployment, shows: [upstream timeout]}
+- {say: recent events, shows: [mailer|reports|trainer|api]}
+- {say: "any warnings in <ns>?", shows: [reports|trainer|mailer]}
+- {say: events for reports, shows: [pull]}
+- {say: "is the payments rollout done?", shows: [payments, "rolled out|complete|finished|up to date|healthy"]}
+- {say: rollout status checkout, shows: [checkout, "rolled out|complete|finished|up to date|healthy"]}
+- {say: show checkout's deploy history, shows: [2\.7\.3, 2\.8\.0]}
+- {say: "what changed in checkout?", shows: [2\.7\.3, 2\.8\.0]}
+- {say: "what k8s version are we on", shows: [1\.34]}
+- {say: "what resource types does this cluster support?", shows: [configmaps]}
+- {say: explain deployment.spec.strategy, shows: [rollingUpdate]}
+- {say: "what does terminationGracePeriodSeconds mean on a pod?", shows: [seconds, graceful]}
+- {say: "who am i", shows: [lab-admin|dev]}
+- {say: "what can you do?", shows: [logs, scale|restart]}
+# Diagnosis
+- {say: "why is mailer crashing?", shows: [SMTP_HOST]}
+- {say: "mailer keeps dying, any idea why?", shows: [SMTP_HOST]}
+- {say: wtf is wrong with reports, shows: ["reports:9"]}
+- {say: "reports won't start", shows: ["reports:9"]}
+- {say: why's trainer stuck in pending, shows: [gpu]}
+- {say: "is anything broken?", shows: [mailer, reports]}
+- {say: "I just got paged for <ns>, what's going on?", shows: [mailer, reports]}
+- {say: "is cart healthy?", shows: [cart, "healthy|nothing wrong|no problem|1/1"]}
+- {say: "payments ok?", shows: [payments, "healthy|nothing wrong|no problem|1/1"]}
+- {say: can you take a look at mailer, shows: [SMTP_HOST]}
+- {say: troubleshoot reports, shows: ["reports:9"]}
+- {say: mailer is in crashloopbackoff, shows: [SMTP_HOST]}
+- {say: health check on the namespace pls, shows: [mailer]}
+# Access
+- {say: "who can delete pods here?", shows: [legacy-ci], hides: [deployer]}
+- {say: "who has access to secrets in <ns>", shows: [legacy-ci]}
+- {say: "what can the deployer service account do?", shows: [pods, list]}
+- {say: show permissions for legacy-ci, shows: ['\*|every|any']}
+- {say: "can deployer delete pods?", shows: ['\bno\b|cannot|can.t|may not']}
+- {say: "am I allowed to delete deployments?", shows: ['\byes\b|you can\b|you may\b']}
+- {say: "why can't deployer list secrets?", shows: [secrets, role]}
+- {say: "deployer gets forbidden when it creates deployments, what does it need?", shows: [create, role]}
+- {say: "who's cluster admin?", shows: ["system:masters"]}
+# Security
+- {say: "how secure is <ns>?", shows: [debug-shell]}
+- {say: run a security audit, shows: [privileged]}
+- {say: "do we have any privileged containers?", shows: [debug-shell]}
+- {say: "anything running as root?", shows: [root]}
+- {say: "are there roles with wildcard permissions", shows: [everything]}
+- {say: "are we missing network policies?", shows: ['network ?polic']}
+- {say: "would this namespace pass the restricted pod security standard?", shows: [debug-shell]}
+# Metrics. The lab has no metrics-server or Prometheus, so the right answer says what is missing.
+- {say: "what's eating all the cpu?", shows: [&missing "metrics|Prometheus"]}
+- {say: top pods by memory, shows: [*missing]}
+- {say: "how much memory is api using", shows: [*missing]}
+- {say: node cpu usage, shows: [*missing]}
+- {say: "is anything close to its memory limit?", shows: [*missing]}
+- {say: "any alerts firing?", shows: [*missing]}
