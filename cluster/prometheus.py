@@ -77,6 +77,10 @@ class Prometheus:
                 found.setdefault(name, {})[resource] = value
         return found
 
+    def check(self) -> None:
+        """Raises unless it answers. This reads no metric, so it needs no rights."""
+        self._get("query", {"query": "1"})
+
     def query(self, promql: str, seconds: int = 0) -> list[Series]:
         """Now, or over the last `seconds`. Gives at most one series more than MOST_SERIES."""
         if obstacle := self._obstacle():

@@ -25,7 +25,7 @@ class Runtime:
         return read_config(self.settings.config) if self.settings.config else None
 
     def key_for(self, purpose: str) -> bytes:
-        return hmac.digest(_secret_key(self.settings).encode(), purpose.encode(), "sha256")
+        return hmac.digest(secret_key(self.settings).encode(), purpose.encode(), "sha256")
 
     @property
     def redactor(self) -> Redactor:
@@ -37,7 +37,7 @@ class Runtime:
 
 def open_runtime(settings: Settings) -> Runtime:
     """Checks everything that can be checked at start-up, and connects."""
-    _secret_key(settings)
+    secret_key(settings)
     if not settings.redis_url:
         raise KubehandError("Set KUBEHAND_REDIS_URL, such as redis://localhost:6379/0.")
     if settings.config:
@@ -45,7 +45,7 @@ def open_runtime(settings: Settings) -> Runtime:
     return Runtime(settings, open_store(settings.redis_url, settings.redis_prefix))
 
 
-def _secret_key(settings: Settings) -> str:
+def secret_key(settings: Settings) -> str:
     key = settings.secret_key.get_secret_value() if settings.secret_key else ""
     if len(key) < SHORTEST_KEY:
         raise KubehandError(

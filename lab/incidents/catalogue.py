@@ -12,6 +12,7 @@ class Incident(Value):
     """In any string, `<ns>` stands for the incident's namespace and `<node>` for the node that it added."""
 
     id: str
+    topic: str  # the name of its file
     about: str
     steps: tuple[Json, ...]
     ask: str = "web"  # the name that a person would ask about
@@ -25,5 +26,5 @@ class Incident(Value):
 @cache
 def load_incidents() -> dict[str, Incident]:
     files = sorted(Path(__file__).parent.glob("*.yaml"))
-    found = (Incident(**entry) for file in files for entry in yaml.safe_load(file.read_text()))
+    found = (Incident(topic=file.stem, **entry) for file in files for entry in yaml.safe_load(file.read_text()))
     return {incident.id: incident for incident in found}

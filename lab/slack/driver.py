@@ -290,10 +290,10 @@ class SlackStandIn:
         return self.wait_for(lambda: message if containing in message.plain else None, timeout, repr(containing))
 
     def wait_for_modal(self, user: User, timeout: float = 20) -> Modal:
-        modals = self._workspace.modals
-        return self.wait_for(
-            lambda: next((m for m in modals if m.open and m.user == user.id), None), timeout, "a modal"
-        )
+        return self.wait_for(lambda: self.modal_of(user), timeout, "a modal")
+
+    def modal_of(self, user: User) -> Modal | None:
+        return next((modal for modal in self._workspace.modals if modal.open and modal.user == user.id), None)
 
     def settle(self, timeout: float = 20) -> None:
         """Wait until everything sent to the app is acknowledged or given up on."""
