@@ -6,15 +6,17 @@ import click
 
 
 @click.command()
-def demo() -> None:
-    """Play an incident on a local cluster, with no keys, then take your questions.
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="For the playground. Default: any free one.")
+def demo(port: int) -> None:
+    """Play an incident on a local cluster, with no keys, then take your questions here and in a browser.
 
-    Everything it starts is removed when it ends.
+    With no terminal it ends after the incident. Everything it starts is removed when it ends.
     """
     from lab.cluster import LabError, start_lab
     from lab.demo.open_floor import take_questions
     from lab.demo.shop import NAMESPACE
     from lab.demo.story import narrate, play
+    from lab.playground import playground
     from lab.stage import running_stage
 
     try:
@@ -22,9 +24,11 @@ def demo() -> None:
             click.secho(f"Cluster: lab ({lab.server}). Slack is a local stand-in; the rest is real.", bold=True)
             if not lab.real_node:
                 narrate(f"The node is simulated: pods are marked as running, but nothing runs. {lab.why_simulated}")
-            with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage:
+            with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage, playground(stage, port) as address:
                 thread = play(stage)
                 if sys.stdin.isatty() and sys.stdout.isatty():
-                    take_questions(stage, thread)
+                    take_questions(stage, thread, address)
+                else:
+                    narrate("There is no terminal, so the demo ends here. In one, it stays open with a playground.")
     except (LabError, TimeoutError) as error:
         raise click.ClickException(str(error)) from None

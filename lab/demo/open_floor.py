@@ -12,9 +12,11 @@ from lab.stage import Stage
 _FIRST_REPLY, _QUIET, _WHILE_WORKING = 120, 0.7, 20  # seconds to wait
 
 
-def take_questions(stage: Stage, thread: Message) -> None:
+def take_questions(stage: Stage, thread: Message, playground: str) -> None:
+    narrate("The playground has this thread, working buttons and more incidents to cause. Open it in a browser:")
+    click.secho(f"\n  {playground}", bold=True)
     narrate(
-        "The thread is yours, as on-call. Try `get pods`, `scale cart to 2`, `logs for checkout` or `help`.\n"
+        "Or go on here, as on-call. Try `get pods`, `scale cart to 2`, `logs for checkout` or `help`.\n"
         "A number presses that button; on an approval card, the lead presses it. Ctrl-D ends the demo."
     )
     seen = {message.ts: len(message.versions) for message in stage.slack.replies(thread)}

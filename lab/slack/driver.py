@@ -149,7 +149,7 @@ class SlackStandIn:
             del self._workspace.messages[message.channel, message.ts]
 
     def click(self, user: User, message: Message, label: str, *, stale: bool = False) -> Envelope:
-        """Press the button with this label, and confirm its dialog if it has one. Does not wait for the ack.
+        """Press the button with this label or value, and confirm its dialog if it has one. Does not wait for the ack.
 
         `stale` also finds a button that an update has removed, as on a screen that has not caught up.
         """
@@ -157,7 +157,7 @@ class SlackStandIn:
             if message.only_for not in ("", user.id):
                 raise LookupError(f"{user.name} cannot see this message")
             versions = reversed(message.versions if stale else message.versions[-1:])
-            button = next((version.buttons[label] for version in versions if label in version.buttons), None)
+            button = next(filter(None, (version.button(label) for version in versions)), None)
             if button is None:
                 raise LookupError(f"no button {label!r} among {message.buttons} in:\n{message.plain}")
             actions = [button | {"action_ts": self._workspace.new_ts()}]

@@ -69,13 +69,21 @@ class Version:
 
     @property
     def buttons(self) -> dict[str, Json]:
-        """The buttons by label, each with the id of its block."""
-        return {
-            node["text"]["text"]: {**node, "block_id": block.get("block_id", "auto")}
+        """The buttons by label."""
+        return {button["text"]["text"]: button for button in self._buttons()}
+
+    def button(self, name: str) -> Json | None:
+        """By its label or, since labels can repeat, its value."""
+        return self.buttons.get(name) or next((each for each in self._buttons() if each.get("value") == name), None)
+
+    def _buttons(self) -> list[Json]:
+        """Each has the id of its block."""
+        return [
+            {**node, "block_id": block.get("block_id", "auto")}
             for block in self.blocks
             for node in walk(block)
             if node.get("type") == "button"
-        }
+        ]
 
 
 @dataclass(eq=False)

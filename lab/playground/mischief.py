@@ -1,0 +1,85 @@
+"""The menu of incidents, and those that have been caused. Each is set up in the background, in a namespace of its own."""
+
+import re
+import secrets
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from core.errors import KubehandError
+from core.values import Json
+from lab.cluster import Lab, LabError
+from lab.incidents import Incident, Stage, Staged, load_incidents
+
+MOST_AT_ONCE = 5
+
+# Outside containers.yaml, an incident needs a kubelet if it waits for something that only a kubelet reports.
+_KUBELET_REPORTS = re.compile('restartCount|ImagePull|ConfigError|ContainerCreating|FailedMount|Deadline|Failed"')
+
+
+def menu(real_node: bool) -> list[Incident]:
+    """The faults that stay within their namespace and can happen on this kind of node."""
+    faults = [each for each in load_incidents().values() if each.culprit and not each.alone]
+    return [each for each in faults if real_node or not _needs_kubelet(each)]
+
+
+def _needs_kubelet(incident: Incident) -> bool:
+    awaited = (step["until"]["shows"] for step in incident.steps if "until" in step)
+    return incident.topic == "containers" or any(map(_KUBELET_REPORTS.search, awaited))
+
+
+@dataclass
+class _Caused:
+    incident: Incident
+    staged: Staged | None = None  # once the trouble shows
+    error: str = ""
+
+
+class Mischief:
+    def __init__(self, lab: Lab, cleanup: ExitStack) -> None:
+        self._menu = {each.id: each for each in menu(lab.real_node)}
+        self._lab, self._cleanup, self._lock = lab, cleanup, threading.Lock()
+        self._stage: Stage | None = None
+        self._caused: dict[str, _Caused] = {}  # by namespace
+
+    def choices(self) -> list[Json]:
+        return [each.model_dump(include={"id", "topic", "about"}) for each in self._menu.values()]
+
+    def caused(self) -> list[Json]:
+        return [
+            {"namespace": namespace, "about": each.incident.about, "error": each.error, "question": _question(each)}
+            for namespace, each in self._caused.copy().items()
+        ]
+
+    def cause(self, id: str) -> None:
+        if id not in self._menu:
+            raise KubehandError("That incident is not on the menu.")
+        with self._lock:
+            if len(self._caused) >= MOST_AT_ONCE:
+                raise KubehandError(f"The lab holds {MOST_AT_ONCE} incidents at a time; clear one first.")
+            # Not before it is needed, because it adds a node.
+            stage = self._stage = self._stage or self._cleanup.enter_context(Stage(self._lab))
+            namespace = f"team-{secrets.token_hex(2)}"
+            caused = self._caused[namespace] = _Caused(self._menu[id])
+
+        def set_up() -> None:
+            try:
+                caused.staged = stage.set_up(caused.incident, namespace)
+            except LabError as error:
+                caused.error = str(error)
+
+        threading.Thread(target=set_up, daemon=True).start()
+
+    def clear(self, namespace: str) -> None:
+        with self._lock:
+            if not ((caused := self._caused.get(namespace)) and (caused.staged or caused.error)):
+                raise KubehandError("That incident is gone, or is still being set up.")
+            del self._caused[namespace]
+        (caused.staged or Staged(self._lab, caused.incident, namespace)).clear()
+
+
+def _question(caused: _Caused) -> str:
+    if not (staged := caused.staged):
+        return ""
+    name = staged.fill(caused.incident.ask)
+    return f"what is wrong in {name}?" if name == staged.namespace else f"why is {name} failing in {staged.namespace}?"
