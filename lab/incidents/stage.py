@@ -31,6 +31,7 @@ _SHORTHANDS: dict[str, Callable[..., Json]] = {
 }
 _CLUSTER_WIDE = re.compile(
     r"Class$|^PersistentVolume$|Webhook|AdmissionPolicy|^APIService$|Definition$|^Namespace$|^Node$"
+    r"|^ClusterRole|SigningRequest$"
 )
 _VERSIONS = {
     **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"), "apps/v1"),
