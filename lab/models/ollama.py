@@ -3,7 +3,6 @@
 It is small and weak. It shows that the wiring works and that the promises hold under a bad model, and nothing more.
 """
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -40,20 +39,13 @@ def start_smollm(progress: Progress = silent) -> Iterator[dict[str, str]]:
     folder = cached(NAME, (REPOSITORY, _MODELFILE), partial(_import, program), what, progress)
     with _serving(program, folder / "models") as url:
         yield {
-            "model": f"ollama:{_one_thread(url) if os.getloadavg()[0] > (os.cpu_count() or 1) else NAME}",
+            "model": f"ollama:{NAME}",
             "model_url": url,
             "model_tools": "schema",
             "model_context": str(CONTEXT),
             "model_timeout": "600",
             "request_seconds": "840",
         }
-
-
-def _one_thread(url: str) -> str:
-    """The same weights. Its threads spin while they wait for each other, so on a busy machine one outruns several."""
-    variant = {"model": f"{NAME}-one-thread", "from": NAME, "parameters": {"num_thread": 1}, "stream": False}
-    made = urllib3.request("POST", f"{url}/api/create", json=variant, retries=False, timeout=120)
-    return str(variant["model"]) if made.status == 200 else NAME
 
 
 def _import(program: Path, _: Sequence[str], folder: Path) -> None:
