@@ -1,10 +1,12 @@
 """After the demo: the same thread, with whoever is at the terminal as the on-call engineer."""
 
 import time
+from contextlib import suppress
 
 import click
 
 from bot.cli.chat import read_message
+from bot.cli.printing import printable
 from lab.demo.story import narrate, press, show
 from lab.slack import Message
 from lab.stage import Stage
@@ -20,14 +22,29 @@ def take_questions(stage: Stage, thread: Message, playground: str) -> None:
         "A number presses that button; on an approval card, the lead presses it. Ctrl-D ends the demo."
     )
     seen = {message.ts: len(message.versions) for message in stage.slack.replies(thread)}
-    offer: Message | None = None
+    offer = next((message for message in reversed(stage.slack.replies(thread)) if message.buttons), None)
+    labels = _list_buttons(offer)
     while (text := read_message(f"{stage.engineer.name}> ")) is not None:
-        labels = {str(number): label for number, label in enumerate(offer.buttons if offer else (), 1)}
-        if offer and (label := labels.get(text.strip())):
+        label, patience = labels.get(text := text.strip()), _FIRST_REPLY
+        if offer and label in offer.buttons:
             _press(stage, offer, label)
-        elif text.strip():
+        elif text and not label:
             stage.slack.say(stage.engineer, thread, f"@kubehand {text}")
-        offer = _show_news(stage, thread, seen, _FIRST_REPLY if text.strip() else 0) or offer
+        else:
+            patience = 0
+            if label:  # it was pressed in the playground, or the plan expired
+                narrate("That button has gone: the message was updated.")
+        with suppress(KeyboardInterrupt):  # while waiting, Ctrl-C only brings the prompt back
+            offer = _show_news(stage, thread, seen, patience) or offer
+        labels = _list_buttons(offer)
+
+
+def _list_buttons(offer: Message | None) -> dict[str, str]:
+    """The numbers mean what was last printed, however the message has changed since."""
+    labels = {str(number): label for number, label in enumerate(offer.buttons if offer else (), 1)}
+    if labels:
+        click.secho("\n  " + "  ".join(f"{n}: {printable(label)}" for n, label in labels.items()), fg="green")
+    return labels
 
 
 def _press(stage: Stage, message: Message, label: str) -> None:
@@ -47,9 +64,6 @@ def _show_news(stage: Stage, thread: Message, seen: dict[str, int], patience: fl
                 seen[message.ts] = len(message.versions)
                 if show(stage, message).buttons:
                     offer = message
-                    click.secho(
-                        "  " + "  ".join(f"{n}: {label}" for n, label in enumerate(message.buttons, 1)), fg="green"
-                    )
                 deadline = time.monotonic() + (_WHILE_WORKING if message.plain.startswith("⏳") else _QUIET)
         if time.monotonic() >= deadline:
             return offer

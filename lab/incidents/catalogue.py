@@ -12,9 +12,9 @@ class Incident(Value):
     """In any string, `<ns>` stands for the incident's namespace and `<node>` for the node that it added."""
 
     id: str
-    topic: str  # the name of its file
     about: str
     steps: tuple[Json, ...]
+    topic: str = ""  # the name of its file
     ask: str = "web"  # the name that a person would ask about
     culprit: str | None = None  # `Kind/name`; with none, nothing is wrong
     says: tuple[str, ...] = ()  # what a right answer mentions

@@ -1,4 +1,4 @@
-"""The menu of incidents, and those that have been caused. Each is set up in the background, in a namespace of its own."""
+"""The menu of incidents, and those that have been caused. Each is set up in the background, in its own namespace."""
 
 import re
 import secrets

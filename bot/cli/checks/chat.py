@@ -16,6 +16,7 @@ from bot.teams.settings import read_teams_settings
 from core.config import Config
 from core.delivery import TryLater
 from core.errors import KubehandError
+from core.values import Json
 from core.wording import series
 
 _TOKENS = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "TEAMS_APP_PASSWORD", "ALERTMANAGER_TOKEN")
@@ -88,9 +89,10 @@ def _check_ids(config: Config, client: WebClient) -> Iterator[Result]:
 
 
 def _fault(answer: SlackResponse) -> str:
-    if answer.get("user", {}).get("deleted"):
+    about: Json = answer.get("user") or answer.get("channel") or {}
+    if about.get("deleted"):
         return "the account is deactivated"
-    return "" if answer.get("channel", {}).get("is_member", True) else "it is not in that channel"
+    return "" if about.get("is_member", True) else "it is not in that channel"
 
 
 def _check_teams() -> Iterator[Result]:

@@ -1,7 +1,6 @@
 """Redis, and what it shows of the rest of the installation: the secret key, the workers and lost replies."""
 
 from collections.abc import Generator, Iterator
-from typing import cast
 from urllib.parse import urlsplit
 
 from redis import RedisError, ResponseError
@@ -39,7 +38,7 @@ def check_redis(settings: Settings) -> Generator[Result, None, Store | None]:
         yield Result("FAIL", "Redis", str(redis_trouble(url, error)))
         return None
     try:
-        yield from _check_server(cast(Json, store.redis.info()), url)
+        yield from _check_server(store.redis.info(), url)
     except RedisError:
         remedy = "Check by hand that it has `appendonly yes` and `maxmemory-policy noeviction`."
         yield Result("warn", "Redis", "It does not answer INFO, so its persistence is unknown.", remedy)
@@ -102,6 +101,6 @@ def check_workers(settings: Settings, store: Store | None) -> Iterator[Result]:
     else:
         yield Result("ok", "workers", f"They take commands{' and model turns' if thinking else ', with no model'}.")
     for platform in ("slack", "teams"):
-        if parked := cast(int, store.redis.llen(key := store.key("outbox-parked", platform))):
+        if parked := store.redis.llen(key := store.key("outbox-parked", platform)):
             text = f"{count(parked, 'reply', 'replies')} could not be delivered to {platform.title()}."
             yield Result("warn", "replies", text, f"`redis-cli lrange {key} 0 9` says why; delete that key after.")
