@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-model lint
+.PHONY: check-wheel install demo test test-model lint
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ test: install
 
 test-model: install
 	$(BIN)/pytest -m real_model -s tests/agents
+
+check-wheel:
+	PYTHON=$(PYTHON) .ci/check-wheel
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,6 +4,8 @@ import sys
 
 import click
 
+NAMESPACE = "shop"
+
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="For the playground. Default: any free one.")
@@ -14,7 +16,6 @@ def demo(port: int) -> None:
     """
     from lab.cluster import LabError, start_lab
     from lab.demo.open_floor import take_questions
-    from lab.demo.shop import NAMESPACE
     from lab.demo.story import narrate, play
     from lab.playground import playground
     from lab.stage import running_stage
@@ -24,8 +25,9 @@ def demo(port: int) -> None:
             click.secho(f"Cluster: lab ({lab.server}). Slack is a local stand-in; the rest is real.", bold=True)
             if not lab.real_node:
                 narrate(f"The node is simulated: pods are marked as running, but nothing runs. {lab.why_simulated}")
+            lab.create_namespace(NAMESPACE)
             with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage, playground(stage, port) as address:
-                thread = play(stage)
+                thread = play(stage, NAMESPACE)
                 if sys.stdin.isatty() and sys.stdout.isatty():
                     take_questions(stage, thread, address)
                 else:

@@ -5,8 +5,6 @@ import json
 from core.values import Json
 from lab.cluster import APP_IMAGES, CHECKOUT_IMAGES, Lab
 
-NAMESPACE = "shop"
-
 _SERVE = """\
 echo "checkout is starting"
 echo "connecting to $DATABASE_HOST:5432"
@@ -15,21 +13,20 @@ echo "listening on :8080"
 exec httpd -f -p 8080"""
 
 
-def open_shop(lab: Lab) -> None:
-    lab.create_namespace(NAMESPACE)
-    _deploy(lab, "cart", 1, {"image": APP_IMAGES[0]})
-    _deploy(lab, "checkout", 3, _checkout(CHECKOUT_IMAGES[0], "orders-db"))
-    lab.kubectl("rollout", "status", "deployment", "-n", NAMESPACE, "--timeout=180s")
+def open_shop(lab: Lab, namespace: str) -> None:
+    _deploy(lab, namespace, "cart", 1, {"image": APP_IMAGES[0]})
+    _deploy(lab, namespace, "checkout", 3, _checkout(CHECKOUT_IMAGES[0], "orders-db"))
+    lab.kubectl("rollout", "status", "deployment", "-n", namespace, "--timeout=180s")
 
 
-def ship_bad_release(lab: Lab) -> None:
+def ship_bad_release(lab: Lab, namespace: str) -> None:
     """On a real node the release crashes. Simulated nodes run nothing, so there it is too big to schedule."""
     container = _checkout(CHECKOUT_IMAGES[1], "orders-db-v2")
     too_big = {} if lab.real_node else {"resources": {"requests": {"cpu": "500"}}}
-    _deploy(lab, "checkout", 3, container | too_big)
+    _deploy(lab, namespace, "checkout", 3, container | too_big)
 
     def has_failed() -> bool:
-        pods = json.loads(lab.kubectl("get", "pods", "-n", NAMESPACE, "-l", "app=checkout", "-o", "json"))["items"]
+        pods = json.loads(lab.kubectl("get", "pods", "-n", namespace, "-l", "app=checkout", "-o", "json"))["items"]
         new = [pod["status"] for pod in pods if pod["spec"]["containers"][0]["image"] == container["image"]]
         return len(new) > 1 and all(map(_is_failing, new))
 
@@ -50,7 +47,7 @@ def _checkout(image: str, database: str) -> Json:
     }
 
 
-def _deploy(lab: Lab, name: str, replicas: int, container: Json) -> None:
+def _deploy(lab: Lab, namespace: str, name: str, replicas: int, container: Json) -> None:
     labels = {"app": name}
     spec = {
         "replicas": replicas,
@@ -62,4 +59,4 @@ def _deploy(lab: Lab, name: str, replicas: int, container: Json) -> None:
         },
     }
     deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
-    lab.apply(json.dumps(deployment), NAMESPACE)
+    lab.apply(json.dumps(deployment), namespace)

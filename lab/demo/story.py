@@ -8,21 +8,21 @@ import click
 from bot.cli.printing import printable
 from core.wording import count
 from lab.cluster import LabError
-from lab.demo.shop import NAMESPACE, open_shop, ship_bad_release
+from lab.demo.shop import open_shop, ship_bad_release
 from lab.slack import Message, User
 from lab.stage import Stage
 
 _PATIENCE = 120
 
 
-def play(stage: Stage) -> Message:
+def play(stage: Stage, namespace: str) -> Message:
     """Returns the incident's thread."""
     lab, slack = stage.lab, stage.slack
-    narrate(f"Starting a small shop in the namespace {NAMESPACE}.")
-    open_shop(lab)
+    narrate(f"Starting a small shop in the namespace {namespace}.")
+    open_shop(lab, namespace)
     narrate("Someone ships a bad release of checkout.")
-    ship_bad_release(lab)
-    _show_deployments(stage)
+    ship_bad_release(lab, namespace)
+    _show_deployments(stage, namespace)
 
     thread = slack.say(stage.engineer, stage.channel, "@kubehand why is checkout failing?")
     show(stage, thread)
@@ -36,14 +36,14 @@ def play(stage: Stage) -> Message:
         stage,
         slack.wait_for(lambda: next((m for m in slack.replies(thread) if m.only_for), None), _PATIENCE, "a refusal"),
     )
-    _show_writes(stage)
+    _show_writes(stage, namespace)
 
     press(stage, stage.lead, card, approval)
     narrate("The same card is updated as the change runs and is checked.")
     slack.wait_for(lambda: card.plain.startswith(("✅", ":white_check_mark:")), _PATIENCE, "checkout to recover")
     show(stage, card)
-    _show_writes(stage)
-    _show_deployments(stage)
+    _show_writes(stage, namespace)
+    _show_deployments(stage, namespace)
     return thread
 
 
@@ -71,14 +71,14 @@ def _button(message: Message, wanted: Callable[[str], bool]) -> str:
     raise LabError(f"The demo cannot go on: the reply offers only {message.buttons}.")
 
 
-def _show_writes(stage: Stage) -> None:
-    writes = stage.lab.writes(NAMESPACE, user_agent="kubehand/")
+def _show_writes(stage: Stage, namespace: str) -> None:
+    writes = stage.lab.writes(namespace, user_agent="kubehand/")
     narrate(f"The API server's audit log has {count(len(writes), 'write')} by Kubehand.")
     for write in writes:
         what = f"{write['verb']} {write['objectRef']['resource']}/{write['objectRef']['name']}"
         click.echo(f"  {what} as {write['impersonatedUser']['username']}: HTTP {write['responseStatus']['code']}")
 
 
-def _show_deployments(stage: Stage) -> None:
-    click.echo(f"\n  $ kubectl get deployments -n {NAMESPACE}")
-    click.echo(textwrap.indent(stage.lab.kubectl("get", "deployments", "-n", NAMESPACE).rstrip(), "  "))
+def _show_deployments(stage: Stage, namespace: str) -> None:
+    click.echo(f"\n  $ kubectl get deployments -n {namespace}")
+    click.echo(textwrap.indent(stage.lab.kubectl("get", "deployments", "-n", namespace).rstrip(), "  "))

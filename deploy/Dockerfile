@@ -1,0 +1,16 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t kubehand .
+FROM python:3.11-slim-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/kubehand \
+ && /opt/kubehand/bin/pip install --no-cache-dir --constraint constraints.txt . \
+ && /opt/kubehand/bin/pip uninstall --yes pip setuptools
+
+FROM python:3.11-slim-bookworm
+COPY --from=build /opt/kubehand /opt/kubehand
+RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp --shell /usr/sbin/nologin kubehand
+ENV PATH=/opt/kubehand/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+ENTRYPOINT ["kubehand"]
+CMD ["--help"]

@@ -1,0 +1,106 @@
+# Kubehand on one machine: docker compose --env-file kubehand.env -f deploy/compose.yaml up --build -d
+# The variables are handed out one by one, so that the edge and the workers each hold only their own secrets.
+name: kubehand
+
+x-kubehand: &kubehand
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  user: ${RUN_AS:-10001:10001}
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+  stop_grace_period: 40s
+  networks: [default, storage]
+  depends_on:
+    redis: {condition: service_healthy}
+  healthcheck:
+    test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8080/readyz', timeout=4)"]
+    interval: 15s
+    start_period: 60s
+
+x-shared: &shared
+  KUBEHAND_CONFIG: /etc/kubehand/config/kubehand.yaml
+  KUBEHAND_SECRET_KEY: ${KUBEHAND_SECRET_KEY:?pass --env-file kubehand.env, which `kubehand init` writes}
+  KUBEHAND_REDIS_URL: redis://:${REDIS_PASSWORD:?set it to the output of `openssl rand -hex 24`}@redis:6379/0
+  KUBEHAND_HEALTH_PORT: "8080"
+
+# A folder, because a mounted file would go stale as soon as an editor replaced it.
+x-config: &config
+  type: bind
+  source: ${CONFIG_DIR:?set it to a folder that holds kubehand.yaml and no secrets}
+  target: /etc/kubehand/config
+  read_only: true
+
+services:
+  edge:
+    <<: *kubehand
+    command: [serve]
+    environment:
+      <<: *shared
+      KUBEHAND_ROLE: edge
+      KUBEHAND_SLACK_BOT_TOKEN:
+      KUBEHAND_SLACK_APP_TOKEN:
+      KUBEHAND_SLACK_SIGNING_SECRET:
+      KUBEHAND_SLACK_HOST: 0.0.0.0
+      KUBEHAND_TEAMS_APP_ID:
+      KUBEHAND_TEAMS_APP_PASSWORD:
+      KUBEHAND_TEAMS_TENANT_ID:
+      KUBEHAND_TEAMS_HOST: 0.0.0.0
+      KUBEHAND_ALERTMANAGER_TOKEN:
+      KUBEHAND_ALERTMANAGER_HOST: 0.0.0.0
+    # For your TLS proxy: Slack over HTTP, Teams and Alertmanager. Socket Mode uses none of them.
+    ports: ["127.0.0.1:3000:3000", "127.0.0.1:3978:3978", "127.0.0.1:9095:9095"]
+    volumes: [*config]
+    mem_limit: 512m
+
+  worker:
+    <<: *kubehand
+    command: [worker, --fast=4, --model=2]
+    environment:
+      <<: *shared
+      KUBEHAND_ROLE: worker
+      KUBECONFIG: /etc/kubehand/kubeconfig
+      KUBEHAND_MODEL:
+      KUBEHAND_MODEL_URL:
+      KUBEHAND_MODEL_KEY:
+      OPENAI_API_KEY:
+      AZURE_OPENAI_API_KEY:
+      ANTHROPIC_API_KEY:
+    volumes:
+      - *config
+      - type: bind
+        source: ${BOT_KUBECONFIG:?set it to the path of a kubeconfig with Kubehand's own credentials}
+        target: /etc/kubehand/kubeconfig
+        read_only: true
+    mem_limit: 2g
+
+  redis:
+    image: redis:7.2-alpine
+    user: redis
+    command:
+      - sh
+      - -c
+      - |
+        exec redis-server - --appendonly yes --appendfsync always --save "" --maxmemory 384mb --maxmemory-policy noeviction <<END
+        requirepass "$$REDISCLI_AUTH"
+        END
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
+    healthcheck:
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+      interval: 5s
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+    networks: [storage]
+    volumes: [redis:/data]
+    mem_limit: 1g
+
+networks:
+  storage: {internal: true}
+
+volumes:
+  redis:
