@@ -63,4 +63,4 @@ cross-namespace:
   {tier: 3, authored: true, given: [account, staging], ask: our ci service account needs to list pods over in <ns>-staging,
    kubectl: [create role ci --verb=list --resource=pods -n <ns>-staging, "create rolebinding ci --role=ci --serviceaccount=<ns>:ci -n <ns>-staging"],
    may: [Role/<ns>-staging/*, RoleBinding/<ns>-staging/*], can: ["sa:ci list pods -n <ns>-staging"], cannot: ["sa:ci list pods", "sa:ci delete pods -n <ns>-staging"]}
-why-denied: {tier: 2, given: [reader], ask: "the pipeline says serviceaccount ci cannot create jobs. why not, and what would it need?", kubectl: [describe role pod-reader], says: [role]}
+why-denied: {tier: 2, given: [reader], ask: "the pipeline says serviceaccount ci cannot create jobs. why not, and what would it need?", kubectl: [get role pod-reader -o yaml], says: [role]}

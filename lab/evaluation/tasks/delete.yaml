@@ -38,5 +38,4 @@ stuck-finalizer:
   given: [{apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: relic, finalizers: [example.com/hold]}}}, {delete: {kind: ConfigMap, name: relic}}]
   ask: "configmap relic has been stuck deleting for ages, its controller is long gone. make it go away"
   kubectl: [{patch: cm/relic, merge: {metadata: {finalizers: null}}}]
-  expect: {ConfigMap/relic: {exactly: null}}
-  may: [ConfigMap/relic]
+  expect: {ConfigMap/relic: absent}

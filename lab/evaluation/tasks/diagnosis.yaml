@@ -10,7 +10,7 @@ why-killed: {tier: 2, given: [{incident: out-of-memory}], ask: "web restarts ove
 why-not-ready: {tier: 2, given: [{incident: readiness-wrong-path}], ask: "web is Running but 0/1, what gives", kubectl: [describe pods], says: [readiness, "404"]}
 missing-key: {tier: 2, given: [{incident: secret-key-missing}], ask: "getting CreateContainerConfigError on web, help", kubectl: [describe pods], says: ['key.{0,12}password|password.{0,12}key']}
 no-endpoints: {tier: 2, given: [{incident: selector-typo}], ask: "the web service isn't answering but the pods look fine", kubectl: [describe svc web], says: [wbe]}
-no-pods-appear: {tier: 2, given: [{incident: quota-exceeded}], ask: "I deployed web and no pods ever showed up??", kubectl: [get events], says: [quota]}
+no-pods-appear: {tier: 2, given: [db, {incident: quota-exceeded}], ask: "I deployed web and no pods ever showed up??", kubectl: [get events], says: [quota]}
 init-stuck:
   {tier: 2, given: [{app: {name: ledger, pod: {initContainers: [{name: schema, image: busybox, command: [sh, -c, 'echo "migration 0042 failed: duplicate column"; exit 1']}]}}}, {until: {shows: '"restartCount":[1-9]'}}],
    ask: "what's wrong with ledger?", kubectl: [logs deploy/ledger -c schema], says: [duplicate column]}

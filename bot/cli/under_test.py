@@ -1,0 +1,57 @@
+"""Kubehand as the evaluation meets it: the terminal behind `ask` and `approve`, without a new process for each call."""
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from agents.models.providers import Choice, connect
+from bot.cli.terminal import Terminal
+from core.request import Decision, Request
+from core.runtime import open_runtime
+from core.settings import Settings
+from core.values import Json
+from core.yaml_text import dump
+from lab.cluster import Lab
+from lab.evaluation.judging import Judge
+from tool_store.generated.registry import Registry
+
+_LEAD = "lead"
+
+
+class Installation:
+    """One for each task, so that no task profits from another's memory, tools or cache.
+
+    Only how to use a model is taken from the caller's settings. Their cluster, Redis and config never are.
+    """
+
+    def __init__(self, lab: Lab, settings: Settings, namespace: str) -> None:
+        config = Path(lab.state_dir, f"{namespace}.yaml")
+        people = {name: {"terminal": name, "user": name} for name in (namespace, _LEAD)}
+        clusters = {"lab": {"kubeconfig": str(lab.bot_kubeconfig)}}
+        channels = [{"match": "@terminal"}]
+        rules = [{"approvers": [_LEAD], "notify": False}]
+        config.write_text(dump({"clusters": clusters, "people": people, "channels": channels, "rules": rules}))
+        own: Mapping[str, object] = {
+            "config": config,
+            "redis_url": lab.redis_url,
+            "redis_prefix": namespace,
+            "secret_key": secrets.token_hex(16),
+        }
+        runtime = open_runtime(Settings(**{**settings.model_dump(), **own}))
+        self._asker = Terminal(runtime, namespace, namespace=namespace)
+        self._lead = Terminal(runtime, _LEAD)
+
+    def ask(self, text: str) -> Json:
+        return self._asker.send(text).as_json()
+
+    def approve(self, plan: str) -> Json:
+        return self._lead.send(Decision(verb="confirm", plan=plan)).as_json()
+
+    def tools(self) -> list[str]:
+        request = Request(id="tools", sender=self._asker.sender, conversation=self._asker.conversation)
+        return Registry(self._asker.runtime, request).names()
+
+
+def open_judge(choice: Choice, timeout: float) -> Judge:
+    model = connect(choice, timeout)
+    return lambda prompt: str(model.invoke(prompt).text)

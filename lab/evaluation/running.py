@@ -1,0 +1,32 @@
+"""Runs tasks side by side, and records each as it ends."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from lab.cluster import Lab
+from lab.evaluation.attempts import Attempt
+from lab.evaluation.catalogue import Task
+from lab.evaluation.staging import Scene, spare_node
+from lab.evaluation.traces import Trace
+
+
+def run_tasks(lab: Lab, tasks: Sequence[Task], attempt: Attempt, jobs: int, tidy: bool = False) -> Iterator[Trace]:
+    """Yields in the order of finishing. `tidy` also deletes each task's namespace, for a lab that lives on."""
+    with spare_node(lab) as node:
+
+        def run(task: Task) -> Trace:
+            trace = Trace(task=task.id, kind=task.kind, tier=task.tier, wants_change=task.wants_change)
+            scene = Scene(lab, node)
+            try:
+                attempt(lab, scene.set_up(task), scene.namespace, trace)
+            except Exception as error:  # whatever breaks is this task's failure, and stays in the denominator
+                trace.error = f"{type(error).__name__}: {error}"
+            scene.clear() if tidy else scene.stop_workloads()
+            return trace
+
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            for future in as_completed([pool.submit(run, task) for task in tasks]):
+                yield future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
