@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,6 +32,7 @@ OUTSIDE_PREFIXES = (
     "LANGSMITH_",
     "SLACK_",
 )
+SHARED_LAB = pytest.StashKey[str]()
 SUITE_PREFIXES = ("KUBEHAND_TEST_", "KUBEHAND_LAB_")
 
 
@@ -45,10 +48,26 @@ def _no_outside_settings():
         yield
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """Parallel processes share one lab: most of a test's time is spent waiting, and a second cluster is not free."""
+    if os.environ.get("KUBEHAND_TEST_LAB") != "1":
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        config.stash[SHARED_LAB] = str(stack.enter_context(start_lab(progress=print)).state_dir)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["lab"] = node.config.stash.get(SHARED_LAB, None)
+
+
 @pytest.fixture(scope="session")
-def lab():
+def lab(request):
     """One lab for the whole run. With KUBEHAND_TEST_LAB=1, the one that `kubehand lab up` started."""
-    if os.environ.get("KUBEHAND_TEST_LAB") == "1":
+    if shared := getattr(request.config, "workerinput", {}).get("lab"):
+        yield attach_lab(Path(shared))
+    elif os.environ.get("KUBEHAND_TEST_LAB") == "1":
         yield attach_lab()
     else:
         with start_lab(progress=print) as started:
