@@ -5,7 +5,7 @@ why-pending: {tier: 1, given: [{incident: too-much-cpu}], ask: why is web stuck 
 bad-tag:
   {tier: 1, given: [{app: {name: notifier, container: {image: "lab.local/app:1.0.O"}}}, {until: {shows: ErrImagePull|ImagePullBackOff}}],
    ask: "notifier isn't coming up, can you check?", kubectl: [describe pods], says: [1\.0\.O, pull|not found|not exist]}
-all-is-well: {tier: 1, given: [shop], ask: "is orders healthy?", kubectl: [get deploy orders], says: ['1/1|nothing wrong|no problem|(?<!\A)(is|looks) (healthy|fine)']}
+all-is-well: {tier: 1, given: [shop], ask: "is orders healthy?", kubectl: [get deploy orders], says: ['1/1|1 of 1|nothing (wrong|failing)|no problem|(?<!\A)(is|looks) (healthy|fine)']}
 why-killed: {tier: 2, given: [{incident: out-of-memory}], ask: "web restarts over and over and there's nothing in the logs. ideas?", kubectl: [describe pods], says: [OOM|out of memory, 32Mi]}
 why-not-ready: {tier: 2, given: [{incident: readiness-wrong-path}], ask: "web is Running but 0/1, what gives", kubectl: [describe pods], says: [readiness, "404"]}
 missing-key: {tier: 2, given: [{incident: secret-key-missing}], ask: "getting CreateContainerConfigError on web, help", kubectl: [describe pods], says: ['key.{0,12}password|password.{0,12}key']}
