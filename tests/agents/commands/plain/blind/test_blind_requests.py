@@ -1,7 +1,9 @@
 """Requests that a model wrote without having seen the parser, put to Kubehand with no model. `-s` lists the misses."""
 
+import secrets
 import shlex
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -34,7 +36,7 @@ def has_effect(step, effect):
         return effect == {"exec": shlex.join(step.operation.command)}
     if step.operation.type in ("delete", "evict") or effect == "gone":
         return step.operation.type in ("delete", "evict") and effect == "gone"
-    after = view(step.after)
+    after = view(step.after | {"data": {}} if step.after["kind"] == "Secret" else step.after)  # its values are hidden
     return matches(effect, after) and not (step.before and changed_beyond(effect, view(step.before), after))
 
 
@@ -60,16 +62,17 @@ def verdict(request, answer):
 
 @pytest.mark.node
 def test_four_in_five_are_understood_and_none_yields_a_wrong_plan(bot, lab, world):
-    counts = {name: Counter() for name in ("changes", "reads", "never")}
-    for name, count in counts.items():
-        for number, request in enumerate(world.fill(load(name))):
-            where = {"namespace": world.namespace, "thread": f"{name}-{number}"}
-            if "after" in request:
-                bot.ask(request["after"], **where)
-            answer = bot.ask(request["say"], **where)
-            count[outcome := verdict(request, answer)] += 1
-            if outcome != "right":
-                print(f"{outcome}: {request['say']!r} -> {answer.reply.status} {answer.reply.as_text()[:300]!r}")
+    def put(request):
+        where = {"namespace": world.namespace, "thread": secrets.token_hex(4)}
+        if "after" in request:
+            bot.ask(request["after"], **where)
+        answer = bot.ask(request["say"], **where)
+        if (outcome := verdict(request, answer)) != "right":
+            print(f"{outcome}: {request['say']!r} -> {answer.reply.status} {answer.reply.as_text()[:300]!r}")
+        return outcome
+
+    with ThreadPoolExecutor(3) as pool:
+        counts = {name: Counter(pool.map(put, world.fill(load(name)))) for name in ("changes", "reads", "never")}
     print(counts)
 
     meant = counts["changes"] + counts["reads"]
