@@ -66,7 +66,7 @@ _ASSIGNMENTS = [
     for separator in (
         r"""\\?["'”’]?[ \t]?=>?(?:[ \t](?!\S+=))?""",
         # "token: expired at noon" is prose, and "secret:kube-system:x" is a name.
-        r"""(?:\\?["'”’]:[ \t]*|:[ \t]+(?!(?-i:[A-Z]?[a-z.]+):?[ \t]+[^\s#]))""",
+        r"""(?:\\?["'”’]:[ \t]*+|:[ \t]++)(?!(?-i:[A-Z]?[a-z.]+):?[ \t]+[^\s#])""",
     )
 ] + [re.compile(rf"(?i)(?<!\S)--(?:[a-z]+-){{0,3}}{_SECRET_WORD} +(?!-)(?:{_QUOTED}|{_BARE})")]
 

@@ -57,6 +57,7 @@ def test_a_typed_secret_is_held_exactly_and_the_lines_stay(form):
 @pytest.mark.parametrize(
     "text",
     [
+        'open "/etc/passwd": permission denied',
         *("failed to read token: 401 Unauthorized", "error reading token: EOF", "token: expired", "pass=3 fail=0"),
         *("Basic Authentication failed", "GOOGLE_APPLICATION_CREDENTIALS=/var/key.json", "PWD=/app", "SORT_KEY=name"),
         *("couldn't find key password in Secret shop/db", "add the label team=shop to secret db", "mkdir -p /x/y"),
