@@ -19,6 +19,7 @@ from approvals.policy import terms_for
 from core.access import identify
 from core.audit import audited
 from core.leases import Lease
+from core.metrics import counted
 from core.outbox import Message
 from core.records import Put, load
 from core.request import Conversation
@@ -106,6 +107,8 @@ def _effects(runtime: Runtime, old: PlanRecord, new: PlanRecord) -> Iterator[Eff
             yield _card_message(new, place)
     if old.state == "proposed" != new.state:
         yield Commands(("ZREM", runtime.store.key("plans-waiting"), new.id))
+    if old.state != new.state and new.state not in ("proposed", "approved", "running"):
+        yield counted(runtime.store, "plans", new.state)
     yield from notices(old, new)
     yield from (audited(runtime, entry) for entry in entries(old, new))
 

@@ -15,6 +15,14 @@ class NotFound(ClusterError):
     pass
 
 
+class Expired(ClusterError):
+    """A list outlived its snapshot. With `resume`, the server goes on after the last item, from newer data."""
+
+    def __init__(self, message: str, resume: str) -> None:
+        super().__init__(message, 410)
+        self.resume = resume
+
+
 class Conflict(ClusterError):
     """The object is no longer at the version that the write was made for."""
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from cluster.certificates import Validity, validity_of
 from cluster.connection import Connection, connect
 from cluster.discovery import Resource
-from cluster.errors import ClusterError, Forbidden, NotFound, OutOfScope
+from cluster.errors import ClusterError, Expired, Forbidden, NotFound, OutOfScope
 from cluster.masking import Masker
 from cluster.objects import default_container, dig, name_of, namespace_of
 from cluster.pod_output import redacted_lines, redactor_for
@@ -27,6 +27,7 @@ from core.wording import did_you_mean
 PAGE = 1000
 MOST_LOG_BYTES = 10 * 1024 * 1024
 
+_MOST_RESUMES = 3
 _JSON = "application/json"
 _TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 _METADATA = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io,application/json"
@@ -232,13 +233,15 @@ class Reader:
         spelt_out = not any(set("*?[") & set(pattern) for pattern in self.scope.namespaces)
         by_scope = resource.namespaced and not namespace and spelt_out
         for each in self.scope.namespaces if by_scope else (namespace,):
-            path, token = self._connection.collection(resource, each), None
+            path, resumes = self._connection.collection(resource, each), 0
+            token: str | None = None
             while token != "":
                 try:
                     page = self._transport.get(path, {**query, "limit": PAGE, "continue": token}, accept)
-                except ClusterError as error:
-                    if error.status != 410:
-                        raise
+                except Expired as error:
+                    if error.resume and (resumes := resumes + 1) <= _MOST_RESUMES:
+                        token = error.resume
+                        continue
                     raise ClusterError(f"The list of {resource.plural} expired half-way; ask again.", 410) from None
                 yield page
                 token = dig(page, "metadata", "continue", default="")

@@ -12,7 +12,7 @@ import orjson
 from urllib3 import BaseHTTPResponse, HTTPHeaderDict, PoolManager, Timeout, exceptions
 
 from cluster.credentials import Credentials
-from cluster.errors import ClusterError, Conflict, Forbidden, NotFound, OutcomeUnknown
+from cluster.errors import ClusterError, Conflict, Expired, Forbidden, NotFound, OutcomeUnknown
 from core.config import Identity
 from core.redaction import Redactor
 from core.values import Json
@@ -103,6 +103,8 @@ class Transport:
         message = shorten(self.redactor.text(message), 1000).rstrip(".")
         if status == 401:
             return ClusterError(f"{self.cluster} did not accept Kubehand's credentials; renew the kubeconfig.", status)
+        if status == 410:
+            return Expired(f"{self.cluster}: {message}.", (answer.get("metadata") or {}).get("continue", ""))
         if "cannot impersonate" in message:
             return Forbidden(f"Kubehand's own account on {self.cluster} may not act as you: {message}.", status)
         kind = Conflict if answer.get("reason") == "Conflict" else _ERRORS.get(status, ClusterError)

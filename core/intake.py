@@ -1,17 +1,23 @@
 """Accepting a request. An edge acknowledges an event only after `accept` has returned."""
 
+import logging
 import time
 from typing import ClassVar, Literal
 
 from core.audit import about, arrival, audited
 from core.errors import Refusal
+from core.logs import concerning
+from core.metrics import counted
 from core.outbox import Message
+from core.rates import too_fast
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
 from core.request import MOST_AGE, MOST_CHARACTERS, MOST_QUOTED, Request
 from core.runtime import Runtime
 from core.typed_secrets import mask_typed
 from core.wording import duration
+
+log = logging.getLogger(__name__)
 
 
 class RequestRecord(Record):
@@ -28,7 +34,17 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
 
     With `refusal`, the edge has found a reason not to act on it, and the request is answered with that sentence.
     """
-    if not (refusal := refusal or _out_of_bounds(request)):
+    with concerning(RequestRecord.kind, request.id):
+        if is_new := _store(runtime, request, refusal or _out_of_bounds(request)):
+            log.info("Received from %s.", request.sender.key)
+        return is_new
+
+
+def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
+    limited = []
+    if not refusal and (over := too_fast(runtime, request)):
+        refusal, limited = over.sentence, [counted(runtime.store, "rate_limited", over.limit)]
+    if not refusal:
         try:
             request = _masked(runtime, request)
         except Refusal as error:
@@ -39,7 +55,7 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
         record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
         told = [Message(conversation=request.conversation, reply=reply)] if request.addressed else []
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
-        return create(runtime.store, Put(record), *told, *noted)
+        return create(runtime.store, Put(record), *told, *noted, *limited)
     if request.quoted:
         request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MOST_QUOTED)})
     noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered

@@ -20,6 +20,14 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     state_dir: Path | None = None
 
+    health_host: str = "127.0.0.1"
+    health_port: int | None = Field(default=None, ge=1, le=65535)
+    log_format: Literal["json", "text"] = "json"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    person_messages: int = Field(default=60, ge=1)  # a minute
+    channel_messages: int = Field(default=180, ge=1)
+    pace_replies: bool = True  # keep under the platforms' published rates, rather than wait to be told
+
     # Each model is `provider:name`. Without a key here, the provider's own variable is used.
     model: str | None = None
     model_url: str | None = Field(default=None, pattern=_URL, repr=False)

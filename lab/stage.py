@@ -32,6 +32,10 @@ class Stage:
             "KUBEHAND_REDIS_URL": lab.redis_url,
             "KUBEHAND_REDIS_PREFIX": self.store.prefix,
             "KUBEHAND_SECRET_KEY": secrets.token_hex(16),
+            "KUBEHAND_LOG_FORMAT": "text",
+            # A script says in a minute what a team says in a day.
+            "KUBEHAND_PERSON_MESSAGES": "100000",
+            "KUBEHAND_CHANNEL_MESSAGES": "100000",
         }
 
     def configure(self, **sections: object) -> None:
@@ -106,6 +110,7 @@ def empty_stage(lab: Lab, folder: Path, namespace: str, rate_limits: bool = Fals
     with SlackStandIn(rate_limits=rate_limits) as slack:
         slack.install(manifest())
         stage = Stage(lab, slack, folder, namespace)
+        stage.environment["KUBEHAND_PACE_REPLIES"] = str(rate_limits)
         stage.configure()
         group = stage.store.prefix
         lab.kubectl("create", "clusterrolebinding", group, "--clusterrole=cluster-admin", f"--group={group}")

@@ -16,6 +16,7 @@ from core.audit import Entry, Event, about, arrival, audited
 from core.errors import KubehandError, Refusal
 from core.intake import RequestRecord
 from core.leases import Lease, leased
+from core.metrics import counted, timed
 from core.outbox import Message
 from core.queues import QueueName
 from core.reply import Reply, explain, say
@@ -111,7 +112,12 @@ def _finish(runtime: Runtime, lease: Lease[RequestRecord], turn: Turn, effects: 
         effects = [*progress.settled(runtime.store, request, reply), *effects]
     elif reply and reply.as_text():
         effects = [_message(request, reply), *effects]
+    status, took = "proposed" if turn.plan else reply and reply.status, time.time() - request.sent_at
+    if status:
+        latency = timed(runtime.store, "answer_seconds", lease.record.stage, took)
+        effects = [*effects, counted(runtime.store, "answers", status), *latency]
     lease.release(lease.record.model_copy(update={"stage": "answered", "reply": kept}), *effects)
+    log.info("Finished in %.3f s: %s.", took, f"proposed {turn.plan.id}" if turn.plan else status or "nothing to say")
 
 
 def _entries(request: Request, turn: Turn) -> Iterator[Entry]:

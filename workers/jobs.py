@@ -5,9 +5,12 @@ from collections.abc import Callable
 from functools import cache
 from pkgutil import resolve_name
 
+from redis import RedisError
+
 from approvals.plan import PlanRecord
 from core.intake import RequestRecord
 from core.leases import LeaseLost
+from core.logs import concerning
 from core.queues import QueueName
 from core.runtime import Runtime, open_runtime
 from core.settings import read_settings
@@ -37,12 +40,17 @@ def worker_runtime() -> Runtime:
 
 
 def wake(reference: str, queue: QueueName) -> None:
-    work_on(worker_runtime(), reference, queue)
+    try:
+        work_on(worker_runtime(), reference, queue)
+    except RedisError as error:
+        with concerning(*reference.split(":", 1)):
+            log.warning("Redis failed in mid-job, so the sweeper will start it again: %s", error)
 
 
 def work_on(runtime: Runtime, reference: str, queue: QueueName) -> None:
     kind, _, id = reference.partition(":")
-    try:
-        (_HANDLERS.get(kind) or resolve_name(LATE_HANDLERS[kind]))(runtime, id, queue)
-    except LeaseLost:
-        log.warning("Another worker has taken over %s.", reference)
+    with concerning(kind, id):
+        try:
+            (_HANDLERS.get(kind) or resolve_name(LATE_HANDLERS[kind]))(runtime, id, queue)
+        except LeaseLost:
+            log.warning("Another worker has taken over %s.", reference)

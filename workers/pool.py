@@ -18,6 +18,7 @@ from rq.serializers import JSONSerializer
 
 from approvals.audit.chain import publish
 from core.errors import KubehandError
+from core.probes import Pulse
 from core.queues import QueueName, report_alive, rq_queue
 from core.records import sweep
 from core.store import open_store
@@ -45,7 +46,7 @@ class _Worker(Worker):
         super().execute_job(job, queue)
 
 
-def run_pool(fast: int, model: int) -> None:
+def run_pool(fast: int, model: int, pulse: Pulse) -> None:
     """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish."""
     runtime = worker_runtime()
     sizes: dict[QueueName, int] = {"fast": fast, "model": model if runtime.settings.model else 0}
@@ -58,6 +59,7 @@ def run_pool(fast: int, model: int) -> None:
     log.info("Working with %d fast and %d model workers.", *sizes.values())
     adopted = float("-inf")
     while True:
+        pulse.beat()
         for index, (process, started) in enumerate(workers):
             if not process.is_alive() and time.monotonic() - started > _RESPAWN_PAUSE:
                 log.warning("A %s worker ended with status %s; starting another.", wanted[index], process.exitcode)
@@ -75,6 +77,7 @@ def run_pool(fast: int, model: int) -> None:
             stop.wait(1)
         if stop.wait(TICK):
             break
+    pulse.beat(ready=False)
     _drain([process for process, _ in workers])
 
 

@@ -4,6 +4,9 @@ import gc
 import importlib
 from contextlib import suppress
 
+from agents.commands.plain.grammar import compiled
+from agents.commands.plain.phrasing import all_phrasings
+from agents.commands.plain.spelling import known_words
 from cluster.credentials import credentials_for
 from core.errors import KubehandError
 from core.runtime import Runtime
@@ -12,10 +15,15 @@ from tool_store.catalogue import built_in_tools
 from workers.jobs import LATE_HANDLERS
 
 _IMPORTED_LATE = (
-    "agents.commands",
+    "cryptography.x509",
+    "encodings.idna",
     "cryptography.hazmat.primitives.ciphers.aead",
     "kubernetes.client.rest",
+    "rapidfuzz.distance",
     "rapidfuzz.process",
+    "re2",
+    "tool_store.generated.managing",
+    "tool_store.generated.running",
     "workers.errands",
     *(handler.partition(":")[0] for handler in LATE_HANDLERS.values()),
 )
@@ -25,6 +33,10 @@ def preload() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
     built_in_tools()
+    for phrasing in all_phrasings():
+        for pattern in phrasing.patterns:
+            compiled(pattern)
+    known_words()
     _build(Value)
     gc.freeze()  # or each job's first collection would copy every page of the parent
 

@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from typing import cast
 
 from agents.models.failures import OverBudget
+from core.metrics import counted
 from core.runtime import Runtime
 from core.store import Command, Commands
 from core.wording import count, duration
@@ -71,7 +72,8 @@ class Budget:
         for key, retention in ((self._key, REQUEST_RETENTION), (self._day_key(), DAY_RETENTION)):
             commands += [("HINCRBYFLOAT", key, unit, amount) for unit, amount in amounts.items()]
             commands.append(("EXPIRE", key, retention))
-        self._store.commit(Commands(*commands))
+        tokens = (counted(self._store, "model_tokens", way, by=amounts.get(way, 0)) for way in ("sent", "received"))
+        self._store.commit(Commands(*commands), *tokens)
 
     def _read(self, key: str) -> Counter[str]:
         stored = cast(dict[bytes, bytes], self._store.redis.hgetall(key))

@@ -20,6 +20,12 @@ Edge = Callable[["Runtime"], AbstractContextManager[str]]
 
 log = logging.getLogger(__name__)
 
+health_port_option = click.option(
+    "--health-port",
+    type=click.IntRange(1, 65535),
+    help="Serve /healthz, /readyz and /metrics on this port. Default: KUBEHAND_HEALTH_PORT, else none.",
+)
+
 
 def _slack() -> Edge | None:
     from bot.slack.edge import slack_edge
@@ -53,11 +59,14 @@ _PLATFORMS = {"Slack": _slack, "Teams": _teams, "Alertmanager": _alertmanager}
 
 
 @click.command()
-def serve() -> None:
+@health_port_option
+def serve(health_port: int | None) -> None:
     """Connect to Slack, Teams or both: take requests and deliver replies.
 
     The work itself is done by `kubehand worker`. Any number of either can run.
     """
+    from core.logs import start_logging
+    from core.probes import probes
     from core.runtime import open_runtime
     from core.settings import read_settings
 
@@ -68,14 +77,17 @@ def serve() -> None:
             "KUBEHAND_TEAMS_APP_PASSWORD and KUBEHAND_TEAMS_TENANT_ID (docs/teams.md)."
         )
     runtime = open_runtime(read_settings())
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    start_logging(runtime)
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    with ExitStack() as running:
+    with probes(runtime, health_port) as pulse, ExitStack() as running:
         for name, edge in edges.items():
             log.info("Serving %s: %s", name, running.enter_context(edge(runtime)))
         if runtime.settings.config is None:
             log.warning("KUBEHAND_CONFIG is not set, so every request is answered with how to set Kubehand up.")
-        stop.wait()
+        pulse.beat()
+        while not stop.wait(1):
+            pulse.beat()
+        pulse.beat(ready=False)
         log.info("Stopping once the work in hand is done.")

@@ -1,19 +1,24 @@
 """`kubehand worker`."""
 
-import logging
-
 import click
+
+from bot.cli.serve import health_port_option
 
 
 @click.command()
 @click.option("--fast", type=click.IntRange(0), default=4, show_default=True, help="Workers for commands and plans.")
 @click.option("--model", type=click.IntRange(0), default=4, show_default=True, help="Workers for model turns.")
-def worker(fast: int, model: int) -> None:
+@health_port_option
+def worker(fast: int, model: int, health_port: int | None) -> None:
     """Do the work: answer requests, run approved plans and check on them.
 
     Model workers start only when KUBEHAND_MODEL is set.
     """
+    from core.logs import start_logging
+    from core.probes import probes
+    from workers.jobs import worker_runtime
     from workers.pool import run_pool
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    run_pool(fast, model)
+    start_logging(worker_runtime())
+    with probes(worker_runtime(), health_port) as pulse:
+        run_pool(fast, model, pulse)

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
+from typing import Any
 
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError, SlackRequestError
+from slack_sdk.web import SlackResponse
 
 from bot.chat.files import tls
 from bot.slack.settings import SlackSettings
 from core.delivery import TryLater, Undeliverable
+from core.rates import Window, pace
+from core.runtime import Runtime
 
 # A bad token is here because replies should outlast its rotation.
 _PASSING = {
@@ -19,6 +23,16 @@ _PASSING = {
     *("invalid_auth", "token_expired", "token_revoked", "account_inactive"),
 }
 
+# Calls a minute: Slack's tier for each method, in the workspace. Posts are counted by channel.
+_PER_MINUTE = {
+    "chat.postMessage": 60,
+    "chat.postEphemeral": 100,
+    "chat.update": 50,
+    "files.getUploadURLExternal": 100,
+    "reactions.add": 50,
+    "views.publish": 100,
+}
+
 
 class Refused(Undeliverable):
     def __init__(self, code: str, detail: str = "") -> None:
@@ -26,15 +40,27 @@ class Refused(Undeliverable):
         self.code = code
 
 
-def web_client(settings: SlackSettings, timeout: int) -> WebClient:
+class _Client(WebClient):
+    paced_by: Runtime | None = None
+
+    def api_call(self, api_method: str, **arguments: Any) -> SlackResponse:
+        if self.paced_by and api_method in _PER_MINUTE:
+            channel = arguments["json"]["channel"] if api_method == "chat.postMessage" else ""
+            pace(self.paced_by, Window(f"slack:{api_method}:{channel}", _PER_MINUTE[api_method], 60))
+        return super().api_call(api_method, **arguments)
+
+
+def web_client(settings: SlackSettings, timeout: int, paced_by: Runtime | None = None) -> WebClient:
     """It never retries by itself: the SDK's retry can post twice, and its waits would hold a thread."""
-    return WebClient(
+    client = _Client(
         settings.bot_token.get_secret_value().strip(),
         base_url=settings.api_url,
         timeout=timeout,
         retry_handlers=[],
         ssl=tls() if settings.api_url.startswith("https:") else None,
     )
+    client.paced_by = paced_by
+    return client
 
 
 @contextmanager

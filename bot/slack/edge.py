@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def slack_edge(runtime: Runtime, settings: SlackSettings) -> Iterator[str]:
     """Gives where it listens: "Socket Mode", or the URL of its endpoint. Leaving stops listening, then sending."""
-    sending, asking = web_client(settings, SEND_TIMEOUT), web_client(settings, LOOKUP_TIMEOUT)
+    sending, asking = web_client(settings, SEND_TIMEOUT, runtime), web_client(settings, LOOKUP_TIMEOUT)
     identity, missing = sign_in(settings, sending)
     for scope in missing:
         log.warning("The Slack app lacks the scope %s, so Kubehand cannot %s.", scope, SCOPES[scope])

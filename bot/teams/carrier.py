@@ -43,6 +43,7 @@ class TeamsCarrier:
         channel = self._tenant.chat_with(conversation.channel) if is_person else conversation.channel
         here = conversation_id(channel, conversation.thread)
         if message.acknowledge:
+            self._tenant.wait_for_turn(here)
             with suppress(Refused):
                 self._teams.send(here, {"type": "typing"})
         if message.reply is None:
@@ -91,6 +92,7 @@ class TeamsCarrier:
     def _put(self, parcel: Parcel, conversation: str, name: str, activity: Json) -> None:
         if _is_there(parcel, name, activity):
             return
+        self._tenant.wait_for_turn(conversation)
         if not (name in parcel.notes and self._update(conversation, parcel.notes[name], activity)):
             parcel.note(name, self._teams.send(conversation, activity))
         message = parcel.message

@@ -8,6 +8,7 @@ from bot.teams.activities import Activity
 from bot.teams.credentials import BotToken
 from bot.teams.framework import Connector, Refused
 from bot.teams.settings import TeamsSettings
+from core.rates import Window, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Json
@@ -15,6 +16,8 @@ from core.values import Json
 SEND_TIMEOUT = 10
 LOOKUP_TIMEOUT = 2  # for calls made while Teams waits for an answer
 REMEMBERED = 365 * 24 * 3600
+_PER_CONVERSATION = ((7, 1), (8, 2), (60, 30), (1800, 3600))  # sends, and in how many seconds
+_PER_TENANT = Window("teams", 30, 1)
 
 
 class Tenant:
@@ -22,6 +25,11 @@ class Tenant:
         self._runtime, self._store, self._settings = runtime, runtime.store, settings
         self.sending = Connector(settings, token, self._service_url, SEND_TIMEOUT)
         self._asking = Connector(settings, token, self._service_url, LOOKUP_TIMEOUT)
+
+    def wait_for_turn(self, conversation: str) -> None:
+        """Keeps one more send or update within the rates that Teams publishes."""
+        windows = (Window(f"teams:{seconds}:{conversation}", most, seconds) for most, seconds in _PER_CONVERSATION)
+        pace(self._runtime, _PER_TENANT, *windows)
 
     def heard(self, activity: Activity) -> None:
         """Notes the tenant's regional service URL, which is also right for conversations that the bot starts."""

@@ -9,7 +9,7 @@ from cluster import reader as reader_module
 from cluster import transport
 from cluster.errors import ClusterError, NotFound, OutOfScope
 from cluster.health import assess, restarts
-from tests.faulty_api import faulty_api
+from lab.faulty_api import faulty_api
 from tests.samples import config_map, create, live, pod, wait_until_ready
 
 
@@ -137,3 +137,15 @@ def test_a_crashs_output_is_found_whichever_state_the_pod_shows(lab, namespace, 
 
     assert assess(lab.wait_for(crashed_again, 120)) == ("failing", "main exits with code 7 (Error)")
     assert list(reader.logs("app", namespace, previous=True)) == ["boom"]
+
+
+def test_a_list_that_expires_goes_on_where_the_server_says_with_nothing_repeated(bot, lab, api, namespace, monkeypatch):
+    for name in "abcd":
+        lab.kubectl("create", "configmap", name, "-n", namespace)
+    monkeypatch.setattr(reader_module, "PAGE", 2)
+    faults = ["expire"]
+    api.fault = lambda method, path: faults.pop() if faults and "continue=" in path else None
+    names = [each["metadata"]["name"] for each in bot.context().reader.list("configmaps", namespace)]
+    assert names[:4] == list("abcd")
+    assert len(names) == len(set(names))
+    assert not faults

@@ -6,7 +6,7 @@ from cluster.errors import ClusterError, Conflict, Forbidden, OutcomeUnknown
 from cluster.operations import Apply, Create, Delete, Evict, Exec, Patch, Target
 from cluster.revisions import return_to, revisions
 from core.errors import KubehandError, Refusal
-from tests.faulty_api import faulty_api
+from lab.faulty_api import faulty_api
 from tests.samples import config_map, create, deployment, live, pod, scale, target, wait_until_ready
 
 BUDGET = {

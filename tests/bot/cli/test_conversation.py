@@ -10,7 +10,7 @@ from core.intake import RequestRecord, accept
 from core.records import load
 from core.reply import Listing, Reply
 from core.request import Request
-from tests.faulty_api import write_kubeconfig
+from lab.faulty_api import write_kubeconfig
 from tests.samples import create, deployment, live
 
 

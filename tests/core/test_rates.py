@@ -1,0 +1,64 @@
+import pytest
+from fakeredis import FakeRedis
+
+from core.delivery import TryLater
+from core.intake import RequestRecord, accept
+from core.metrics import totals
+from core.rates import Window, pace
+from core.records import load
+from core.request import Conversation, Decision, Request, Sender
+from core.runtime import Runtime
+from core.settings import Settings
+from core.store import Store
+
+
+@pytest.fixture
+def runtime():
+    return Runtime(Settings(secret_key="k" * 16, person_messages=2, channel_messages=3), Store(FakeRedis()))
+
+
+def refusal(runtime, id, who="dev", channel="shop", platform="slack", **fields):
+    sender, where = Sender(platform=platform, id=who), Conversation(platform=platform, channel=channel, thread=id)
+    accept(runtime, Request(id=id, sender=sender, conversation=where, **{"text": "get pods", **fields}))
+    reply = load(runtime.store, RequestRecord, id).reply
+    return reply.as_text() if reply else ""
+
+
+def test_a_person_over_their_limit_is_told_and_others_are_not_affected(runtime):
+    assert [refusal(runtime, id) for id in "ab"] == ["", ""]
+    assert "2 messages a minute for one person" in refusal(runtime, "c", channel="elsewhere")
+    assert not refusal(runtime, "d", who="lead")
+    assert totals(runtime.store) == {("rate_limited", "person"): 1}
+
+
+def test_a_channel_over_its_limit_leaves_other_channels_alone(runtime):
+    assert not any(refusal(runtime, who, who=who) for who in "abc")
+    assert "3 messages a minute for one channel" in refusal(runtime, "d", who="d")
+    assert not refusal(runtime, "e", who="d", channel="elsewhere")
+
+
+def test_a_message_delivered_twice_counts_once(runtime):
+    assert not any(refusal(runtime, id) for id in "aaabb")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"text": "stop"}, {"text": "Reject p-1234"}, {"decision": Decision(verb="approve", plan="p-1234")}],
+)
+def test_stopping_and_deciding_are_never_limited(runtime, fields):
+    assert [bool(refusal(runtime, id)) for id in "abc"] == [False, False, True]
+    assert not refusal(runtime, "d", **fields)
+
+
+def test_the_terminal_is_never_limited(runtime):
+    assert not any(refusal(runtime, id, platform="terminal") for id in "abcde")
+
+
+def test_a_send_past_the_platforms_rate_is_put_off_until_there_is_room(runtime):
+    window = Window("posts", 2, 60)
+    pace(runtime, window)
+    pace(runtime, window)
+    with pytest.raises(TryLater) as later:
+        pace(runtime, window)
+    assert 0 < later.value.after < 61
+    assert runtime.store.redis.ttl(runtime.store.key("rate", "posts")) > 0
