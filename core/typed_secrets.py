@@ -26,10 +26,10 @@ _ABOUT_A_SECRET = re.compile(
 _SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^“”]*+”|‘[^‘’]*+’|\\.|[^\s`])+"""
 _LITERAL = re.compile(rf"(from-literal[= ]+)({_SHELL_WORD})")
 _SCALAR = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|“[^“”]*+”"""
-_FLOW_DATA = re.compile(rf"""(\b(?:stringData|data)\\?["'”]?\s*:\s*\{{)((?:{_SCALAR}|[^}}])*+)""")
+_FLOW_DATA = re.compile(rf"""(\b(?:stringData|data)\\?["'”]?\s*:\s*\{{)((?>(?:{_SCALAR}|[^}}])*))""")
 _FLOW_ENTRY = re.compile(rf"""(?<![^\s,])((?:{_SCALAR}|[^\s:,]++)\s*:\s*)(\\"(?:(?!\\").)*\\"|{_SCALAR}|[^,\n]+)""")
 _PATCH_VALUE = re.compile(rf"""(["“]value["”]\s*:\s*)({_SCALAR})""")
-_PATCH_MAPPING = re.compile(rf"""(["“]value["”]\s*:\s*\{{)((?:{_SCALAR}|[^}}])*+)""")
+_PATCH_MAPPING = re.compile(rf"""(["“]value["”]\s*:\s*\{{)((?>(?:{_SCALAR}|[^}}])*))""")
 _DATA_KEY = r"""["']?(?i:stringData|data)["']?:[ \t]*+(?:#.*)?\n"""
 _BLOCK_DATA = re.compile(rf"(?m)^([ \t]*+){_DATA_KEY}((?:(?:\1[ \t]|[ \t]*+#).*(?:\n|\Z)|[ \t]*\n)+)")
 _ITEM_DATA = re.compile(rf"(?m)^([ \t]*+)- {_DATA_KEY}((?:\1   .*(?:\n|\Z)|[ \t]*\n)+)")

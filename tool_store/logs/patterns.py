@@ -12,7 +12,7 @@ MOST_PATTERNS = 300  # of errors, and again of other lines; the one seen longest
 LONGEST = 400
 VARIES = "<*>"
 
-_VALUE = re.compile(r"(?<!\w)([^\W\d]*+\d\w*+(?:[.:+-]\w++)*+)")  # any word with a digit in it
+_VALUE = re.compile(r"(?<!\w)([^\W\d]*+\d\w*+(?>(?:[.:+-]\w++)*))")  # any word with a digit in it
 _WORD_END = re.compile(r"([ ,])")
 # How many lines must differ in one word before it counts as a value. "paid" and "declined" should stay apart.
 _VARIANTS = {False: 5, True: 12}

@@ -18,13 +18,13 @@ from core.wording import shorten
 LONGEST = 1000
 MOST_WORK = 5_000_000  # values visited: `..*..*..*` and nested ranges multiply
 
-_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_ACTION = re.compile(rf"""\{{((?:{_QUOTED}|[^}}"'])*+)\}}""")
+_QUOTED = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'"""
+_ACTION = re.compile(rf"""\{{((?>(?:{_QUOTED}|[^}}"'])*))\}}""")
 _STEP = re.compile(
-    rf"""(?P<descend>\.(?=\.))|\[\?\((?P<filter>(?:{_QUOTED}|[^)"'])*+)\)\]|\[(?P<index>(?:{_QUOTED}|[^\]"'])*+)\]"""
-    r"""|\.(?P<field>(?:\\.|[^.\[\]\s,{}()=!<>"'\\])*+)"""
+    rf"""(?P<descend>\.(?=\.))|\[\?\((?P<filter>(?>(?:{_QUOTED}|[^)"'])*))\)\]|\[(?P<index>(?>(?:{_QUOTED}|[^\]"'])*))\]"""
+    r"""|\.(?P<field>(?>(?:\\.|[^.\[\]\s,{}()=!<>"'\\])*))"""
 )
-_COMPARISON = re.compile(rf"""((?:{_QUOTED}|[^=!<>"'])++)(==|!=|<=|>=|<|>)(.+)""")
+_COMPARISON = re.compile(rf"""((?>(?:{_QUOTED}|[^=!<>"'])+))(==|!=|<=|>=|<|>)(.+)""")
 _SLICE = re.compile(r"(-?\d*):(-?\d*)(?::([1-9]\d*)?)?")
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -120,7 +120,7 @@ def _step(match: re.Match[str]) -> Step:
         return _children if name == "*" else _follow([name]) if name else lambda value: iter([value])
     if match["index"].strip() == "*":
         return _children
-    return _follow([_index(each.strip()) for each in re.findall(rf"(?:{_QUOTED}|[^,])++", match["index"])])
+    return _follow([_index(each.strip()) for each in re.findall(rf"(?>(?:{_QUOTED}|[^,])+)", match["index"])])
 
 
 def _index(text: str) -> str | int | slice:

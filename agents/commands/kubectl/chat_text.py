@@ -7,8 +7,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 # An indented fence is content, such as Markdown inside a ConfigMap.
 _FENCE = re.compile(r"(?m)(^[ \t]++```)|`{3,}+(?:(?i:ya?ml|json|(?:ba|z)?sh|shell|console|text)(?=[ \t]*\n))?")
 _OPENING = re.compile(
-    r"(?i)(?:(?:hey|hi|hello|ok|okay|so|now|just|please|pls|plz|kindly|go ahead and)\b[\s,!:]++|"
-    r"(?P<asks>(?:can|could|would|will) (?:you|u)\s++))*+"
+    r"(?i)(?>(?:(?:hey|hi|hello|ok|okay|so|now|just|please|pls|plz|kindly|go ahead and)\b[\s,!:]++|"
+    r"(?P<asks>(?:can|could|would|will) (?:you|u)\s++))*)"
 )
 _RUN = re.compile(
     r"(?i)(?:run|execute|do|try)(?: (?:this|these|the following))?(?: commands?)?(?: for me)?(?: please)?[\s:]++"

@@ -121,7 +121,7 @@ def _translated(pattern: str, extended: bool) -> str:
             return text
         return text[1:] if len(text) == 2 else f"\\{text}"
 
-    translated = re.sub(r"\[\^?\]?(?:\[:\w+:\]|[^\]]){0,200}+\]|\\.|[|(){}+?]", swap, pattern)
+    translated = re.sub(r"\[\^?\]?(?>(?:\[:\w+:\]|[^\]]){0,200})\]|\\.|[|(){}+?]", swap, pattern)
     return f"\\{translated}" if translated.startswith("*") else translated
 
 

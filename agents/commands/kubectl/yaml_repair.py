@@ -17,7 +17,7 @@ START = re.compile(rf"""(?m)(?:^|(?<=[ \t\xa0]))(?:{_KEY}|\{{\s*+(?={_KEY}))""")
 
 _OPENS_BLOCK = re.compile(r"[:-][ \t]++[|>][+\-\d]{0,2}[ \t]*+(?:#.*)?$")
 _CURLY = re.compile(r"(^\s*+|[:-] ++|[\[{,] *+)(?:[“”]([^“”]*+)[“”]|[‘’]([^‘’]*+)[‘’])(?= *+(?:$|[:,\]}#]))")
-_STRAIGHTLY_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*+')""")
+_STRAIGHTLY_QUOTED = re.compile(r"""("(?>(?:[^"\\]|\\.)*)"|(?<!\w)'[^']*+')""")
 _INDENT = re.compile(r"[ \t\xa0]*")
 
 

@@ -26,7 +26,7 @@ def number_or_name(text: str) -> int | str:
 def selector_from(text: str) -> Json:
     """`app=web,tier in (a,b)` as a LabelSelector."""
     labels, expressions = {}, []
-    for requirement in re.findall(r"(?:\([^()]*+\)|[^,])++", text):
+    for requirement in re.findall(r"(?>(?:\([^()]*+\)|[^,])+)", text):
         match = _REQUIREMENT.fullmatch(requirement.strip())
         if not match or (match[1] and (match[3] or match[5])):
             raise KubehandError(f'"{shorten(requirement, 60)}" is not a selector such as app=web or tier in (a,b).')
