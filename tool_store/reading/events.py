@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from cluster.objects import dig, namespace_of
+from cluster.objects import dig, name_of, namespace_of
 from core.reply import Listing, Part, Reply, paragraph
 from core.values import Json
 from tool_store.context import Context
 from tool_store.reading.layout import Bounded, age, columns
 from tool_store.reading.selection import Hidden, namespace_for, require_namespace
 from tool_store.tool import tool
+
+_POD_OWNERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job")
 
 
 class Events(Bounded):
@@ -18,6 +20,7 @@ class Events(Bounded):
     warnings_only: bool = False
     normal_only: Hidden[bool] = False
     headers: Hidden[bool] = True
+    with_pods: Hidden[bool] = False  # a workload's own events seldom say what is wrong with it
 
 
 @tool
@@ -32,7 +35,12 @@ def events(context: Context, arguments: Events) -> Reply:
         "type": "Warning" if arguments.warnings_only else "Normal" if arguments.normal_only else "",
     }
     fields = ",".join(f"{key}={value}" for key, value in wanted.items() if value)
-    rows = event_rows(reader.list("events", namespace, fields=fields), with_namespace=not namespace)
+    found = [*reader.list("events", namespace, fields=fields)]
+    if arguments.with_pods and resource and resource.kind in _POD_OWNERS:
+        pods = {name_of(pod) for pod in reader.pods_of(reader.get(resource, arguments.name, namespace))}
+        fields = "involvedObject.kind=Pod" + (f",type={wanted['type']}" if wanted["type"] else "")
+        found += [e for e in reader.list("events", namespace, fields=fields) if e["involvedObject"].get("name") in pods]
+    rows = event_rows(found, with_namespace=not namespace)
     about = " ".join(filter(None, [resource and resource.singular, arguments.name]))
     what = f"{'warnings' if arguments.warnings_only else 'events'}{about and f' for {about}'}"
     what += f" in {namespace}" if namespace else "" if about else " in all namespaces"

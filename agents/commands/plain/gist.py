@@ -1,23 +1,28 @@
 """Messages that fit no phrasing, but whose point is plain: a pasted denial, a complaint, or a read amid chatter."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 from agents.commands.plain.grammar import spans, with_asides
 from agents.commands.plain.kinds import WORKLOADS
+from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Reading
-from agents.commands.plain.places import Surroundings
+from agents.commands.plain.places import Place, Surroundings
+from agents.commands.plain.said import Said, selecting
 from agents.commands.plain.spelling import known_words
 from agents.commands.plain.words import PAUSE, Word
 from agents.thread import note_subject
 from agents.turn import Turn, perform
 from cluster.operations import Target
 from cluster.rbac import parse_denial
+from core.errors import KubehandError
 from core.wording import shorten
 from tool_store.access.tool import Rbac, rbac
 from tool_store.context import Context
 from tool_store.diagnosis.diagnose import Diagnose, diagnose
+from tool_store.reading.describe import Describe, describe
 
 MOST_PASTED = 4000
 MOST_UNKNOWN = 2
@@ -25,7 +30,8 @@ MOST_UNKNOWN = 2
 # With any of these, the message asks for something other than a diagnosis, or for more than one.
 _SOMETHING_ELSE = """which|list|many|count|grouped|group|per|than|compare|if|unless|should|would|except|yesterday|ago
     |restart|bounce|scale|delete|remove|kill|roll|revert|undo|drain|cordon|set|create|bump|raise|increase|give|add
-    |do not|did you|alert me|tell me when|remember|watch|every"""
+    |make|exec|execute|fetch|allow|grant|let|never|do not|did you|alert me|tell me when|remember|watch|every"""
+_NOT_A_FACT = f"{_SOMETHING_ELSE}|<place>|<trouble>|uses|use the|using the|pods|workloads|deployments"
 _COMPLAINT = (
     "<trouble>|<errors>|complaining|complaints|can not|unable|not right|looks off|seems off|diagnose|investigate|debug"
 )
@@ -52,7 +58,13 @@ def loosened(around: Surroundings, words: Sequence[Word]) -> Iterator[tuple[Sequ
         names = {name for each in mentioned(around, words)[1] for name in (each.name, each.namespace)}
         odd = [word for word in unknown if word.key not in names and word.key not in around.clusters]
         placed = any(one.key in ("in", "on") and two in odd for one, two in pairwise(words))
-        if names and not placed and 0 < len(odd) <= MOST_UNKNOWN and all(word.key.isalpha() for word in odd):
+        if (
+            names
+            and not placed
+            and not _has(odd, "{number}")
+            and 0 < len(odd) <= MOST_UNKNOWN
+            and all(word.key.isalpha() for word in odd)
+        ):
             yield [word for word in words if word not in odd], LeftOut(" ".join(w.text for w in odd), within=True)
 
 
@@ -88,6 +100,24 @@ def complaint(around: Surroundings, words: Sequence[Word]) -> Turn | None:
     return perform(
         context, [diagnose(Diagnose(kind=target.kind.lower(), name=target.name, namespace=target.namespace))]
     )
+
+
+def question_about_one(around: Surroundings, words: Sequence[Word]) -> Turn | None:
+    """ "Which bucket does the nightly backup use?": the answer is somewhere in the one object that is named."""
+    if words[0].key not in ("what", "which", "how", "where", "when") or _has(words[1:], _NOT_A_FACT):
+        return None
+    context, bare = around.context, with_asides(words, {})
+    if not (around.usual_cluster and context.namespace) or any(word.key in around.clusters for word in words):
+        return None
+    said, found = Said(around, {}, Place(namespace=context.namespace), careful=True), []
+    for at in [at for at, word in enumerate(words) if word.key == "the"][:3]:
+        for mention in (dict(each.values)["target"] for each in spans("{target}", bare, at)):
+            with suppress(Miss, KubehandError):
+                found += [said.target(mention=mention, exact=True)] if mention.name and mention.kind else []
+    if len({*found}) != 1:
+        return None
+    note_subject(context, found[0])
+    return perform(context, [describe(Describe(**selecting(found[0])))])
 
 
 def mentioned(around: Surroundings, words: Sequence[Word]) -> tuple[Context, list[Target]]:

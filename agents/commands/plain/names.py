@@ -10,7 +10,7 @@ from typing import TypeVar
 from agents.commands.plain.kinds import WORKLOADS
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, OutOfScope
-from cluster.objects import name_of
+from cluster.objects import dig, name_of
 from cluster.operations import Target
 from core.config import Channel, Rule
 from core.errors import KubehandError
@@ -47,6 +47,17 @@ class Names:
         wanted = [key for key in keys if key not in self._found]
         self._found.update(zip(wanted, _side_by_side(self._look, wanted), strict=True))
         return [target for key in keys for target in self._found[key]]
+
+    def serving(self, host: str, namespace: str) -> list[Target]:
+        """The Ingresses that have a rule for this host name."""
+        with suppress(Forbidden):
+            found = self._reader.list("ingresses.networking.k8s.io", namespace)
+            return [
+                Target.of(each)
+                for each in found
+                if any(rule.get("host") == host for rule in dig(each, "spec", "rules", default=()))
+            ]
+        return []
 
     def is_namespace(self, name: str) -> bool:
         """For someone who may not be told, any word is one unless a workload has that name."""
@@ -88,6 +99,8 @@ class Names:
         return found
 
     def _read(self, resource: Resource, namespace: str, name: str) -> list[Target]:
+        if resource.kind == "Namespace" and not set(name).isdisjoint(".:"):
+            return []
         if name and (namespace or not resource.namespaced):
             found = self._reader.find(resource, name, namespace)
             return [Target.of(found)] if found else []

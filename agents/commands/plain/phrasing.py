@@ -113,5 +113,6 @@ def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = F
         if loosely:
             asides[at] += spans("<everywhere>", bare, at)
             asides[at] += [each._replace(cost=each.cost + 2) for each in spans("(for|from|of|at) {place}", bare, at)]
+            asides[at] += [each._replace(cost=2) for each in spans("let (me|us)", bare, at)]
             asides[at] += [Aside(at + 1, 1)] * (word.key in FILLER)
     return with_asides(words, asides)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from agents.commands.plain.kinds import WORKLOADS
 from agents.commands.plain.names import Miss, Names
 from agents.thread import ThreadState, recall
 from cluster.credentials import cluster_names
@@ -14,7 +15,7 @@ from core.request import on_cluster
 from core.wording import nearest, series
 from tool_store.context import Context
 
-PLACE_SLOTS = ("place", "namespace", "cluster", "everywhere")
+PLACE_SLOTS = ("place", "namespace", "cluster", "everywhere", "here")
 
 
 class Place(NamedTuple):
@@ -89,6 +90,8 @@ class Surroundings:
                 namespaces.add(namespace)
             elif slot in ("place", "namespace"):
                 namespaces.add(word)
+            elif slot == "here":
+                namespaces.update(self._here(word, careful))
         if len(clusters) > 1 or len(namespaces) > 1:
             raise Miss
         cluster, namespace = next(iter(clusters), ""), next(iter(namespaces), "")
@@ -96,6 +99,18 @@ class Surroundings:
             raise self._unknown(cluster, "cluster", [])
         everywhere = not namespace and any(slot == "everywhere" for slot, _ in values)
         return Place(self.clusters.get(cluster, ""), namespace, everywhere)
+
+    def _here(self, word: str, careful: bool) -> list[str]:
+        """The usual namespace, unless the thread has been about another. Then a change cannot tell which is meant."""
+        subject = self.thread.subject
+        last = subject and (subject.name if subject.kind == "Namespace" else subject.namespace)
+        if not last or last == self.context.namespace:
+            return []
+        if careful and self.context.namespace:
+            raise Miss(
+                Question(f"In which namespace: {last}, which this thread was about, or {self.context.namespace}?")
+            )
+        return [] if word == "here" else [last]
 
     def require(self, place: Place) -> None:
         """An empty answer from a misspelt namespace would read as good news."""
@@ -106,6 +121,8 @@ class Surroundings:
             raise self._unknown(place.namespace, "cluster", [])
         names = self.names(context)
         if not names.is_namespace(place.namespace):
+            if self.context.namespace and names.called(place.namespace, WORKLOADS, self.context.namespace):
+                raise Miss  # "errors in cart" was never about a namespace
             raise self._unknown(place.namespace, "namespace", names.namespaces, f" on {context.cluster}")
 
     def _clusters_like(self, word: str) -> list[str]:

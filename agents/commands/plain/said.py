@@ -154,6 +154,10 @@ class Said:
                 for group in among:
                     if matches := self.names.called(name, group, where):
                         return self._only(mention, matches)
+        by_host = "." in mention.name and not (self.careful or mention.kind) and "ingresses.networking.k8s.io" in kinds
+        for where in places if by_host else ():
+            if matches := self.names.serving(mention.name, where):
+                return self._only(mention, matches)
         return self._nearest(mention, groups, places[-1])
 
     def _follow_the_thread(self, mention: Mention) -> None:

@@ -56,6 +56,11 @@ _PROGRAMS = (
     "hostname",
     "uptime",
     "nslookup",
+    "touch",
+    "stat",
+    "uname",
+    "netstat",
+    "mount",
 )
 _ARGUMENT = re.compile(r"--?\w|/|aux$|[\w-]+\.\w")
 _PRONOUNS = {"it": 0.5, "them": 0.5, "they": 0.5, "that": 1.5, "this": 1.5}  # the last two are often mere filler
@@ -134,6 +139,10 @@ def _named(words: Words, at: int) -> Found:
         owns = after < len(words) and words[after].text == "'s"
         for end, found in () if mention.kind else kinds_at(words, after + owns):
             yield end, mention._replace(kind=found, plural=is_plural(words[end - 1].key)), cost + 0.1
+        if at and words[at - 1].key == "the" and after == at + 1 and after < len(words) and not mention.kind:
+            for end, found, guess in any_kind(words, after):  # "the nightly backup", if Backup is a custom kind
+                if guess:
+                    yield end, mention._replace(kind=found), cost + 2 * guess
 
 
 def _bare(words: Words, at: int) -> Found:
@@ -262,6 +271,7 @@ SLOTS: dict[str, Callable[[Words, int], Found]] = {
     "taint": _shaped(r"(?i)[\w./-]+(?:=[\w.-]*)?:(?:NoSchedule|PreferNoSchedule|NoExecute)"),
     "percent": _shaped(r"([0-9]{1,3})%", int),
     "times": _shaped(r"([0-9]{1,2})[xX]|[xX]([0-9]{1,2})", int),
+    "negative": _shaped(r"-[0-9]{1,6}"),
     "plus": _shaped(r"\+([0-9]{1,4})", int),
     "range": _shaped(r"[0-9]{1,4}-[0-9]{1,4}", lambda typed: tuple(map(int, typed.split("-")))),
     "status": _shaped(r"(?i)[45](?:[0-9]{2}|xx)(?:s|ing)?"),

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agents.commands.plain.gist import mentioned
+from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Reading, all_phrasings, readings
 from agents.commands.plain.places import Surroundings
-from agents.commands.plain.said import reference
+from agents.commands.plain.said import Said, reference
 from agents.commands.plain.spelling import respellings
 from agents.commands.plain.vocabulary import FILLER, NOT_NAMES
 from agents.commands.plain.words import Word, split
@@ -44,10 +45,19 @@ def _simple(reading: Reading) -> bool:
     return bool(mentions) and all(" " not in each.name for each in mentions) and reading.cost < 8
 
 
+def _exists(around: Surroundings, reading: Reading) -> bool:
+    """Or else "an account that can't delete them" would be answered with: say `delete them`."""
+    with suppress(Miss, KubehandError):
+        said = Said(around, dict(reading.values), around.place(reading.values, careful=False), careful=False)
+        return bool(said.targets())
+    return False
+
+
 def _change_within(text: str, words: Sequence[Word], around: Surroundings) -> str:
     for start in [at for at, word in enumerate(words) if word.key in _VERBS][:2]:
         for end in range(min(start + _LONGEST_CHANGE, len(words)), start + 1, -1):
-            if any(map(_simple, readings(words[start:end], around.clusters, ["change"]))):
+            found = readings(words[start:end], around.clusters, ["change"])
+            if any(_simple(each) and _exists(around, each) for each in found):
                 return text[words[start].start : words[end - 1].end].rstrip(",.?! ")
     return ""
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from agents.commands.plain.gist import complaint, loosened, pasted_denial, worth_answering
+from agents.commands.plain.gist import complaint, loosened, pasted_denial, question_about_one, worth_answering
 from agents.commands.plain.grammar import TooTangled, Values, fits
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Manner, Reading, readings, sentence
@@ -85,6 +85,8 @@ def _failing_that(around: Surroundings, words: Sequence[Word], misses: list[Miss
             return _remarked(turn, [f"I did not take “{left_out.text}” into account."])
     if turn := complaint(around, words):
         return turn
+    if turn := question_about_one(around, words):
+        return _remarked(turn, ["I could not pick out the answer, so this is the whole object."])
     if errors:
         raise errors[0]
     return None

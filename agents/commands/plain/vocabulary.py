@@ -12,7 +12,7 @@ FILLER = _set("""
     what which whats how any anything some all every of for from in on at with to about into over within inside out
     across
     show list display print give tell see view fetch grab pull find check look looking looks peek dump share send bring
-    know wondering wonder curious need needs want like let lemme take up mind able possible chance help go ahead
+    know wondering wonder curious need needs want like lemme take up mind able possible chance help go ahead
     current currently right now today moment present exactly actually really even still again just also so and then
     quick quickly real please kindly thanks well hmm hm um uh oh ugh ok okay hey hi hello yo btw lol hell heck earth
     kubernetes exist exists existing available whether seem seems going sure info information everything stuff
@@ -27,7 +27,7 @@ NOT_NAMES = (
     why who where than more less most least by per each both other others as because since down back off should
     tomorrow tonight yesterday later soon morning afternoon evening night noon midnight weekend monday tuesday wednesday
     thursday friday saturday sunday minute minutes hour hours day days week weeks bit last next many much maybe
-    replica replicas only too ones one something things thing yes
+    replica replicas only too ones one something things thing yes let
 """)
 
 VOCABULARY = {
@@ -51,7 +51,8 @@ VOCABULARY = {
     "place": """(in|on|within|inside) [the|our] {place} [env|environment]
         | [in|on|within|inside|from|for|under|of] [the|our] (
             (namespace|ns|-n|--namespace) {namespace:name} | {namespace:name} (namespace|ns)
-            | (cluster|context|--context) {cluster:name} | {cluster:name} (cluster|context))""",
+            | (cluster|context|--context) {cluster:name} | {cluster:name} (cluster|context))
+        | [in] here:(here) | (in|on|to|within|inside) this here:(namespace|ns)""",
     "everywhere": """everywhere:( everywhere | anywhere | cluster-wide | clusterwide | cluster wide | -a | globally
         | (all|every|any) [the] (namespace|namespaces|ns) | (in|on|across) (the|this|our) [whole|entire] cluster)""",
     # Parts of requests.
@@ -99,6 +100,8 @@ VOCABULARY = {
                 [still|totally|completely|really|so|very|all|in|in a] <trouble> [since the [last] <release>]
             | [the|that|this] [last|latest|new] <release> (is|was|looks|went) <trouble>
             | [the|that|this] [last|latest|new] <release> (broke|killed) ({about:target}|everything|things)
+            | [the|that|this] [last|latest|new] {about:target} <release> (is|was|looks|went) <trouble>
+            | {about:target} (has|have) no [ready] (endpoints|pods)
             | bad <release>
             | [we are|i am|users are|customers are] (seeing|getting) [lots of|a lot of] <errors> [from {about:target}])
         | [the] (traffic|load|queue|backlog|latency|cpu|memory) (is|keeps)

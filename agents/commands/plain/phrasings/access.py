@@ -10,7 +10,7 @@ from tool_store.access.tool import Rbac, rbac
 from tool_store.security.tool import Security, security
 
 _WHO = """(me:(i|me|my) | (service account|serviceaccount|sa) {account:value}
-    | {account:value} (service account|serviceaccount|sa)
+    | {account:value} (service account|serviceaccount|sa|account)
     | user {user:value} | group {group:value} | {group:value} group | {someone:value})"""
 _VERB = """verb:(get|list|watch|create|update|patch|delete|read|view|see|access|edit|change|modify|write|remove|scale
     |restart
@@ -68,8 +68,10 @@ def rights(said: Said) -> Outcome:
 
 
 @reads(
-    """(security|secure|insecure|posture|hardening|hardened|locked down|pss|pod security [standards]|misconfigurations)
-        & [posture|audit|review|scan|report|issues|problems|risks|concerns|holes|findings|violations|violate|violates]
+    """(security|secure|insecure|posture|hardening|hardened|locked down|pss
+        |[restricted|baseline] pod security [standard|standards]|misconfigurations)
+        & [posture|audit|review|scan|report|issues|problems|risks|concerns|holes|findings|violations|violate|violates
+            |pass|meet|meets]
         & [run] & [cluster|pods|namespace] & [{target}]""",
     "audit {target}",
     """pods:(privileged|[running|run|runs] as root|root (pods|containers)|hostpath|host network|hostnetwork)
@@ -79,6 +81,7 @@ def rights(said: Said) -> Outcome:
         & [namespaces|pods|workloads] & [{target}]""",
     """rbac:((wildcard|risky|dangerous|overly permissive|overprivileged|over-privileged|cluster-admin) (rbac|roles
         |bindings|permissions|service accounts|accounts)
+        | (roles|bindings) (wildcard|wildcards) [permissions|rules|verbs]
         | (audit|review) rbac | rbac (audit|review|risks)) & [{target}]""",
     example="how secure is shop?",
 )

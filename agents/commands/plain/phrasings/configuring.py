@@ -59,6 +59,8 @@ def set_image(said: Said) -> Outcome:
     f"set {_VARIABLE} {_ON} [to] {{pairs}} {_IN}",
     f"""unset:(unset|remove|drop|delete|clear) {_VARIABLE} {{variable}} [env] [var|variable] (from|on|in
         |for) {{target}} {_IN}""",
+    f"unset:(take) {_VARIABLE} {{variable}} [env] [var|variable] (off|off of|out of) {{target}} {_IN}",
+    "(remove|delete|drop) [the] (key:(key) {variable:value} | {variable:value} key:(key)) from {target}",
     example="set LOG_LEVEL=debug on checkout",
 )
 def set_environment(said: Said) -> Outcome:
@@ -66,6 +68,8 @@ def set_environment(said: Said) -> Outcome:
     target = said.target(WORKLOADS)
     if target.kind == "ConfigMap":
         return patch(Patch(**selecting(target), patch={"data": values}, type="merge"))
+    if "key" in said:
+        return None
     if not said.says("env", "environment", "var", "variable") and not all(name.isupper() for name in values):
         return None  # `team=a` may as well be a label
     return _set(target, _container(said, target), env=values)
@@ -114,6 +118,8 @@ def set_resources(said: Said) -> Outcome:
         | {pairs} field:(label|annotation)) (to|on|for) {targets}""",
     """(remove|delete|drop) [the] (field:(label|annotation) {key:value} | {key:value} field:(label|annotation))
         (from|on|off) {targets}""",
+    """take [the] (field:(label|annotation) {key:value} | {key:value} field:(label|annotation))
+        (off|off of) {targets}""",
     example="label checkout team=payments",
 )
 def set_labels(said: Said) -> Outcome:

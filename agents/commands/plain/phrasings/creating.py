@@ -9,6 +9,7 @@ from agents.commands.plain.said import MOST_CHOICES, Said, kind_of, selecting
 from agents.turn import Turn
 from cluster.objects import dig
 from cluster.operations import Target
+from cluster.selectors import selector_text
 from core.errors import KubehandError, Question
 from tool_store.changing.editing import Patch, patch
 
@@ -27,7 +28,7 @@ def create_namespace(said: Said) -> Outcome:
 
 @changes(
     f"{_CREATE} (deployment|deploy) {_CALLED} [with {{number}} <replicas>] {_IMAGE} [(with|and) {{number}} <replicas>]",
-    "deploy {image} as {name} [with {number} <replicas>]",
+    "deploy {image} as [a [new] deployment [called|named]] {name} [with {number} <replicas>]",
     example="create a deployment web with image nginx:1.27 in shop",
 )
 def create_deployment(said: Said) -> Outcome:
@@ -64,19 +65,20 @@ def create_account(said: Said) -> Outcome:
 
 
 @changes(
-    f"""(expose|{_CREATE} service for) {{target}} [on|at] port {{port:number}} [as [a] type:(nodeport|loadbalancer
-        |clusterip) [service]]""",
+    f"""(expose|{_CREATE} service for) {{target}} [on|at] port {{port:number}}
+        [[with|and|to] target port {{inner:number}}] [as [a] type:(nodeport|loadbalancer|clusterip) [service]]""",
     "expose {target} on {port:number}",
     example="expose checkout on port 8080",
 )
 def expose(said: Said) -> Outcome:
     kind = {"nodeport": "NodePort", "loadbalancer": "LoadBalancer"}.get(said.get("type"), "ClusterIP")
-    return _on(said, "expose", said.target(ROLLING), f"--port={said['port']}", f"--type={kind}")
+    inner = [f"--target-port={said['inner']}"] if "inner" in said else []
+    return _on(said, "expose", said.target(ROLLING), f"--port={said['port']}", *inner, f"--type={kind}")
 
 
 @changes(
-    f"""(autoscale|auto-scale|{_CREATE} (hpa|autoscaler) for) {{target}} {_BOUNDS} [(at|on|targeting
-        |with) ({{percent}} cpu|cpu {{percent}})]""",
+    f"""(autoscale|auto-scale|({_CREATE}|put (a|an)) (hpa|autoscaler) (for|on|to)) {{target}} {_BOUNDS}
+        [(at|on|targeting|aiming (for|at)|with) ({{percent}} cpu|cpu {{percent}})]""",
     example="autoscale checkout between 2 and 10 at 80% cpu",
 )
 def autoscale(said: Said) -> Outcome:
@@ -102,6 +104,22 @@ def set_bounds(said: Said) -> Outcome:
             raise KubehandError(f"{target} has {len(own) or 'no'} autoscalers, so there is no one bound to set.")
         scaler = Target.of(own[0])
     return patch(Patch(**selecting(scaler), patch={"spec": {f"{said['bound'][:3]}Replicas": said["number"]}}))
+
+
+@changes(
+    f"""{_CREATE} (pdb|[pod] disruption budget) (for|on|to) {{target}} [with] [a]
+        (least:((min|minimum) available|minavailable) | (max|maximum) unavailable | maxunavailable) [of]
+        ({{number}}|{{percent}})""",
+    example="add a pdb for checkout with min available 1",
+)
+def create_budget(said: Said) -> Outcome:
+    target = said.target(ROLLING)
+    if not (selector := dig(said.read(target), "spec", "selector")):
+        return None
+    amount = f"{said['percent']}%" if "percent" in said else said["number"]
+    bound = f"--{'min-available' if 'least' in said else 'max-unavailable'}={amount}"
+    words = ["create", "pdb", target.name, f"--selector={selector_text(selector)}", bound, "-n", target.namespace]
+    return run_command(said.context, shlex.join(words))
 
 
 def _on(said: Said, verb: str, target: Target, *flags: str) -> Turn:

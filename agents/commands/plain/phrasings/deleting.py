@@ -21,11 +21,14 @@ _DELETE = "delete|remove|nuke|destroy|get rid of|tear down|rm|del"
 
 @changes(
     f"[force:(force|forcefully)] ({_DELETE}|kill:(kill|terminate)) {{targets}} [from {{place}}]",
+    "drop:(drop) {targets}",
     example="delete pod cart-7d9f8-x2k4q",
 )
 def delete_named(said: Said) -> Outcome:
     if said.says("we") and said.says("can", "could"):
         return None  # "can we delete it?" asks whether it is still needed
+    if "drop" in said and not all(mention.name and mention.kind not in ("", "pods") for mention in said.mentions):
+        return None  # "drop it" and "drop cart" more likely mean to leave the subject
     targets = [target for mention in said.mentions for target in _meant(said, mention)]
     if "force" in said and any(target.kind != "Pod" for target in targets):
         return None

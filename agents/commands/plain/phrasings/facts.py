@@ -62,7 +62,11 @@ def replicas(said: Said) -> Outcome:
 def environment(said: Said) -> Outcome:
     if not said.says("what", "which", "show", "list", "get", "print", "is") and said.says("set"):
         return None
-    target = said.target(RUNNING)
+    target = said.target((*RUNNING, "configmaps"))
+    if target.kind == "ConfigMap":
+        data = said.read(target).get("data") or {}
+        entries = [[key, value] for key, value in data.items() if said.get("variable") in (None, key)]
+        return _table(said, f"data of {target}", ["KEY", "VALUE"], entries)
     rows = []
     for container in containers(pod_spec(said.read(target))):
         variables = [each for each in container.get("env") or () if said.get("variable") in (None, each["name"])]

@@ -21,7 +21,7 @@ from tool_store.reading.layout import columns, listing
 ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole
 
 _THERE = """running|run|runs|deployed|installed|defined|configured|live|lives|scheduled|hosted|belong|belongs|set up
-    |(list|status|state) [of]"""
+    |behind|(list|status|state) [of]"""
 _FORMAT = """output:(wide|yaml|json|names) [only|format|output] | wide:(details|detail|ips|ip [addresses]|their nodes)
     | labels:(labels)"""
 _LABELLED = "[labelled|labeled|label|labels|matching|selector|-l] {pairs}"
@@ -46,8 +46,8 @@ _STATE = """unwell:(not [in] [a] (running|ready|healthy|up|working|ok|available|
         |failing|broken|bad|down|degraded|stuck|unbound|unavailable|non-running|problematic|erroring|error [state]
         |[having] (problems|issues|errors|trouble)|missing replicas)
     | crashing:(crashing|crashlooping|crash-looping|crash looping|crashloop|crash loop|crashloopbackoff|crashed)
-    | restarted:([keep|keeps] (restarting|restarted|restarts) [[the] most|a lot] | (most|high|many) restarts
-    | restart counts)
+    | restarted:([keep|keeps] (restarting|restarted|restarts) [[the] most|a lot] | restart [the] most
+    | (most|high|many) restarts | restart counts)
     | oom:([getting] (oomkilled|oom-killed|oom killed|oomed|ooming|oom))
     | [stuck] state:(pending|failed|evicted|terminating|completed|succeeded|cordoned|unschedulable|tainted|suspended
     |paused

@@ -8,7 +8,8 @@ from tool_store.reading.events import Events, events
 
 _LOGS = """[pod|container|app|application] (logs|log) [lines|output|entries|messages]|output|stdout|stderr|logging
     |logged|printing|tail"""
-_OPTIONS = """[{target}] & [<window>] & [<recently>|tail|read|say|saying|says|follow|stream|open]
+_OPTIONS = """[{target}] & [<window>] & [<recently>|summarise|summarize|summary|tail|read
+    |say|saying|says|follow|stream|open]
     & [[last|latest] {tail:number} [log] [lines]] & [<container>|container]
     & [previous:([previous|prev|crash|crashed|prior|dead] (previous|prev|crash|crashed|prior|dead) [container|run
     |instance]
@@ -62,4 +63,4 @@ def show_events(said: Said) -> Outcome:
     if target.kind == "Namespace":
         return events(Events(namespace=target.name, warnings_only="warnings" in said))
     about = {"kind": kind_of(target), "name": target.name, "namespace": target.namespace}
-    return events(Events.model_validate({**about, "warnings_only": "warnings" in said}))
+    return events(Events.model_validate({**about, "warnings_only": "warnings" in said, "with_pods": True}))

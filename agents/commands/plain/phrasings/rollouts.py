@@ -28,6 +28,7 @@ _BACK_TO = """to [the|it is] (previous|prior|last|earlier|old) [<release>|one] |
     "(rolling restart) (of|on|for) {targets}",
     "give {targets} a [rolling] (restart|bounce|kick|reboot)",
     "(get|have) {targets} (restarted|bounced)",
+    "{targets} needs a [rolling] (restart|bounce|kick)",
     "turn {targets} off and [back] on",
     "roll the {targets} pods | redeploy {targets}",
     example="restart cart",
@@ -79,7 +80,7 @@ def roll_back(said: Said) -> Outcome:
 @changes(
     "(pause:(pause|suspend)|resume|unpause|unsuspend) {targets}",
     """(pause:(pause|suspend|halt|hold|stop)|resume|unpause|continue)
-        ([the] rollout [(of|for|on) {targets}] | {targets} [is] rollout)""",
+        ([the] (rollout|rollouts) [(of|for|on) {targets}] | {targets} [is] rollout)""",
     "cron:(pause:(disable|stop|turn off)|enable|re-enable|reenable|turn on) {targets}",
     example="pause the checkout rollout",
 )

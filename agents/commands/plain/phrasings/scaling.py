@@ -33,6 +33,8 @@ _DOWN = "down:(reduce|decrease|lower|shrink|cut|drop)"
     "(make|give|run) {targets} [run|have|with|at] {number} <replicas>",
     "(run|(i|we) (need|want)) {number} <replicas> (of|for) {targets}",
     "{targets} (to|needs) {number} <replicas>",
+    "(get|put) {targets} [back] (up:(up)|down:(down)) to {number} <replicas>",
+    "((i|we) (need|want|would like)|have) {number} ({targets} <replicas> | (replicas|instances) (of|for) {targets})",
     example="scale checkout to 3",
 )
 def scale_to(said: Said) -> Outcome:
@@ -90,6 +92,7 @@ def scale_to_zero(said: Said) -> Outcome:
 
 @changes(
     f"scale {_WAY} {_OF} {_WAY} [a bit|a little]",
+    f"scale {_WAY} {_OF} {_WAY} to {{negative}} [<replicas>]",
     f"scale {_OF} (up:(up)|down:(down)) {{step:number}}",
     "up:(add) [some] more <replicas> (to|for) {targets} | up:(give) {targets} more <replicas>",
     "up:(start|start up|turn on|spin up) {targets} | (bring|turn|spin|start) {targets} [back] up:(up|on)",
