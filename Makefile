@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: check-wheel install demo test test-model lint
+.PHONY: check-wheel install demo test test-model bench chaos lint
 
 install: .venv/installed
 
@@ -20,6 +20,12 @@ test: install
 
 test-model: install
 	$(BIN)/pytest -m real_model -s tests/agents
+
+bench: install
+	$(BIN)/python -m lab.bench $(ARGS)
+
+chaos: install
+	$(BIN)/python -m lab.chaos $(ARGS)
 
 check-wheel:
 	PYTHON=$(PYTHON) .ci/check-wheel

@@ -18,6 +18,7 @@ from cluster.objects import default_container, dig, name_of, namespace_of
 from cluster.pod_output import redacted_lines, redactor_for
 from cluster.selectors import selector_text
 from cluster.transport import Query
+from cluster.transport import close_connections as close_connections
 from core.access import Access
 from core.errors import KubehandError
 from core.runtime import Runtime
@@ -107,13 +108,14 @@ class Reader:
         name: str = "",
         labels: str = "",
         fields: str = "",
-        include: Literal["None", "Metadata", "Object"] = "Metadata",
+        include: Literal["None", "Namespace", "Metadata", "Object"] = "Metadata",
     ) -> Table:
         """`include="None"` is several times faster, but then nothing says which namespace a row is from."""
         resource, redactor = self.resource(kind), self._transport.redactor
         if include == "None" and not self.scope.unlimited and not (namespace and resource.namespaced):
             include = "Metadata"
-        query = {"labelSelector": labels, "fieldSelector": fields, "includeObject": include}
+        sent = "Metadata" if include == "Namespace" else include
+        query = {"labelSelector": labels, "fieldSelector": fields, "includeObject": sent}
         if name:
             try:
                 pages = [self._transport.get(self._connection.path(resource, namespace, name), query, _TABLE)]
@@ -125,7 +127,10 @@ class Reader:
             for row in page.get("rows") or ():
                 obj = row.get("object") or {}
                 if not obj or self._connection.visible(resource, obj["metadata"]):
-                    obj = obj and masker.mask({**obj, "kind": resource.kind, "apiVersion": resource.api_version})
+                    if include == "Namespace":  # the rest would have to be masked and held, for nothing
+                        obj = {"metadata": {"namespace": namespace_of(obj)}}
+                    elif obj:
+                        obj = masker.mask({**obj, "kind": resource.kind, "apiVersion": resource.api_version})
                     table.rows.append((masker.mask({"cells": row["cells"]})["cells"], obj))
         return table
 

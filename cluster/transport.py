@@ -156,6 +156,12 @@ class Transport:
         return pooled[1]
 
 
+def close_connections() -> None:
+    """For a process that goes on to someone else's request, perhaps after a firewall has forgotten an idle socket."""
+    while _pools:
+        _pools.popitem()[1][1].clear()
+
+
 def _header(name: str) -> str:
     """http.client writes headers as Latin-1, and the API server reads them as UTF-8."""
     return name.encode().decode("latin-1")

@@ -30,13 +30,15 @@ class FaultyApi:
         self.kubeconfig = kubeconfig
         self.requests: list[tuple[str, str]] = []
         self.fault: Callable[[str, str], Fault] = lambda method, path: None
-        self.forwarded: Callable[[str, str], None] = lambda method, path: None
+        self.forwarded: Callable[[str, str], object] = lambda method, path: None
+        self.caller = threading.local()  # inside either, `caller.port` is the client's
         self.over = threading.Event()
         self._lab, self._pool = lab, urllib3.PoolManager(ca_certs=str(lab.ca_file), retries=False, maxsize=16)
 
     def handle(self, handler: BaseHTTPRequestHandler) -> None:
         body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
         self.requests.append((handler.command, handler.path))
+        self.caller.port = handler.client_address[1]
         fault = self.fault(handler.command, handler.path)
         if fault == "hang":
             self.over.wait()

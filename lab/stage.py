@@ -4,6 +4,7 @@ import os
 import secrets
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,20 +17,21 @@ from core.yaml_text import dump
 from lab.cluster import Lab, LabError
 from lab.cluster.processes import dying_with_parent, python_environment
 from lab.slack import SlackStandIn
+from lab.slack.workspace import Channel, Message
 
 
 class Stage:
     """`engineer` and `colleague` may ask for changes and `lead` approves them. All three administer the cluster."""
 
-    def __init__(self, lab: Lab, slack: SlackStandIn, folder: Path, namespace: str) -> None:
+    def __init__(self, lab: Lab, slack: SlackStandIn, folder: Path, namespace: str, redis_url: str) -> None:
         self.lab, self.slack, self.folder, self.namespace = lab, slack, folder, namespace
-        self.store = open_store(lab.redis_url, f"stage-{secrets.token_hex(4)}")
+        self.store = open_store(redis_url, f"stage-{secrets.token_hex(4)}")
         self.engineer, self.colleague, self.lead = map(slack.add_user, ("on-call", "colleague", "lead"))
         self.channel = slack.add_channel("incident")
         self.processes: list[subprocess.Popen[bytes]] = []
         self.environment = {
             "KUBEHAND_CONFIG": str(folder / "kubehand.yaml"),
-            "KUBEHAND_REDIS_URL": lab.redis_url,
+            "KUBEHAND_REDIS_URL": redis_url,
             "KUBEHAND_REDIS_PREFIX": self.store.prefix,
             "KUBEHAND_SECRET_KEY": secrets.token_hex(16),
             "KUBEHAND_LOG_FORMAT": "text",
@@ -70,6 +72,21 @@ class Stage:
 
         self.lab.wait_for(is_up, 120, "Kubehand to start")
 
+    def use_model(self, settings: Mapping[str, str]) -> None:
+        self.environment |= {f"KUBEHAND_{name.upper()}": value for name, value in settings.items()}
+
+    def ask(self, text: str, channel: Channel | None = None) -> Message:
+        """As `engineer`, in a new thread."""
+        return self.slack.say(self.engineer, channel or self.channel, f"@kubehand {text}")
+
+    def bot_threads(self) -> dict[str, list[Message]]:
+        """What the bot has said, by thread."""
+        threads = defaultdict(list)
+        for message in self.slack.transcript:
+            if message.user == self.slack.bot.id:
+                threads[message.thread].append(message)
+        return threads
+
     def log(self) -> str:
         return (self.folder / "kubehand.log").read_text()
 
@@ -104,12 +121,14 @@ class Stage:
 
 
 @contextmanager
-def empty_stage(lab: Lab, folder: Path, namespace: str, rate_limits: bool = False) -> Iterator[Stage]:
+def empty_stage(
+    lab: Lab, folder: Path, namespace: str, rate_limits: bool = False, redis_url: str = ""
+) -> Iterator[Stage]:
     """Configured, with no process started yet."""
     folder.mkdir(exist_ok=True)
     with SlackStandIn(rate_limits=rate_limits) as slack:
         slack.install(manifest())
-        stage = Stage(lab, slack, folder, namespace)
+        stage = Stage(lab, slack, folder, namespace, redis_url or lab.redis_url)
         stage.environment["KUBEHAND_PACE_REPLIES"] = str(rate_limits)
         stage.configure()
         group = stage.store.prefix

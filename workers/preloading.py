@@ -1,4 +1,4 @@
-"""What a worker does once, so that the job it forks starts in milliseconds. It opens no connection to a cluster."""
+"""What a worker does once, so that every fork starts in milliseconds. It opens no connection to a cluster."""
 
 import gc
 import importlib

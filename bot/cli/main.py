@@ -1,5 +1,6 @@
 """The `kubehand` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -34,6 +35,7 @@ class _Kubehand(click.Group):
 @click.version_option(package_name="kubehand")
 def main() -> None:
     """Operate Kubernetes from chat. Nothing changes until someone entitled approves it."""
+    gc.set_threshold(50_000)  # the default scans every import and every long list many times over, and frees nothing
 
 
 if __name__ == "__main__":

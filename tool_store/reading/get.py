@@ -97,8 +97,8 @@ def _tables(context: Context, arguments: Get, wants: list[Wanted], notes: list[P
 def _fetch(context: Context, arguments: Get, group: list[Wanted], spread: bool) -> Table:
     """Asks for no more of each object than is shown: bare rows are several times faster."""
     labelled = arguments.show_labels or arguments.label_columns
-    include: Literal["None", "Metadata", "Object"]
-    include = "Object" if arguments.sort_by else "Metadata" if spread or labelled else "None"
+    include: Literal["None", "Namespace", "Metadata", "Object"]
+    include = "Object" if arguments.sort_by else "Metadata" if labelled else "Namespace" if spread else "None"
     whole = Table([], [])
     for resource, namespace, name in group:
         try:

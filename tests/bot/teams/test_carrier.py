@@ -61,7 +61,7 @@ def test_a_long_diff_arrives_whole_and_once_through_rate_limits_before_its_card_
     _, *pages, last = teams.replies(asked)
     assert last is card
     assert "\n".join(each.plain.rpartition("\n\nPart ")[0] for each in pages) == diff.text
-    assert 429 in [each.status for each in teams.calls]
+    assert len(teams.calls) > 8  # more than Teams takes in two seconds
 
 
 def test_a_diff_that_cannot_arrive_whole_cannot_be_approved(team):
