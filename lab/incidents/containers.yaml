@@ -1,6 +1,6 @@
 # Containers that crash, run out of memory, fail their probes or never start.
 - id: bad-deploy
-  about: A release of checkout halves its memory limit, and the new pods are killed as they fill their cache.
+  about: A release of checkout cuts its memory limit, and the new pods are killed as they fill their cache.
   ask: checkout
   culprit: Deployment/checkout
   says: [cut the memory limit from 96Mi to 32Mi, OOMKilled, allocating cache]
@@ -32,6 +32,18 @@
   steps:
     - app: {run: 'echo starting; echo "fatal: DATABASE_URL is not set"; exit 3'}
     - until: &looping {shows: '"restartCount":[2-9]'}
+- id: deploy-names-wrong-host
+  about: A release points the application at a database host that does not exist.
+  culprit: Deployment/web
+  says: [orders-db-v2, does not exist, exits with code 1]
+  steps:
+    - app: &hosted
+        run: '[ $DB_HOST = localhost ] || { echo "could not resolve host $DB_HOST"; exit 1; }'
+        serve: 8080
+        container: {env: [{name: DB_HOST, value: localhost}]}
+    - until: {kind: Deployment, name: web, shows: '"readyReplicas":1'}
+    - app: {<<: *hosted, container: {env: [{name: DB_HOST, value: orders-db-v2}]}}
+    - until: *looping
 - id: crash-after-deploy
   about: A changed variable makes the new pods crash while the old one serves.
   culprit: Deployment/web

@@ -65,7 +65,11 @@ def _after_rollout(
     words = ("rollout", "undo", address(workload), f"--to-revision={good.revision.number}")
     rollback = Fix("Propose rollback", kubectl(case.snapshot.reader.cluster, namespace_of(workload), *words))
     fixes = cause.fixes if dig(workload, "spec", "paused") else (rollback, *cause.fixes)
-    return replace(cause, text=f"{deploy} {what}. {cause.text}", fixes=fixes)
+    # A Service that nothing called until this deploy is a wrong address, not something that went missing.
+    name = cause.culprit.name
+    new_address = (cause.code, cause.culprit.kind) == ("missing", "Service") and name not in str(good.revision.template)
+    culprit = Ref.of(workload) if new_address and name in str(current.revision.template) else cause.culprit
+    return replace(cause, culprit=culprit, text=f"{deploy} {what}. {cause.text}", fixes=fixes)
 
 
 def _edited_config(case: Case, workload: Json, cause: Cause, after: float) -> Cause | None:

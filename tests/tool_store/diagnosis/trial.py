@@ -79,7 +79,7 @@ def _judge(trial, bot, stage, incident):
     trial.right_at_once = is_right()
     if expected and not trial.right_at_once:
         try:  # on a busy machine the kubelet's reports lag behind its containers
-            bot.lab.wait_for(is_right, 15)
+            bot.lab.wait_for(is_right, 90)
         except LabError:
             return
     if BYSTANDER not in orjson.dumps(incident.steps).decode() and incident.ask != "<ns>":

@@ -85,7 +85,10 @@ def exiting(case: Case, ailment: Ailment) -> Iterator[Cause]:
         )
         return
     if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output):
-        yield from (replace(cause, symptom="Crashing", since=ailment.since) for cause in deeper)
+        crash = f"{ailment.who} exits with code {code}: {ailment.tally}"
+        for cause in deeper:
+            evidence, shown = (*cause.evidence, crash), cause.output or output
+            yield replace(cause, symptom="Crashing", since=ailment.since, evidence=evidence, output=shown)
         return
     meaning = f" ({_EXIT_CODES[code]})" if code in _EXIT_CODES else ""
     hint = next(

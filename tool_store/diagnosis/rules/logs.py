@@ -92,7 +92,7 @@ def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, wai
             found += _unreachable(case, workload, address, address in sure)
         if not problems(found):
             found += [cause for address in configured for cause in _unreachable(case, workload, address, False)]
-    last = f"{named(workload)} logs: {quote(lines[-1])}" if lines else ""
+    last = f"{named(workload)} logs: {quote(lines[-1])}" if lines and not output.ended else ""  # else all are shown
     return [
         cause if cause.output else replace(cause, evidence=present(*cause.evidence, last)) for cause in problems(found)
     ]
