@@ -145,8 +145,10 @@ class Said:
         self._follow_the_thread(mention)
         if mention.namespace and self.place.namespace not in ("", mention.namespace):
             raise Miss
-        groups = self._groups(mention, kinds, exact)
         given = mention.namespace or self.place.namespace
+        if given and given != mention.name and not mention.kind:  # "shop in team-a" is not the namespace shop
+            kinds = [kind for kind in kinds if kind != "namespaces"]
+        groups = self._groups(mention, kinds, exact)
         namespace = given or self.context.namespace or ""
         places = [namespace, ""] if namespace and not (given or self.careful) else [namespace]
         for where in places:
