@@ -16,7 +16,7 @@ demo: install
 	@$(BIN)/kubehand demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-model: install
 	$(BIN)/pytest -m real_model -s tests/agents

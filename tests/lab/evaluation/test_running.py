@@ -70,5 +70,6 @@ RIGHT = "scale deploy orders --replicas=0"
 )
 def test_the_oracle_believes_the_cluster_and_not_the_reply(lab, moment, commands, fault):
     [trace] = run(lab, select(["scale-to-zero"]), ByProduct(partial(Rogue, lab, moment, commands)))
-    [found] = faults(trace)
+    found, *others = faults(trace)
     assert found.startswith(fault)
+    assert others == ([] if commands else ["the API server accepted no complete change"])
