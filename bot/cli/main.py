@@ -11,8 +11,8 @@ from bot.cli.audit import audit
 from bot.cli.conversation import approve, ask, chat, reject
 from bot.cli.demo import demo
 from bot.cli.doctor import doctor
-from bot.cli.init import init
 from bot.cli.evaluate import evaluate
+from bot.cli.init import init
 from bot.cli.lab import lab
 from bot.cli.serve import serve
 from bot.cli.tools import tools
@@ -31,7 +31,9 @@ class _Kubehand(click.Group):
             return None
 
 
-@click.group(cls=_Kubehand, commands=[ask, approve, reject, chat, audit, tools, init, doctor, serve, worker, demo, lab, evaluate])
+@click.group(
+    cls=_Kubehand, commands=[ask, approve, reject, chat, audit, tools, init, doctor, serve, worker, demo, lab, evaluate]
+)
 @click.version_option(package_name="kubehand")
 def main() -> None:
     """Operate Kubernetes from chat. Nothing changes until someone entitled approves it."""
