@@ -40,7 +40,8 @@ class Masker:
             if key in _NEVER_SECRET and parent not in _USER_KEYED:
                 continue
             if type(value) is str:
-                mapping[key] = self._string(str(mapping.get("name", "")) if key == "value" else key, value)
+                name = str(mapping.get("name", "")) if key == "value" else key
+                mapping[key] = self._seen.get((name, value)) or self._string(name, value)  # a call costs more
             elif type(value) is dict:
                 self._mapping(value, key)
             elif type(value) is list:
@@ -50,8 +51,10 @@ class Masker:
         flag = ""
         for index, item in enumerate(items):
             if type(item) is str:
-                items[index] = self._string("" if item.startswith("-") else flag, item)
-                flag = item if item.startswith("-") and "=" not in item else ""  # ["--password", "..."]
+                is_flag = item[:1] == "-"
+                name = "" if is_flag else flag
+                items[index] = self._seen.get((name, item)) or self._string(name, item)
+                flag = item if is_flag and "=" not in item else ""  # ["--password", "..."]
             elif type(item) is dict:
                 self._mapping(item, "")
             elif type(item) is list:

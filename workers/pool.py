@@ -126,6 +126,13 @@ def _work(name: QueueName) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    try:
+        _take_jobs(name)
+    except (RedisError, KubehandError) as error:  # the pool starts another
+        log.warning("A %s worker cannot go on: %s", name, error)
+
+
+def _take_jobs(name: QueueName) -> None:
     runtime = worker_runtime()
     if name == "model":
         preload_model(runtime)

@@ -42,8 +42,6 @@ def grow(lab: Lab, pods: int) -> None:
     """Adds running pods until the cluster has that many."""
     while (present := count_pods(lab)) < pods:
         _add_pods(lab, f"fleet-{present:05}", min(pods - present, _PER_NAMESPACE))
-    pending = "/api/v1/pods?limit=1&resourceVersion=0&fieldSelector=status.phase%3DPending"
-    lab.wait_for(lambda: not lab.api.get(pending)["items"], 900, "the pods to run")
 
 
 def _add_pods(lab: Lab, namespace: str, count: int) -> None:
@@ -54,6 +52,8 @@ def _add_pods(lab: Lab, namespace: str, count: int) -> None:
     lab.create_namespace(namespace)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add, range(count)))
+    pending = f"/api/v1/namespaces/{namespace}/pods?limit=1&fieldSelector=status.phase%3DPending"
+    lab.wait_for(lambda: not lab.api.get(pending)["items"], 300, f"the pods of {namespace} to run")
 
 
 def _spec() -> Json:

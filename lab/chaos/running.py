@@ -68,7 +68,7 @@ def run_chaos(
         ]
         headlines = (change.card.plain.partition("\n")[0] for change in traffic.changes if change.card)
         return Result(
-            accepted=len(verdict.accepted_in_slack(target)) + len(verdict.accepted_in_teams(target)),
+            accepted=len(verdict.accepted_in_slack(target, traffic)) + len(verdict.accepted_in_teams(target)),
             cards=Counter(line.rpartition(": ")[2] if ": " in line else "waiting" for line in headlines),
             writes=verdict.writes(target).total(),
             struck=struck,

@@ -19,7 +19,7 @@ LATEST_PICKUP = 30  # seconds
 def unfinished(target: Installation, traffic: Traffic) -> Iterator[str]:
     """What time may yet cure."""
     threads = target.stage.bot_threads()
-    for ts in sorted(accepted_in_slack(target) & {*traffic.questions, *(each.asked.ts for each in traffic.changes)}):
+    for ts in sorted(accepted_in_slack(target, traffic)):
         if not any(message.plain for message in threads[ts]):
             yield f"The Slack message {ts} was accepted and not answered."
     answered = {
@@ -63,9 +63,10 @@ def writes(target: Installation) -> Counter[str]:
     return Counter(each["objectRef"]["name"] for each in counted)
 
 
-def accepted_in_slack(target: Installation) -> set[str]:
+def accepted_in_slack(target: Installation, traffic: Traffic) -> set[str]:
     taken = (each for each in list(target.stage.slack.events.envelopes) if each.acked and each.is_event)
-    return {each.payload["event"]["ts"] for each in taken}
+    asked = {*traffic.questions, *(each.asked.ts for each in traffic.changes)}  # the bot hears its own messages too
+    return {each.payload["event"]["ts"] for each in taken} & asked
 
 
 def accepted_in_teams(target: Installation) -> set[str]:

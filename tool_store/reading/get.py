@@ -135,7 +135,7 @@ def _rows(table: Table, resource: Resource, arguments: Get, spread: bool, with_k
     for cells, obj in table.rows:
         row = [namespace_of(obj)] if spread else []
         row += [prefixes[index] + _cell(cells[index] if index < len(cells) else None) for index in shown]
-        rows.append(row + _label_cells(obj, arguments))
+        rows.append(row + _label_cells(obj, arguments) if arguments.show_labels or arguments.label_columns else row)
     return rows
 
 
@@ -148,5 +148,5 @@ def _label_cells(obj: Json, arguments: Get) -> list[str]:
 
 
 def _cell(value: Any) -> str:
-    text = "" if value is None else as_text(value)
+    text = value if type(value) is str else "" if value is None else as_text(value)
     return text.partition("\n")[0] + "..." if "\n" in text else text
