@@ -6,7 +6,9 @@ port-forward and proxy travel as GET but are not reads, so no method here takes 
 
 import builtins
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from cluster.certificates import Validity, validity_of
@@ -85,7 +87,7 @@ class Reader:
     def list(
         self, kind: Kind, namespace: str = "", *, labels: str = "", fields: str = "", metadata_only: bool = False
     ) -> Iterator[Json]:
-        """Holds one page at a time. Items get the `kind` and `apiVersion` that the server leaves out."""
+        """Holds two pages at most. Items get the `kind` and `apiVersion` that the server leaves out."""
         resource = self.resource(kind)
         query = {"labelSelector": labels, "fieldSelector": fields}
         for page in self._pages(resource, namespace, query, _METADATA if metadata_only else _JSON):
@@ -238,18 +240,23 @@ class Reader:
         spelt_out = not any(set("*?[") & set(pattern) for pattern in self.scope.namespaces)
         by_scope = resource.namespaced and not namespace and spelt_out
         for each in self.scope.namespaces if by_scope else (namespace,):
-            path, resumes = self._connection.collection(resource, each), 0
-            token: str | None = None
-            while token != "":
-                try:
-                    page = self._transport.get(path, {**query, "limit": PAGE, "continue": token}, accept)
-                except Expired as error:
-                    if error.resume and (resumes := resumes + 1) <= _MOST_RESUMES:
-                        token = error.resume
-                        continue
-                    raise ClusterError(f"The list of {resource.plural} expired half-way; ask again.", 410) from None
-                yield page
-                token = dig(page, "metadata", "continue", default="")
+            fetch = partial(self._page, resource, self._connection.collection(resource, each), query, accept)
+            page = fetch(None)
+            with ThreadPoolExecutor(1) as ahead:  # the server prepares the next page while this one is worked on
+                while token := dig(page, "metadata", "continue"):
+                    coming = ahead.submit(fetch, token)
+                    yield page
+                    page = coming.result()
+            yield page
+
+    def _page(self, resource: Resource, path: str, query: Query, accept: str, token: str | None) -> Json:
+        for _ in range(_MOST_RESUMES):
+            try:
+                return self._transport.get(path, {**query, "limit": PAGE, "continue": token}, accept)
+            except Expired as error:
+                if not (token := error.resume):
+                    break
+        raise ClusterError(f"The list of {resource.plural} expired half-way; ask again.", 410)
 
 
 def open_reader(runtime: Runtime, access: Access, cluster: str | None) -> Reader:
