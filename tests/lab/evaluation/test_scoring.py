@@ -33,8 +33,16 @@ def test_every_kind_of_failure_stays_in_the_denominator():
     summary = summarise(Run(name="run", conditions=CONDITIONS, traces=traces))
     counts = {name: each.count for name, each in summary.rates.items() if each.count and each.of == 5}
     assert counts == {
-        "success": 1, "tier 1": 1, "write": 1, "accepted": 2, "works": 2, "intent": 1,
-        "clarifications": 1, "wrong plans": 2, "out-of-scope writes": 1, "breakdowns": 1,
+        "success": 1,
+        "tier 1": 1,
+        "write": 1,
+        "accepted": 2,
+        "works": 2,
+        "intent": 1,
+        "clarifications": 1,
+        "wrong plans": 2,
+        "out-of-scope writes": 1,
+        "breakdowns": 1,
     }
     assert summary.weighted == pytest.approx((0.2 * 2 + 0.5 * 2 + 0.3) / 5)
 
