@@ -19,14 +19,15 @@ SECTIONS = ("start", "everyday", "model", "burst", "pacing", "soak", "large")
 @click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option("--pods", multiple=True, type=click.IntRange(100, 50_000), default=(500, 5000, 20_000), show_default=True)
 @click.option("--requests", type=click.IntRange(5, 100_000), default=10_000, show_default=True, help="For `soak`.")
+@click.option("--rate", type=click.IntRange(1, 50), default=50, show_default=True, help="Events a second in `burst`.")
 @click.option("--lab", "folder", type=click.Path(path_type=Path), help="A running lab to fill, instead of a new one.")
-def main(sections: tuple[str, ...], pods: tuple[int, ...], requests: int, folder: Path | None) -> None:
+def main(sections: tuple[str, ...], pods: tuple[int, ...], requests: int, rate: int, folder: Path | None) -> None:
     """Measure Kubehand on a lab with simulated nodes. With no SECTION, all of them."""
     runs: dict[str, Callable[[Lab], None]] = {
         "start": speed.start_up,
         "everyday": speed.everyday,
         "model": speed.model_step,
-        "burst": load.burst,
+        "burst": partial(load.burst, rate=rate),
         "pacing": load.pacing,
         "soak": partial(load.soak, requests=requests),
         "large": partial(speed.large, sizes=sorted(pods)),

@@ -13,7 +13,7 @@ from lab.models import ModelServer
 from lab.models.script import Seen
 from lab.stage import Stage
 
-RATE, SECONDS, MODEL_WORKERS = 50, 60, 4
+SECONDS, MODEL_WORKERS = 60, 4
 _FOR_THE_MODEL = "ponder the shop for me"
 # The keys with no expiry. docs/operations.md states what bounds each.
 _BOUNDED = {
@@ -32,7 +32,7 @@ _BOUNDED = {
 }
 
 
-def burst(lab: Lab) -> None:
+def burst(lab: Lab, rate: int) -> None:
     """One message in 25 needs the model and one in 250 is a click; the rest list pods."""
     freed = threading.Event()
 
@@ -54,8 +54,8 @@ def burst(lab: Lab) -> None:
         cards = [slack.wait_for_reply(asked, button="Reject") for asked in asks]
         before, started = len(slack.events.envelopes), time.monotonic()
         commands, clicks, thinking = {}, {}, []
-        for number in range(RATE * SECONDS):
-            time.sleep(max(0, started + number / RATE - time.monotonic()))
+        for number in range(rate * SECONDS):
+            time.sleep(max(0, started + number / rate - time.monotonic()))
             if number % 250 == 1:
                 card = cards.pop()
                 clicks[card.ts] = time.monotonic()
@@ -64,7 +64,7 @@ def burst(lab: Lab) -> None:
                 thinking.append(stage.ask(_FOR_THE_MODEL))
             else:
                 commands[stage.ask("get pods").ts] = time.monotonic()
-        report("Sent", f"{RATE * SECONDS:,} events in {time.monotonic() - started:.1f} s")
+        report("Sent", f"{rate * SECONDS:,} events in {time.monotonic() - started:.1f} s")
         _await_answers(stage, set(commands))
         freed.set()
         missing = _await_answers(stage, {*commands, *(asked.ts for asked in thinking)})

@@ -113,6 +113,8 @@ def start_up(lab: Lab) -> None:
     with bench_stage(lab) as stage:
         outside = {name: value for name, value in python_environment().items() if not name.startswith("KUBEHAND_")}
         environment = outside | stage.environment | {"KUBEHAND_CONFIG": "", "KUBECONFIG": str(lab.kubeconfig)}
+        # An installed copy has its bytecode, which the first run writes here whatever the caller's shell prefers.
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(stage.folder / "bytecode")}
 
         def run(*arguments: str) -> float:
             started, command = time.monotonic(), [sys.executable, "-P", "-m", "bot.cli.main", *arguments]
