@@ -104,10 +104,10 @@ class Bot:
 
     @contextmanager
     def workers(self, fast=2, model=1):
-        """A real `kubehand worker`. Its output is in `worker.log` in the test's folder."""
+        """A real `kubehand worker`. It writes `worker.log` and `audit.jsonl` in the test's folder."""
         command = [sys.executable, "-m", "bot.cli.main", "worker", f"--fast={fast}", f"--model={model}"]
-        with (self.folder / "worker.log").open("a") as log:
-            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+        with (self.folder / "worker.log").open("a") as log, (self.folder / "audit.jsonl").open("a") as audit:
+            process = subprocess.Popen(command, env=self.environment, stdout=audit, stderr=log)
         try:
             self.lab.wait_for(
                 lambda: process.poll() is not None or has_workers(self.runtime.store, "fast"), what="workers"

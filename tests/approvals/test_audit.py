@@ -42,8 +42,8 @@ def test_workers_print_the_log_and_the_command_queries_exports_and_verifies_it(b
     bot.ask("pending")
     with bot.workers(fast=1, model=0):
         assert json.loads(bot.run("ask", "--json", "--user=nobody", "pending").stdout)["status"] == "refused"
-        bot.lab.wait_for(lambda: '"refusal"' in (tmp_path / "worker.log").read_text())
-    printed = [line for line in (tmp_path / "worker.log").read_text().splitlines() if line.startswith("{")]
+        bot.lab.wait_for(lambda: '"refusal"' in (tmp_path / "audit.jsonl").read_text())
+    printed = (tmp_path / "audit.jsonl").read_text().splitlines()
     assert bot.run("audit", "export").stdout.splitlines() == printed
     [line] = bot.run("audit", "--since=1h", "--event=refusal").stdout.splitlines()
     assert "refusal nobody" in line

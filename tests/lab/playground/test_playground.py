@@ -10,7 +10,7 @@ from lab.demo.story import play
 from lab.playground import playground
 from lab.playground.mischief import menu
 from lab.stage import running_stage
-from tests.samples import config_map, create, deployment
+from tests.samples import create, deployment
 
 PATIENCE_MS = 60_000
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -103,7 +103,9 @@ def test_on_a_phone_reject_asks_why_and_going_back_rejects_nothing(page, lab, na
 
 def test_markup_from_a_person_or_the_cluster_stays_text_in_messages_and_files(page, lab, namespace):
     markup = "<img src=x><b>bold</b> &amp;"
-    create(lab, namespace, config_map() | {"data": {f"line{number:03}": markup for number in range(100)}})
+    # Not applied: kubectl's copy of it, in an annotation, would fill the part that is shown.
+    entries = (f"--from-literal=line{number:03}={markup}" for number in range(100))
+    lab.kubectl("create", "configmap", "settings", "-n", namespace, *entries)
     thread = say(page, f"get configmap settings -n {namespace} -o yaml")
     thread.locator(".file summary").click()
     expect(thread.locator(".file pre")).to_contain_text(f"line099: {markup}")
