@@ -3,8 +3,6 @@
 import re
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, get_args
@@ -15,7 +13,6 @@ from core.errors import KubehandError
 
 if TYPE_CHECKING:
     from core.audit import Entry
-    from core.runtime import Runtime
 
 
 def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
@@ -48,11 +45,12 @@ def audit(context: click.Context, /, last: int, as_json: bool, since: float | No
     if context.invoked_subcommand:
         return
     from approvals.audit.history import Filter, search
+    from bot.cli.private_state import terminal_runtime
     from core.audit import Event
 
     if unknown := set(wanted["events"]) - set(get_args(Event)):
         raise KubehandError(f"There is no event {min(unknown)}; they are {', '.join(get_args(Event))}.")
-    with _runtime() as runtime:
+    with terminal_runtime() as runtime:
         found = search(runtime, Filter(since=since or 0, **wanted), newest_first=bool(last))
         shown = 0
         for entry, line in reversed([*islice(found, last)]) if last else found:
@@ -66,8 +64,9 @@ def audit(context: click.Context, /, last: int, as_json: bool, since: float | No
 def export() -> None:
     """Print the whole log as JSON lines, which `verify` can check later."""
     from approvals.audit.chain import lines, seal
+    from bot.cli.private_state import terminal_runtime
 
-    with _runtime() as runtime:
+    with terminal_runtime() as runtime:
         seal(runtime)
         sys.stdout.buffer.writelines(line + b"\n" for line in lines(runtime.store))
 
@@ -78,30 +77,17 @@ def export() -> None:
 def verify(file: IO[bytes] | None, head: str | None) -> None:
     """Check that no entry was altered, added, moved or removed: in Redis, or in an export or a worker's output."""
     from approvals.audit import chain
+    from bot.cli.private_state import terminal_runtime
 
     if head and (file or not re.fullmatch(r"\d+:[0-9a-f]{64}", head)):
         raise click.BadParameter("give it as `verify` printed it, and without a FILE.", param_hint="--head")
     witness = chain.Mark(int(head.partition(":")[0]), head.partition(":")[2]) if head else None
-    with _runtime() as runtime:
+    with terminal_runtime() as runtime:
         start, end = chain.verify_copy(runtime, file) if file else chain.verify(runtime, witness)
     if start == end:
         click.echo("There are no entries to verify.")
     else:
         click.echo(f"Entries {start.seq + 1} to {end.seq} are intact.\nHead: {end}")
-
-
-@contextmanager
-def _runtime() -> Iterator["Runtime"]:
-    from redis import RedisError
-
-    from bot.cli.private_state import terminal_runtime
-    from core.store import redis_trouble
-
-    with terminal_runtime() as runtime:
-        try:
-            yield runtime
-        except RedisError as error:
-            raise redis_trouble(runtime.settings.redis_url or "", error) from None
 
 
 def _for_people(entry: "Entry") -> str:

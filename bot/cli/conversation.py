@@ -86,18 +86,12 @@ def _decision(verb: Literal["confirm", "reject"], plan: str, reason: str = "") -
 
 @contextmanager
 def _terminal(where: dict[str, str | None]) -> Iterator["Terminal"]:
-    from redis import RedisError
-
     from bot.cli.private_state import terminal_runtime
     from bot.cli.terminal import Terminal
-    from core.store import redis_trouble
 
     given: dict[str, Any] = {name: value for name, value in where.items() if value}
     with terminal_runtime() as runtime:
-        try:
-            yield Terminal(runtime, **{"user": given.get("user") or getpass.getuser(), **given})
-        except RedisError as error:
-            raise redis_trouble(runtime.settings.redis_url or "", error) from None
+        yield Terminal(runtime, **{"user": given.get("user") or getpass.getuser(), **given})
 
 
 def _exchange(content: "str | Decision", as_json: bool, where: dict[str, str | None]) -> None:

@@ -23,6 +23,7 @@ from core.errors import KubehandError
 from core.request import stable_id
 from core.runtime import Runtime, open_runtime
 from core.settings import read_settings
+from core.store import redis_trouble
 
 _START_WAIT = 20
 _LONGEST_SOCKET_PATH = 100
@@ -40,7 +41,10 @@ def terminal_runtime() -> Iterator[Runtime]:
                 settings = settings.model_copy(update={"redis_url": stack.enter_context(_private_redis(folder))})
         except OSError as error:
             raise KubehandError(f"Cannot keep state in {folder} ({error.strerror}); set KUBEHAND_STATE_DIR.") from None
-        yield open_runtime(settings)
+        try:
+            yield open_runtime(settings)
+        except RedisError as error:
+            raise redis_trouble(settings.redis_url or "", error) from None
 
 
 @contextmanager

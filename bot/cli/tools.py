@@ -163,13 +163,10 @@ def import_(files: tuple[Path, ...], arguments: tuple[str, ...], check: bool, **
 def _manager(
     user: str | None, channel: str | None, cluster: str | None = None, namespace: str | None = None
 ) -> Iterator["Manager"]:
-    from redis import RedisError
-
     from agents.thread import context_for
     from bot.cli.private_state import terminal_runtime
     from bot.cli.terminal import Terminal
     from core.request import Conversation, Request
-    from core.store import redis_trouble
     from tool_store.generated.managing import Manager
 
     platform, _, id = (channel or "").partition(":")
@@ -182,10 +179,7 @@ def _manager(
         request = Request(
             id=secrets.token_hex(12), sender=terminal.sender, conversation=terminal.conversation
         ).model_copy(update=where)
-        try:
-            yield Manager(context_for(runtime, request), other)
-        except RedisError as error:
-            raise redis_trouble(runtime.settings.redis_url or "", error) from None
+        yield Manager(context_for(runtime, request), other)
 
 
 def _pairs(arguments: tuple[str, ...]) -> dict[str, str]:
