@@ -2,7 +2,9 @@
 
 import select
 import sys
+import termios
 import time
+import tty
 from contextlib import suppress
 
 import click
@@ -36,8 +38,11 @@ def converse(terminal: Terminal) -> None:
 
 def read_message(prompt: str = "> ") -> str | None:
     """`None` at the end. A paste, or everything between two ``` lines, is one message."""
+    with suppress(ImportError):
+        import readline  # noqa: F401 - importing it gives `input` line editing and history
+    click.echo()
     try:
-        lines = [input(f"\n{prompt}")]
+        lines = [input(prompt)]
         while "\n".join(lines).count("```") % 2 or _more_was_pasted():
             lines.append(input())
     except (EOFError, KeyboardInterrupt):
@@ -60,7 +65,15 @@ def show(reply: Reply) -> tuple[Button, ...]:
 
 
 def _more_was_pasted() -> bool:
-    return sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], _PASTE_GAP)[0])
+    """A paste seldom ends in a newline, and a terminal in its usual mode shows nothing of a line until it has one."""
+    if not sys.stdin.isatty():
+        return False
+    usual = termios.tcgetattr(sys.stdin)
+    tty.setcbreak(sys.stdin, termios.TCSANOW)
+    try:
+        return bool(select.select([sys.stdin], [], [], _PASTE_GAP)[0])
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
 def _send(terminal: Terminal, content: str | Decision) -> Answer:
