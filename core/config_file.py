@@ -8,13 +8,28 @@ from pathlib import Path
 
 import yaml
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from core.config import Config, matches
-from core.config_rules import Location, check_rules
+from core.config_rules import Location, check_namespaces, check_rules
 from core.errors import KubehandError
 from core.values import Json
 from core.wording import did_you_mean
 from core.yaml_text import YamlError, load_documents
+
+# pydantic speaks of tuples and classes, and whoever reads this wrote YAML.
+_MAPPING = "write it as `name: value` pairs."
+_URL = "write an address such as http://prometheus:9090, with no password or query."
+_WORDS = {
+    "missing": "it is required.",
+    "model_type": _MAPPING,
+    "dict_type": _MAPPING,
+    "tuple_type": "write it as a list, as in [a, b] or with a dash before each entry.",
+    "string_type": "write it as text, in quotes if it could be read as a number or as yes or no.",
+    "too_short": "it needs at least one entry.",
+}
+
+_BOUNDS = {"less_than_equal": "at most", "greater_than_equal": "at least"}
 
 
 def read_config(path: Path) -> Config:
@@ -43,16 +58,26 @@ def _parse(content: bytes, name: str) -> Config:
     except ValidationError as error:
         # A misspelt key also makes the right one "missing"; the misspelling is the one to point at.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        mistakes = [(first["loc"], _explain(first["type"], first["msg"], first["loc"]))]
+        mistakes = [(first["loc"], _explain(first))]
     if mistakes:
         location, problem = mistakes[0]
-        raise KubehandError(f"{name}, line {_line(text, location)}: {'.'.join(map(str, location))}: {problem}")
+        setting = ".".join(step for step in location if isinstance(step, str) and step != "[key]")
+        raise KubehandError(f"{name}, line {_line(text, location)}: {setting}: {problem}")
     return config
 
 
-def _explain(kind: str, message: str, location: Location) -> str:
+def _explain(error: ErrorDetails) -> str:
+    kind, location = error["type"], error["loc"]
     if kind != "extra_forbidden":
-        return message.removeprefix("Value error, ") + "."
+        if error["input"] is None:
+            return "it has no value; give one or remove the line. {} is an empty entry, and a # starts a comment."
+        if kind in _BOUNDS and location[-1] in ("expires", "retention"):
+            [seconds] = error["ctx"].values()
+            return f"it must be {_BOUNDS[kind]} {seconds // 3600}h."
+        if kind == "string_pattern_mismatch":
+            return "write a name in lower-case letters, digits and dashes." if location[-1] == "[key]" else _URL
+        words = _WORDS.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input", "it", 1) + "."
+        return words.replace("write it", "write each entry") if isinstance(location[-1], int) else words
     schema = Config.model_json_schema()
     known = {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
     return "there is no such setting here." + did_you_mean(str(location[-1]), known - {location[-1]})
@@ -67,6 +92,8 @@ def _cross_check(config: Config) -> Iterator[tuple[Location, str]]:
                     hint = did_you_mean(pattern, config.clusters)
                     yield (section, index, "clusters"), f"no cluster matches {pattern}.{hint}"
     for index, channel in enumerate(config.channels):
+        for problem in check_namespaces(channel.namespaces):
+            yield ("channels", index, "namespaces"), problem
         allowed = [cluster for cluster in config.clusters if matches(channel.clusters, cluster)]
         if channel.default_cluster and channel.default_cluster not in allowed:
             yield ("channels", index, "default_cluster"), "it is not one of this channel's clusters."

@@ -34,6 +34,12 @@ def check_rules(config: Config) -> Iterator[tuple[Location, str]]:
             yield ("rules", index), f"it never applies, since rule {number} matches first; move it above that one."
 
 
+def check_namespaces(patterns: tuple[str, ...]) -> Iterator[str]:
+    for pattern in patterns:
+        if pattern != pattern.lower() or set(pattern) & set(" ,/_^$|"):
+            yield f"no namespace can match {pattern}; list them in lower case, as in [shop, team-*]."
+
+
 def _unknown(config: Config, location: Location, names: tuple[str, ...]) -> Iterator[tuple[Location, str]]:
     known = [*config.people, *config.groups]
     for name in names:
@@ -63,9 +69,7 @@ def _check_patterns(rule: Rule) -> Iterator[tuple[str, str]]:
     for field in ("clusters", "namespaces", "kinds"):
         if not getattr(rule, field):
             yield field, "an empty list matches nothing; leave it out to match everything."
-    for pattern in rule.namespaces:
-        if pattern != pattern.lower() or set(pattern) & set(" ,/_^$|"):
-            yield "namespaces", f"no namespace can match {pattern}; list them in lower case, as in [shop, team-*]."
+    yield from (("namespaces", problem) for problem in check_namespaces(rule.namespaces))
     for kind in rule.kinds:
         if set(kind) & set(" ,/_-"):
             yield "kinds", f"no kind can match {kind}; list them as in [Secret, deployments.apps]."

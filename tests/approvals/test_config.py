@@ -24,6 +24,12 @@ def test_the_schema_is_current_and_the_documented_example_fits_it(tmp_path):
     assert read_config(tmp_path / "c.yaml").break_glass
 
 
+def test_every_setting_is_on_the_configuration_page():
+    page, schema = (DOCS / "configuration.md").read_text(), json_schema()
+    models = [schema, *(schema["$defs"][name] for name in ("Cluster", "Person", "Channel", "Rule"))]
+    assert not [name for model in models for name in model["properties"] if f"`{name}`" not in page]
+
+
 @pytest.mark.parametrize(
     ("rest", "problem"),
     [
@@ -38,6 +44,12 @@ def test_the_schema_is_current_and_the_documented_example_fits_it(tmp_path):
         ("- approvers: ann\n  aprovals: 2", "line 6.*Did you mean approvals"),
         ("- approvers: ann\n  run_as: {user: x, groups: 'system:masters'}", "line 6.*never impersonates"),
         ("- approvers: ann\nbreak_glass: {people: bob}", "line 6.*bob is not under"),
+        ("- approvers: ann\n  expires: 2d", "line 6: rules.expires: it must be at most 24h"),
+        ("- approvers: ann\n  run_as: fixer", "line 6: rules.run_as: write it as `name: value` pairs"),
+        ("- approvers: ann\n  run_as: {groups: x}", "line 6: rules.run_as.user: it is required"),
+        ("- approvers: ann\nchannels:\n- match: #shop", "line 7: channels.match: it has no value.*# starts a comment"),
+        ("- approvers: ann\nchannels: [shop]", "line 6: channels: write each entry as"),
+        ("- approvers: ann\nchannels:\n- {match: x, namespaces: 'a, b'}", "line 7.*no namespace can match"),
     ],
 )
 def test_a_mistake_is_reported_with_its_line(tmp_path, rest, problem):
