@@ -3,7 +3,6 @@
 import os
 import secrets
 import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,9 +12,8 @@ from bot.slack.manifest import manifest
 from core.queues import has_workers
 from core.store import open_store
 from core.values import Json
-from core.yaml_text import dump
+from lab import running
 from lab.cluster import Lab, LabError
-from lab.cluster.processes import dying_with_parent, python_environment
 from lab.slack import SlackStandIn
 from lab.slack.workspace import Channel, Message
 
@@ -47,15 +45,12 @@ class Stage:
             for user in (self.engineer, self.colleague, self.lead)
         }
         config: Json = {
-            "clusters": {"lab": {"kubeconfig": str(self.lab.bot_kubeconfig)}},
             "people": people,
             "channels": [{"match": self.channel.name, "default_namespace": self.namespace}],
             "rules": [{"approvers": [self.lead.name]}],
             "verification": {"settle": "5s"},
         }
-        draft = self.folder / "kubehand.new"
-        draft.write_text(dump(config | sections))
-        draft.replace(self.environment["KUBEHAND_CONFIG"])
+        running.write_config(Path(self.environment["KUBEHAND_CONFIG"]), self.lab, config | sections)
 
     def start_edge(self) -> subprocess.Popen[bytes]:
         tokens = {"BOT_TOKEN": self.slack.bot_token, "APP_TOKEN": self.slack.app_token, "API_URL": self.slack.api_url}
@@ -91,31 +86,14 @@ class Stage:
         return (self.folder / "kubehand.log").read_text()
 
     def stop(self) -> None:
-        for process in self.processes:
-            process.terminate()
-        for process in self.processes:
-            try:
-                process.wait(30)
-            except subprocess.TimeoutExpired:
-                process.kill()
+        running.stop(*self.processes)
 
     def _start(self, arguments: list[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
         # A model is the one thing taken from the caller's settings; their tokens, Redis and cluster never are.
-        outside = {
-            name: value
-            for name, value in python_environment().items()
-            if not name.startswith("KUBEHAND_") or "MODEL" in name
-        }
+        outside = {name: value for name, value in os.environ.items() if "KUBEHAND_" not in name or "MODEL" in name}
+        variables = {**outside, "KUBECONFIG": os.devnull, **self.environment, **environment}
         with (self.folder / "kubehand.log").open("ab") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "bot.cli.main", *arguments],
-                env={**outside, "KUBECONFIG": os.devnull, **self.environment, **environment},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                preexec_fn=dying_with_parent(),
-            )
+            process = running.start(arguments, variables, log, log)
         self.processes.append(process)
         return process
 

@@ -1,12 +1,12 @@
-"""Talks to Kubehand as a person does, against the lab, and as the fixtures in conftest.py hand it out."""
+"""The `bot` fixture: Kubehand in the test's own process, spoken to through the terminal.
 
-import os
+It is quick, and can reach inside. `lab.stage` is for what needs Slack and real `serve` and `worker` processes.
+"""
+
 import secrets
+import signal
 import subprocess
-import sys
 from contextlib import contextmanager
-
-import yaml
 
 from agents.thread import context_for
 from agents.turn import perform
@@ -16,6 +16,8 @@ from core.queues import has_workers
 from core.request import Decision, Request
 from core.runtime import open_runtime
 from core.settings import Settings
+from lab import running
+from lab.cluster.processes import python_environment
 
 SECRET_KEY = "a key that is only for tests"
 
@@ -39,9 +41,7 @@ class Bot:
     def configure(self, **config):
         """Writes the config file. The cluster `lab` uses an account that may do nothing but impersonate."""
         path = self.folder / "kubehand.yaml"
-        defaults = {"clusters": {"lab": {"kubeconfig": str(self.lab.bot_kubeconfig)}}, "verification": {"settle": "1s"}}
-        path.with_suffix(".new").write_text(yaml.safe_dump(defaults | config))
-        path.with_suffix(".new").replace(path)
+        running.write_config(path, self.lab, {"verification": {"settle": "1s"}} | config)
         self.set(config=path)
 
     def terminal(self, user="dev", thread="main", **where):
@@ -94,20 +94,19 @@ class Bot:
     @property
     def environment(self):
         settings = {f"KUBEHAND_{name.upper()}": str(value) for name, value in self.settings.items()}
-        return os.environ | settings | {"KUBECONFIG": str(self.lab.kubeconfig)}
+        return python_environment() | settings | {"KUBECONFIG": str(self.lab.kubeconfig)}
 
     def run(self, *arguments, stdin=None, **environment):
         """The real command, in a process of its own. A variable set to `None` is unset."""
         variables = {name: value for name, value in (self.environment | environment).items() if value is not None}
-        command = [sys.executable, "-m", "bot.cli.main", *arguments]
+        command = [*running.KUBEHAND, *arguments]
         return subprocess.run(command, env=variables, input=stdin, capture_output=True, text=True, timeout=120)
 
     @contextmanager
     def workers(self, fast=2, model=1):
         """A real `kubehand worker`. It writes `worker.log` and `audit.jsonl` in the test's folder."""
-        command = [sys.executable, "-m", "bot.cli.main", "worker", f"--fast={fast}", f"--model={model}"]
-        with (self.folder / "worker.log").open("a") as log, (self.folder / "audit.jsonl").open("a") as audit:
-            process = subprocess.Popen(command, env=self.environment, stdout=audit, stderr=log)
+        with (self.folder / "worker.log").open("ab") as log, (self.folder / "audit.jsonl").open("ab") as audit:
+            process = running.start(["worker", f"--fast={fast}", f"--model={model}"], self.environment, audit, log)
         try:
             self.lab.wait_for(
                 lambda: process.poll() is not None or has_workers(self.runtime.store, "fast"), what="workers"
@@ -115,8 +114,8 @@ class Bot:
             assert process.poll() is None, (self.folder / "worker.log").read_text()
             yield process
         finally:
-            process.terminate()
-            process.wait(40)
+            running.stop(process)
+            assert process.returncode != -signal.SIGKILL, "The workers did not stop when told to."
 
     def forget(self):
         redis = self.runtime.store.redis
