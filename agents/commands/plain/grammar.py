@@ -13,7 +13,7 @@ was skipped or guessed, so that the most literal reading is tried first.
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from agents.commands.plain.slots import SLOTS
@@ -23,6 +23,7 @@ from agents.commands.plain.words import Word
 MOST_STEPS = 150_000  # for one message, over all phrasings
 
 Values = tuple[tuple[str, Any], ...]
+Needs = tuple[frozenset[str], ...]
 States = dict[tuple[int, Values], float]  # (next word, what the slots hold) -> cost
 
 _NOTATION = re.compile(r"\w+:(?=[(<])|[()\[\]|&]|<[\w-]+>|\{[\w:]+\}|[^\s()\[\]|&<{]+")
@@ -51,7 +52,6 @@ class Sentence:
     hops: Sequence[Sequence[Aside]]
     steps: int = 0
     _slots: dict[tuple[str, int], list[tuple[int, Any, float]]] = field(default_factory=dict)
-    _possible: dict["Node", bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.keys = {word.key for word in self.words}
@@ -62,9 +62,7 @@ class Sentence:
         return self._slots[kind, at]
 
     def could_hold(self, node: "Node") -> bool:
-        if node not in self._possible:
-            self._possible[node] = node.possible(self)
-        return self._possible[node]
+        return not any(map(self.keys.isdisjoint, node.needs))
 
     def onward(self, states: States) -> Iterable[tuple[int, Values, float]]:
         for (at, values), cost in states.items():
@@ -76,9 +74,10 @@ class Sentence:
 
 
 class Node:
-    def possible(self, sentence: Sentence) -> bool:
-        """False if a word that it needs is nowhere in the message, which rules out most phrasings at a glance."""
-        return True
+    @cached_property
+    def needs(self) -> Needs:
+        """A message that fits has a word from each of these sets, which rules out most phrasings at a glance."""
+        return ()
 
     def advance(self, sentence: Sentence, states: States) -> States:
         raise NotImplementedError
@@ -93,8 +92,9 @@ def _keep(states: States, at: int, values: Values, cost: float) -> None:
 class _OneOf(Node):
     keys: frozenset[str]
 
-    def possible(self, sentence: Sentence) -> bool:
-        return not self.keys.isdisjoint(sentence.keys)
+    @cached_property
+    def needs(self) -> Needs:
+        return (self.keys,)
 
     def advance(self, sentence: Sentence, states: States) -> States:
         after: States = {}
@@ -122,8 +122,9 @@ class _Named(Node):
     name: str
     inner: Node
 
-    def possible(self, sentence: Sentence) -> bool:
-        return sentence.could_hold(self.inner)
+    @cached_property
+    def needs(self) -> Needs:
+        return self.inner.needs
 
     def advance(self, sentence: Sentence, states: States) -> States:
         after: States = {}
@@ -136,8 +137,9 @@ class _Named(Node):
 class _Series(Node):
     parts: Sequence[Node]
 
-    def possible(self, sentence: Sentence) -> bool:
-        return all(map(sentence.could_hold, self.parts))
+    @cached_property
+    def needs(self) -> Needs:
+        return tuple(words for part in self.parts for words in part.needs)
 
     def advance(self, sentence: Sentence, states: States) -> States:
         for part in self.parts:
@@ -149,8 +151,12 @@ class _Series(Node):
 class _Choice(Node):
     options: Sequence[Node]
 
-    def possible(self, sentence: Sentence) -> bool:
-        return any(map(sentence.could_hold, self.options))
+    @cached_property
+    def needs(self) -> Needs:
+        """Whichever option fits, the message has a word from its first set and one from its last."""
+        needs = [option.needs for option in self.options]
+        ends = (0, -1) if all(needs) else ()
+        return tuple(frozenset().union(*(each[end] for each in needs)) for end in ends)
 
     def advance(self, sentence: Sentence, states: States) -> States:
         after: States = {}
