@@ -1,7 +1,8 @@
 """Which kinds a cluster serves, by every name people call them. Shared between people through Redis."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, cast
 
 import orjson
 
@@ -50,6 +51,11 @@ class Resource(NamedTuple):
         )
 
 
+@lru_cache(maxsize=16)
+def _decoded(cached: bytes) -> tuple[Resource, ...]:
+    return tuple(Resource(*fields) for fields in orjson.loads(cached))
+
+
 class Discovery:
     def __init__(self, transport: Transport, store: Store) -> None:
         self._transport, self._store = transport, store
@@ -59,8 +65,8 @@ class Discovery:
 
     def resources(self, fresh: bool = False) -> list[Resource]:
         """Every version of every kind, in the server's order of preference."""
-        if not self._resources and (cached := self._store.redis.get(self._key)):
-            self._resources = [Resource(*fields) for fields in orjson.loads(cached)]
+        if not self._resources and (cached := cast(bytes | None, self._store.redis.get(self._key))):
+            self._resources = list(_decoded(cached))
         if not self._resources or (fresh and not self._fresh):
             self._resources, self._fresh = list(self._fetch()), True
             self._store.redis.set(self._key, orjson.dumps([list(each) for each in self._resources]), ex=RETENTION)

@@ -1,5 +1,6 @@
 """The `kubehand` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -38,6 +39,8 @@ class _Kubehand(click.Group):
 def main() -> None:
     """Operate Kubernetes from chat. Nothing changes until someone entitled approves it."""
     gc.set_threshold(50_000)  # the default scans every import and every long list many times over, and frees nothing
+    atexit.register(gc.freeze)  # and so does Python's last collection
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
 
 
 if __name__ == "__main__":
