@@ -8,6 +8,7 @@ import yaml
 from core.errors import KubehandError
 
 MOST_VALUES = 100_000
+MOST_CHARACTERS = 20_000_000
 
 
 class YamlError(KubehandError):
@@ -52,12 +53,16 @@ def load_documents(text: str) -> list[Any]:
 
 def _check_size(documents: list[Any]) -> None:
     """Aliases let a few lines stand for billions of values, or for themselves."""
-    waiting, seen = list(documents), 0
+    waiting, seen, characters = list(documents), 0, 0
     while waiting:
         value, seen = waiting.pop(), seen + 1
         if seen + len(waiting) > MOST_VALUES:
             raise YamlError(1, f"it expands to more than {MOST_VALUES:,} values")
-        if isinstance(value, dict | list):
+        texts = value if isinstance(value, dict | set) else (value,)
+        characters += sum(len(text) for text in texts if isinstance(text, str))
+        if characters > MOST_CHARACTERS:
+            raise YamlError(1, f"it expands to more than {MOST_CHARACTERS:,} characters")
+        if isinstance(value, dict | list | tuple):
             waiting.extend(value.values() if isinstance(value, dict) else value)
 
 

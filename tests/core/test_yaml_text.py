@@ -17,9 +17,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a: !!python/object:os.system x", 1, "constructor"),
         ("a: &a [*a]", 1, "expands"),
         (BOMB, 1, "expands"),
+        (f"a: &a {'x' * 10_000}\nb: &b [{'*a, ' * 50}]\nc: [{'*b, ' * 50}]", 1, "characters"),
         ("[" * 5000, 1, "nested"),
     ],
-    ids=["duplicate", "quote", "indent", "control", "tag", "cycle", "bomb", "deep"],
+    ids=["duplicate", "quote", "indent", "control", "tag", "cycle", "bomb", "long text", "deep"],
 )
 def test_broken_yaml_names_its_line(text, line, problem):
     with pytest.raises(YamlError, match=problem) as raised:
