@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from cluster.objects import name_of
-from cluster.rbac import Permission, Subject, describe_rules, escalations, is_admin
+from cluster.rbac import Permission, Subject, describe_rules, escalations, has_wildcard, is_admin
 from core.errors import Refusal
 from core.reply import Bullets, Line, Listing, Part, Reply, bold, paragraph
 from core.values import Json
@@ -23,14 +23,16 @@ _BASIC_ROLES = (
     *("system:service-account-issuer-discovery", "system:cluster-trust-bundle-discovery"),
 )
 _KIND_ORDER = ("Group", "User", "ServiceAccount")
+_ADMINISTRATOR = 4  # the greatest breadth
 
 
 def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], anywhere: bool) -> Reply:
     """Any of the verbs will do. With `anywhere`, rights that hold in only some namespace count too."""
     grants = _readable(context, permission.namespace)
     holders: defaultdict[Subject, list[str]] = defaultdict(list)
+    breadth: dict[Subject, int] = {}  # of their narrowest grant
     built_in: set[Subject] = set()
-    for grant in grants.all:
+    for grant in sorted(grants.all, key=_breadth):
         place = grant.namespace if anywhere else permission.namespace
         wanted = [permission._replace(verb=verb, namespace=place) for verb in verbs]
         fully = any(map(grant.allows, wanted))
@@ -43,12 +45,18 @@ def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], an
                     built_in.add(subject)
                 else:
                     holders[subject].append(grant.words + limits)
-    ranked = sorted(holders, key=lambda subject: (_KIND_ORDER.index(subject.kind), subject))
-    lines = tuple((bold(each.words), f": {series(holders[each], most=2)}") for each in ranked[:MOST_SUBJECTS])
+                    breadth.setdefault(subject, _breadth(grant))
+    ranked = sorted(holders, key=lambda subject: (breadth[subject], _KIND_ORDER.index(subject.kind), subject))
+    folded = [each for each in ranked if breadth[each] == _ADMINISTRATOR] if len(ranked) > MOST_SUBJECTS else []
+    ranked = ranked[: len(ranked) - len(folded)]
+    lines: list[Line] = [(bold(each.words), f": {series(holders[each], most=2)}") for each in ranked[:MOST_SUBJECTS]]
+    if folded:
+        names = [each.words for each in folded]
+        lines.append((bold(count(len(folded), "cluster administrator")), f": {series(names, most=5)}"))
     nobody = "Nobody, in the bindings that I could read." if grants.hidden else "Nobody but Kubernetes' own identities."
     notes = grants.caveats
     if len(ranked) > MOST_SUBJECTS:
-        notes.append(f"Showing {MOST_SUBJECTS} of {len(ranked)}; narrow it with a namespace or an object's name.")
+        notes.append(f"{len(ranked) - MOST_SUBJECTS:,} more not shown; narrow it with a namespace or an object's name.")
     if others := built_in - {*holders, Subject("Group", "system:masters")}:
         notes.append(f"Not listed: {count(len(others), 'component')} of Kubernetes itself.")
     notes.append("The group system:masters always can. Authorisers other than RBAC are not covered.")
@@ -57,9 +65,16 @@ def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], an
     )
     return Reply(
         headline=context.headline(f"who can {asked.words}"),
-        parts=(Bullets(lines=lines) if lines else paragraph(nobody),),
+        parts=(Bullets(lines=tuple(lines)) if lines else paragraph(nobody),),
         footer=(" ".join(notes),),
     )
+
+
+def _breadth(grant: Grant) -> int:
+    """Those who were given this very right are the answer, so they come before those who have every right."""
+    if grant.namespace:
+        return int(has_wildcard(grant.rules))
+    return _ADMINISTRATOR if is_admin(grant.rules) else 2 + has_wildcard(grant.rules)
 
 
 def _only_names(grant: Grant, wanted: Permission) -> list[str]:

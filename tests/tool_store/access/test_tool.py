@@ -77,6 +77,18 @@ def test_who_can_lists_holders_with_their_limits_and_folds_kubernetes_own(ask, g
     assert f"by RoleBinding db in {namespace}" in ask("who", "get", "secrets", name="db", namespace="").as_text()
 
 
+def test_who_can_puts_the_specific_grant_ahead_of_a_crowd_of_administrators(lab, ask, grant, namespace):
+    grant("db", "ci", "get", "secrets")
+    crowd = [f"--group={namespace}-{number}" for number in range(40)]
+    lab.kubectl("create", "clusterrolebinding", namespace, "--clusterrole=cluster-admin", *crowd)
+    try:
+        first, *_, last = ask("who", "get", "secrets").parts[0].lines
+    finally:
+        lab.kubectl("delete", "clusterrolebinding", namespace)
+    assert f"ServiceAccount {namespace}/ci" in str(first)
+    assert "cluster administrators" in str(last)
+
+
 def test_an_account_s_rights_include_those_of_its_groups_and_flag_escalation(ask, grant, namespace):
     grant("all", {"kind": "Group", "name": f"system:serviceaccounts:{namespace}"}, "get list watch", "secrets")
     grant("ghost", "ci", role="no-such-role")
