@@ -42,9 +42,14 @@ def call_schema(tools: Sequence[ToolSpec]) -> Json:
 
 
 def as_plain_chat(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> list[BaseMessage]:
-    """With no tool roles, and with turns that alternate, which many chat templates insist on."""
+    """With no tool roles, and with turns that alternate, which many chat templates insist on.
+
+    The tools follow the system message's first part, so that a server's cache of them outlasts a change in the rest.
+    """
     system, *rest = messages
-    plain: list[BaseMessage] = [SystemMessage(system.text + "\n" + _HOW + "\n".join(map(_line, (*tools, _ANSWER))))]
+    fixed, *varying = [system.content] if isinstance(system.content, str) else system.content
+    listed = "\n".join(map(_line, (_ANSWER, *tools)))
+    plain: list[BaseMessage] = [SystemMessage([fixed, "\n", _HOW, listed, *varying])]
     for message in rest:
         if isinstance(message, AIMessage):
             calls = [(call["name"], call["args"]) for call in message.tool_calls] or [

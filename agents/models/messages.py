@@ -53,14 +53,14 @@ def mended(message: AIMessage, author: Choice, history: Sequence[BaseMessage]) -
 
 
 def addressed_to(reader: Choice, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """Another model's messages are reduced to their text and calls."""
+    """Another model's messages are reduced to their text and calls, and a system message's parts are joined."""
 
     def convert(message: BaseMessage) -> BaseMessage:
         if isinstance(message, AIMessage) and message.response_metadata.get(_AUTHOR) != str(reader):
             return AIMessage(message.text, tool_calls=message.tool_calls)
         if isinstance(message, SystemMessage) and reader.provider == "anthropic":  # it caches only where asked
             return SystemMessage([{"type": "text", "text": message.text, "cache_control": {"type": "ephemeral"}}])
-        return message
+        return SystemMessage(message.text) if isinstance(message, SystemMessage) else message
 
     return [*map(convert, messages)]
 

@@ -10,7 +10,7 @@ Its state is the thread's memory, checkpointed once at the end of each turn.
 from functools import cache
 from typing import Any, TypedDict, cast
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
@@ -120,7 +120,7 @@ def graph() -> CompiledStateGraph[Thread, Work, Thread, Thread]:
 def _call_model(
     work: Work, messages: list[BaseMessage], engaged: list[Specialist], last: bool
 ) -> tuple[list[BaseMessage], AIMessage]:
-    system, tools = SystemMessage(prompts.system(work.context, engaged)), work.toolbox.specs(engaged)
+    system, tools = prompts.system(work.context, engaged), work.toolbox.specs(engaged)
     urging, room, squeezes = [HumanMessage(prompts.ANSWER_NOW)] if last else [], work.room, 0
     while True:
         fitting = transcript.squeezed(messages, room)

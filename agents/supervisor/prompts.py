@@ -6,6 +6,8 @@ Nothing here is a safeguard: what a model may read and do is enforced by the too
 from collections.abc import Sequence
 from contextlib import suppress
 
+from langchain_core.messages import SystemMessage
+
 from agents.memory.notes import relevant
 from agents.specialists import SPECIALISTS, Specialist
 from cluster.credentials import cluster_names
@@ -42,16 +44,16 @@ CONTINUE = (
 )
 
 
-def system(context: Context, engaged: Sequence[Specialist]) -> str:
+def system(context: Context, engaged: Sequence[Specialist]) -> SystemMessage:
+    """In two parts: what never varies, and the rest."""
     notes = relevant(context.runtime.store, context.request, ROOM_FOR_NOTES)
     listed = "".join(f"\n- {note.text} ({note.who})" for note in notes)
     sections = [
-        _ALWAYS,
         _setting(context),
         f"Notes that people in this channel saved with `remember …`:{listed}" if notes else "",
         *(f"As {specialist.name} specialist: {specialist.brief}" for specialist in engaged),
     ]
-    return "\n\n".join(filter(None, sections))
+    return SystemMessage([_ALWAYS, "".join(f"\n\n{section}" for section in sections if section)])
 
 
 def quoted(text: str) -> str:

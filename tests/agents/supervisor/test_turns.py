@@ -37,6 +37,15 @@ def test_an_answer_says_what_was_read_and_that_nothing_changed(bot, model, names
     assert answer["text"].endswith(f"Read: configmaps in {namespace} · nothing was changed · scripted")
 
 
+def test_without_tool_calling_a_specialist_only_adds_to_the_end_of_the_system_message(bot, model):
+    bot.set(model_tools="schema")
+    model.script(call("engage", specialists=["lifecycle"]), "Nothing to do.")
+    assert "Nothing to do." in bot.ask(ASKED).reply.as_text()
+    before, after = (request.messages[0][1] for request in model.requests)
+    assert after.startswith(before)
+    assert "- scale(" in after.removeprefix(before)
+
+
 def test_a_claim_to_have_fixed_something_is_contradicted(bot, model):
     model.script("Done! I have restarted checkout.")
     text = bot.ask(ASKED).reply.as_text()
