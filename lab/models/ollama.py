@@ -65,6 +65,15 @@ def _import(program: Path, _: Sequence[str], folder: Path) -> None:
     if result.returncode:
         raise LabError(f"ollama said: {result.stderr.strip()[-300:]}")
     shutil.rmtree(folder / "weights")
+    _remove_unused_blobs(folder / "models")
+
+
+def _remove_unused_blobs(models: Path) -> None:
+    """Ollama keeps two unquantised copies, which take 7 GB."""
+    used = "".join(file.read_text() for file in (models / "manifests").rglob("*") if file.is_file())
+    for blob in (models / "blobs").iterdir():
+        if blob.name.replace("-", ":") not in used:
+            blob.unlink()
 
 
 @contextmanager
