@@ -1,7 +1,7 @@
 """The environment variables that Kubehand reads. Who may do what is in the config file instead (`core.config`)."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from core.errors import KubehandError
 
 _URL = r"^https?://\S+$"
+
+S = TypeVar("S", bound=BaseSettings)
 
 
 class Settings(BaseSettings):
@@ -53,8 +55,14 @@ class Settings(BaseSettings):
 
 
 def read_settings() -> Settings:
+    return from_environment(Settings)
+
+
+def from_environment(kind: type[S]) -> S:
+    """A mistake is told in one sentence that names the variable, and never its value."""
     try:
-        return Settings()
+        return kind()
     except ValidationError as error:
         first = error.errors()[0]
-        raise KubehandError(f"KUBEHAND_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.") from None
+        variable = f"{kind.model_config['env_prefix']}{first['loc'][0]}".upper()
+        raise KubehandError(f"{variable} is not valid: {first['msg'].removeprefix('Value error, ')}.") from None

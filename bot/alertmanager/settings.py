@@ -1,9 +1,9 @@
 """The environment variables of the Alertmanager webhook."""
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.errors import KubehandError
+from core.settings import from_environment
 
 
 class AlertmanagerSettings(BaseSettings):
@@ -15,9 +15,4 @@ class AlertmanagerSettings(BaseSettings):
 
 
 def read_alertmanager_settings() -> AlertmanagerSettings:
-    try:
-        return AlertmanagerSettings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = f"KUBEHAND_ALERTMANAGER_{str(first['loc'][0]).upper()}"
-        raise KubehandError(f"{name} is not valid: {first['msg']}.") from None
+    return from_environment(AlertmanagerSettings)

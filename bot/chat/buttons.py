@@ -1,18 +1,27 @@
 """What a button carries. Anyone who sees a message can read and press its buttons, so a value holds only ids."""
 
 import re
+from collections.abc import Callable
 from typing import cast
 
 from pydantic import TypeAdapter, ValidationError
 
+from core.reply import Reply
 from core.request import Decision, stable_id
 from core.store import Store
 
 RETENTION = 30 * 24 * 3600  # of an action that is more than ids
 EXPIRED = "That button has expired; ask me again."
 
+ValueOf = Callable[[Decision | str], str]
+
 _DECISION = re.compile(r"(\w+):([\w-]{1,40}):([\w:-]{0,80})", re.ASCII)
 _ACTION: TypeAdapter[Decision | str] = TypeAdapter(Decision | str)
+
+
+def decides(reply: Reply) -> bool:
+    """Whether it has a plan's buttons, which must not be shown before all of the reply is there."""
+    return any(isinstance(button.action, Decision) for button in reply.buttons)
 
 
 def button_value(store: Store, action: Decision | str) -> str:

@@ -2,6 +2,8 @@
 
 import re
 
+NOTHING = "Nothing to show."
+
 # Control characters, lone surrogates, and the marks that reorder text, with which a diff could be made to lie.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

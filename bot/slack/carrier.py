@@ -1,21 +1,24 @@
 """Puts one message of the outbox into Slack: posted, updated in place, private, or with the whole attached."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from slack_sdk import WebClient
 
 from bot.chat import threads
-from bot.chat.buttons import button_value
+from bot.chat.buttons import button_value, decides
 from bot.slack.api import Refused, calling_slack
 from bot.slack.render import Page, render, render_home, render_plain
 from core.delivery import Parcel
 from core.home import HOME
 from core.reply import Reply, say
-from core.request import Decision, stable_id
+from core.request import stable_id
 from core.store import Store
 
 WORKING = "eyes"
+_ABSENT = ("user_not_in_channel", "channel_not_found", "not_in_channel")
+_UNEDITABLE = ("message_not_found", "cant_update_message", "edit_window_closed")
 _SENT_DIRECTLY = say("That is too long to show privately here, so I am sending it as a direct message.")
 
 
@@ -57,31 +60,18 @@ class SlackCarrier:
         return render(reply, partial(button_value, self._store), parcel.message.conversation.thread)
 
     def _whisper(self, parcel: Parcel, page: Page) -> bool:
-        conversation = parcel.message.conversation
-        try:
-            with calling_slack():
-                self._client.chat_postEphemeral(
-                    channel=conversation.channel,
-                    user=parcel.message.private_to,
-                    thread_ts=conversation.thread or None,
-                    text=page.text,
-                    blocks=page.blocks,
-                    parse="none",
-                )
-        except Refused as refused:
-            if refused.code in ("user_not_in_channel", "channel_not_found", "not_in_channel"):
-                return False
-            raise
-        return True
+        where, user = parcel.message.conversation, parcel.message.private_to
+        post = partial(self._client.chat_postEphemeral, channel=where.channel, thread_ts=where.thread or None)
+        return _succeeds(partial(post, user=user, **page.arguments), unless=_ABSENT)
 
     def _put_with_file(self, parcel: Parcel, reply: Reply, page: Page, channel: str, thread: str) -> None:
         """Nobody can decide on a plan until the file with the rest of it is there."""
         whole = reply.as_text()
         if parcel.notes.get("attached") == stable_id(whole):
-            return self._put(parcel, page, channel, thread)
-        decides = any(isinstance(button.action, Decision) for button in reply.buttons)
+            self._put(parcel, page, channel, thread)
+            return
         inert = [block for block in page.blocks if block["type"] != "actions"]
-        self._put(parcel, Page(page.text, inert, page.cut) if decides else page, channel, thread)
+        self._put(parcel, Page(page.text, inert, page.cut) if decides(reply) else page, channel, thread)
         with calling_slack():
             self._client.files_upload_v2(
                 channel=parcel.notes["channel"],
@@ -91,23 +81,23 @@ class SlackCarrier:
                 content=f"{whole}\n".encode(errors="replace"),
             )
         parcel.note("attached", stable_id(whole))
-        if decides:
+        if decides(reply):
             self._put(parcel, page, channel, thread)
-        return None
 
     def _put(self, parcel: Parcel, page: Page, channel: str, thread: str) -> None:
-        if "ts" in parcel.notes and self._update(parcel, page):
-            return
+        """If the earlier message can no longer be edited, its new state is posted instead of lost."""
+        if "ts" in parcel.notes:
+            update = partial(self._client.chat_update, channel=parcel.notes["channel"], ts=parcel.notes["ts"])
+            if _succeeds(partial(update, **page.arguments), unless=_UNEDITABLE):
+                return
         with calling_slack():
             posted = self._client.chat_postMessage(
                 channel=channel,
                 thread_ts=thread or None,
-                text=page.text,
-                blocks=page.blocks,
-                parse="none",
                 mrkdwn=not page.blocks,
                 unfurl_links=False,
                 unfurl_media=False,
+                **page.arguments,
             )
         parcel.note("channel", posted["channel"])  # a post to a person's id lands in a channel with another id
         parcel.note("ts", posted["ts"])
@@ -115,19 +105,14 @@ class SlackCarrier:
             parcel.note("thread", posted["ts"])
         threads.join(self._store, posted["channel"], thread or posted["ts"])
 
-    def _update(self, parcel: Parcel, page: Page) -> bool:
-        """False if the message can no longer be edited, so that its new state is posted instead of lost."""
-        try:
-            with calling_slack():
-                self._client.chat_update(
-                    channel=parcel.notes["channel"],
-                    ts=parcel.notes["ts"],
-                    text=page.text,
-                    blocks=page.blocks,
-                    parse="none",
-                )
-        except Refused as refused:
-            if refused.code in ("message_not_found", "cant_update_message", "edit_window_closed"):
-                return False
-            raise
-        return True
+
+def _succeeds(call: Callable[[], object], unless: tuple[str, ...]) -> bool:
+    """False if Slack refuses with one of those codes. Any other failure is raised."""
+    try:
+        with calling_slack():
+            call()
+    except Refused as refused:
+        if refused.code in unless:
+            return False
+        raise
+    return True

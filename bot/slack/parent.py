@@ -5,7 +5,6 @@ slack-parent-pause             exists while Slack has asked us to wait
 """
 
 import logging
-import re
 from collections.abc import Iterator
 from typing import cast
 
@@ -13,7 +12,7 @@ from slack_sdk import WebClient
 
 from bot.chat.lookups import FRESH
 from bot.slack.api import Refused, calling_slack
-from bot.slack.text import mentions
+from bot.slack.text import mentions, with_addresses
 from core.delivery import TryLater
 from core.intake import masked_for_good
 from core.request import MOST_QUOTED
@@ -22,7 +21,6 @@ from core.values import Json
 
 _WORDS = ("pretext", "title", "text", "value", "footer", "fallback", "title_link", "url")
 _NESTED = ("blocks", "attachments", "fields", "elements", "rows")
-_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +54,7 @@ class Parents:
 
 def flattened(message: Json) -> str:
     """Links keep their addresses, in which a dashboard's variables often name the workload."""
-    text = _LINK.sub(lambda link: f"{link[2] or ''} {link[1]} ", "\n".join(dict.fromkeys(_texts(message))))
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return with_addresses("\n".join(dict.fromkeys(_texts(message))))
 
 
 def _texts(node: object) -> Iterator[str]:

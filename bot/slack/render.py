@@ -6,14 +6,15 @@ or a backtick. So a log line stays a log line, and only a mention span notifies 
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot.chat.buttons import ValueOf
 from bot.chat.shortening import shorter
-from bot.chat.text import clip, defang, showable, width
+from bot.chat.text import NOTHING, clip, defang, showable, width
 from bot.slack.text import escape
 from core.reply import Bullets, Button, Line, Listing, Part, Reply, Span, bold
-from core.request import Decision, stable_id
+from core.request import stable_id
 from core.values import Json
 
 MOST_BLOCKS = 50
@@ -27,11 +28,8 @@ MOST_NOTIFICATION = 200
 
 ATTACHED = "Shortened to fit. The whole answer is in the attached file."
 
-_NOTHING = "Nothing to show."
 _ACCOUNT = re.compile(r"[UWS][A-Z0-9]{1,20}")
 _MEANS_SOMETHING_IN_MRKDWN = re.compile(r"[*_~`>\n]|:[\w+-]+:")
-
-ValueOf = Callable[[Decision | str], str]
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,11 @@ class Page:
     text: str  # the notification, or with no blocks the message
     blocks: list[Json]
     cut: bool  # some of the reply is not shown
+
+    @property
+    def arguments(self) -> Json:
+        """For any of the methods that write a message."""
+        return {"text": self.text, "blocks": self.blocks, "parse": "none"}
 
 
 def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
@@ -48,7 +51,7 @@ def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
     version = stable_id(whole)[:8]  # Slack wants a new block id with each update
 
     def page(form: Reply) -> Page:
-        return Page(notification or _NOTHING, _blocks(form, value_of, f"{version}/{thread}"), form is not reply)
+        return Page(notification or NOTHING, _blocks(form, value_of, f"{version}/{thread}"), form is not reply)
 
     if len(whole) <= MOST_JSON and whole.count("\n") < MOST_LINES and _fits(complete := page(reply)):
         return complete
@@ -62,7 +65,7 @@ def render_home(reply: Reply, value_of: ValueOf) -> Json:
 
 def render_plain(reply: Reply) -> Page:
     """For when Slack has refused the blocks. The fence keeps tables aligned and formatting characters literal."""
-    whole = showable(reply.as_text()).strip("\n") or _NOTHING
+    whole = showable(reply.as_text()).strip("\n") or NOTHING
     shown = whole[:MOST_TEXT]
     while width(body := escape(shown).replace("`", "`\u2060")) > MOST_TEXT - 100:
         shown = shown[: len(shown) * 9 // 10]
@@ -92,7 +95,7 @@ def _blocks(reply: Reply, value_of: ValueOf, block_id: str) -> list[Json]:
             row = buttons[start : start + BUTTONS_IN_A_ROW]
             blocks.append({"type": "actions", "block_id": f"{len(blocks)}-{block_id}", "elements": row})
     blocks.extend(_footer(reply.footer))
-    return blocks or [_rich({"type": "rich_text_section", "elements": _runs((_NOTHING,))})]
+    return blocks or [_rich({"type": "rich_text_section", "elements": _runs((NOTHING,))})]
 
 
 def _rich(element: Json) -> Json:

@@ -1,9 +1,9 @@
 """The environment variables of the Slack edge. Workers never read them, and so hold no chat tokens."""
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.errors import KubehandError
+from core.settings import from_environment
 
 
 class SlackSettings(BaseSettings):
@@ -24,8 +24,4 @@ class SlackSettings(BaseSettings):
 
 
 def read_slack_settings() -> SlackSettings:
-    try:
-        return SlackSettings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise KubehandError(f"KUBEHAND_SLACK_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.") from None
+    return from_environment(SlackSettings)

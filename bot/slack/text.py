@@ -36,10 +36,18 @@ def as_typed(text: str, bot: str, name_of: Callable[[str], str]) -> str:
     text = text.replace("\xa0", " ")
     own = rf"<@{re.escape(bot)}(?:\|[^<>]*)?>"
     text = re.sub(rf"\A\s*{own}[:,]?|{own} ?", "", text)
-    text = _TAG.sub(unwrap, text)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+    return _unescape(_TAG.sub(unwrap, text)).strip()
+
+
+def with_addresses(text: str) -> str:
+    """Without markup, but each link is both its label and its address."""
+    return _unescape(_TAG.sub(lambda link: f"{link[2] or ''} {link[1]} ", text))
 
 
 def escape(text: str) -> str:
     """For a field that Slack parses. Without `<`, nothing can be a mention or a link."""
     return defang(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _unescape(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

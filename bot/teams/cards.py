@@ -5,10 +5,10 @@ Adaptive Card schema, without Teams' own extensions, so a name on a card is in b
 """
 
 import re
-from collections.abc import Callable
 
-from bot.chat.text import showable
-from bot.teams.text import NOTHING, joined_pieces, prose
+from bot.chat.buttons import ValueOf
+from bot.chat.text import NOTHING, showable
+from bot.teams.text import joined_pieces, prose
 from core.reply import Bullets, Button, Line, Listing, Part, Reply
 from core.request import Decision
 from core.values import Json
@@ -25,8 +25,6 @@ _STYLES = {"primary": "positive", "danger": "destructive"}
 _INTERPRETED = re.compile(r"(?i)\{(?=\{\s*(?:date|time))|<(?=/?at\b)")  # even in a TextRun
 _UNBREAKABLE = re.compile(r"[^ \n]{32}(?=[^ \n])")  # a card cuts off what it cannot wrap, such as an image's digest
 _COLLAPSING = re.compile(r"(?m)^ +| {2,}")
-
-ValueOf = Callable[[Decision | str], str]
 
 
 def card_activity(reply: Reply, value_of: ValueOf) -> Json:

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from bot.chat.buttons import ValueOf, decides
 from bot.chat.shortening import shorter
-from bot.chat.text import clip, showable, width
-from bot.teams.cards import LISTING_WIDTH, ValueOf, card_activity
-from bot.teams.text import NOTHING, prose, text_activity
+from bot.chat.text import NOTHING, clip, showable, width
+from bot.teams.cards import LISTING_WIDTH, card_activity
+from bot.teams.text import prose, text_activity
 from core.delivery import WITHHELD
 from core.reply import Listing, Part, Reply, paragraph
-from core.request import Decision
 from core.values import Json
 from core.wording import count
 
@@ -36,14 +36,14 @@ class Rendered:
 
 def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Rendered:
     text, as_card = reply.as_text(), bool(reply.buttons or reply.plans)
-    decides = any(isinstance(button.action, Decision) for button in reply.buttons)
+    deciding = decides(reply)
     notification = " ".join(prose((reply.notification or text)[:2000]).split()).replace("<", "‹")
     summary = {"summary": clip(notification, MOST_NOTIFICATION) or NOTHING}
 
     def activity(form: Reply) -> Json:
         return (card_activity(form, value_of) if as_card else text_activity(form)) | summary
 
-    if reply.buttons and not (decides or reply.plans) and any(map(_is_wide, reply.parts)):
+    if reply.buttons and not (deciding or reply.plans) and any(map(_is_wide, reply.parts)):
         # A card wraps a table into nonsense, and a text message scrolls it sideways.
         answer = render(reply.model_copy(update={"buttons": ()}), value_of, most_pages)
         if _fits(buttons := card_activity(Reply(buttons=reply.buttons), value_of)):
@@ -51,11 +51,11 @@ def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Ren
     short = len(text) <= MOST_SIZE and not (as_card and text.count("\n") >= MOST_CARD_LINES)
     if short and _fits(complete := activity(reply)):
         return Rendered(complete)
-    pages, whole = _pages(reply, MOST_SIZE, MOST_PAGES_TO_APPROVE if decides else most_pages)
-    if decides and not whole:
+    pages, whole = _pages(reply, MOST_SIZE, MOST_PAGES_TO_APPROVE if deciding else most_pages)
+    if deciding and not whole:
         reply = reply.model_copy(update={"buttons": (), "parts": (paragraph(WITHHELD), *reply.parts)})
     form = next(each for each in shorter(reply, _FOLLOWS if whole else _PARTLY_FOLLOWS) if _fits(activity(each)))
-    inert = activity(form.model_copy(update={"buttons": ()})) if decides and whole else None
+    inert = activity(form.model_copy(update={"buttons": ()})) if deciding and whole else None
     return Rendered(activity(form), pages, whole, inert)
 
 

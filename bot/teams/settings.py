@@ -3,10 +3,10 @@
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.errors import KubehandError
+from core.settings import from_environment
 
 GUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
@@ -56,8 +56,4 @@ class TeamsSettings(BaseSettings):
 
 
 def read_teams_settings() -> TeamsSettings:
-    try:
-        return TeamsSettings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise KubehandError(f"KUBEHAND_TEAMS_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.") from None
+    return from_environment(TeamsSettings)

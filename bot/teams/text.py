@@ -7,12 +7,10 @@ import re
 from collections.abc import Iterator
 from html import escape
 
-from bot.chat.text import defang, showable
+from bot.chat.text import NOTHING, defang, showable
 from bot.teams.settings import GUID
 from core.reply import Bullets, Line, Listing, Part, Reply, Span, bold, plain
 from core.values import Json
-
-NOTHING = "Nothing to show."
 
 _WWW = re.compile(r"(?i)(www)\.")
 

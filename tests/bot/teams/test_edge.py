@@ -124,7 +124,7 @@ def test_it_does_not_start_without_signing_keys_or_with_an_unprotected_address(i
     with pytest.raises(KubehandError, match="Cannot reach Microsoft"), idle.edge():
         pass
     monkeypatch.setenv("KUBEHAND_TEAMS_OPENID_URL", "http://keys.example/")
-    with pytest.raises(KubehandError, match="KUBEHAND_TEAMS_OPENID_URL is not valid"):
+    with pytest.raises(KubehandError, match="KUBEHAND_TEAMS_OPENID_URL is not valid: it should start with https"):
         read_teams_settings()
 
 
