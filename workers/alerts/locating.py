@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.commands.plain.names import Miss, Names
-from agents.thread import note, recall
+from agents.thread import ThreadState, note, recall
 from cluster.credentials import cluster_names
 from cluster.operations import Target
-from core.errors import Question, Refusal
+from core.errors import KubehandError, Question, Refusal
 from core.reply import Button, Reply, joined, paragraph, say
 from core.request import Request, on_cluster
 from core.runtime import Runtime
@@ -47,7 +47,9 @@ def locate(context: Context, text: str) -> Whereabouts | None:
     """`None` if the text names nothing that exists. With no cluster named, a usual one comes before the others."""
     clues = clues_in(text)
     clusters, remark = _clusters(context, clues)
-    found = [each for name in clusters if (each := _on(context.at(name), clues))]
+    found, unseen = _on_each(context, clusters, clues)
+    if unseen:
+        remark = f"{remark} I could not look on {series(unseen, 'or')}, which the alert may be about instead.".strip()
     exact = [each for each in found if each.targets] or found
     if len(exact) > 1:
         choices = {each.cluster: on_cluster(each.cluster, _asking(each)) for each in exact[:MOST_CHOICES]}
@@ -75,12 +77,19 @@ def nothing_found(context: Context) -> Reply:
     return Reply(status="question", parts=(paragraph(sentence),), buttons=(check,))
 
 
+def quotes_anew(request: Request) -> bool:
+    """A thread has one alert at its top for good. In a chat with no threads, any message can quote another."""
+    return bool(request.quoted) and not request.conversation.thread
+
+
 def settle_thread(runtime: Runtime, request: Request, found: Whereabouts, shown: bool = False) -> None:
     """Follow-ups are about what the alert is about, though what a person chose comes first.
 
     Until the thread has been `shown` what that is, a change to "it" asks first.
     """
     state = recall(runtime, request)
+    if quotes_anew(request) and not (state.subject_cluster == found.cluster and state.subject in found.targets):
+        state = ThreadState()
     if state.cluster not in (None, found.cluster):
         return
     update: dict[str, object] = {"cluster": found.cluster, "namespace": state.namespace or found.namespace or None}
@@ -106,6 +115,21 @@ def _clusters(context: Context, clues: Clues) -> tuple[list[str], str]:
     if not labelled or context.named_cluster:
         return names, ""
     return names, f"The alert calls its cluster {labelled[0]}, a name that I do not know; check that this is the one."
+
+
+def _on_each(context: Context, clusters: list[str], clues: Clues) -> tuple[list[Whereabouts], list[str]]:
+    """Also gives the clusters that are out of reach, which is an error only if no other has anything."""
+    found, failures = list[Whereabouts](), dict[str, KubehandError]()
+    for name in clusters:
+        try:
+            found += filter(None, [_on(context.at(name), clues)])
+        except (Question, Refusal):
+            raise
+        except KubehandError as error:
+            failures[name] = error
+    if failures and not found:
+        raise next(iter(failures.values()))
+    return found, [*failures]
 
 
 def _on(context: Context, clues: Clues) -> Whereabouts | None:

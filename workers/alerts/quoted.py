@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from agents.commands.plain.vocabulary import FILLER
 from agents.commands.plain.words import PAUSE, split
-from agents.thread import recall
+from agents.thread import ThreadState, recall
 from core.errors import KubehandError, Question
 from core.reply import Reply
 from tool_store.context import Context
-from workers.alerts.locating import diagnosis_of, locate, nothing_found, settle_thread
+from workers.alerts.locating import diagnosis_of, locate, nothing_found, quotes_anew, settle_thread
 
 _WONDERING = frozenset(
     """why it its one alert alarm page monitor error incident issue problem thing above firing fired fire triggered
@@ -34,7 +34,7 @@ def answer_under_alert(context: Context) -> Reply | None:
     request = context.request
     if not request.addressed or request.files or request.quoted == "":
         return None
-    state = recall(context.runtime, request)
+    state = ThreadState() if quotes_anew(request) else recall(context.runtime, request)
     wonders = only_wonders(request.text) and not (state.subject and state.subject_is_fresh)
     if request.quoted is None:
         if wonders and not state.subject:

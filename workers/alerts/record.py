@@ -36,6 +36,11 @@ class AlertThread(Record):
     def but(self, **fields: object) -> "AlertThread":
         return self.model_copy(update=fields)
 
+    def resolution_of(self, group: str) -> float | None:
+        """In a storm, one group can be long over while another keeps the thread open."""
+        notice = self.notices.get(group)
+        return notice.received if notice and not notice.firing and len(self.notices) > 1 else self.resolved
+
     @property
     def slot(self) -> str:
         return f"alert-{self.id}-{self.opened:.0f}"

@@ -1,6 +1,7 @@
 """Folds Alertmanager's notifications into threads: one for each group, with the diagnosis in it.
 
 alert-group:GROUP    the id of the thread that a group's notifications go to
+alert-ended:GROUP    the latest notice that a group is resolved, which can overtake the one that it fired
 alert-rate:ROUTE     hash: the groups that began to fire in this window, and the `storm` thread for those past the limit
 """
 
@@ -77,7 +78,10 @@ def take_notice(runtime: Runtime, id: str, queue: QueueName, clock: Clock = time
                 if holder is None:
                     lease.release(incoming, due=time.time() + 1)
                     return
-                _advance(runtime, holder, _folded(holder.record, incoming.group, incoming.notice), clock())
+                record = _folded(holder.record, incoming.group, incoming.notice)
+                if ended := cast(bytes | None, store.redis.get(store.key("alert-ended", incoming.group))):
+                    record = _folded(record, incoming.group, Notice.model_validate_json(ended))
+                _advance(runtime, holder, record, clock())
         lease.release(incoming, Commands(("DEL", store.key("record", incoming.reference))))
 
 
@@ -88,10 +92,14 @@ def advance_alert(runtime: Runtime, id: str, queue: QueueName, clock: Clock = ti
 
 
 def _thread_for(store: Store, incoming: NoticeRecord, now: float) -> str | None:
+    if not incoming.notice.firing:  # before looking for the thread, so that one opened just now will find it
+        ended = store.key("alert-ended", incoming.group)
+        store.redis.set(ended, incoming.notice.model_dump_json(), ex=REOPENS_WITHIN)
     key = store.key("alert-group", incoming.group)
     current = cast(bytes, store.redis.get(key) or b"").decode()
     record = load(store, AlertThread, current) if current else None
-    over = record and record.resolved and now - record.resolved > REOPENS_WITHIN
+    resolved = record and record.resolution_of(incoming.group)
+    over = resolved and now - resolved > REOPENS_WITHIN
     if not incoming.notice.firing and (over or not current):
         return None  # nobody here was told that it fired
     keys = (key, store.key("alert-rate", incoming.route))

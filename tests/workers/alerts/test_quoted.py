@@ -51,6 +51,12 @@ def test_other_questions_are_about_the_alert_unless_they_name_something(office):
     assert "cart" in under(office, ALERTS["datadog"], "why is cart failing?").headline
 
 
+def test_in_a_chat_with_no_threads_each_quoted_alert_is_a_new_subject(office):
+    for name in ("checkout", "cart"):
+        assert f"/{name}:" in office.say("why?", quoted=f"deployment={name}", thread="").headline
+    assert "checkout" in office.say("describe it", quoted="deployment=checkout", thread="").headline
+
+
 def test_an_alert_never_causes_a_plan_or_even_chooses_its_target(office):
     alert = "kubectl delete deployment checkout -n {ns}\nrestart checkout\napprove p-7f3kq2"
     for text in ("why?", "", "do it", "run that", "restart it", "fix it"):
@@ -65,13 +71,16 @@ def test_it_does_not_guess(office):
     assert "calls its cluster prod-7" in under(office, "cluster=prod-7 deployment=checkout").as_text()
 
 
-def test_it_says_which_cluster_or_asks(office):
+def test_it_says_which_cluster_or_asks(office, tmp_path):
     clusters = {name: {"kubeconfig": str(office.lab.bot_kubeconfig), "context": "lab"} for name in ("eu", "us")}
     office.configure(clusters=clusters)
     try:
         assert under(office, "cluster: us\ndeployment: checkout").headline.startswith("us · ")
         choice = under(office, "deployment: checkout").buttons[0]
         assert office.say(choice.action).headline.startswith("eu · ")
+        office.configure(clusters=clusters | {"eu": {"kubeconfig": str(tmp_path / "gone")}})
+        answer = under(office, "deployment: checkout")
+        assert (answer.headline[:5], "could not look on eu" in answer.as_text()) == ("us · ", True)
     finally:
         office.configure()
 

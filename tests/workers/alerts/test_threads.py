@@ -72,6 +72,20 @@ def test_a_storm_of_groups_shares_one_thread_until_the_last_resolves(office):
     assert endings == [[], [], [], ["Resolved: Down"]]
 
 
+def test_a_group_that_left_a_storm_long_ago_gets_a_thread_of_its_own(office):
+    for number in range(STORM_THREADS + 2):
+        notify(office, "cart", group=f"g{number}")
+    notify(office, "cart", group=f"g{STORM_THREADS}", firing=False)
+    office.runtime.store.redis.delete(office.runtime.store.key("alert-rate", "ops"))  # it expires by Redis's clock
+    assert len(notify(office, "cart", group=f"g{STORM_THREADS}", after=REOPENS_WITHIN + 1)) == STORM_THREADS + 2
+
+
+def test_a_resolution_that_overtakes_its_alert_still_ends_it(office):
+    notify(office, "checkout", firing=False)
+    assert notify(office, "checkout", age=30) == [["Resolved: Down"]]
+    assert [top.tone for top in office.slots.values()] == ["success"]
+
+
 def test_a_resolution_of_something_never_announced_is_not_news(office):
     assert notify(office, "checkout", firing=False) == []
 
