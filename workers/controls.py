@@ -25,7 +25,7 @@ class Control(NamedTuple):
 _ID = r"`?(?P<plan>p-[a-z0-9]{4,12})`?"
 _IT = r"(?:it|this|that|(?:the|this|that|my|your) (?:last |latest |previous )?(?:plan|change|request|one))"
 _PLAN = rf"(?: (?:(?:the )?plan )?{_ID}| {_IT})?"
-_REASON = r"(?:(?: ?[:,;.–—]| -+| because| since| as| reason:?) ?(?P<reason>.+))?"
+_REASON = r"(?:(?: ?[:,;.–—]| -+| (?:because|since|as|reason:?)(?= )) ?(?P<reason>.+))?"
 _NAME = r"[a-z0-9][\w.*-]*(?<![.])"
 _SPAN = r"(?P<number>\d{1,4}|an?|one) ?(?P<unit>m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
 _WHAT = r"(?: (?:all )?(?:changes|deploys|deployments|writes)| everything| all)?"

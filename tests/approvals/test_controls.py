@@ -45,6 +45,7 @@ def test_a_control_is_recognised(text, control):
         *("approve csr-abc12", "reject the certificate request", "cancel the backup job", "undo the checkout rollout"),
         *("pending pods", "why is cart pending", "what changed in shop?", "freeze the rollout of checkout", "freeze?"),
         *("breakglass?", "break glass procedure?", "is it ok to approve"),
+        *("cancel assets-sync", "deny asia", "reject reasoning-api"),
     ],
 )
 def test_other_talk_is_no_control(text):
