@@ -178,6 +178,12 @@ def backends(route: Json) -> list[Backend]:
     return list(dict.fromkeys(found))
 
 
+def target_port(port: Json) -> int | str:
+    """Where one of a Service's ports leads: a container port's number or name."""
+    target: int | str = port.get("targetPort") or port["port"]
+    return target
+
+
 def routes_to(snapshot: Snapshot, service: Json) -> list[Json]:
     """The Ingresses and routes of the Service's own namespace that send it traffic."""
     key = namespace_of(service), name_of(service)

@@ -43,6 +43,13 @@ def revisions(reader: Reader, workload: Json) -> list[Revision]:
     return sorted(owned, key=lambda revision: revision.number)
 
 
+def must_surge(workload: Json) -> bool:
+    """Whether a Deployment has to start a new pod before any old one may stop. A percentage is rounded down."""
+    spared = dig(workload, "spec", "strategy", "rollingUpdate", "maxUnavailable")
+    replicas = dig(workload, "spec", "replicas", default=1)
+    return bool((int(spared.rstrip("%")) * replicas // 100 if isinstance(spared, str) else spared) == 0)
+
+
 def return_to(workload: Json, revision: Revision) -> Patch:
     steps = [{"op": "replace", "path": "/spec/template", "value": revision.template}]
     return Patch(target=Target.of(workload), style="json", body=steps, copied_from=Target.of(revision.source))

@@ -6,6 +6,7 @@ from approvals.consequences.rollouts import rolls_out
 from approvals.consequences.scene import Edit, Said, Scene, called, check, pods_wanted
 from cluster.objects import containers, dig, name_of, pod_spec
 from cluster.quantities import amounts, container_resources, format_quantity, pod_resources
+from cluster.revisions import must_surge
 from cluster.selectors import selects
 from core.values import Json
 from core.wording import series
@@ -84,7 +85,8 @@ def _overdrawn(scene: Scene, quota: Json, edits: list[Edit]) -> Iterator[Said]:
         for name in hard:
             held = sum(_charge(pod["spec"], name) for pod in scene.running_pods(edit.before))
             extra[name] += wanted * _charge(spec, name) - held
-            surge[name] = max(surge[name], _charge(spec, name) if wanted and _must_surge(edit) else 0)
+            if wanted and rolls_out(edit) and must_surge(edit.after):
+                surge[name] = max(surge[name], _charge(spec, name))
     lowered = scene.edit_of(quota) is not None
     needs = {name: used.get(name, 0) + extra[name] for name in hard}
     over = {name: needs[name] for name in hard if needs[name] > hard[name] + _SLACK and (extra[name] > 0 or lowered)}
@@ -109,14 +111,6 @@ def _charge(spec: Json, name: str) -> float:
 
 def _is_unset(spec: Json, name: str) -> bool:
     return "resources" not in spec and any(not _charge({"containers": [each]}, name) for each in containers(spec))
-
-
-def _must_surge(edit: Edit) -> bool:
-    """Whether a new pod has to start before any old one may stop. A percentage is rounded down here."""
-    spared = dig(edit.after, "spec", "strategy", "rollingUpdate", "maxUnavailable")
-    if not rolls_out(edit) or spared is None:
-        return False
-    return (int(spared.rstrip("%")) * pods_wanted(edit.after) // 100 if isinstance(spared, str) else spared) == 0
 
 
 def _covers(quota: Json, workload: Json) -> bool:

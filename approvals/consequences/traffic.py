@@ -7,7 +7,7 @@ from approvals.consequences.selection import SELECTED
 from approvals.plan import Offer
 from cluster import relations
 from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
-from cluster.relations import ROUTE_KINDS, Backend
+from cluster.relations import ROUTE_KINDS, Backend, target_port
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import did_you_mean, series
@@ -59,20 +59,15 @@ def _unanswered(snapshot: Snapshot, service: Json) -> list[int | str]:
     """A container may listen on a number that it does not declare, so one that declares none gets the benefit."""
     behind = relations.selected_workloads(snapshot, service)
     declared = {port.get(key) for each in behind for port in _declared(each) for key in ("name", "containerPort")}
-    targets = map(_target, dig(service, "spec", "ports", default=()))
+    targets = map(target_port, dig(service, "spec", "ports", default=()))
     return [each for each in targets if behind and each not in declared and (declared or isinstance(each, str))]
-
-
-def _target(port: Json) -> int | str:
-    target: int | str = port.get("targetPort") or port["port"]
-    return target
 
 
 def _retarget(scene: Scene, service: Json, target: int | str, numbers: list[int], edit: Edit) -> Offer | None:
     if len(numbers) != 1 or not (edit.before and scene.now.get("Service", name_of(service), edit.namespace)):
         return None
     mended = [
-        {**each, "targetPort": numbers[0]} if _target(each) == target else each for each in service["spec"]["ports"]
+        {**each, "targetPort": numbers[0]} if target_port(each) == target else each for each in service["spec"]["ports"]
     ]
     label = f"Point {called(service)} at {numbers[0]}"
     return scene.offer_patch(label, service, {"spec": {"ports": mended}}, afterwards=True)

@@ -211,3 +211,10 @@
     - claim: {size: 77Ti}
     - app: {pod: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
     - until: {shows: Unschedulable}
+- id: job-held-by-sidecar
+  about: A Job's work is done, and its proxy never exits.
+  culprit: Job/web
+  says: [container proxy, restartPolicy]
+  steps:
+    - app: {kind: Job, run: echo migrated, pod: {containers: [{name: proxy, image: lab.local/app:1}]}}
+    - until: {shows: '"reason":"Completed"', lasting: 16}

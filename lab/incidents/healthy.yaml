@@ -213,3 +213,12 @@
   steps:
     - app: {kind: Job}
     - until: {shows: '"running"'}
+- id: names-that-are-no-services
+  about: Settings and log lines hold words that look like hosts.
+  steps:
+    - app:
+        run: echo "WARN can't find theme, using the default"; echo "cache lookup failed, timeout reading $STORE"
+        serve: 8080
+        container: {env: [{name: STORE, value: "s3://bystanders/web"}, {name: DD_SERVICE, value: webs}]}
+    - service: {}
+    - until: *ready

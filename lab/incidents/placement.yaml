@@ -280,3 +280,14 @@
     - until: {kind: ResourceQuota, shows: '"used"'}
     - app: {kind: StatefulSet, spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 5Gi}}}}]}}
     - until: {kind: Event, shows: FailedCreate, lasting: 1}
+- id: rollout-waits-for-itself
+  about: A new pod needs the host port of the old one, which stays until the new one is ready.
+  culprit: Deployment/web
+  says: [host port, maxUnavailable]
+  fixes: [Let an old pod go first]
+  steps:
+    - node: {}
+    - app: {container: {ports: &host-port [{containerPort: 80, hostPort: 8080}]}, pod: *pool}
+    - until: *ready
+    - app: {container: {image: lab.local/app:2, ports: *host-port}, pod: *pool}
+    - until: *pending

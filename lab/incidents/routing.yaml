@@ -216,3 +216,21 @@
     - apply: {apiVersion: v1, kind: Pod, metadata: {name: worker, labels: {app: web}}, spec: {terminationGracePeriodSeconds: 0, containers: [{name: w, image: lab.local/app:1, ports: [{containerPort: 9000}]}]}}
     - service: {}
     - until: *ready
+- id: selector-copied
+  about: A Service was copied from another, and still selects the other's pods.
+  culprit: Service/web
+  says: [Deployment bystander, not Deployment web]
+  fixes: [Correct the selector]
+  steps:
+    - app: *server
+    - service: {spec: {selector: {app: bystander}}}
+    - until: *ready
+- id: policy-admits-unlabelled-namespace
+  about: A policy admits a namespace by a label that no namespace has.
+  culprit: NetworkPolicy/lockdown
+  says: [namespaces labelled, name=<ns>]
+  steps:
+    - app: *server
+    - service: {}
+    - apply: {<<: *policy, spec: {podSelector: {matchLabels: {app: web}}, ingress: [{from: [{namespaceSelector: {matchLabels: {name: <ns>}}}]}]}}
+    - until: *ready

@@ -71,7 +71,7 @@ class Staged:
                 actions[verb](**arguments or {})
 
     def put(self, obj: Json) -> None:
-        collection = self._path(obj["kind"], "", obj["apiVersion"])
+        collection = self._path(obj["kind"], "", obj["apiVersion"], obj["metadata"].get("namespace", ""))
         path = f"{collection}/{obj['metadata']['name']}"
         if path in self.made:
             self.lab.api.call("PUT", path, obj)
@@ -119,9 +119,9 @@ class Staged:
                 ):
                     self.lab.api.call("PATCH", path, {"metadata": {"finalizers": None}})
 
-    def _path(self, kind: str, name: str, version: str = "") -> str:
+    def _path(self, kind: str, name: str, version: str = "", namespace: str = "") -> str:
         version = version or _VERSIONS.get(kind, "v1")
-        place = "" if _CLUSTER_WIDE.search(kind) else f"/namespaces/{self.namespace}"
+        place = "" if _CLUSTER_WIDE.search(kind) else f"/namespaces/{namespace or self.namespace}"
         return f"/{'apis' if '/' in version else 'api'}/{version}{place}/{manifests.plural(kind)}/{name}".rstrip("/")
 
 

@@ -13,8 +13,11 @@ from lab.incidents import Incident, Stage, Staged, load_incidents
 
 MOST_AT_ONCE = 5
 
-# Outside containers.yaml, an incident needs a kubelet if it waits for something that only a kubelet reports.
-_KUBELET_REPORTS = re.compile('restartCount|ImagePull|ConfigError|ContainerCreating|FailedMount|Deadline|Failed"')
+_KUBELET_TOPICS = ("containers", "settings")
+# Outside those topics, an incident needs a kubelet if it waits for something that only a kubelet reports.
+_KUBELET_REPORTS = re.compile(
+    'restartCount|ImagePull|ConfigError|ContainerCreating|FailedMount|Deadline|Completed|Failed"'
+)
 
 
 def menu(real_node: bool) -> list[Incident]:
@@ -25,7 +28,7 @@ def menu(real_node: bool) -> list[Incident]:
 
 def _needs_kubelet(incident: Incident) -> bool:
     awaited = (step["until"]["shows"] for step in incident.steps if "until" in step)
-    return incident.topic == "containers" or any(map(_KUBELET_REPORTS.search, awaited))
+    return incident.topic in _KUBELET_TOPICS or any(map(_KUBELET_REPORTS.search, awaited))
 
 
 @dataclass

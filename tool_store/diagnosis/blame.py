@@ -33,7 +33,7 @@ def blame(case: Case, workload: Json, cause: Cause, pod: Json | None = None) -> 
 
 def recent_edit(case: Case, obj: Json) -> tuple[str, ...]:
     """Evidence that an object at fault was edited in the last day."""
-    update = last_update(obj, "spec")
+    update = last_update(obj, "spec", "data")
     if update is None or case.now - update.time > 24 * SOON:
         return ()
     return (f"{named(obj)} was changed at {clock(update.time)} by {update.manager}",)

@@ -3,12 +3,16 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from cluster.objects import dig, timestamp
+from cluster.errors import ClusterError
+from cluster.objects import dig, name_of, namespace_of, timestamp
 from cluster.relations import events_of
 from cluster.snapshot import Snapshot
 from core.values import Json
+from core.wording import series
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named, problems
 from tool_store.diagnosis.output import Logs
 
@@ -33,6 +37,7 @@ class Case:
         self.logs = Logs(self.snapshot.reader)
         self.checked: dict[str, bool] = {}  # whether each check found nothing, everywhere it ran
         self.gaps: list[str] = []
+        self._elsewhere: dict[Ref, str] = {}
         self._explained: dict[str, list[Cause]] = {}
 
     def explain(self, obj: Json) -> list[Cause]:
@@ -46,8 +51,23 @@ class Case:
         return self._explained[uid]
 
     def follow(self, objects: Iterable[Json | None]) -> list[Cause]:
-        """The problems of things that an object depends on."""
-        return [cause for obj in objects if obj for cause in problems(self.explain(obj))]
+        """The problems of things that an object depends on. No change to its own template brought those about."""
+        return [replace(cause, fields=()) for obj in objects if obj for cause in problems(self.explain(obj))]
+
+    @cached_property
+    def namespaces(self) -> Mapping[str, Json]:
+        """Those that can be seen. Few people may list them, and no check rests on it, so that is no gap."""
+        return {name_of(each): each for each in Snapshot(self.snapshot.reader).all("Namespace")}
+
+    def elsewhere(self, absent: Ref) -> str:
+        """Evidence that a missing object was made in the wrong namespace. It costs a call, so not in a survey."""
+        if self.subjects and absent not in self._elsewhere and (resource := self.snapshot.resource(absent.kind)):
+            self._elsewhere[absent] = ""
+            with suppress(ClusterError):
+                found = self.snapshot.reader.list(resource, fields=f"metadata.name={absent.name}", metadata_only=True)
+                if places := sorted(set(map(namespace_of, found)) - {absent.namespace}):
+                    self._elsewhere[absent] = f"There is one of that name in {series(places, most=3)}"
+        return self._elsewhere.get(absent, "")
 
     def if_asked(self, obj: Json, rank: Rank) -> Rank:
         """For what may be deliberate: advice, unless the question was about this object and nothing else."""

@@ -3,6 +3,7 @@
 In every text here, backticks set off what was quoted from the cluster.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -14,6 +15,11 @@ from core.values import Json
 from core.wording import series, shorten
 
 T = TypeVar("T")
+
+SHOWN_LINES = 4
+ERROR = re.compile(
+    r"(?i)\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable)\b|\w(?:Error|Exception)\b"
+)
 
 
 class Ref(NamedTuple):
@@ -63,6 +69,11 @@ class Output(NamedTuple):
     def last_line(self) -> str:
         return f"Last line{' before exit' if self.ended else ''}: {quote(self.lines[-1])}"
 
+    @property
+    def error(self) -> str:
+        """The first error among the lines that a reply lists, unless it is the last."""
+        return next((f"It logs: {quote(line)}" for line in self.lines[-SHOWN_LINES:-1] if ERROR.search(line)), "")
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -96,11 +107,12 @@ class Cause:
 
     def as_finding(self) -> Finding:
         last_line = self.output.last_line if self.output and self.output.lines else ""
+        error = self.output.error if self.output else ""
         return Finding(
             severity="problem" if self.is_problem else "advice",
             **self.culprit._asdict(),
             cause=self.text,
-            evidence=tuple(filter(None, [*self.evidence, last_line, self.reach])),
+            evidence=tuple(filter(None, [*self.evidence, error, last_line, self.reach])),
         )
 
 

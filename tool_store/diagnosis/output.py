@@ -14,10 +14,6 @@ from tool_store.diagnosis.fixes import kubectl
 MOST_LOGS = 60
 TAIL = 40
 
-ERROR = re.compile(
-    r"(?i)\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable)\b|\w(?:Error|Exception)\b"
-)
-
 _RUNNING_WINDOW = 10 * 60
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 

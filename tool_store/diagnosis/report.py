@@ -9,13 +9,12 @@ from cluster.relations import WORKLOAD_KINDS
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Tone, bold, code, paragraph
 from core.values import Json
 from core.wording import clock, count, duration, series, shorten
-from tool_store.diagnosis.causes import Cause, Ref, present
+from tool_store.diagnosis.causes import SHOWN_LINES, Cause, Ref, present
 from tool_store.diagnosis.investigation import Diagnosis
 
 _MOST_OTHERS = 6
 _MOST_ADVICE = 3
 _MOST_IN_DETAIL = 20
-_LOG_LINES = 4
 _MOST_FIXES = 3
 
 
@@ -61,7 +60,7 @@ def _headline(diagnosis: Diagnosis) -> str:
 def _in_brief(diagnosis: Diagnosis) -> Iterator[Part]:
     found, advice = diagnosis.problems, diagnosis.causes[len(diagnosis.problems) :]
     if found:
-        yield from _explained(diagnosis, found[0], "Likely cause", _LOG_LINES)
+        yield from _explained(diagnosis, found[0], "Likely cause", SHOWN_LINES)
     else:
         yield paragraph(_all_clear(diagnosis))
     yield from _listed(diagnosis, "Also wrong", found[1:], _MOST_OTHERS)
@@ -81,7 +80,8 @@ def _in_detail(diagnosis: Diagnosis) -> Iterator[Part]:
 def _explained(diagnosis: Diagnosis, cause: Cause, title: str, log_lines: int) -> Iterator[Part]:
     if cause.symptom and cause.is_problem:
         yield paragraph(f"{_symptom(diagnosis, cause)}{_since(cause.since, diagnosis.time)}.")
-    yield paragraph(bold(f"{title}:"), " ", *styled(cause.text))
+    elsewhere = _namespace_prefix(diagnosis, cause) if diagnosis.snapshot.namespace else ""
+    yield paragraph(bold(f"{title}:"), " ", *styled(elsewhere + cause.text))
     lines = cause.output.lines[-log_lines:] if cause.output else ()
     only_line = cause.output.last_line if cause.output and len(lines) == 1 else ""
     news = any(each.name not in cause.text for each in cause.affected)

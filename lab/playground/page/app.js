@@ -6,7 +6,7 @@ const POLL_MS = 400;
 const MOST_FILE_BYTES = 500_000;
 const GONE = "The demo has ended. Run it again for a new address.";
 const EMOJI = { eyes: "👀" };
-const TOPICS = { containers: "Containers", controllers: "Storage and controllers", placement: "Scheduling and admission", routing: "Traffic" };
+const TOPICS = { containers: "Containers", controllers: "Storage and controllers", placement: "Scheduling and admission", routing: "Traffic", settings: "Settings" };
 
 const $ = (selector) => document.querySelector(selector);
 const state = { person: "on-call", place: "channel", thread: null, view: null };
@@ -174,7 +174,7 @@ async function wireMenu() {
   const select = $("#cause select");
   for (const topic of new Set(incidents.map((each) => each.topic))) {
     const options = incidents.filter((each) => each.topic === topic).map(({ id }) => element("option", { value: id }, id.replaceAll("-", " ")));
-    select.append(element("optgroup", { label: TOPICS[topic] ?? topic }, options));
+    select.append(element("optgroup", { label: TOPICS[topic] ?? topic[0].toUpperCase() + topic.slice(1) }, options));
   }
   select.onchange = () => label($("#about"), incidents.find((each) => each.id === select.value).about);
   select.onchange();

@@ -1,5 +1,7 @@
 """However a question is put, and whoever puts it. The pods here run on no node, so these tests are cheap."""
 
+import json
+
 import pytest
 
 from cluster.errors import Forbidden, NotFound
@@ -129,3 +131,13 @@ def test_a_channel_sees_only_its_own_namespaces(bot, staged, namespace):
             ask(bot, name="web", namespace=staged.namespace)
     finally:
         bot.lab.kubectl("delete", "clusterrolebinding", namespace)
+
+
+@pytest.mark.parametrize("kind", ["CronJob", "Job"])
+def test_what_is_suspended_can_be_resumed_by_its_button(bot, namespace, kind):
+    bot.lab.apply(json.dumps(manifests.app("nightly", kind, run="true", spec={"suspend": True})), namespace)
+    [button] = [
+        each for each in ask(bot, name="nightly", namespace=namespace).buttons if each.label == "Propose resume"
+    ]
+    assert bot.approve(bot.ask(button.action)).plans[0].state == "done"
+    assert bot.lab.kubectl("get", kind, "nightly", "-n", namespace, "-o", "jsonpath={.spec.suspend}") == "false"

@@ -13,6 +13,7 @@ from tool_store.diagnosis.rules import (
     conditions,
     config,
     deletions,
+    dependencies,
     extensions,
     gateways,
     ingresses,
@@ -34,7 +35,7 @@ _PODS: dict[str, Rule] = {
     "_restarts": pods.recent_restarts,
     "_config": config.gone_since_start,
     "errors in the log": logs.complaints,
-    "failing dependencies": logs.dependencies,
+    "failing dependencies": dependencies.named_in_settings,
     "_egress": policies.no_dns,
     "_certificates": certificates.mounted,
 }
@@ -78,6 +79,7 @@ RULEBOOK: Rulebook = {
     },
     "Ingress": {
         "backends": ingresses.backend_services,
+        "_rivals": ingresses.rivals,
         "the ingress class": ingresses.ingress_class,
         "TLS certificates": certificates.served,
     },

@@ -9,7 +9,7 @@ from cluster.relations import uses
 from core.values import Json
 from core.wording import did_you_mean, duration
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present
 
 _DAY = 24 * 3600
 _URGENT, _NEAR = 7 * _DAY, 30 * _DAY
@@ -37,9 +37,9 @@ def served(case: Case, obj: Json) -> Iterator[Cause]:
             hint = did_you_mean(name, map(name_of, case.snapshot.all("Secret", namespace)))
             text = f"The TLS Secret {name} does not exist, so {named(obj)} has no certificate of its own.{hint}"
             step = "Create it, or see why its issuer has not."
-            yield Cause(
-                "missing", Rank.UNREACHABLE, Ref("Secret", namespace, name), text, (), "TLS is failing", next_step=step
-            )
+            absent = Ref("Secret", namespace, name)
+            evidence = present(case.elsewhere(absent))
+            yield Cause("missing", Rank.UNREACHABLE, absent, text, evidence, "TLS is failing", next_step=step)
 
 
 def mounted(case: Case, workload: Json) -> Iterator[Cause]:

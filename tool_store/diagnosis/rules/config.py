@@ -38,22 +38,25 @@ def missing(case: Case, ailment: Ailment) -> Iterator[Cause]:
             hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, ailment.namespace)))
             text = f"{kind} {name} does not exist, and {named(ailment.workload)} cannot start without it.{hint}"
             words = said("Kubelet", message) if (kind, name) in reported else ""
-            cause = ailment.cause(
-                "missing", "Not starting", text, ailment.tally, words, culprit=Ref(kind, ailment.namespace, name)
-            )
+            absent = Ref(kind, ailment.namespace, name)
+            evidence = ailment.tally, words, case.elsewhere(absent)
+            cause = ailment.cause("missing", "Not starting", text, *evidence, culprit=absent)
             step = f"Create {kind} {name}, or correct the name. I cannot know what belongs in it."
             yield replace(cause, fields=_FIELDS, next_step=step)
     yield from _missing_key(case, ailment, message)
 
 
 def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
-    namespace = namespace_of(workload)
+    """Running pods do without it, but a CronJob's next run is sure to come."""
+    namespace, due = namespace_of(workload), workload["kind"] == "CronJob" and not workload["spec"].get("suspend")
     for kind, name in {
         (use.kind, use.name) for use in uses(workload) if use.kind in _KINDS.values() and not use.optional
     }:
         if case.snapshot.lacks(kind, name, namespace):
             text = f"{kind} {name} does not exist, so the next pod of {named(workload)} will not start."
-            yield Cause("missing", Rank.ADVICE, Ref(kind, namespace, name), text)
+            step = f"Create {kind} {name}, or correct the name."
+            rank = Rank.DEGRADED if due else Rank.ADVICE
+            yield Cause("missing", rank, Ref(kind, namespace, name), text, next_step=step)
 
 
 def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import dig
+from cluster.objects import default_container, dig, name_of
 from cluster.quantities import format_memory, parse_quantity
-from core.wording import count, duration
-from tool_store.diagnosis.ailments import Ailment, is_failing
+from core.wording import count, duration, series
+from tool_store.diagnosis.ailments import Ailment, is_failing, phase
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, present, quote, said
+from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, named, present, quote, said
+from tool_store.diagnosis.clues import Clue, about_file, clue_in
 from tool_store.diagnosis.fixes import container_patch
-from tool_store.diagnosis.output import ERROR
 from tool_store.diagnosis.rules.kubelet import innermost
 from tool_store.diagnosis.rules.logs import behind_the_errors
 
@@ -25,15 +25,9 @@ _EXIT_CODES = {
     139: "segmentation fault",
     143: "it was told to stop",
 }
-_IN_THE_LOG = (
-    (r"exec format error", "The image is built for another architecture."),
-    (r"[Rr]ead-only file system", "It writes to a read-only file system."),
-    (r"[Aa]ddress already in use", "Its port is already in use, perhaps by another container of the pod."),
-    (r"[Nn]o space left on device", "A disk or volume is full."),
-    (r"OutOfMemoryError|heap out of memory", "It ran out of heap."),
-    (r"[Pp]ermission denied|Operation not permitted", "It lacks a permission; check its user and capabilities."),
-)
 _SLOW_INIT = 2 * 60
+_SIDECAR = re.compile(r"proxy|sidecar|envoy|agent|fluent|shipper|exporter|collector")
+_SIDECAR_PATIENCE = 15
 _SMALLEST_LIMIT = 32 * 1024**2
 
 
@@ -53,16 +47,15 @@ def cannot_start(case: Case, ailment: Ailment) -> Iterator[Cause]:
         why = (
             "a volume cannot be mounted at its path" if "error mounting" in message else "the runtime reports an error"
         )
+        clue = Clue()
         if command := re.search(r'exec: "([^"]*)"', message):
-            fault = "is not in the image" if re.search(r"no such file|not found", message) else "is not executable"
+            clue = about_file(case, ailment, message) or clue
+            absent = "is not there" if clue.text else "is not in the image"
+            fault = absent if re.search(r"no such file|not found", message) else "is not executable"
             why = f"its command {quote(command[1])} {fault}"
-        cause = ailment.cause(
-            "cannot-start",
-            "Not starting",
-            f"{ailment.who} cannot start: {why}.",
-            ailment.tally,
-            said("Runtime", message),
-        )
+        text = f"{ailment.who} cannot start: {why}. {clue.text}".strip()
+        evidence = ailment.tally, said("Runtime", message)
+        cause = ailment.cause("cannot-start", "Not starting", text, *evidence, culprit=clue.culprit)
         yield replace(cause, fields=("*",))
 
 
@@ -81,7 +74,7 @@ def exiting(case: Case, ailment: Ailment) -> Iterator[Cause]:
         yield replace(
             cause,
             text=cause.text.replace(" needs ", " probably needs "),
-            evidence=(f"Killed with exit code 137; {ailment.tally}",),
+            evidence=(f"Killed with exit code 137; {ailment.tally}", *cause.evidence[1:]),
         )
         return
     if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output):
@@ -91,19 +84,17 @@ def exiting(case: Case, ailment: Ailment) -> Iterator[Cause]:
             yield replace(cause, symptom="Crashing", since=ailment.since, evidence=evidence, output=shown)
         return
     meaning = f" ({_EXIT_CODES[code]})" if code in _EXIT_CODES else ""
-    hint = next(
-        (f" {words}" for pattern, words in _IN_THE_LOG if re.search(pattern, "\n".join(output.lines[-10:]))), ""
-    )
+    clue = clue_in(case, ailment, output.lines[-10:]) if code else Clue()
     looping = ailment.pod["spec"].get("restartPolicy") != "Never"
-    text = f"{ailment.who} {'keeps crashing' if looping else 'failed'} with exit code {code}{meaning}.{hint}"
+    text = f"{ailment.who} {'keeps crashing' if looping else 'failed'} with exit code {code}{meaning}. {clue.text}"
     step = "" if output.lines else "It printed nothing; check its command and arguments."
     if code == 0:
         text = f"{ailment.who} keeps finishing with exit code 0, and is restarted because it is expected to stay up."
         step = "Keep its main process in the foreground, or make it a Job."
     error = next((line for line in output.lines[-20:] if ERROR.search(line)), "")
-    first_error = f"First error: {quote(error)}" if error and error not in output.lines[-4:] else ""
+    first_error = f"First error: {quote(error)}" if error and error not in output.lines[-SHOWN_LINES:] else ""
     evidence = (ailment.tally, first_error, said("Its last message", ailment.ended.get("message")))
-    cause = ailment.cause("crash", "Crashing" if looping else "Failing", text, *evidence)
+    cause = ailment.cause("crash", "Crashing" if looping else "Failing", text.strip(), *evidence, culprit=clue.culprit)
     yield replace(cause, output=output, fields=("*",), next_step=step)
 
 
@@ -122,6 +113,24 @@ def stuck_in_init(case: Case, ailment: Ailment) -> Iterator[Cause]:
     yield cause if repeating or waited > _SLOW_INIT else replace(cause, rank=Rank.ADVICE)
 
 
+def never_finishing(case: Case, ailment: Ailment) -> Iterator[Cause]:
+    """A pod ends only once all its containers have. The one that is left may be at work too, so its name decides."""
+    statuses = dig(ailment.pod, "status", "containerStatuses", default=())
+    ends = {each["name"]: ended for each in statuses if (ended := dig(each, "state", "terminated"))}
+    left = [each["name"] for each in statuses if dig(each, "state", "running")]
+    helpers = all(map(_SIDECAR.search, left))
+    if not (ends and left and phase(ailment.pod) == "Running" and (helpers or default_container(ailment.pod) in ends)):
+        return
+    waited = min(case.age(each.get("finishedAt")) for each in ends.values())
+    text = (
+        f"{named(ailment.workload)} cannot complete: {series(list(ends))} finished {duration(waited)} ago, "
+        f"and its container {series(left)} keeps running."
+    )
+    step = "If that is a sidecar, make it an init container with restartPolicy Always, which is stopped with the pod."
+    cause = replace(ailment.cause("sidecar", "Not finishing", text), next_step=step)
+    yield cause if helpers and waited > _SIDECAR_PATIENCE else replace(cause, rank=Rank.ADVICE)
+
+
 def _failing(case: Case, ailment: Ailment) -> bool:
     return bool(ailment.status) and is_failing(case, ailment.pod, ailment.status)
 
@@ -130,7 +139,9 @@ def _memory(case: Case, ailment: Ailment) -> Cause:
     limit = dig(ailment.container, "resources", "limits", "memory")
     killed = ailment.tally.replace(pods := count(len(ailment.pods), "pod"), f"{pods} OOMKilled")
     why = f"needs more than its memory limit of {limit}" if limit else "has no memory limit, and its node ran out"
-    cause = ailment.cause("oom", "Running out of memory", f"{ailment.who} {why}.", killed)
+    cause = ailment.cause(
+        "oom", "Running out of memory", f"{ailment.who} {why}.", killed, _default_limit(case, ailment)
+    )
     fix = None
     if limit:
         raised = format_memory(max(2 * parse_quantity(limit), _SMALLEST_LIMIT))
@@ -140,3 +151,12 @@ def _memory(case: Case, ailment: Ailment) -> Cause:
         )
     step = "Raise the limit." if limit else "Give it a memory request and limit."
     return replace(cause, output=ailment.output(case), fixes=present(fix), fields=("*",), next_step=step)
+
+
+def _default_limit(case: Case, ailment: Ailment) -> str:
+    """Nobody finds such a limit in their manifest."""
+    note = dig(ailment.pod, "metadata", "annotations", "kubernetes.io/limit-ranger", default="")
+    if not re.search(rf"memory limit for (?:init )?container {re.escape(ailment.status['name'])}(?:;|$)", note):
+        return ""
+    names = [name_of(each) for each in case.snapshot.all("LimitRange", ailment.namespace)]
+    return f"It sets no limit itself; that is the default of LimitRange {series(names) or '(not visible to you)'}"

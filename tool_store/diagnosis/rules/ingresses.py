@@ -1,17 +1,19 @@
 """Ingresses and routes whose backends or class are not there."""
 
+import re
 from collections.abc import Iterator
 
-from cluster.objects import dig, name_of
+from cluster.objects import dig, name_of, namespace_of
 from cluster.relations import Backend, backends
 from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present
+from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present, quote
 from tool_store.diagnosis.fixes import patch
 
 _SYMPTOM = "Not reachable"
 _DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
+_SHARING = re.compile(r"canary|/conditions\.|listen-ports|entrypoints|predicate")
 _ACTION = "use-annotation"  # the port by which the AWS controller marks a backend that is no Service
 
 
@@ -37,7 +39,7 @@ def backend_services(case: Case, route: Json) -> Iterator[Cause]:
                 Rank.UNREACHABLE,
                 culprit,
                 text,
-                (),
+                present(case.elsewhere(Ref("Service", backend.namespace, backend.name))),
                 _SYMPTOM,
                 next_step=step,
                 fixes=present(fix),
@@ -60,6 +62,34 @@ def ingress_class(case: Case, ingress: Json) -> Iterator[Cause]:
     elif not name and not any(dig(each, "metadata", "annotations", _DEFAULT_CLASS) == "true" for each in classes):
         text = f"{named(ingress)} names no class and there is no default one, so it may not be served."
         yield Cause("no-class", Rank.ADVICE, Ref.of(ingress), text)
+
+
+def rivals(case: Case, ingress: Json) -> Iterator[Cause]:
+    """Of two Ingresses with one host and path, controllers serve one, as a rule the older."""
+    index = case.snapshot.grouped("Ingress", _claims, namespace_of(ingress))
+    for claim, service in _claims(ingress).items():
+        first = min(index.get(claim) or [ingress], key=lambda each: each["metadata"]["creationTimestamp"])
+        if (other := _claims(first)[claim]) != service:
+            text = (
+                f"{named(ingress)} sends {quote(claim[1])} to Service {service}, but {named(first)} already "
+                f"sends it to {other}, and only one of them is served."
+            )
+            step = "Remove that path from one of them."
+            yield Cause("rival", Rank.DEGRADED, Ref.of(ingress), text, symptom=_SYMPTOM, next_step=step)
+
+
+def _claims(ingress: Json) -> dict[tuple[str, str, str], str]:
+    """The Service for each class, host with path, and path type. Annotations can let two Ingresses share one."""
+    notes = dig(ingress, "metadata", "annotations", default={})
+    if any(_SHARING.search(key) for key in notes):
+        return {}
+    served_by = dig(ingress, "spec", "ingressClassName") or notes.get("kubernetes.io/ingress.class", "")
+    return {
+        (served_by, rule["host"] + path.get("path", ""), path.get("pathType", "")): service
+        for rule in dig(ingress, "spec", "rules", default=())
+        for path in dig(rule, "http", "paths", default=())
+        if rule.get("host") and (service := dig(path, "backend", "service", "name"))
+    }
 
 
 def _wrong_port(case: Case, route: Json, backend: Backend, service: Json) -> Iterator[Cause]:

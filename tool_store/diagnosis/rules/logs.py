@@ -6,40 +6,25 @@ A log can say anything, so it only suggests where to look. The cluster has to be
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from cluster.errors import Forbidden
-from cluster.objects import containers, default_container, dig, name_of, namespace_of, pod_spec
+from cluster.objects import default_container, dig, namespace_of, pod_spec
 from cluster.rbac import Subject, grant_commands, parse_denial
-from cluster.snapshot import Snapshot
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 from tool_store.diagnosis.ailments import ailments, is_failing, is_ready, last_end, live_pods
+from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Output, Rank, Ref, named, present, problems, quote
-from tool_store.diagnosis.output import ERROR
-from tool_store.diagnosis.rules.policies import between
+from tool_store.diagnosis.causes import ERROR, Cause, Fix, Output, Rank, Ref, named, present, quote
+from tool_store.diagnosis.rules.dependencies import not_reached
 
 _NO_CONNECTION = re.compile(
     r"(?i)refused|timed? ?out|unreachable|no route|no such host|bad address|resolve|ENOTFOUND|EAI_AGAIN|NXDOMAIN"
     r"|name or service not known|unknownhost|(?:not|n't|unable to|failed to) (?:connect|reach|find)"
     r"|connection (?:fail|error|reset)"
-    r"|unavailable|waiting for|bad gateway"
+    r"|unavailable|waiting for|bad gateway|host not found|unknown (?:\w+ ){0,2}host|name resolution"
 )
-_HOST = r"(?P<host>[a-z][a-z0-9-]{0,62}(?:\.[a-z0-9-]{1,63}){0,5})(?![\w@-])\.?(?::(?P<port>\d{1,5}))?"
-_ANY_NAME = re.compile(rf"(?<![\w.-]){_HOST}")
-_SURELY_A_HOST = re.compile(
-    r"(?:://(?:[^\s/@]{1,200}@)?|lookup |bad address '|can't resolve '|can't find |ENOTFOUND |EAI_AGAIN "
-    rf"|resolve host: |host name \"|dial tcp |UnknownHostException: |\b(?:nslookup|nc -\w+) ){_HOST}"
-)
-_HOST_VARIABLE = re.compile(r"(?i)(?:host|hostname|addr|address|server|service|endpoint)$")
 _NEVER_OFFERED = ("escalate", "bind", "impersonate")
-
-
-class Address(NamedTuple):
-    namespace: str
-    name: str
-    port: int | None
 
 
 def logs_worth_reading(case: Case, examined: Iterable[Json]) -> list[tuple[Json, Json, bool]]:
@@ -61,41 +46,21 @@ def complaints(case: Case, workload: Json) -> Iterator[Cause]:
         return
     output = case.logs.of(*sample, ended=False)
     if deeper := behind_the_errors(case, workload, sample[0], output):
-        yield from (
-            replace(cause, rank=min(cause.rank, Rank.DEGRADED)) if cause.code == "rbac" else cause for cause in deeper
-        )
+        for cause in deeper:
+            rank = Rank.DEGRADED if cause.code == "rbac" else cause.rank
+            yield blame(case, workload, replace(cause, rank=rank), sample[0])
     elif errors := [line for line in output.lines if ERROR.search(line)]:
         text = f"{named(workload)} is ready, but logs errors such as {quote(errors[-1], 160)}."
         yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, Ref.of(workload), text, output=output)
 
 
-def dependencies(case: Case, workload: Json) -> Iterator[Cause]:
-    """Services that a workload's own settings name."""
-    for address in _configured(case.snapshot, workload) if live_pods(case, workload) else ():
-        if service := case.snapshot.get("Service", address.name, address.namespace):
-            yield from case.follow([service])
-            yield from between(case, workload, service, address.port)
-
-
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
     """Causes elsewhere that a container's last lines point to. A `waiting` one is suspected of waiting for anything."""
-    found = list(_denied(case, workload, pod, output))
     lines = [line[:1000] for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
-    if lines or waiting:
-        configured, text = _configured(case.snapshot, pod), "\n".join(lines)
-        sure = [
-            *_addresses(case.snapshot, pod, _SURELY_A_HOST, text),
-            *(a for a in configured if waiting or a.name in text),
-        ]
-        mentioned = dict.fromkeys([*sure, *_addresses(case.snapshot, pod, _ANY_NAME, text), *_by_ip(case, pod, text)])
-        for address in mentioned or configured:
-            found += _unreachable(case, workload, address, address in sure)
-        if not problems(found):
-            found += [cause for address in configured for cause in _unreachable(case, workload, address, False)]
+    found = list(_denied(case, workload, pod, output))
+    found += not_reached(case, workload, pod, lines, waiting) if lines or waiting else []
     last = f"{named(workload)} logs: {quote(lines[-1])}" if lines and not output.ended else ""  # else all are shown
-    return [
-        cause if cause.output else replace(cause, evidence=present(*cause.evidence, last)) for cause in problems(found)
-    ]
+    return [cause if cause.output else replace(cause, evidence=present(*cause.evidence, last)) for cause in found]
 
 
 def _denied(case: Case, workload: Json, pod: Json, output: Output) -> Iterator[Cause]:
@@ -136,62 +101,6 @@ def _broken_bindings(case: Case, account: Subject) -> Iterator[str]:
             yield f"{named(binding)} refers to Role {role['name']}, which does not exist"
         else:
             yield f"{named(binding)} gives it {role['kind']} {role['name']}, which does not cover this"
-
-
-def _unreachable(case: Case, workload: Json, address: Address, sure: bool) -> list[Cause]:
-    service = case.snapshot.get("Service", address.name, address.namespace)
-    if service is None:
-        if not (sure and case.snapshot.sees("Service", address.namespace)):
-            return []
-        hint = did_you_mean(address.name, map(name_of, case.snapshot.all("Service", address.namespace)))
-        text = f"{named(workload)} calls Service {address.name} in {address.namespace}, which does not exist.{hint}"
-        culprit, step = Ref("Service", address.namespace, address.name), "Create the Service, or correct the address."
-        return [Cause("missing", Rank.DOWN, culprit, text, next_step=step, fields=("env", "args", "command"))]
-    ports = [each["port"] for each in service["spec"].get("ports") or ()]
-    if address.port and ports and address.port not in ports and service["spec"].get("clusterIP") not in ("None", None):
-        text = (
-            f"{named(workload)} calls {named(service)} on port {address.port}, but it serves "
-            f"{series(list(map(str, ports)))}."
-        )
-        return [Cause("wrong-port", Rank.DOWN, Ref.of(workload), text, fields=("env", "args", "command"))]
-    idle = [replace(cause, rank=Rank.DOWN) for cause in case.explain(service) if cause.code == "no-endpoints"]
-    return idle or case.follow([service]) or list(between(case, workload, service, address.port, failing=True))
-
-
-def _configured(snapshot: Snapshot, obj: Json) -> list[Address]:
-    found: list[Address] = []
-    for container in containers(pod_spec(obj)):
-        values = [(each["name"], each.get("value", "")) for each in container.get("env") or ()]
-        for name, value in (
-            *values,
-            *(("", word) for field in ("command", "args") for word in container.get(field) or ()),
-        ):
-            whole = _ANY_NAME.fullmatch(value)
-            pattern = (
-                _ANY_NAME
-                if whole and (whole["port"] or _HOST_VARIABLE.search(name) or ".svc" in value)
-                else _SURELY_A_HOST
-            )
-            found += _addresses(snapshot, obj, pattern, value[:2000])
-    return list(dict.fromkeys(found))
-
-
-def _addresses(snapshot: Snapshot, obj: Json, pattern: re.Pattern[str], text: str) -> Iterator[Address]:
-    own = namespace_of(obj)
-    for match in pattern.finditer(text):
-        inside, svc, _ = f"{match['host']}.".partition(".svc.")
-        labels, port = inside.rstrip(".").split("."), int(match["port"]) if match["port"] else None
-        if svc and len(labels) >= 2 and snapshot.reader.scope.allows(labels[-1]):
-            yield Address(labels[-1], labels[-2], port)
-        elif labels[1:] in ([], [own]) and labels[0] not in ("localhost", "kubernetes"):
-            yield Address(own, labels[0], port)
-
-
-def _by_ip(case: Case, pod: Json, text: str) -> Iterator[Address]:
-    for ip, port in re.findall(r"\b(\d+\.\d+\.\d+\.\d+)(?::(\d+))?", text):
-        for service in case.snapshot.all("Service", namespace_of(pod)):
-            if service["spec"].get("clusterIP") == ip:
-                yield Address(namespace_of(service), name_of(service), int(port) if port else None)
 
 
 def _sample(case: Case, workload: Json) -> tuple[Json, Json] | None:

@@ -21,7 +21,7 @@ STAGES: dict[str, tuple[Callable[[Case, Ailment], Iterable[Cause]], ...]] = {
     "mounts": (kubelet.mounts, kubelet.sandbox),
     "images": (images.pull,),
     "crashes": (kubelet.not_created, crashes.cannot_start, crashes.out_of_memory, probes.killing, crashes.exiting),
-    "probes": (crashes.stuck_in_init, probes.unready, probes.gates),
+    "probes": (crashes.stuck_in_init, probes.unready, probes.gates, crashes.never_finishing),
 }
 
 _NEWS = 60 * 60
@@ -32,7 +32,8 @@ def ailing(case: Case, workload: Json) -> Iterator[Cause]:
         case.checked.setdefault(stage, True)
     for ailment in ailments(case, workload):
         for cause in _first_explanation(case, ailment):
-            yield _on_owner(workload, rollouts.unblocking(case, ailment, blame(case, workload, cause, ailment.pod)))
+            blamed = blame(case, workload, rollouts.making_way(case, ailment, cause), ailment.pod)
+            yield _on_owner(workload, rollouts.unblocking(case, ailment, blamed))
 
 
 def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
-from cluster.relations import WORKLOAD_KINDS, labelled, pod_labels, selected_workloads, selecting
+from cluster.relations import WORKLOAD_KINDS, labelled, pod_labels, selected_workloads, selecting, target_port
 from cluster.selectors import selector_text, selects
 from core.values import Json
 from core.wording import series
@@ -30,10 +30,7 @@ def blocking(case: Case, service: Json) -> Iterator[Cause]:
             continue
         culprit = max(policies, key=lambda policy: bool(policy["spec"].get("ingress")))
         if open_rules:
-            why = (
-                f"admits only pods labelled `{selector_text(open_rules[0]['from'][0]['podSelector'])}`, and there "
-                "are none"
-            )
+            why = f"admits only {_peer_words(open_rules[0]['from'][0])}, and there are none"
         else:
             numbers = series(sorted(str(each) for names, _ in ports for each in names if isinstance(each, int)))
             why = (
@@ -99,7 +96,7 @@ def _isolating(case: Case, workload: Json, direction: str) -> list[Json]:
 
 
 def _target(workload: Json, entry: Json) -> _Port:
-    target = entry.get("targetPort") or entry["port"]
+    target = target_port(entry)
     declared = (
         {port["containerPort"], port.get("name", "")}
         for each in containers(pod_spec(workload))
@@ -121,9 +118,19 @@ def _opens(entry: Json, port: _Port) -> bool:
 
 def _admits_someone(case: Case, rule: Json, namespace: str) -> bool:
     peers = rule.get("from")
-    return not peers or any(
-        set(peer) != {"podSelector"} or _anything_labelled(case, peer["podSelector"], namespace) for peer in peers
-    )
+    return not peers or any(_exists(case, peer, namespace) for peer in peers)
+
+
+def _exists(case: Case, peer: Json, namespace: str) -> bool:
+    if selector := peer.get("namespaceSelector"):
+        known = case.namespaces.values() if case.snapshot.reader.scope.unlimited else ()
+        return not known or any(selects(selector, each["metadata"]["labels"]) for each in known)
+    return set(peer) != {"podSelector"} or _anything_labelled(case, peer["podSelector"], namespace)
+
+
+def _peer_words(peer: Json) -> str:
+    selector = peer.get("namespaceSelector")
+    return f"{'namespaces' if selector else 'pods'} labelled `{selector_text(selector or peer['podSelector'])}`"
 
 
 def _anything_labelled(case: Case, selector: Json, namespace: str) -> bool:

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cluster.objects import containers, dig, pod_spec
-from cluster.relations import selected_workloads
+from cluster.relations import selected_workloads, target_port
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present
 from tool_store.diagnosis.fixes import patch
+
+LOOPBACK = ("127.0.0.1", "localhost")
 
 _SYMPTOM = "Not reachable"
 _LISTENS = re.compile(
@@ -35,7 +37,7 @@ class Port(NamedTuple):
 def mismatched(case: Case, service: Json) -> Iterator[Cause]:
     behind, entries = selected_workloads(case.snapshot, service), service["spec"].get("ports") or []
     for entry in entries:
-        target, deaf = _target(entry), [each for each in behind if _is_deaf(pod_spec(each), entry)]
+        target, deaf = target_port(entry), [each for each in behind if _is_deaf(pod_spec(each), entry)]
         if not deaf or (isinstance(target, str) and len(deaf) < len(behind)):
             continue  # a pod without a named port is simply left out of the endpoints
         spec = pod_spec(deaf[0])
@@ -59,11 +61,11 @@ def mismatched(case: Case, service: Json) -> Iterator[Cause]:
 
 
 def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
-    targets = {str(_target(entry)) for entry in service["spec"].get("ports") or ()}
+    targets = {str(target_port(entry)) for entry in service["spec"].get("ports") or ()}
     for workload in selected_workloads(case.snapshot, service):
         spec = pod_spec(workload)
         for match in _LISTENS.finditer(_settings(spec)) if len(containers(spec)) == 1 else ():
-            if match["host"] in ("127.0.0.1", "localhost") and match["port"] in targets:
+            if match["host"] in LOOPBACK and match["port"] in targets:
                 text = (
                     f"{named(workload)} listens only on `{match['host']}:{match['port']}`, which {named(service)} "
                     "cannot reach."
@@ -79,9 +81,10 @@ def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
                 )
 
 
-def _target(entry: Json) -> int | str:
-    target: int | str = entry.get("targetPort") or entry["port"]
-    return target
+def told_to_listen(container: Json) -> list[tuple[str, int]]:
+    """The hosts and ports that its command or variables plainly give it."""
+    matches = _LISTENS.finditer(_settings({"containers": [container]}))
+    return list(dict.fromkeys((match["host"] or "", int(match["port"])) for match in matches))
 
 
 def _written(port: int | str, protocol: str) -> str:
@@ -89,7 +92,7 @@ def _written(port: int | str, protocol: str) -> str:
 
 
 def _correction(case: Case, service: Json, port: Port) -> Fix:
-    same_number = _target(service["spec"]["ports"][0]) == port.number
+    same_number = target_port(service["spec"]["ports"][0]) == port.number
     field, value = ("protocol", port.protocol) if same_number else ("targetPort", port.number)
     steps = [{"op": "replace", "path": f"/spec/ports/0/{field}", "value": value}]
     return patch(case.snapshot.reader.cluster, f"Set {field} to {value}", service, steps, "json")
@@ -116,7 +119,7 @@ def _offered(spec: Json) -> list[Port]:
 
 
 def _is_deaf(spec: Json, entry: Json) -> bool:
-    target, offered = _target(entry), _offered(spec)
+    target, offered = target_port(entry), _offered(spec)
     if matching := [port for port in offered if target in (port.number, port.name)]:
         return all(port.protocol != entry["protocol"] for port in matching)
     return isinstance(target, str) or (bool(offered) and not _mentions(spec, target))

@@ -12,6 +12,7 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, said
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.rules.logs import behind_the_errors
+from tool_store.diagnosis.rules.ports import LOOPBACK, told_to_listen
 
 _HANDLERS = ("httpGet", "tcpSocket", "grpc")
 _HOPELESS = re.compile(r"statuscode: 40[0-5]|executable file not found|HTTP response to HTTPS|strconv\.Atoi")
@@ -48,7 +49,8 @@ def unready(case: Case, ailment: Ailment) -> Iterator[Cause]:
     if not failure and running <= max(_patience(case, ailment, probe), probe.get("initialDelaySeconds", 0)):
         return
     output = ailment.output(case, ended=False)
-    if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output):
+    printed = output._replace(lines=present(*output.lines, failure if "exec" in probe else ""))
+    if deeper := behind_the_errors(case, ailment.workload, ailment.pod, printed):
         yield from (replace(cause, symptom="Not ready", since=ailment.since) for cause in deeper)
         return
     text = f"The {kind} probe of {ailment.who} ({_describe(ailment, kind)}) fails, so its pods get no traffic."
@@ -135,16 +137,23 @@ def _cause(case: Case, ailment: Ailment, kind: str, symptom: str, text: str, fai
     cause = replace(ailment.cause(f"{kind}-probe", symptom, text, ailment.tally, said("Probe", answer)), fields=("*",))
     probe, ports = ailment.container[f"{kind}Probe"], ailment.container.get("ports") or []
     handler = next((name for name in _HANDLERS if name in probe), None)
-    declared = [value for port in ports for value in (port["containerPort"], port.get("name"))]
-    if not (handler and ports and re.search(r"refused|Atoi|port|^$", failure)) or probe[handler]["port"] in declared:
+    if not (handler and re.search(r"refused|Atoi|port|^$", failure)):
         return cause
-    numbers, fix = [port["containerPort"] for port in ports], None
+    asked = next((port["containerPort"] for port in ports if port.get("name") == probe[handler]["port"]), None)
+    asked, told = asked or probe[handler]["port"], told_to_listen(ailment.container)
+    if told and all(host in LOOPBACK for host, _ in told) and not ailment.pod["spec"].get("hostNetwork"):
+        return replace(cause, text=f"{text} It listens only on {told[0][0]}.", next_step="Have it listen on 0.0.0.0.")
     settings = str([ailment.container.get(field) for field in ("command", "args", "env")])
-    if len(numbers) == 1 and not re.search(rf"\b{re.escape(str(probe[handler]['port']))}\b", settings):
+    meant = re.search(rf"\b{re.escape(str(asked))}\b", settings)
+    numbers, fix = [port["containerPort"] for port in ports], None
+    why = f"The container's port is {series(list(map(str, numbers)), 'or')}."
+    if len(told) == 1 and numbers in ([], [asked]) and not meant:
+        numbers, why = [told[0][1]], f"It is told to listen on {told[0][1]}."
+    if not numbers or asked in numbers:
+        return cause
+    if len(numbers) == 1 and not meant:
         body = {f"{kind}Probe": {handler: {"port": numbers[0]}}}
         fix = container_patch(
             case.snapshot.reader.cluster, f"Probe port {numbers[0]}", ailment.workload, ailment.status["name"], body
         )
-    return replace(
-        cause, text=f"{text} The container's port is {series(list(map(str, numbers)), 'or')}.", fixes=present(fix)
-    )
+    return replace(cause, text=f"{text} {why}", fixes=present(fix))

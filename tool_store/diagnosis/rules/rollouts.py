@@ -1,16 +1,21 @@
 """Workloads that are doing as they were told, where that may not be what was meant."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import dig, name_of, namespace_of
-from cluster.relations import selecting
+from cluster.objects import containers, dig, name_of, namespace_of
+from cluster.quantities import pod_resources
+from cluster.relations import selecting, uses
+from cluster.revisions import must_surge
 from core.values import Json
 from core.wording import count
-from tool_store.diagnosis.ailments import Ailment, live_pods, revision_label
+from tool_store.diagnosis.ailments import Ailment, is_ready, live_pods, revision_label
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named
-from tool_store.diagnosis.fixes import address, delete_pods, kubectl
+from tool_store.diagnosis.fixes import address, delete_pods, kubectl, patch
+
+_TAKEN = re.compile(r"anti-affinity|free ports|Insufficient|ReadWriteOncePod|Multi-Attach")
 
 
 def paused(case: Case, deployment: Json) -> Iterator[Cause]:
@@ -69,6 +74,30 @@ def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
             Ref.of(workload),
             f"{named(workload)} keeps {count(old, 'pod')} on an older template, because {why}.",
         )
+
+
+def making_way(case: Case, ailment: Ailment, cause: Cause) -> Cause:
+    """A new pod that needs the place of an old one, which stays until the new one is ready."""
+    workload, pod = ailment.workload, ailment.pod
+    if not (cause.is_problem and _TAKEN.search(str(cause.evidence)) and must_surge(workload)):
+        return cause
+    old = [each for each in live_pods(case, workload) if is_ready(each) and revision_label(each) != revision_label(pod)]
+    if len(old) < dig(workload, "spec", "replicas", default=1) or not old or _needs(old[0]) != _needs(pod):
+        return cause
+    body = {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}
+    fix = patch(case.snapshot.reader.cluster, "Let an old pod go first", workload, body)
+    text = (
+        f"{cause.text} Its own old pods hold the place, and its maxUnavailable lets none stop first"
+        f"{'; with one replica, that would mean a short outage' if len(old) == 1 else ''}."
+    )
+    return replace(cause, text=text, symptom="Stuck in its rollout", fixes=(fix,), fields=())
+
+
+def _needs(pod: Json) -> object:
+    spec = pod["spec"]
+    ports = [port.get("hostPort") for each in containers(spec) for port in each.get("ports") or ()]
+    claims = [use.name for use in uses(pod) if use.kind == "PersistentVolumeClaim"]
+    return spec.get("affinity"), spec.get("nodeSelector"), ports, claims, pod_resources(spec, "requests")
 
 
 def unblocking(case: Case, ailment: Ailment, cause: Cause) -> Cause:

@@ -31,10 +31,13 @@ _SLOW_BALANCER = 3 * 60
 
 
 def selector(case: Case, service: Json) -> Iterator[Cause]:
-    if not _selects_nothing(case.snapshot, service):
+    empty, meant = _selects_nothing(case.snapshot, service), meant_for(case.snapshot, service)
+    if not (empty or meant):
         return
-    wanted, meant = service["spec"]["selector"], meant_for(case.snapshot, service)
-    text = f"The selector of {named(service)}, `{selector_text(wanted)}`, matches no pods, so it has no endpoints."
+    wanted, what = service["spec"]["selector"], "matches no pods, so it has no endpoints"
+    if meant and not empty:
+        what = f"sends its traffic to {named(selected_workloads(case.snapshot, service)[0])}, and not {named(meant)}"
+    text = f"The selector of {named(service)}, `{selector_text(wanted)}`, {what}."
     cause = Cause("selector", Rank.UNREACHABLE, Ref.of(service), text, recent_edit(case, service), _SYMPTOM)
     if meant is None:
         yield replace(cause, next_step="Deploy what it should point at, or correct the selector.")
@@ -47,11 +50,13 @@ def selector(case: Case, service: Json) -> Iterator[Cause]:
 
 
 def meant_for(snapshot: Snapshot, service: Json) -> Json | None:
-    """The one workload that a Service which selects nothing was evidently written for."""
-    if not _selects_nothing(snapshot, service):
-        return None
+    """The one workload that a Service was evidently written for, and does not select."""
     name, namespace = re.sub(r"-(?:svc|service)$", "", name_of(service)), namespace_of(service)
+    if pod_selector(service) is None:
+        return None
     namesakes = present(*(snapshot.get(kind, name, namespace) for kind in (*EDITABLE, "Pod")))
+    if not _selects_nothing(snapshot, service):
+        return namesakes[0] if namesakes and _is_passed_over(snapshot, service, namesakes[0]) else None
     if namesakes and pod_labels(namesakes[0]):
         return namesakes[0]
     bare_pods = snapshot.grouped("Pod", _is_owned, namespace).get(False, ())
@@ -120,6 +125,16 @@ def _selects_nothing(snapshot: Snapshot, service: Json) -> bool:
     # An old ReplicaSet keeps the labels that its Deployment has since dropped.
     kinds = (kind for kind in ("Pod", *WORKLOAD_KINDS) if kind != "ReplicaSet")
     return not any(labelled(snapshot, kind, wanted, namespace) for kind in kinds)
+
+
+def _is_passed_over(snapshot: Snapshot, service: Json, namesake: Json) -> bool:
+    """No Service leads to it, and its own leads to what has another. `web-green` is a version of `web`, though."""
+    if selecting(snapshot, "Service", namesake) or dig(namesake, "spec", "replicas") == 0:
+        return False
+    behind = selected_workloads(snapshot, service)
+    return bool(behind and pod_labels(namesake)) and all(
+        name_of(namesake) not in name_of(each) and len(selecting(snapshot, "Service", each)) > 1 for each in behind
+    )
 
 
 def _likeness(snapshot: Snapshot, service: Json, workload: Json) -> float:

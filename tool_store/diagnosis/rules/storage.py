@@ -32,6 +32,7 @@ def waiting_for_claim(case: Case, ailment: Ailment) -> Iterator[Cause]:
                 "missing",
                 _SYMPTOM,
                 f"{culprit} does not exist, and {who} cannot start without it.{hint}",
+                case.elsewhere(culprit),
                 culprit=culprit,
             )
             yield replace(cause, fields=("volumes",), next_step="Create the claim, or correct its name.")

@@ -1,0 +1,54 @@
+"""A reader of made-up objects, for what the lab cannot produce or cannot confine to one namespace."""
+
+import copy
+from types import SimpleNamespace
+
+from cluster.discovery import Resource
+from lab.incidents.manifests import plural
+
+NAMESPACE = "shop"
+
+
+def made_up(api_version, kind, name, metadata=None, **fields):
+    return shelved({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields})
+
+
+def shelved(obj, **status):
+    place = {} if obj["kind"].endswith(("Class", "PersistentVolume", "Namespace")) else {"namespace": NAMESPACE}
+    given = {"uid": f"{obj['kind']}/{obj['metadata']['name']}", "creationTimestamp": "2020-01-01T00:00:00Z", **place}
+    return {**obj, "metadata": given | obj["metadata"], **({"status": status} if status else {})}
+
+
+class Shelf:
+    cluster = "lab"
+    scope = SimpleNamespace(unlimited=True, allows=lambda namespace: True)
+
+    def __init__(self, *objects, log=()):
+        self.objects, self.log = objects, log
+        self.discovery = SimpleNamespace(resources=lambda: [_resource(each) for each in objects])
+
+    def list(self, resource, namespace="", fields="", metadata_only=False):
+        name = fields.partition("metadata.name=")[2]
+        return [
+            copy.deepcopy(each)
+            for each in self.objects
+            if each["kind"] == resource.kind
+            and namespace in ("", each["metadata"].get("namespace"))
+            and name in ("", each["metadata"]["name"])
+        ]
+
+    def find(self, resource, name, namespace=""):
+        return next(iter(self.list(resource, namespace, f"metadata.name={name}")), None)
+
+    def logs(self, *pod, **options):
+        return self.log
+
+    def certificates(self, namespace):
+        return {}
+
+
+def _resource(obj):
+    (group, _, version), kind = obj["apiVersion"].rpartition("/"), obj["kind"]
+    return Resource(
+        group, version, kind, plural(kind), kind.lower(), "namespace" in obj["metadata"], [], [], ["list"], []
+    )

@@ -1,0 +1,104 @@
+"""The Services that a workload calls, going by its settings and by what it logs."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
+from core.values import Json
+from tool_store.diagnosis.case import Case
+
+_HOST = r"(?P<host>[a-z][a-z0-9-]{0,62}(?:\.[a-z0-9-]{1,63}){0,5})(?![\w@-])\.?(?::(?P<port>\d{1,5}))?"
+_BEFORE_A_HOST = (
+    r"(?<!s3)(?<!s3a)(?<!gs)(?<!file)(?<!unix)(?<!sqlite)://(?:[^\s/@]{1,200}@)?",
+    r"lookup (?=\S+(?: on \S+)?: (?:no such host|i/o|server misbehaving|read udp|Temporary))",
+    r"connect(?:ing)? to (?=[\w.-]+:\d)",
+    r"(?:bad address|can't resolve|Failed to resolve|server host) '",
+    r"(?:host name|host not found in upstream) \"",
+    r"(?:server can't find|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|resolve host:|dial tcp|UnknownHostException:) ",
+    r"\b(?:nslookup|nc -\w+) (?!failed)",
+)
+_ANY_NAME = re.compile(rf"(?<![\w.-]){_HOST}")
+_SURELY_A_HOST = re.compile(rf"(?:{'|'.join(_BEFORE_A_HOST)}){_HOST}")
+_HOST_VARIABLE = re.compile(r"(?i)(?:host|hostname|addr|address|server|service|endpoint)$")
+
+
+class Address(NamedTuple):
+    namespace: str
+    name: str
+    port: int | None
+
+
+class Setting(NamedTuple):
+    value: str
+    name: str = ""  # empty for a word of the command
+    source: Json | None = None  # the ConfigMap that it comes from
+
+
+def variables(case: Case, container: Json, namespace: str, deep: bool) -> dict[str, Setting]:
+    """Those whose values can be known. Looking `deep`, into ConfigMaps, costs a call for each."""
+
+    def config(reference: Json | None) -> Json | None:
+        return case.snapshot.whole("ConfigMap", reference["name"], namespace) if deep and reference else None
+
+    found: dict[str, Setting] = {}
+    for each in container.get("envFrom") or ():
+        source, prefix = config(each.get("configMapRef")), each.get("prefix", "")
+        found |= {prefix + k: Setting(v, prefix + k, source) for k, v in dig(source, "data", default={}).items()}
+    for each in container.get("env") or ():
+        source = config(reference := dig(each, "valueFrom", "configMapKeyRef"))
+        value = dig(source, "data", reference["key"], default="") if source else each.get("value", "")
+        found[each["name"]] = Setting(value, each["name"], source)
+    return found
+
+
+def configured(case: Case, obj: Json, deep: bool) -> dict[Address, Setting]:
+    found: dict[Address, Setting] = {}
+    for container in containers(pod_spec(obj)):
+        known = variables(case, container, namespace_of(obj), deep)
+        words = (Setting(word) for field in ("command", "args") for word in container.get(field) or ())
+        for setting in (*known.values(), *words):
+            whole = _ANY_NAME.fullmatch(setting.value)
+            bare = whole and (whole["port"] or _HOST_VARIABLE.search(setting.name) or ".svc" in setting.value)
+            port = known.get(_HOST_VARIABLE.sub("PORT", setting.name)) if whole and not whole["port"] else None
+            for address in _addresses(case, obj, _ANY_NAME if bare else _SURELY_A_HOST, setting.value[:2000]):
+                if port and port.name.endswith("_PORT") and port.value.isdecimal():  # DB_HOST with DB_PORT
+                    both = setting._replace(name=f"{setting.name} and {port.name}")
+                    source = setting.source if port.source is setting.source else None
+                    found.setdefault(address._replace(port=int(port.value)), both._replace(source=source))
+                else:
+                    found.setdefault(address, setting)
+    return found
+
+
+def called_in(case: Case, pod: Json, text: str) -> list[Address]:
+    """Names that stand where only a host can."""
+    return list(_addresses(case, pod, _SURELY_A_HOST, text))
+
+
+def mentioned_in(case: Case, pod: Json, text: str) -> Iterator[Address]:
+    """Every word that could be a host, and the Services whose addresses appear."""
+    yield from _addresses(case, pod, _ANY_NAME, text)
+    for ip, port in re.findall(r"\b(\d+\.\d+\.\d+\.\d+)(?::(\d+))?", text):
+        for service in case.snapshot.all("Service", namespace_of(pod)):
+            if service["spec"].get("clusterIP") == ip:
+                yield Address(namespace_of(service), name_of(service), int(port) if port else None)
+
+
+def _addresses(case: Case, obj: Json, pattern: re.Pattern[str], text: str) -> Iterator[Address]:
+    own = namespace_of(obj)
+    aliases = {name for each in pod_spec(obj).get("hostAliases") or () for name in each.get("hostnames") or ()}
+    for match in pattern.finditer(text):
+        inside, svc, _ = f"{match['host']}.".partition(".svc.")
+        labels, port = inside.rstrip(".").split("."), int(match["port"]) if match["port"] else None
+        if match["host"] in aliases:
+            continue
+        if svc and len(labels) >= 2 and case.snapshot.reader.scope.allows(labels[-1]):
+            yield Address(labels[-1], labels[-2], port)
+        elif labels[1:] in ([], [own]) and labels[0] not in ("localhost", "kubernetes"):
+            yield Address(own, labels[0], port)
+        elif len(labels) == 2 and not svc:
+            if dig(case.snapshot.get("Service", labels[1], own), "spec", "clusterIP") == "None":  # db-0.db
+                yield Address(own, labels[1], port)
+            elif labels[1] in case.namespaces:
+                yield Address(labels[1], labels[0], port)

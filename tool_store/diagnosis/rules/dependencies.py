@@ -1,0 +1,100 @@
+"""Services that a workload cannot reach: the address is wrong, the Service is down, or a policy forbids it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cluster.objects import name_of
+from cluster.relations import selecting
+from core.values import Json
+from core.wording import did_you_mean, series
+from tool_store.diagnosis.addresses import Address, Setting, called_in, configured, mentioned_in
+from tool_store.diagnosis.ailments import is_ready, live_pods
+from tool_store.diagnosis.blame import blame, recent_edit
+from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, problems
+from tool_store.diagnosis.rules.policies import between
+
+_FIELDS = ("env", "envFrom", "args", "command")
+_PLAINLY_AN_ADDRESS = re.compile(r"(?i)host|ur[li]")
+
+
+def named_in_settings(case: Case, workload: Json) -> Iterator[Cause]:
+    """With nothing in the log to go by, a Service that is simply absent may be one that is never called."""
+    if not (pods := live_pods(case, workload)):
+        return
+    own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
+    for address, setting in configured(case, workload, deep=bool(case.subjects)).items():
+        service = case.snapshot.get("Service", address.name, address.namespace)
+        if service:
+            yield from case.follow([service])
+            yield from between(case, workload, service, address.port)
+        if Ref("Service", address.namespace, address.name) in own:
+            continue  # where it listens, or what it calls itself
+        if cause := _misaddressed(case, workload, address, setting):
+            if cause.code != "missing":
+                yield blame(case, workload, replace(cause, rank=Rank.DEGRADED))
+            elif all(map(is_ready, pods)) and _PLAINLY_AN_ADDRESS.search(setting.name):
+                yield replace(cause, rank=Rank.ADVICE if case.subjects else Rank.LINT)
+
+
+def not_reached(case: Case, workload: Json, pod: Json, lines: Sequence[str], waiting: bool) -> list[Cause]:
+    """`lines` tell of failed connections. A `waiting` container is suspected of waiting for anything."""
+    settings, text = configured(case, pod, deep=True), "\n".join(lines)
+    sure = [*(each for each in settings if waiting or each.name in text), *called_in(case, pod, text)]
+
+    def look(address: Address, certain: bool) -> list[Cause]:
+        alike = (settings[each] for each in settings if _same(each, address))
+        return _unreachable(case, workload, address, next(alike, None), certain)
+
+    mentioned = dict.fromkeys([*sure, *mentioned_in(case, pod, text)])
+    found = [cause for address in mentioned for cause in look(address, address in sure)]
+    return problems(found) or problems(cause for address in settings for cause in look(address, False))
+
+
+def _same(told: Address, logged: Address) -> bool:
+    return told[:2] == logged[:2] and (None in (told.port, logged.port) or told.port == logged.port)
+
+
+def _unreachable(case: Case, workload: Json, address: Address, setting: Setting | None, sure: bool) -> list[Cause]:
+    service = case.snapshot.get("Service", address.name, address.namespace)
+    if (service or sure or setting) and (cause := _misaddressed(case, workload, address, setting)):
+        return [cause] if sure or cause.code != "missing" else []
+    if service is None:
+        return []
+    idle = [replace(cause, rank=Rank.DOWN) for cause in case.explain(service) if cause.code == "no-endpoints"]
+    return idle or case.follow([service]) or list(between(case, workload, service, address.port, failing=True))
+
+
+def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting | None) -> Cause | None:
+    source = setting.source if setting else None
+    holder, evidence = Ref.of(source or workload), recent_edit(case, source) if source else ()
+    if setting and setting.name:
+        evidence = (f"The address is in {setting.name}" + (f" of {holder}" if source else ""), *evidence)
+    step = f"Correct the address in {holder}" + (", then restart the pods." if source else ".")
+    if service := case.snapshot.get("Service", address.name, address.namespace):
+        ports = [each["port"] for each in service["spec"].get("ports") or ()]
+        if not (address.port and ports) or address.port in ports or service["spec"].get("clusterIP") in ("None", None):
+            return None
+        served = series(list(map(str, ports)))
+        text = f"{named(workload)} calls {named(service)} on port {address.port}, but it serves {served}."
+        return Cause("wrong-port", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
+    if not case.snapshot.sees("Service", address.namespace):
+        return None
+    own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
+    names = [name_of(each) for each in case.snapshot.all("Service", address.namespace) if Ref.of(each) not in own]
+    hint = did_you_mean(address.name, names)
+    text = f"{named(workload)} calls Service {address.name} in {address.namespace}, which does not exist.{hint}"
+    if setting and any(_is_slip(address.name, name) for name in names):
+        return Cause("wrong-host", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
+    absent = Ref("Service", address.namespace, address.name)
+    evidence, step = present(*evidence, case.elsewhere(absent)), "Create the Service, or correct the address."
+    return Cause("missing", Rank.DOWN, absent, text, evidence, next_step=step, fields=_FIELDS)
+
+
+def _is_slip(written: str, name: str) -> bool:
+    """`shard-2` is no slip for `shard-1`."""
+    from rapidfuzz.distance import OSA  # only needed once something was not found
+
+    numbered = re.sub(r"\d", "", written) == re.sub(r"\d", "", name)
+    return len(name) > 3 and not numbered and OSA.distance(written, name) == 1
