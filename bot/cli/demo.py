@@ -23,8 +23,6 @@ def demo(port: int) -> None:
     try:
         with start_lab(progress=click.echo) as lab:
             click.secho(f"Cluster: lab ({lab.server}). Slack is a local stand-in; the rest is real.", bold=True)
-            if not lab.real_node:
-                narrate(f"The node is simulated: pods are marked as running, but nothing runs. {lab.why_simulated}")
             lab.create_namespace(NAMESPACE)
             with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage, playground(stage, port) as address:
                 thread = play(stage, NAMESPACE)

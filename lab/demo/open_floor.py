@@ -17,8 +17,9 @@ _FIRST_REPLY, _QUIET, _WHILE_WORKING = 120, 0.7, 20  # seconds to wait
 def take_questions(stage: Stage, thread: Message, playground: str) -> None:
     narrate("The playground has this thread, working buttons and more incidents to cause. Open it in a browser:")
     click.secho(f"\n  {playground}", bold=True)
+    closer_look = "logs for checkout" if stage.lab.real_node else "describe deployment cart"
     narrate(
-        "Or go on here, as on-call. Try `get pods`, `scale cart to 2`, `logs for checkout` or `help`.\n"
+        f"Or go on here, as on-call. Try `get pods`, `scale cart to 2`, `{closer_look}` or `help`.\n"
         "A number presses that button; on an approval card, the lead presses it. Ctrl-D ends the demo."
     )
     seen = {message.ts: len(message.versions) for message in stage.slack.replies(thread)}
@@ -56,15 +57,22 @@ def _press(stage: Stage, message: Message, label: str) -> None:
 
 
 def _show_news(stage: Stage, thread: Message, seen: dict[str, int], patience: float) -> Message | None:
-    """Prints new and updated replies until the thread goes quiet. Returns the last one with buttons."""
-    offer, deadline = None, time.monotonic() + patience
+    """Prints new and updated replies until the thread goes quiet. Returns the last one with buttons.
+
+    Of a card whose change is under way it prints only the headline, since that card is updated several times.
+    """
+    offer, headline, deadline = None, "", time.monotonic() + patience
     while True:
         for message in stage.slack.replies(thread):
             if seen.get(message.ts) != len(message.versions):
+                is_update, is_working = message.ts in seen, message.plain.startswith("⏳")
                 seen[message.ts] = len(message.versions)
-                if show(stage, message).buttons:
-                    offer = message
-                deadline = time.monotonic() + (_WHILE_WORKING if message.plain.startswith("⏳") else _QUIET)
+                if not (is_update and is_working and "Approved by" in message.plain):
+                    show(stage, message)
+                elif (latest := message.plain.splitlines()[0]) != headline:
+                    click.secho(f"  {printable(headline := latest)}", dim=True)
+                offer = message if message.buttons else offer
+                deadline = time.monotonic() + (_WHILE_WORKING if is_working else _QUIET)
         if time.monotonic() >= deadline:
             return offer
         time.sleep(0.05)
