@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Kubehand needs Python 3.11 or newer: make PYTHON=python3.12 ...")'
-	@echo "Installing Kubehand into .venv (a minute or two, once)."
+	@echo "Installing Kubehand into .venv (a few minutes, once)."
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@

@@ -39,7 +39,7 @@ people:
     terminal: {login}
     user: {user}
     groups: []
-  # lead: {{slack: U0123ABCD, user: lead@example.com, groups: [shop-admins]}}
+  # lead: {{slack: U0456EFGH, user: lead@example.com, groups: [shop-admins]}}
 
 # Where Kubehand answers, beside direct messages. Everyone in a channel sees its answers, so narrow it to what they may.
 channels:
