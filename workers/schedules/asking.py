@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from core.errors import KubehandError, Question
 from core.timing import Timing
-from workers.schedules.times import ADVERB, RECURS, take_timing
+from workers.schedules.times import ADVERB, NOT_FOLLOWED, RECURS, STRAY_TIME, Timetable, take_timing
 
 LONGEST = 1000
 
@@ -54,9 +54,7 @@ class Asked(NamedTuple):
 
 class Moved(NamedTuple):
     words: tuple[str, ...]  # that tell which schedule
-    timing: Timing
-    zone_named: bool
-    days_named: bool
+    to: Timetable
 
 
 def read_move(text: str) -> Moved | None:
@@ -64,10 +62,9 @@ def read_move(text: str) -> Moved | None:
     found = _MOVE.fullmatch(_POLITE.sub("", " ".join(text[:LONGEST].translate(_STRAIGHT).split())))
     if found is None:
         return None
-    days_named = bool(RECURS.search(found[2]) or ADVERB.search(found[2]))
-    timing, zone_named, rest = take_timing(found[2] if days_named else f"at {found[2].removeprefix('at ')}")
+    to, rest = take_timing(f"at {found[2].removeprefix('at ')}")
     words = tuple(word for word in found[1].lower().split() if word != "schedule")
-    return None if rest.strip(" ,") else Moved(words, timing, zone_named, days_named)
+    return Moved(words, to) if rest.strip(" ,") in ("", "at") else None
 
 
 def read_schedule(text: str) -> Asked | None:
@@ -86,11 +83,13 @@ def read_schedule(text: str) -> Asked | None:
     text = _POLITE.sub("", _QUOTED.sub(hold, text))
     if not _asks_for_one(text):
         return None
-    timing, zone_named, rest = take_timing(text)
+    (timing, zone_named, *_), rest = take_timing(text)
     rest = _DELIVERY.sub("", _POLITE.sub("", " ".join(_HERE.sub(" ", rest).split())))
     rest = _POLITE.sub("", re.sub(r"(?i) (?:and (?:post|send) (?:it|that|the \w+)|for|on|at|to run)$", "", rest))
     rest = re.sub(r"(?i)^(?:an? |the )?(?:summary|report|update)\b(?= of | for | on |$)", "a digest", rest)
     if _A_DIGEST.search(rest):
+        if STRAY_TIME.search(rest):  # it would be thrown away with the pleasantries
+            raise Question(NOT_FOLLOWED)
         rest = _BEFORE_A_DIGEST.sub("", rest).replace(" ,", "")
     if whole := _HELD.fullmatch(rest):
         return Asked(timing, zone_named, next(filter(None, quotes[int(whole[1])].groups())))
@@ -122,7 +121,7 @@ def _asks_for_one(text: str) -> bool:
 def _after_the_timetable(text: str) -> str:
     """A timetable that makes no sense is worth a complaint only if something is being asked for."""
     try:
-        return " ".join(take_timing(text)[2].split())
+        return " ".join(take_timing(text)[1].split())
     except KubehandError:
         found = re.search(rf"(?i)\b(?:post|send|run|{_SHOWING}|{_CHANGING})\b.*", text)
         return found[0] if found else ""

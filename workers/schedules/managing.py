@@ -12,7 +12,6 @@ from core.records import Put, create, load
 from core.redaction import MARKER
 from core.reply import Bullets, Button, Line, Paragraph, Part, Reply, bold, joined, paragraph, say
 from core.request import stable_id
-from core.timing import Timing
 from core.wording import count, series, shorten
 from tool_store.context import Context
 from workers.digests.looking import look
@@ -60,11 +59,9 @@ def move_schedule(context: Context, moved: Moved) -> Reply:
         raise Question(f"Which one: {ids}? Say it again with that name; `list schedules` shows them.") from None
     if not record.author:
         raise Refusal(f"{record.id} is set in Kubehand's config, so its times have to be changed there.")
-    days = record.timing.crons[0].split()[2:]
-    crons = moved.timing.crons if moved.days_named else [" ".join(c.split()[:2] + days) for c in moved.timing.crons]
-    timing = Timing(crons=tuple(crons), zone=(moved.timing if moved.zone_named else record.timing).zone)
     with _holding(context, record) as lease:
-        record = _taken_over(context, lease.record).but(timing=timing, done_until=(now := time.time()))
+        now = time.time()
+        record = _taken_over(context, lease.record).but(timing=moved.to.over(lease.record.timing), done_until=now)
         keep(context.runtime, lease, record, now)
     return _described(record, "Moved", now)
 
@@ -148,6 +145,7 @@ def _resume(context: Context, record: ScheduleRecord) -> Reply:
     with _holding(context, record) as lease:
         record, now = lease.record, time.time()
         if not (record.paused_by or record.stopped):
+            keep(context.runtime, lease, record, now)  # a lease that is only dropped counts as a worker that died
             return _described(record, "Already running", now)
         record = _taken_over(context, record).but(paused_by="", stopped="", stopped_at=0, done_until=now)
         keep(context.runtime, lease, record, now)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from core.errors import KubehandError, Question
 from core.timing import Timing, checked_cron
@@ -27,7 +28,13 @@ _MORE_CLOCKS = rf"(?:(?:,? (?:and|&) (?:at )?|, ?){_CLOCK})*"
 _PARTS = {"morning": 9, "lunchtime": 12, "afternoon": 14, "evening": 18, "night": 22}
 _PART = f"(?:{'|'.join(_PARTS)})"
 _EVERY = r"(?:every|each)(?: single)?"
-_NTH = {"first": "#1", "1st": "#1", "second": "#2", "2nd": "#2", "third": "#3", "3rd": "#3", "last": "L"}
+_EVERY_DAY = rf"{_EVERY} (?:day|{_PART}(?: and {_PART})?)|once (?:a|per) day"
+_LONE_DAY = rf"(?!\w+days){_DAY}"
+_NTH = {
+    word: f"#{number}"
+    for number, words in enumerate(("first 1st", "second 2nd", "third 3rd", "fourth 4th"), 1)
+    for word in words.split()
+} | {"last": "L"}
 _OF_THE_MONTH = r"of (?:the|every|each) month"
 _CRON = r"[\d*][\d*/,-]* [\d*][\d*/,-]* [\d*Ll][\w*/,-]* [\w*/,-]+ [\w*/,#-]+"
 
@@ -40,22 +47,47 @@ RECURS = re.compile(
     rf"|(?:cron|schedule|at|on):? [\"'`]?{_CRON})(?![\w-])"
 )
 ADVERB = re.compile(r"(?i)(?<![\w/=-])(hourly|daily|nightly|weekly|monthly|fortnightly|biweekly)(?![\w/-])")
+# A piece of a timetable that is still there once the timetable has been taken out.
+STRAY_TIME = re.compile(
+    rf"(?i)\b(?:(?:at|from|after|before|until|till) (?:{_CLOCK}|{_DAY})|in the {_PART}s?)(?![\w/-])"
+)
+NOT_FOLLOWED = 'I could not follow that timetable. Try "every weekday at 9am Berlin time".'
+
+
+class Timetable(NamedTuple):
+    timing: Timing  # with a default for whatever was not named
+    zone_named: bool
+    days_named: bool
+    times_named: bool
+    once: bool  # at most, in a day
+
+    def over(self, old: Timing) -> Timing:
+        """What was not named stays as it was."""
+        by_interval = re.search("[*-]", "".join(old.crons[0].split()[:2]))
+        times = self.timing if self.times_named or (self.once and by_interval) else old
+        clocks = [cron.split()[:2] for cron in times.crons]
+        days = (self.timing if self.days_named else old).crons[0].split()[2:]
+        zone = (self.timing if self.zone_named else old).zone
+        return Timing(crons=tuple(" ".join(clock + days) for clock in clocks), zone=zone)
 
 
 @dataclass
 class _Sentence:
     text: str
     hints: set[str] = field(default_factory=set)  # parts of the day
+    days_named: bool = True
+    times_named: bool = True
 
-    def take(self, pattern: str) -> re.Match[str] | None:
-        if found := re.search(rf"(?<![\w/=:.-])(?:{pattern})(?![\w/=-])", self.text, re.IGNORECASE):
+    def take(self, pattern: str, unless: str = "") -> re.Match[str] | None:
+        matches = re.finditer(rf"(?<![\w/=:.-])(?:{pattern})(?![\w/=-])", self.text, re.IGNORECASE)
+        if found := next((each for each in matches if not re.fullmatch(unless, each[0], re.IGNORECASE)), None):
             self.text = f"{self.text[: found.start()]} {self.text[found.end() :]}"
-            self.hints |= {part for part in _PARTS if part in found[0].lower()}
+            self.hints |= {part for part in _PARTS if re.search(f"(?i)(?<!mid){part}", found[0])}
         return found
 
 
-def take_timing(text: str) -> tuple[Timing, bool, str]:
-    """The timetable, whether its zone was named, and the rest of the text."""
+def take_timing(text: str) -> tuple[Timetable, str]:
+    """The timetable and the rest of the text."""
     zone, text = take_zone(text)
     sentence = _Sentence(text)
     if written := sentence.take(
@@ -65,28 +97,34 @@ def take_timing(text: str) -> tuple[Timing, bool, str]:
     else:
         crons = _spoken(sentence)
     try:
-        return Timing(crons=tuple(map(checked_cron, crons)), zone=zone or "UTC"), bool(zone), sentence.text
+        timing = Timing(crons=tuple(map(checked_cron, crons)), zone=zone or "UTC")
     except ValueError as error:
         raise KubehandError(f"I cannot keep to that timetable: {error}.") from None
+    once = bool(re.search(rf"(?i)daily|nightly|weekly|monthly|once|{_EVERY} (?:day|week|month)\b", text))
+    return Timetable(timing, bool(zone), sentence.days_named, sentence.times_named, once), sentence.text
 
 
 def _spoken(sentence: _Sentence) -> list[str]:
     skipping = rf"(?:other|{_NUMBER}) (?:days?|weeks?|months?|{_DAY})|fortnight|\d+d"
     if sentence.take(rf"{_EVERY} (?:{skipping})|fortnightly|biweekly"):
         raise Question('I repeat by the clock and the calendar, so name the days: "every Monday and Thursday at 9".')
-    interval, calendar = _interval(sentence), _calendar(sentence)
-    clocks = [_within_hours(sentence, *interval)] if interval else _times_of_day(sentence)
+    interval, each_day = _interval(sentence), sentence.take(_EVERY_DAY)
+    calendar = _calendar(sentence, often=bool(interval or each_day))
+    twice = not interval and sentence.take(r"twice (?:a day|per day|daily)")
+    daily = each_day or (not interval and sentence.take("daily|nightly"))
+    sentence.days_named = bool(daily) or calendar != "* * *"
+    clocks = [_within_hours(sentence, *interval)] if interval else _times_of_day(sentence, bool(twice))
     if RECURS.search(sentence.text):
-        raise Question('I could not follow that timetable. Try "every weekday at 9am Berlin time".')
+        raise Question(NOT_FOLLOWED)
     return [f"{clock} {calendar}" for clock in clocks]
 
 
-def _times_of_day(sentence: _Sentence) -> list[str]:
-    twice = sentence.take(r"twice (?:a day|per day|daily)")
-    sentence.take(rf"{_EVERY} (?:day|{_PART}(?: and {_PART})?)|daily|nightly|once (?:a|per) day")
-    sentence.take(rf"(?:in the|at) {_PART}s?|first thing")
+def _times_of_day(sentence: _Sentence, twice: bool) -> list[str]:
+    sentence.take(rf"(?:in the|at(?: the)?) {_PART}s?|first thing")
+    times = _times(sentence)
+    sentence.times_named = bool(times or twice or sentence.hints)
     hours: defaultdict[int, set[int]] = defaultdict(set)
-    for hour, minute in _times(sentence) or [(hour, 0) for hour in _usual_hours(sentence, bool(twice))]:
+    for hour, minute in times or [(hour, 0) for hour in _usual_hours(sentence, twice)]:
         hours[minute].add(hour)
     return [f"{minute} {','.join(map(str, sorted(each)))}" for minute, each in hours.items()]
 
@@ -115,37 +153,44 @@ def _interval(sentence: _Sentence) -> tuple[str, int] | None:
 
 
 def _within_hours(sentence: _Sentence, minute: str, step: int) -> str:
-    first, last = 0, 23
+    first, last, closes = 0, 23, 0
     if found := sentence.take(rf"(?:between |from )?({_CLOCK}) ?(?:and|to|until|till|-|–) ?({_CLOCK})"):
-        first, last = _clock(found[1], set())[0], _clock(found[2], set())[0]
+        (first, opens), (last, closes) = _clock(found[1], set()), _clock(found[2], set())
+        if (opens or closes) and not minute.isdecimal():
+            raise Question('With runs that close together, begin and end on the hour: "from 9 to 5".')
+        minute = str(opens) if minute == "0" else minute
         last += 12 if last <= first < last + 12 < 24 and "am" not in found[2].lower() else 0
     elif sentence.take(r"(?:during|in) (?:business|working|work|office) hours"):
         first, last = 9, 17
     if (first, last) == (0, 23):
+        if sentence.hints:  # "every hour on weeknights" does not say which hours those are
+            raise Question(NOT_FOLLOWED)
         return f"{minute} {'*' if step == 1 else '0' if step == 24 else f'*/{step}'}"
-    last = (last - (minute != "0")) % 24  # "until 5" does not include 5:30
+    last = (last - (not minute.isdecimal() or int(minute) > closes)) % 24  # "until 5" does not include 5:30
     if first > last:
         return f"{minute} {','.join(str(hour % 24) for hour in range(first, last + 25, step))}"
     return f"{minute} {first}-{last}" + (f"/{step}" if step > 1 else "")
 
 
-def _calendar(sentence: _Sentence) -> str:
-    """The last three cron fields."""
-    opening = rf"(?:(?:on|{_EVERY}) )?(?:the )?"
-    if found := sentence.take(rf"{opening}({'|'.join(_NTH)}) ({_DAY}) {_OF_THE_MONTH}"):
+def _calendar(sentence: _Sentence, often: bool) -> str:
+    """The last three cron fields. Of something that runs `often`, a bare "weekly" or "mon" is part of the command."""
+    adverb = "weekly|monthly" if often else ""
+    monthly = sentence.take(rf"monthly|(?<!of ){_EVERY} month|once (?:a|per) month", unless=adverb)
+    opening, ending = rf"(?:(?:on|{_EVERY}) )?(?:the )?", f"(?: {_OF_THE_MONTH}){'?' * bool(monthly)}"
+    if found := sentence.take(rf"{opening}({'|'.join(_NTH)}) ({_DAY}){ending}"):
         return f"* * {_day(found[2])}{_NTH[found[1].lower()]}"
-    monthly = sentence.take(rf"monthly|(?<!of ){_EVERY} month|once (?:a|per) month")
     date = r"(?:first|last|\d\d?(?:st|nd|rd|th))"
-    if found := sentence.take(
-        rf"{opening}({date}(?: and (?:the )?{date})?)(?: day)?(?: {_OF_THE_MONTH}){'?' * bool(monthly)}"
-    ):
+    if found := sentence.take(rf"{opening}({date}(?: and (?:the )?{date})?)(?: day)?{ending}"):
         dates = re.findall(r"first|last|\d+", found[1].lower())
         return ",".join({"first": "1", "last": "L"}.get(each, each) for each in dates) + " * *"
     if monthly:
         return "1 * *"
     left_out = sentence.take(rf"(?:except|but not|not|excluding|apart from) (?:on |at |for )?(?:the )?({_SPANS})")
-    weekly = sentence.take(rf"weekly|{_EVERY} week(?! ?day)|once (?:a|per) week")
-    named = sentence.take(rf"(?:only )?(?:(?:on|at|{_EVERY}) )?(?:the )?({_SPANS})(?: {_PART}s?)?(?: only)?")
+    weekly = sentence.take(rf"weekly|{_EVERY} week(?! ?day)|once (?:a|per) week", unless=adverb)
+    named = sentence.take(
+        rf"(?:only )?(?:(?:on|at|{_EVERY}) )?(?:the )?({_SPANS})(?: {_PART}s?)?(?: only)?",
+        unless="" if weekly else _LONE_DAY,
+    )
     days = _days(named[1]) if named else {1} if weekly else set(range(7))
     days -= _days(left_out[1]) if left_out else set()
     return "* * " + ("*" if len(days) == 7 else "1-5" if days == {1, 2, 3, 4, 5} else ",".join(map(str, sorted(days))))
@@ -174,8 +219,12 @@ def _times(sentence: _Sentence) -> list[tuple[int, int]]:
     sentence.take("sharp")
     clocks = re.findall(_CLOCK, found[1].lower()) if found else []
     times = [_clock(each, sentence.hints) for each in clocks]
-    if len(times) == 2 and clocks[1].isdecimal() and times[1][0] < times[0][0] <= 12:
-        times[1] = (times[1][0] + 12, 0)  # "at 9 and 5"
+    if len(clocks) == 1:  # "morning and evening at 8"
+        return [_clock(clocks[0], {part}) for part in sentence.hints] or times
+    for index in range(1, len(times)):  # "at 9, 1 and 5:30" runs on into the afternoon
+        hour, minute = times[index]
+        if re.fullmatch(r"[1-9]\d?(?:[:.]\d\d)?", clocks[index]) and hour < times[index - 1][0] <= hour + 12 < 24:
+            times[index] = hour + 12, minute
     return times
 
 
@@ -192,7 +241,9 @@ def _clock(text: str, hints: set[str]) -> tuple[int, int]:
     if hour > 23 or minute > 59 or (half and half[1] == "a" and hour > 12):
         raise KubehandError(f"{text} is not a time of day.")
     late = hints and "morning" not in hints and (hour >= 6 or "night" not in hints)
-    if half or (late and hour < 12):
+    if hour == 12 and not half and hints == {"night"}:
+        hour = 0
+    elif half or (late and hour < 12):
         hour = hour % 12 + (0 if half and half[1] == "a" else 12)
     shift = 30 if "half" in text else 15 if "quarter past" in text else -15 if "quarter to" in text else 0
     return divmod((hour * 60 + minute + shift) % 1440, 60)

@@ -1,6 +1,7 @@
 """Finds a time zone in a sentence: "Europe/Berlin", "Berlin time", "CET", "Pacific" or "UTC+2"."""
 
 import re
+import unicodedata
 from functools import cache
 from zoneinfo import available_timezones
 
@@ -28,6 +29,7 @@ _NICKNAMES = {
     }.items()
     for nickname in nicknames.split()
 }
+_NOT_PLACES = ("the", "a", "same", "each", "every", "that", "this", "response", "start")
 _OFFSET = re.compile(r"(?i)\(?\b(?:utc|gmt) ?([+-])(\d{1,2})(?::?(\d\d))?\b\)?")
 _FULL_NAME = re.compile(r"(?i)(?:\bin )?\(?\b([a-z]+/[a-z_+-]+(?:/[a-z_]+)?)\)?(?: time(?: ?zone)?\b)?")
 _BEFORE_TIME = re.compile(r"(?i)((?:[^\W\d]+ ){1,3})time(?: ?zone)?\b\)?")
@@ -59,10 +61,11 @@ def _before_the_word_time(text: str) -> tuple[str, str]:
         words = found[1].lower().split()
         for size in range(len(words), 0, -1):
             name = " ".join(words[-size:])
-            if zone := _names().get(re.sub(r" (standard|daylight|summer)$", "", name)):
+            unaccented = unicodedata.normalize("NFD", name).encode("ascii", "ignore").decode()
+            if zone := _names().get(re.sub(r" (standard|daylight|summer)$", "", unaccented)):
                 start = found.end(1) - len(name) - 1
                 return zone, _without(text, start - 3 * text[:start].endswith(" in "), found.end())
-        if words[-1] not in ("the", "a", "same", "each", "every", "that", "this", "response", "start"):
+        if words[-1] not in _NOT_PLACES and "by" not in words:  # "sorted by creation time"
             raise Question(f'I do not know which zone "{words[-1]} time" is; name a city, such as Berlin time.')
     return "", text
 

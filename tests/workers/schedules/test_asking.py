@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import KubehandError
-from workers.schedules.asking import read_schedule
+from core.timing import Timing
+from workers.schedules.asking import read_move, read_schedule
 
 BERLIN, YORK = "Europe/Berlin", "America/New_York"
 
@@ -43,6 +44,18 @@ BERLIN, YORK = "Europe/Berlin", "America/New_York"
         ("post a digest on cron `0 9 * * 1-5`", "0 9 * * 1-5", "UTC", "a digest"),
         ("every day at 8, run tool idle_claims size=5", "0 8 * * *", "UTC", "run tool idle_claims size=5"),
         ("restart checkout every night at 3am", "0 3 * * *", "UTC", "restart checkout"),
+        ("every day at 9 and midnight post a digest", "0 0,9 * * *", "UTC", "a digest"),
+        ("every night at 12 post a digest", "0 0 * * *", "UTC", "a digest"),
+        ("post a digest at 9, 1 and 5:30 every weekday", "0 9,13 * * 1-5|30 17 * * 1-5", "UTC", "a digest"),
+        ("post a digest every morning and evening at 8", "0 8,20 * * *", "UTC", "a digest"),
+        ("every hour from 9:30 to 17:00 post a digest", "30 9-16 * * *", "UTC", "a digest"),
+        ("post a digest every month on the fourth Friday", "0 9 * * 5#4", "UTC", "a digest"),
+        ("post a weekly digest, Friday at 9am Zürich time", "0 9 * * 5", "Europe/Zurich", None),
+        ("every day at 9 kubectl get pods -n mon", "0 9 * * *", "UTC", "kubectl get pods -n mon"),
+        ("kubectl get pods -n mon every Friday", "0 9 * * 5", "UTC", "kubectl get pods -n mon"),
+        ("every morning kubectl describe cronjob monthly", "0 9 * * *", "UTC", "kubectl describe cronjob monthly"),
+        ("kubectl get cronjob nightly every day", "0 9 * * *", "UTC", "kubectl get cronjob nightly"),
+        ("every hour show pods sorted by creation time", "0 * * * *", "UTC", "show pods sorted by creation time"),
     ],
 )
 def test_a_timetable_is_read_wherever_its_pieces_are(text, crons, zone, command):
@@ -88,12 +101,39 @@ def test_a_remark_about_time_is_not_a_schedule(text):
         ("every day at 9 Narnia time post a digest", "narnia time"),
         ("every day at 9 my time post a digest", "name a city"),
         ("post a digest on cron 0 9 31 2 *", "not a cron expression"),
+        ("every 2 hours starting at 9 post a digest", "could not follow"),
+        ("every 15 minutes in the morning post a digest", "could not follow"),
+        ("every 30 minutes between 9:30 and 11:30 post a digest", "on the hour"),
         ("post a digest every day and every hour on mondays and every month", "."),
     ],
 )
 def test_a_timetable_that_cannot_be_kept_is_refused_rather_than_rounded(text, complaint):
     with pytest.raises(KubehandError, match=complaint):
         read_schedule(text)
+
+
+@pytest.mark.parametrize(
+    ("to", "cron", "zone"),
+    [
+        ("10am", "0 10 * * 1-5", BERLIN),
+        ("the evening", "0 18 * * 1-5", BERLIN),
+        ("every 2 hours", "0 */2 * * 1-5", BERLIN),
+        ("Tuesday", "30 7 * * 2", BERLIN),
+        ("Mondays and Thursdays", "30 7 * * 1,4", BERLIN),
+        ("daily", "30 7 * * *", BERLIN),
+        ("Friday at 5pm", "0 17 * * 5", BERLIN),
+        ("8 on weekends", "0 8 * * 0,6", BERLIN),
+        ("New York time", "30 7 * * 1-5", YORK),
+    ],
+)
+def test_a_move_changes_only_what_it_names(to, cron, zone):
+    before = Timing(crons=("30 7 * * 1-5",), zone=BERLIN)
+    assert read_move(f"move the digest to {to}").to.over(before) == Timing(crons=(cron,), zone=zone)
+
+
+def test_an_interval_outlasts_a_move_to_other_days_but_not_to_once_a_day():
+    moves = (read_move(f"change the digest to {to}").to for to in ("weekends", "daily"))
+    assert [each.over(Timing(crons=("0 * * * *",))).crons for each in moves] == [("0 * * * 0,6",), ("0 9 * * *",)]
 
 
 PIECES = """every each day weekday monday at 9 0 99 12pm 7:75 and to of the month first hours minutes

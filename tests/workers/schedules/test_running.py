@@ -110,7 +110,8 @@ def test_a_schedule_is_set_listed_paused_resumed_run_and_deleted_from_chat(offic
     assert office.due(f"schedule:{id}") <= office.now + 86400, "a paused record must be rewritten before it expires"
     assert "Resumed" in office.say(f"resume {id}").headline
     assert "default" in office.say(reply.buttons[0].action).as_text()
-    assert len(next_slot(office, id)) == 1
+    assert ["Already" in office.say(f"resume {id}").headline for _ in range(2)] == [True, True]
+    assert [post.status for post in next_slot(office, id)] == ["answered"]
     assert "At 10:30 on Monday through Friday (Europe/Berlin)" in office.say(f"move {id} to 10:30").as_text()
     assert "Deleted" in office.say(reply.buttons[2].action).headline
     assert office.due(f"schedule:{id}") is None
