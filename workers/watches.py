@@ -37,6 +37,7 @@ USUAL, LONGEST = 3600, 24 * 3600
 EVERY = 15
 MOST_IN_A_CHANNEL = 10
 MOST_MISSES = 4  # looks that fail in a row before the thread is told
+_MOST_ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +136,7 @@ def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[
             return
         before, now = lease.record, clock()
         roster = Roster(runtime.store, WatchRecord, before.conversation)
-        record, reply = _looked(runtime, before, now)
+        record, reply = _looked(runtime, before, now, lease.attempts)
         if record and now >= record.until:
             state = "I could not see it at the end." if record.misses else f"Now: {record.last.summary}."
             tone: Tone = "plain" if record.last.fine else "warning"
@@ -149,8 +150,12 @@ def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[
             lease.release(record, roster.keeping(record), *effects, due=due)
 
 
-def _looked(runtime: Runtime, record: WatchRecord, now: float) -> tuple[WatchRecord | None, Reply | None]:
+def _looked(
+    runtime: Runtime, record: WatchRecord, now: float, attempts: int
+) -> tuple[WatchRecord | None, Reply | None]:
     """The record to go on with, or `None` if the watch is over, and anything to say."""
+    if attempts > _MOST_ATTEMPTS:
+        return None, record.saying("stopped", "is no longer watched", "Two workers died looking at it.")
     try:
         access = resolve_access(runtime, record.sender, record.conversation)
         context = reading_context(runtime, record.sender, record.conversation, access).at(record.cluster)

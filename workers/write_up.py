@@ -64,12 +64,14 @@ def _entries(context: Context, seconds: int, thread: bool) -> tuple[list[Entry],
 
 def _markdown(entries: list[Entry]) -> Iterator[str]:
     first, last = entries[0].at, entries[-1].at
+    one_day = _time(first, "%F") == _time(last, "%F")
+    span, form = ("%H:%M", "%H:%M:%S") if one_day else ("%d %b %H:%M",) * 2
     people = dict.fromkeys(_name(each.actor) for each in entries if each.actor)
     causes = [line for each in entries if each.event == "answer" for line in each.summary.split("\n")[1:2]]
     checks = {each.plan: each for each in entries if each.event == "check"}
     ran = [each for each in entries if each.event == "outcome" and each.state != "stale"]
     yield f"# Incident of {_time(first, '%Y-%m-%d')}\n"
-    yield f"- **Span:** {_time(first, '%H:%M')} to {_time(last, '%H:%M')} UTC ({duration(last - first)})"
+    yield f"- **Span:** {_time(first, span)} to {_time(last, span)} UTC ({duration(last - first)})"
     yield from [f"- **People:** {series([*people], most=20)}"] if people else []
     yield from (f"- **Finding:** {_literal(cause)}" for cause in [*dict.fromkeys(causes)][:5])
     yield f"- **Changes:** {count(len(ran), 'plan') + ' ran' if ran else 'none through Kubehand'}"
@@ -78,7 +80,6 @@ def _markdown(entries: list[Entry]) -> Iterator[str]:
         ending = result if each.state == "done" else each.state
         yield "  - " + _literal(f"{each.summary} on {each.cluster}: {ending}")
     yield "\n## Timeline (UTC)\n"
-    form = "%H:%M:%S" if _time(first, "%F") == _time(last, "%F") else "%d %b %H:%M"
     told: set[str] = set()
     for entry in entries:
         yield f"- **{_time(entry.at, form)}** {_sentence(entry)}"

@@ -1,5 +1,6 @@
 import pytest
 
+from core.leases import leased
 from tests.office import Office
 from workers.roster import Roster
 from workers.watches import MOST_MISSES, WatchRecord, advance_watch
@@ -57,3 +58,12 @@ def test_it_says_when_it_cannot_see_and_stops_with_the_object_or_the_persons_rig
     office.say("watch cart", user="lead")
     lab.kubectl("delete", "deploy", "cart", "-n", office.namespace)
     assert (later(office), watches(office)) == (["cart is gone"], [])
+
+
+def test_a_watch_that_kills_its_workers_ends(office):
+    office.deploy("cart", replicas=0)
+    office.say("watch cart")
+    for _ in range(2):
+        with leased(office.runtime.store, WatchRecord, watches(office)[0].id):
+            pass
+    assert (later(office), watches(office)) == (["cart is no longer watched"], [])
