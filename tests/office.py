@@ -1,4 +1,4 @@
-"""A chat channel with no platform behind it, and a clock that the test moves: for schedules, alerts and watches."""
+"""Chat with no platform behind it: real intake, jobs and outbox, with no edge and no pool to wait for."""
 
 import json
 import secrets
@@ -13,15 +13,11 @@ from workers.jobs import work_on
 CHANNEL = Conversation(platform="slack", channel="C0OPS")
 
 
-class Office:
-    """`dev` and `lead` administer the namespace, `robot` may read it, and `intern` may do nothing."""
+class Workspace:
+    """`usual` is the config, section by section, that a test may override."""
 
-    def __init__(self, bot, namespace):
-        self.bot, self.lab, self.namespace, self.now = bot, bot.lab, namespace, time.time()
-        self.slots = {}
-        self.people = {name: {"slack": f"U0{name.upper()}", "user": name} for name in ("dev", "lead", "intern")}
-        rights = [_binding("admin", "dev", "lead"), _binding("view", "robot")]
-        self.lab.apply(json.dumps({"apiVersion": "v1", "kind": "List", "items": rights}), namespace)
+    def __init__(self, bot, namespace, **usual):
+        self.bot, self.lab, self.namespace, self.usual = bot, bot.lab, namespace, usual
         self.configure()
 
     @property
@@ -29,12 +25,30 @@ class Office:
         return self.bot.runtime
 
     def configure(self, **sections):
-        usual = {
-            "people": self.people,
-            "channels": [{"match": CHANNEL.channel, "namespaces": self.namespace}],
-            "rules": [{"approvers": "lead", "notify": False}],
-        }
-        self.bot.configure(**usual | sections)
+        self.bot.configure(**self.usual | sections)
+
+    def send(self, sender, conversation, **fields):
+        """Accepts a request and runs its first job. Gives its reference."""
+        request = Request(id=secrets.token_hex(8), sender=sender, conversation=conversation, **fields)
+        accept(self.runtime, request)
+        work_on(self.runtime, reference := f"request:{request.id}", "fast")
+        return reference
+
+
+class Office(Workspace):
+    """One channel, and a clock that the test moves: for schedules, alerts and watches.
+
+    `dev` and `lead` administer the namespace, `robot` may read it, and `intern` may do nothing.
+    """
+
+    def __init__(self, bot, namespace):
+        self.now, self.slots = time.time(), {}
+        self.people = {name: {"slack": f"U0{name.upper()}", "user": name} for name in ("dev", "lead", "intern")}
+        rights = [_binding("admin", "dev", "lead"), _binding("view", "robot")]
+        bot.lab.apply(json.dumps({"apiVersion": "v1", "kind": "List", "items": rights}), namespace)
+        channels = [{"match": CHANNEL.channel, "namespaces": namespace}]
+        rules = [{"approvers": "lead", "notify": False}]
+        super().__init__(bot, namespace, people=self.people, channels=channels, rules=rules)
 
     def thread(self, name="1"):
         return CHANNEL.model_copy(update={"thread": name})
@@ -42,10 +56,8 @@ class Office:
     def say(self, text="", user="dev", thread="1", **fields):
         """The first reply to it."""
         sender = Sender(platform="slack", id=f"U0{user.upper()}", name=user)
-        request = Request(id=secrets.token_hex(8), sender=sender, conversation=self.thread(thread), text=text, **fields)
-        accept(self.runtime, request)
-        work_on(self.runtime, f"request:{request.id}", "fast")
-        return next(iter(self.posts(request.conversation)), None)
+        self.send(sender, self.thread(thread), text=text, **fields)
+        return next(iter(self.posts(self.thread(thread))), None)
 
     def posts(self, where=CHANNEL):
         """What has been posted since the last call. A slot's thread is named after it."""

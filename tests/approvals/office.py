@@ -1,4 +1,4 @@
-"""A chat workspace in this process: real intake, jobs, ledger and outbox, with no edge and no pool to wait for."""
+"""A workspace in which several people, in channels and in private, ask for changes and decide on them."""
 
 import secrets
 import time
@@ -7,9 +7,9 @@ from approvals import ledger
 from approvals.audit.history import Filter, search
 from approvals.plan import PlanRecord
 from core.delivery import drain
-from core.intake import accept
 from core.records import Put, next_due
-from core.request import Conversation, Decision, Request, Sender
+from core.request import Conversation, Decision, Sender
+from tests.office import Workspace
 from workers.jobs import work_on
 
 NAMES = ("dev", "ops", "lead", "boss")
@@ -32,36 +32,23 @@ def person(name, groups=(ADMINS,)):
     return {"slack": sender(name).id, "teams": f"t-{name}", "terminal": name, "user": name, "groups": [*groups]}
 
 
-class Office:
+class Office(Workspace):
     """dev and ops ask; lead and boss approve. All four administer the cluster."""
 
     def __init__(self, bot, namespace):
-        self.bot, self.lab, self.namespace = bot, bot.lab, namespace
         self.delivering = True
         self.sent = []  # every message that reached a chat, each version of a card included
-        self.configure()
-
-    @property
-    def runtime(self):
-        return self.bot.runtime
-
-    def configure(self, **sections):
-        usual = {
-            "people": {name: person(name) for name in NAMES},
-            "channels": [{"match": "*", "default_namespace": self.namespace}],
-            "rules": [{"approvers": ["lead", "boss"]}],
-        }
-        self.bot.configure(**usual | sections)
+        people, channels = {name: person(name) for name in NAMES}, [{"match": "*", "default_namespace": namespace}]
+        super().__init__(bot, namespace, people=people, channels=channels, rules=[{"approvers": ["lead", "boss"]}])
 
     def say(self, who, content, where=None, addressed=True):
         """The replies that it led to in that conversation."""
         where, start = where or channel(), len(self.sent)
         said = {"decision": content} if isinstance(content, Decision) else {"text": content}
         who = sender(who) if isinstance(who, str) else who
-        request = Request(id=secrets.token_hex(8), sender=who, conversation=where, addressed=addressed, **said)
-        accept(self.runtime, request)
-        while due := next_due(self.runtime.store, f"request:{request.id}"):
-            work_on(self.runtime, f"request:{request.id}", due[1])
+        reference = self.send(who, where, addressed=addressed, **said)
+        while due := next_due(self.runtime.store, reference):
+            work_on(self.runtime, reference, due[1])
         self.deliver()
         return [message.reply for message in self.sent[start:] if message.conversation == where]
 

@@ -1,6 +1,7 @@
 """Each warning, on a case that needs it and on one that does not."""
 
 from cluster.operations import Evict, Target
+from lab.incidents import manifests
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -52,6 +53,20 @@ def test_an_autoscaler_will_undo_a_scale_unless_the_plan_moves_its_bounds(world)
     new = world.create(autoscaler(world, "other", "new"))
     assert "share of the cpu request" in world.said(new, about="autoscalers")
     assert not world.said(new, world.container(other, resources={"requests": {"cpu": "1m"}}), about="autoscalers")
+
+
+def test_the_bounds_of_an_autoscaler_that_keda_owns_are_set_on_its_scaled_object(world):
+    group = f"{world.namespace}.example"
+    world.add(manifests.definition("ScaledObject", group))
+    world.lab.kubectl("wait", "--for=condition=Established", f"crd/scaledobjects.{group}")
+    web, _ = world.add(world.deployment(replicas=2), world.obj(f"{group}/v1", "ScaledObject", "queue", spec={}))
+    [scaled], hpa = world.find(f"scaledobjects.{group}"), autoscaler(world)
+    owner = {"apiVersion": f"{group}/v1", "kind": "ScaledObject", "name": "queue", "uid": scaled["metadata"]["uid"]}
+    hpa["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+    world.add(hpa)
+    [warning] = world.warnings(world.scale(web, 6), about="autoscalers")
+    world.bot.approve(world.bot.ask(warning.offer.command))
+    assert world.find(f"scaledobjects.{group}")[0]["spec"] == {"minReplicaCount": 6, "maxReplicaCount": 6}
 
 
 def test_a_deployment_tool_or_an_operator_will_revert_an_edit_but_not_a_restart(world):
