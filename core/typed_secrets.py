@@ -5,13 +5,13 @@ either. Masking too much is cheap: the writer puts every held value back exactly
 """
 
 import itertools
+import json
 import re
-import shlex
 import textwrap
 from collections.abc import Callable
 
 from core.errors import Refusal
-from core.redaction import MARKER, SECRET_NAME, replace_secrets
+from core.redaction import MARKER, SECRET_NAME, names_a_secret, replace_secrets
 from core.yaml_text import YamlError, load_documents
 
 Hold = Callable[[str], str]
@@ -23,7 +23,13 @@ _ABOUT_A_SECRET = re.compile(
     r"""(?i)kind\\?["'”]?\s*:\s*\\?["'“]?Secret\b|\bstringData\b|\bsecrets? +generic\b"""
     r"|\b(?:create|patch|edit)\b[^\n]{0,200}\bsecrets?\b"
 )
-_SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^“”]*+”|‘[^‘’]*+’|\\.|[^\s`])+"""
+_SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^“”]*+”|‘[^‘’]*+’|\\.|(?!;(?:\s|$))[^\s`])+"""
+_QUOTING = re.compile(r""""((?:[^"\\]|\\.)*)"|'([^']*)'|\\(.)""", re.DOTALL)
+_COMMAND = re.compile(r"(?<![^\s`])(?:kubectl|k|create secret|set env) (?:\\[ \t]*\n|.)*")
+_ARGUMENT = re.compile(rf"(?<!\S)((?:--|[—–])docker-password(?:\s|\\\s)++)?({_SHELL_WORD})")
+_ASSIGNMENT = re.compile(r"((?:--env=|--from-literal=|[—–])?([\w.-]++)=)(.+)")
+_UNESCAPED_DOLLAR = re.compile(r"""["“]?(?:[^'‘\\$]*=["“]?)?\$""")
+_VARIABLE = re.compile(r"\$[A-Z_]{2,}+[0-9]?|\$\{\w++\}")
 _LITERAL = re.compile(rf"(from-literal[= ]+)({_SHELL_WORD})")
 _SCALAR = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|“[^“”]*+”"""
 _FLOW_DATA = re.compile(rf"""(\b(?:stringData|data)\\?["'”]?\s*:\s*\{{)((?>(?:{_SCALAR}|[^}}])*))""")
@@ -60,6 +66,7 @@ def mask_typed(text: str, hold: Hold, most: int = MOST_VALUES) -> str:
         text = _PLAIN_VALUE.sub(lambda match: _mask_plain(match, hold), text)
     documents = re.split(r"(?m)^(?=---)", text)
     text = "".join(_mask_secret(part, hold) if _ABOUT_A_SECRET.search(part) else part for part in documents)
+    text = _COMMAND.sub(lambda match: _mask_command(match[0], hold), text)
     text = _ENV.sub(lambda match: _mask_env(match, hold), text)
     text = _ENV_VALUE_FIRST.sub(lambda match: _mask_value_first(match, hold), text)
     text = _ENV_BLOCK.sub(lambda match: _mask_env_block(match, hold), text)
@@ -84,6 +91,35 @@ def _mask_plain(match: re.Match[str], hold: Hold) -> str:
     if match[1] == "to " and re.fullmatch(r"[a-z][a-z/-]*[.,?!]*", word):
         return match[0]
     return match[1] + hold(_unquote(word)) + match[2][len(word) :]
+
+
+def _mask_command(line: str, hold: Hold) -> str:
+    """Holds what a shell would make of an argument. What follows `--` is code, which an approver has to see."""
+    pieces, position = [], 0
+    for match in _ARGUMENT.finditer(line):
+        flag, word = match[1] or "", match[2]
+        if word in ("--", "—", "–"):
+            break
+        found = _ASSIGNMENT.fullmatch("docker-password=" * bool(flag) + _unquote(word))
+        if not found or MARKER.search(word):
+            continue
+        lead, name, value = found.groups()
+        if name.endswith("docker-password"):  # it goes inside a JSON string, where the writer puts it back as it is
+            value = json.dumps(value, ensure_ascii=False)[1:-1]
+        elif found[0] == word or not names_a_secret(name, value):
+            continue
+        pieces += [line[position : match.start()], flag or lead, _held_argument(word, value, hold)]
+        position = match.end()
+    return "".join(pieces) + line[position:]
+
+
+def _held_argument(word: str, value: str, hold: Hold) -> str:
+    """What a shell would fill in stays recognisable, to be refused. Held whole, it would become the value, unseen."""
+    if not _UNESCAPED_DOLLAR.match(word):
+        return hold(value)
+    if value.startswith("$("):
+        return f"$({hold(value[2:])})"
+    return value if _VARIABLE.fullmatch(value) else hold(value)
 
 
 def _mask_value_first(match: re.Match[str], hold: Hold) -> str:
@@ -113,7 +149,7 @@ def _mask_block(text: str, hold: Hold) -> str:
 def _mask_secret(text: str, hold: Hold) -> str:
     def literal(match: re.Match[str]) -> str:
         key, equals, value = _unquote(match[2]).partition("=")
-        return f"{match[1]}{key}={hold(value)}" if equals and value else match[0]
+        return f"{match[1]}{key}={_held_argument(match[2], value, hold)}" if equals and value else match[0]
 
     def value(match: re.Match[str]) -> str:
         return match[1] + _mask_scalar(match[2], hold)
@@ -164,7 +200,7 @@ def _parse(text: str) -> object:
 
 
 def _unquote(word: str) -> str:
-    try:
-        return "".join(shlex.split(word.translate(_STRAIGHT)))
-    except ValueError:
-        return word
+    def bare(match: re.Match[str]) -> str:
+        return re.sub(r'\\([$`"\\])', r"\1", match[1]) if match[1] else match[2] or match[3] or ""
+
+    return _QUOTING.sub(bare, word.translate(_STRAIGHT))

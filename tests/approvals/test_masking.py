@@ -55,6 +55,24 @@ def test_a_typed_secret_is_held_exactly_and_the_lines_stay(form):
 
 
 @pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        (r"""kubectl set env deploy/a DB_PASSWORD="x7\"Kq\\2\$" A=1""", 'x7"Kq\\2$'),
+        (r"k set env deploy/a -e DB_PASSWORD=x7\'Kq2; k get pods", "x7'Kq2"),
+        ("kubectl run a --image=b '--env=API_KEY=x7 Kq2'", "x7 Kq2"),
+        ("kubectl create secret generic a --from-literal=k='x7Kq2'; kubectl get pods", "x7Kq2"),
+        ("kubectl create secret generic a --from-literal=k='$(x7Kq2)'", "$(x7Kq2)"),
+        ("kubectl create secret generic a --from-literal=k=$x7Kq2", "$x7Kq2"),
+        ("kubectl create secret docker-registry a --docker-password \\\n  {x7Kq2}", "{x7Kq2}"),
+    ],
+)
+def test_an_argument_is_held_as_a_shell_would_pass_it(line, value):
+    held = {}
+    assert "Kq" not in masked(line, held)
+    assert [*held.values()] == [value]
+
+
+@pytest.mark.parametrize(
     "text",
     [
         'open "/etc/passwd": permission denied',

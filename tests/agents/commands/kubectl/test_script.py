@@ -61,14 +61,16 @@ def test_a_client_dry_run_prints_the_manifest(bot):
     assert yaml.safe_load(answer.reply.parts[0].text) == samples.config_map("a", k="v")
 
 
-def test_a_registry_password_reaches_the_secret_and_nothing_else(bot, lab, namespace):
-    flags = "--docker-server=example.com --docker-username=ci --docker-password=Tr0ub4dor"
+@pytest.mark.parametrize(
+    ("typed", "password"),
+    [("=Tr0ub4dor", "Tr0ub4dor"), (r"""='a"\nTr0ub4dor'""", r'a"\nTr0ub4dor'), (r" a\"Tr0ub4dor\\", 'a"Tr0ub4dor\\')],
+)
+def test_a_registry_password_reaches_the_secret_and_nothing_else(bot, lab, namespace, typed, password):
+    flags = f"--docker-server=example.com --docker-username=ci --docker-password{typed}"
     answer = bot.ask(f"kubectl create secret docker-registry pull {flags} -n {namespace}")
     assert "Tr0ub4dor" not in bot.approve(answer).plans[0].model_dump_json() + answer.reply.as_text()
     stored = samples.live(lab, operations(answer)[0].target)["data"][".dockerconfigjson"]
-    assert json.loads(base64.b64decode(stored)) == {
-        "auths": {"example.com": {"username": "ci", "password": "Tr0ub4dor"}}
-    }
+    assert json.loads(base64.b64decode(stored)) == {"auths": {"example.com": {"username": "ci", "password": password}}}
 
 
 def test_the_object_of_a_command_is_what_it_means_afterwards(bot, web):
@@ -117,6 +119,10 @@ def test_context_names_the_cluster_and_a_plan_has_only_one(bot, lab, web):
         ("scale deploy/web --replicas=1 -o yaml", "only goes with --dry-run"),
         ('patch deploy web -p \'{"spec":{"replica":1}}\'', "unknown field"),
         ('patch deploy web -p {"spec":{"replicas":1}}', "lost its quotes"),
+        ("create secret generic a --from-literal=k=$DB_URL", "fill in $DB_URL"),
+        ('create secret generic a --from-literal=k="$(cat key.txt)"', "no shell here"),
+        ('create secret docker-registry a --docker-username=b --docker-password="$(aws ecr login)"', "no shell here"),
+        ("create secret docker-registry a --docker-username=b --docker-password $(aws ecr login)", "no shell here"),
         ("create deploymnt a", "Did you mean deployment"),
         ("create role a --verb=read --resource=pods", "not a verb that RBAC knows"),
         ("get deploy web -o yaml | kubectl apply -f -", "can be piped into kubectl"),
