@@ -130,11 +130,11 @@ class Command(Arguments):
             found.append(named | {"ignore_missing": self.on("ignore-not-found")})
         return found
 
-    def split_assignments(self) -> tuple[list[str], dict[str, str | None]]:
+    def split_assignments(self, first: Sequence[str] = ()) -> tuple[list[str], dict[str, str | None]]:
         """`deploy web A=1 B-` is the words that select, and what to set and remove."""
         start = next((i for i, word in enumerate(self.words) if "=" in word or word.endswith("-")), len(self.words))
         assignments: dict[str, str | None] = {}
-        for word in map(str, self.words[start:]):
+        for word in map(str, [*first, *self.words[start:]]):
             key, equals, value = word.partition("=")
             if not (key.removesuffix("-") and (equals or key.endswith("-"))):
                 raise self.misuse(f'"{shorten(word, 60)}" is neither KEY=VALUE nor KEY-.')

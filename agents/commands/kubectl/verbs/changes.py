@@ -50,7 +50,7 @@ def create(command: Command, *objects: Json, only: bool = True) -> ToolCall:
     "KIND NAME…, or KIND -l SELECTOR, or KIND --all",
     f"{SELECTING} all-namespaces|A filename|f= ignore-not-found grace-period= force now cascade=",
     changes=True,
-    harmless="wait timeout=",
+    harmless="wait timeout= interactive|i",
 )
 def _delete(command: Command) -> list[ToolCall]:
     grace, force = 1 if command.on("now") else _grace(command), command.on("force")
@@ -113,10 +113,16 @@ def _set_image(command: Command) -> ToolCall:
     return set_containers(SetContainers(**command.selection(words, "deployment"), images=images))
 
 
-@verb("set env", "KIND/NAME KEY=VALUE… KEY-…", f"{SELECTING} containers|c= env|e= from= keys= prefix=", changes=True)
+@verb(
+    "set env",
+    "KIND/NAME KEY=VALUE… KEY-…",
+    f"{SELECTING} containers|c= env|e= from= keys= prefix= overwrite",
+    changes=True,
+)
 def _set_env(command: Command) -> ToolCall:
-    command.words += map(Word, command.each("env"))
-    words, variables = command.split_assignments()
+    if not command.on("overwrite", default=True):
+        raise Refusal("I do not take --overwrite=false; the card shows each value that would be replaced.")
+    words, variables = command.split_assignments(first=command.each("env"))
     prefix, selection = command.text("prefix"), command.selection(words, "deployment")
     sources = _sources(command, selection) if command.each("from") else {}
     return set_containers(
@@ -157,7 +163,7 @@ def _set_resources(command: Command) -> ToolCall:
     "NODE --ignore-daemonsets",
     "selector|l= ignore-daemonsets force delete-emptydir-data|delete-local-data pod-selector= grace-period=",
     changes=True,
-    harmless="timeout=",
+    harmless="timeout= chunk-size= skip-wait-for-delete-timeout=",
 )
 def _node(command: Command) -> ToolCall:
     names = tuple(map(str, command.words[command.words[:1] in (["node"], ["nodes"]) :]))
@@ -193,7 +199,9 @@ def _certificate(command: Command) -> ToolCall:
     return certificate(Certificate(action=command.verb.name.split()[1], names=tuple(map(str, command.words))))
 
 
-@verb("exec", "POD [-c CONTAINER] -- COMMAND…", "container|c=", changes=True, harmless=TERMINAL)
+@verb(
+    "exec", "POD [-c CONTAINER] -- COMMAND…", "container|c=", changes=True, harmless=f"{TERMINAL} pod-running-timeout="
+)
 def _exec(command: Command) -> ToolCall:
     refuse_interactive(command.tail or command.words[1:], "kubectl exec POD -- sh -c 'ls /data | wc -l'")
     if not command.tail or len(command.words) != 1:

@@ -52,7 +52,8 @@ def _service(command: Command) -> ToolCall:
 @verb(
     "expose",
     "KIND/NAME --port=PORT [--target-port=PORT] [--type=TYPE]",
-    "port= target-port= name= type= protocol= selector= labels|l= cluster-ip= external-ip= session-affinity=",
+    "port= target-port= name= type= protocol= selector= labels|l= session-affinity= "
+    "cluster-ip= external-ip= load-balancer-ip=",
     changes=True,
 )
 def _expose(command: Command) -> ToolCall:
@@ -68,6 +69,7 @@ def _exposing(command: Command, obj: Json) -> Json:
         type=command.choice("type", "", *_TYPES),
         clusterIP=command.text("cluster-ip"),
         externalIPs=command.items("external-ip"),
+        loadBalancerIP=command.text("load-balancer-ip"),
         sessionAffinity=command.choice("session-affinity", "", "None", "ClientIP"),
     )
     if "ports" not in spec and spec.get("clusterIP") != "None":

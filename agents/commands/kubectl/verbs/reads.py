@@ -40,7 +40,7 @@ def _get(command: Command) -> list[ToolCall]:
     return [get(Get(**each, **shape)) for each in command.selections()]
 
 
-@verb("describe", _OBJECTS, f"{_LISTING} show-events")
+@verb("describe", _OBJECTS, f"{_LISTING} show-events", harmless="chunk-size=")
 def _describe(command: Command) -> list[ToolCall]:
     show_events = command.on("show-events", default=True)
     return [describe(Describe(**each, show_events=show_events, room=command.room)) for each in command.selections()]
@@ -50,7 +50,7 @@ def _describe(command: Command) -> list[ToolCall]:
     "logs, log",
     "POD [CONTAINER], or KIND/NAME, or -l SELECTOR",
     "container|c= previous|p tail= since= since-time= selector|l= timestamps all-containers all-pods prefix follow|f",
-    harmless="max-log-requests= ignore-errors",
+    harmless="max-log-requests= ignore-errors pod-running-timeout=",
 )
 def _logs(command: Command) -> ToolCall:
     if command.on("follow"):
@@ -90,7 +90,9 @@ def _seconds_since(moment: str) -> int:
         raise KubehandError("--since-time takes a time such as 2026-03-01T09:30:00Z.") from None
 
 
-@verb("events", "[--for KIND/NAME] [--types Warning]", "all-namespaces|A for= types= no-headers")
+@verb(
+    "events", "[--for KIND/NAME] [--types Warning]", "all-namespaces|A for= types= no-headers", harmless="chunk-size="
+)
 def _events(command: Command) -> ToolCall:
     command.exactly(0)
     kind, _, name = command.text("for").partition("/")
@@ -148,7 +150,7 @@ def _explain(command: Command) -> ToolCall:
     return explain(Explain(path=path, recursive=command.on("recursive"), api_version=version, room=command.room))
 
 
-@verb("api-resources", "[--api-group GROUP]", "api-group= namespaced verbs= output|o= no-headers")
+@verb("api-resources", "[--api-group GROUP]", "api-group= namespaced verbs= output|o= no-headers", harmless="cached")
 def _api_resources(command: Command) -> ToolCall:
     command.exactly(0)
     return cluster_info(

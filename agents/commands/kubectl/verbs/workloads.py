@@ -70,9 +70,9 @@ def _job_spec(command: Command, name: str, restart: str) -> Json:
 @verb(
     "run",
     _IMAGE,
-    "image= env= labels|l= annotations= port= restart= command image-pull-policy=",
+    "image= env= labels|l= annotations= port= restart= command image-pull-policy= privileged expose",
     changes=True,
-    harmless=TERMINAL,
+    harmless=f"{TERMINAL} pod-running-timeout=",
 )
 def _run(command: Command) -> ToolCall:
     [name] = command.exactly(1)
@@ -86,12 +86,20 @@ def _run(command: Command) -> ToolCall:
         env=[dict(zip(("name", "value"), pair(each, "--env"), strict=True)) for each in command.each("env")],
         ports=_ports(command),
         imagePullPolicy=command.choice("image-pull-policy", "", "Always", "IfNotPresent", "Never"),
+        securityContext={"privileged": True} if command.on("privileged") else None,
         **{"command" if command.on("command") else "args": [*map(str, command.tail)]},
     )
     spec = {"containers": [container], "restartPolicy": command.choice("restart", "Always", "OnFailure", "Never")}
     pod = manifest("v1", "Pod", name, command.pairs("labels") or {"run": name}, spec=spec)
     pod["metadata"] |= present(annotations=dict(pair(each, "--annotations") for each in command.each("annotations")))
-    return create(command, pod)
+    return create(command, pod, *([_service_for(command, pod)] if command.on("expose") else []))
+
+
+def _service_for(command: Command, pod: Json) -> Json:
+    if not (port := command.number("port", least=1)):
+        raise KubehandError("--expose needs --port.")
+    spec = {"selector": pod["metadata"]["labels"], "ports": [{"port": port, "protocol": "TCP", "targetPort": port}]}
+    return manifest("v1", "Service", pod["metadata"]["name"], command.pairs("labels"), spec=spec)
 
 
 @verb("autoscale", "KIND/NAME --max=N [--min=N] [--cpu=80%]", "min= max= cpu-percent= cpu= memory= name=", changes=True)

@@ -8,6 +8,8 @@ import os
 import re
 import secrets
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -137,7 +139,8 @@ set image deploy/web app=lab.local/app:2
 set image deploy web proxy=busybox setup=lab.local/app:3
 set image ds/agent '*=lab.local/app:2'
 set image cronjob/report report=busybox:1.36
-set env deploy/web LEVEL=debug MODE=slow
+set env deploy/web LEVEL=debug MODE=slow --overwrite
+set env deploy/web -c app DB_PASSWORD="a\"b\\c\$" -e 'API_KEY=two words' --env=ADMIN_TOKEN=it\'s
 set env deploy/web -c app REGION- API_TOKEN=s3cr3t-t0ken
 set env deploy/cart --from=configmap/settings --prefix=APP_ --keys=log.level
 set env deploy/cart --from=secret/login --keys=user
@@ -180,6 +183,9 @@ create ingress shop --class=nginx --rule='a.example.com/*=web:80,tls=cert' --rul
 create ingress fallback --default-backend=web:80 --annotation=a=b --rule=/=web:80
 run probe --image=absent.local/probe --restart=Never --env=A=1 --port=80 -l a=b,c=d -- one two
 run idle --image absent.local/idle --command -- sleep 5
+run root --image=absent.local/root --privileged --port=22 --expose
+run plain --image=absent.local/plain --privileged=false --port=23 --expose -l a=plain
+expose deploy cart --name=outside --type=LoadBalancer --load-balancer-ip=192.0.2.7
 expose deploy cart
 expose deploy/web --name=both --type=NodePort
 expose deployment web --name one --port=80 --target-port=8080
@@ -283,14 +289,21 @@ class Twins:
     def kubectl(self, line, twin):
         path = f"{Path(self.lab.kubectl_path).parent}{os.pathsep}{os.environ['PATH']}"
         environment = {"PATH": path, "KUBECONFIG": str(self.lab.kubeconfig), "HOME": str(self.bot.folder)}
+        environment["GOGC"] = "off"  # it exits too soon to need its garbage collected
         script = self.fill(f"kubectl -n TWIN {line}", twin)
         return subprocess.run(["bash", "-fc", script], env=environment, capture_output=True, text=True, timeout=60)
+
+    def beside(self, line, twin, ours):
+        """What kubectl makes of the line, and what `ours()` gives, which runs meanwhile."""
+        with ThreadPoolExecutor(1) as pool:
+            real, mine = pool.submit(self.kubectl, line, twin), ours()
+            return real.result(), mine
 
     def ask(self, line):
         return self.bot.ask(self.fill(f"kubectl -n TWIN {line}", self.ours))
 
     def read(self, line):
-        real, reply = self.kubectl(line, self.ours), self.ask(line).reply
+        real, reply = self.beside(line, self.ours, lambda: self.ask(line).reply)
         assert real.returncode == 0, real.stderr
         assert reply.status == "answered", reply.as_text()
         return reply, real.stdout
@@ -394,16 +407,16 @@ def test_logs_and_exec_agree_with_kubectl(twins):
 
 @pytest.mark.parametrize("line", lines(BOTH_FAIL))
 def test_what_kubectl_rejects_is_rejected(twins, line):
-    answer = twins.ask(line)
-    assert twins.kubectl(line, twins.theirs).returncode != 0
+    real, answer = twins.beside(line, twins.theirs, lambda: twins.ask(line))
+    assert real.returncode != 0
     assert (answer.reply.status, list(answer.plans)) == ("failed", [])
     assert "bug" not in answer.reply.as_text()
 
 
 @pytest.mark.parametrize("line", lines(NO_CHANGE))
 def test_what_changes_nothing_in_kubectl_makes_no_plan(twins, line):
-    answer = twins.ask(line)
-    assert twins.kubectl(line, twins.theirs).returncode == 0
+    real, answer = twins.beside(line, twins.theirs, lambda: twins.ask(line))
+    assert real.returncode == 0
     assert (answer.reply.status, list(answer.plans)) == ("answered", [])
     assert twins.contents(twins.ours) == twins.contents(twins.theirs)
 
@@ -413,20 +426,21 @@ def test_changes_write_what_kubectl_writes(twins):
     """One test, because each change builds on those before it."""
     differences = {}
 
-    def compare(line, kinds=()):
-        for change in changes(twins.contents(twins.theirs, kinds), twins.contents(twins.ours, kinds)):
+    def compare(line, theirs, kinds=()):
+        for change in changes(theirs, twins.contents(twins.ours, kinds)):
             differences.setdefault(f"{change.field} is {change.after}, not {change.before}", line)
 
     for line in [*lines(CHANGES), *(f"{verb} -f - <<'EOF'\n{text.strip()}\nEOF" for verb, text in MANIFESTS)]:
         answer = twins.ask(line)
         assert answer.plans, (line, answer.reply.as_text())
         kinds = {step.operation.target.kind for step in answer.plans[0].plan.steps}
-        before, real = twins.contents(twins.theirs, kinds), twins.kubectl(line, twins.theirs)
+        before = twins.contents(twins.theirs, kinds)
+        real, outcome = twins.beside(line, twins.theirs, partial(twins.bot.approve, answer))
         assert real.returncode == 0, (line, real.stderr)
-        assert twins.contents(twins.theirs, kinds) != before, f"{line} changed nothing, so it shows nothing"
-        outcome = twins.bot.approve(answer)
+        after = twins.contents(twins.theirs, kinds)
+        assert after != before, f"{line} changed nothing, so it shows nothing"
         assert outcome.plans[0].state == "done", (line, outcome.reply.as_text())
-        compare(line, kinds)
+        compare(line, after, kinds)
         twins.settle(kinds & {"Deployment", "DaemonSet"})
-    compare("of every kind, at the end")
+    compare("of every kind, at the end", twins.contents(twins.theirs))
     assert not differences, "\n".join(f"{line}: {difference}" for difference, line in differences.items())

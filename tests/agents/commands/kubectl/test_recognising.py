@@ -136,6 +136,8 @@ def test_standard_input_comes_from_a_here_document_or_echo(text):
         ("kubectl port-forward svc/web 8080:80", "cannot hold a tunnel"),
         ("kubectl create token robot", "seen by everyone"),
         ("kubectl apply -k overlays/prod", "kustomize"),
+        ("kubectl run a --image=b --overrides='{}'", "edit what that prints"),
+        ("kubectl scale -f web.yaml --replicas=2", "name the objects as KIND/NAME"),
         ("kubectl delete pod $POD", "fill in $POD"),
         ('kubectl delete pod "$(whoami)"', "fill in $(whoami)"),
         ("kubectl apply -f - <<EOF\na: ${B}\nEOF", "write <<'EOF'"),
