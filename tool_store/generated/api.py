@@ -41,7 +41,7 @@ def get_object(kind: str, name: str, namespace: str = "") -> Obj | None:
 
 
 def read_logs(pod: Obj, container: str = "", tail: int = 200) -> list[str]:
-    """The last lines (at most 2,000) of a container, by default the pod's main one; none if it has not started."""
+    """The last lines (at most 2,000) of a container, by default the pod's main one; none if it has no log."""
     place = {"name": name_of(pod), "namespace": namespace_of(pod)}
     lines: list[str] = _ask("read_logs", container=container, tail=tail, **place)
     return lines
@@ -129,6 +129,8 @@ def selects(selector: Obj | None, labels: dict[str, str]) -> bool:
     wanted = (selector.get("matchLabels") or {}) if structured else selector
     for each in selector.get("matchExpressions") or []:
         by_value = each["operator"] in ("In", "NotIn")
+        if not by_value and each["operator"] not in ("Exists", "DoesNotExist"):
+            raise ValueError(f"selects is for label selectors, which have no operator {each['operator']}")
         present = labels.get(each["key"]) in (each.get("values") or []) if by_value else each["key"] in labels
         if present != (each["operator"] in ("In", "Exists")):
             return False

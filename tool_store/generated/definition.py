@@ -18,6 +18,7 @@ from core.redaction import HELD, SECRET_NAME
 from core.values import Json, Value
 from core.wording import series, shorten
 from core.yaml_text import dump, load_documents
+from tool_store.changing.manifests import as_json
 
 LONGEST_NAME = 34
 LONGEST_SOURCE = 12_000
@@ -220,14 +221,10 @@ def read_definition(text: str) -> Definition:
 
 
 def plain_json(value: Any) -> Any:
-    """Also keeps YAML's aliases from standing for more than a definition may hold."""
-    try:
-        text = orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        raise KubehandError("The YAML holds a value that JSON cannot, such as a set or a huge number.") from None
-    if len(text) > LONGEST_DEFINITION:
+    """Keeps YAML's aliases from standing for more than a definition may hold."""
+    if len(orjson.dumps(plain := as_json(value))) > LONGEST_DEFINITION:
         raise KubehandError(f"The YAML expands to more than {LONGEST_DEFINITION:,} characters.")
-    return orjson.loads(text)
+    return plain
 
 
 def problems(error: ValidationError) -> str:

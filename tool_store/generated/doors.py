@@ -30,6 +30,8 @@ MOST_ROWS = 10_000
 LOGS = "logs"  # among the kinds that a contract reads
 
 Name = Annotated[str, Field(max_length=253)]
+# The kubelet's words for a container that has not run, or whose log went with it, as an evicted pod's does.
+_NO_LOG = ("is waiting to start", "is terminated", "is not available")
 _TYPES: dict[str, tuple[type, ...]] = {"text": (str,), "integer": (int,), "boolean": (bool,)}
 
 
@@ -64,7 +66,7 @@ class Live:
         try:
             return list(self._reader.logs(pod, namespace, container, tail=tail))
         except ClusterError as error:
-            if error.status == 400 and "waiting to start" in str(error):
+            if error.status == 400 and any(words in str(error) for words in _NO_LOG):
                 return []
             raise
 

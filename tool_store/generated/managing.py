@@ -109,7 +109,8 @@ class Manager:
         if not save:
             return say(f"{definition.name} was not saved. {passed}")
         if (before := self.registry.find(definition.name)) and before.definition == definition:
-            return say(f"{before} is already exactly that. {passed}")
+            off = f" It is disabled; `enable tool {before.name}` brings it back." * bool(before.record.disabled)
+            return say(f"{before} is already exactly that. {passed}{off}")
         saved = self.registry.add(definition)
         return say(f"Saved {saved}, for this channel. {passed} Run it with ", code(_usage(saved.name, contract)))
 

@@ -15,6 +15,7 @@ from tool_store.generated.doors import Live, Outcome, execute
 from tool_store.generated.registry import SHARED, Registry, Saved
 from tool_store.generated.sandbox import Fault, open_sandbox
 from tool_store.reading.layout import columns, listing
+from tool_store.reading.selection import require_namespace
 from tool_store.tool import Proposal, Tool
 
 MOST_OFFERED = 3
@@ -49,18 +50,16 @@ def conclude(
     context: Context, saved: Saved, given: Mapping[str, Scalar], outcome: Outcome, for_model: bool
 ) -> Reply | Proposal:
     """Counts the run. A plan holds plain operations, so approving it never runs the code again."""
+    contract = saved.definition.contract
+    complete = contract.completed(given)
+    require_namespace(context.reader, str(complete.get("namespace", "")).strip())
     operations = operations_for(context, outcome.changes)
     Registry(context.runtime, context.request).count_run(saved)
     context.runtime.store.redis.set(_thread_key(context), saved.name, ex=THREAD_RETENTION)
-    contract, source = (
-        saved.definition.contract,
-        Button(
-            label=f"Source of {saved.name}", action=f"show tool {saved.name} {saved.definition.digest[:SHORT_DIGEST]}"
-        ),
-    )
+    digest = saved.definition.digest[:SHORT_DIGEST]
+    source = Button(label=f"Source of {saved.name}", action=f"show tool {saved.name} {digest}")
     used = " ".join(
-        f"{name}={'*' if (name, value) == ('namespace', '') else value}"
-        for name, value in contract.completed(given).items()
+        f"{name}={'*' if (name, value) == ('namespace', '') else value}" for name, value in complete.items()
     )
     shared = ", shared" if saved.shelf == SHARED else ""
     origin = f"generated code ({saved}{shared}{', ' if used else ''}{shorten(used, 300)})"

@@ -56,6 +56,7 @@ def test_a_tool_is_imported_listed_run_shown_and_exported_in_chat(bot, shop):
         (f"run tool {NAME} minimum=few", 'minimum must be of type integer, and "few" is not'),
         (f"run tool {NAME} colour=red", "no parameter colour; it takes namespace, minimum and label"),
         (f"run tool {NAME} namespace=Not_Valid", "not a valid name for a namespace"),
+        (f"run tool {NAME} namespace=defualt", "There is no namespace defualt"),
         ("run tool pods_without_limit", f"Did you mean {NAME}?"),
         (f"roll back tool {NAME}", "no earlier version"),
         (f"show tool {NAME} v7", "is not kept"),

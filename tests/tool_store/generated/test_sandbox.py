@@ -1,12 +1,13 @@
 """What code cannot do, even if it had passed its checks. Every file, listener and variable here is the test's own."""
 
 import socket
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cluster.errors import Forbidden
+from cluster.errors import ClusterError, Forbidden
 from cluster.quantities import parse_quantity
 from cluster.selectors import selects
 from core.errors import KubehandError
@@ -49,6 +50,7 @@ def run(bot, shop, sandbox):
         ("propose('delete', list_objects('pods', namespace)[0])", "does not list under `proposes`"),
         ("_ask('delete', kind='pods', name='ledger')", "API does not have"),
         ("_door([1])", "not JSON"),
+        ("selects({'matchExpressions': [{'key': 'a', 'operator': 'Gt', 'values': ['1']}]}, {})", "no operator Gt"),
         ("import kubernetes", "No module named"),
         ("import subprocess", "No module named"),
         ("raise ValueError('\\x1b[2J' + 'x' * 100_000)", r"^It raised ValueError:  \[2Jx{200,300}… \(line 2"),
@@ -172,6 +174,12 @@ def test_logs_are_read_and_redacted(bot, lab, namespace, sandbox):
         return doors.execute(sandbox, tool.contract, tool.source, {"namespace": namespace}, live).rows[1:]
 
     assert lab.wait_for(rows)[0]["out"].startswith("password=hidden:")
+
+
+@pytest.mark.parametrize("state", ["is waiting to start: ContainerCreating", "is terminated", "is not available"])
+def test_a_container_with_no_log_has_no_lines_rather_than_ending_the_run(state):
+    reader = Mock(**{"logs.side_effect": ClusterError(f'container "app" in pod "web" {state}', 400)})
+    assert doors.Live(reader).logs("web", "shop", "app", 10) == []
 
 
 def test_the_helpers_agree_with_the_rest_of_kubehand(sandbox):
