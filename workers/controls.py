@@ -23,11 +23,16 @@ class Control(NamedTuple):
 
 
 _ID = r"`?(?P<plan>p-[a-z0-9]{4,12})`?"
-_IT = r"(?:it|this|that|(?:the|this|that|my|your) (?:last |latest |previous )?(?:plan|change|request|one))"
+_LAST = r"(?:last|latest|previous)"
+_IT = rf"(?:it|this|that|(?:(?:the|this|that|my|your)(?: {_LAST})?|{_LAST}) (?:plan|change|request|one))"
 _PLAN = rf"(?: (?:(?:the )?plan )?{_ID}| {_IT})?"
-_REASON = r"(?:(?: ?[:,;.–—]| -+| (?:because|since|as|reason:?)(?= )) ?(?P<reason>.+))?"
+_REASON = r"(?:(?: ?[:,;.–—]| -+(?= )| (?:because|since|as|reason)(?![\w-]):?) ?(?P<reason>.+))?"
 _NAME = r"[a-z0-9][\w.*-]*(?<![.])"
-_SPAN = r"(?P<number>\d{1,4}|an?|one) ?(?P<unit>m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
+_MINUTES = r"m(?:in(?:ute)?s?)?"
+_SPAN = (
+    rf"(?P<number>\d{{1,4}}(?:\.\d\d?)?|an?|one) ?(?P<unit>{_MINUTES}|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
+    rf"(?: ?(?P<minutes>\d\d?) ?{_MINUTES})?"
+)
 _WHAT = r"(?: (?:all )?(?:changes|deploys|deployments|writes)| everything| all)?"
 _WHERE = (
     r"(?:(?: (?:on|in|to|of))?(?: the)?(?: cluster| namespace)? (?!(?:for|until|because|during|an?|one)\b|\d)"
@@ -49,10 +54,10 @@ _MINE = r"(?: me|(?: my)? approval)?"
 _LIST = r"(?:(?:show|list)(?: me)? )?(?:all |my |the )?"
 
 _PATTERNS: list[tuple[Word, str]] = [
-    ("approve", rf"(?:(?:yes|ok|okay|lgtm),? )?(?:i )?approved?{_PLAN}"),
+    ("approve", rf"(?:(?:yes|ok|okay|lgtm|looks good),? )?(?:i )?approved?{_PLAN}"),
     ("confirm", rf"(?:yes,? )?(?:i )?confirm(?:ed)?{_PLAN}"),
     ("reject", rf"(?:reject|cancel|deny|decline|withdraw) (?:(?:the )?plan )?{_ID}[ :,.;–—-]*(?P<reason>.*)"),
-    ("reject", rf"(?:no,? )?(?:i )?(?:reject(?:ed)?|cancel|deny|decline|withdraw){_PLAN}{_REASON}"),
+    ("reject", rf"(?:(?:no|never ?mind),? )?(?:i )?(?:reject(?:ed)?|cancel|deny|decline|withdraw){_PLAN}{_REASON}"),
     ("break-glass", rf"break[ -]?(?:the )?glass(?: (?:on |for )?{_ID})?(?: ?[:,;.–—-]+| because)? ?(?P<reason>.*)"),
     ("undo", rf"(?:undo|revert){_PLAN}"),
     ("undo", rf"(?:undo|revert) what you (?:just )?(?:did|changed)|roll ?back {_ID}"),
@@ -101,4 +106,5 @@ def _seconds(found: dict[str, str]) -> int:
     if not unit:
         return _NAMED_SPANS.get(found.get("named", "").lower(), 0)
     number = found.get("number", "1")
-    return (int(number) if number.isdecimal() else 1) * _SECONDS.get(unit, _SECONDS[unit[0]])
+    whole = (1 if number.isalpha() else float(number)) * _SECONDS.get(unit, _SECONDS[unit[0]])
+    return int(whole) + 60 * int(found.get("minutes", 0))

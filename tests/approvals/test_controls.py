@@ -16,6 +16,12 @@ ID = "p-7f3kq2"
         (f"`confirm {ID}`", Control("confirm", ID)),
         (f"reject {ID} too risky", Control("reject", ID, "too risky")),
         ("reject it because the sale is on", Control("reject", reason="the sale is on")),
+        ("reject because: the sale is on", Control("reject", reason="the sale is on")),
+        ("never mind, cancel", Control("reject")),
+        ("looks good, approve", Control("approve")),
+        ("undo last change", Control("undo")),
+        ("freeze shop for 1.5h", Control("freeze", place="shop", seconds=5400)),
+        ("freeze for 1h30m: sale", Control("freeze", reason="sale", seconds=5400)),
         ("cancel my request", Control("reject")),
         (f"break glass {ID} - Checkout is down", Control("break-glass", ID, "Checkout is down")),
         ("can you undo the last change?", Control("undo")),
@@ -45,7 +51,7 @@ def test_a_control_is_recognised(text, control):
         *("approve csr-abc12", "reject the certificate request", "cancel the backup job", "undo the checkout rollout"),
         *("pending pods", "why is cart pending", "what changed in shop?", "freeze the rollout of checkout", "freeze?"),
         *("breakglass?", "break glass procedure?", "is it ok to approve"),
-        *("cancel assets-sync", "deny asia", "reject reasoning-api"),
+        *("cancel assets-sync", "deny asia", "cancel -n shop job/backup", "reject reasoning-api"),
     ],
 )
 def test_other_talk_is_no_control(text):
