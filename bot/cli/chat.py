@@ -84,7 +84,10 @@ def _send(terminal: Terminal, content: str | Decision) -> Answer:
 
 
 def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]:
-    """Shows each card that has changed, as Slack would update it, waiting a little for a rollout under way."""
+    """Shows each card that has changed, as Slack would update it, waiting a little for a rollout under way.
+
+    Mere progress takes one line, since the card may hold a long diff.
+    """
     buttons: tuple[Button, ...] = ()
     deadline = time.monotonic() + _FOLLOW
     for id in list(watched):
@@ -92,8 +95,11 @@ def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]
             terminal.help_along(terminal.plan(id).reference)
             record = terminal.plan(id)
             if card(record) != watched[id]:
-                watched[id] = card(record)
-                buttons = show(watched[id])
+                earlier, watched[id] = watched[id], card(record)
+                if record.check and not record.check.final and earlier.title == watched[id].title:
+                    click.secho(f"{printable(record.check.summary)}. Enter shows any later news.", dim=True)
+                else:
+                    buttons = show(watched[id])
                 if record.check and record.check.final and (sequel := terminal.sequel(record)):
                     buttons = show(sequel.reply) or buttons
                     watched |= {each.id: card(each) for each in sequel.plans}

@@ -55,6 +55,16 @@ def test_chat_names_the_cluster_first_and_numbers_press_buttons(lab, namespace, 
     assert live(lab, app)["metadata"]["labels"] == {"tier": "web"}
 
 
+def test_chat_follows_a_rollout_without_repeating_its_card(lab, namespace, bot):
+    create(lab, namespace, deployment())
+    bot.configure(
+        people={"dev": {"terminal": "dev", "user": "dev"}}, rules=[{"approvers": "dev", "self_approval": True}]
+    )
+    lab.kubectl("create", "rolebinding", "dev", "-n", namespace, "--clusterrole=edit", "--user=dev")
+    result = bot.run("chat", "--user=dev", "--namespace", namespace, stdin="scale app to 1\n1\n")
+    assert result.stdout.count("done, checking") == 1, result.stdout
+
+
 def test_with_no_worker_the_terminal_runs_its_own_request_and_nobody_elses(bot):
     terminal = bot.terminal()
     accept(bot.runtime, Request(id="theirs", sender=terminal.sender, conversation=terminal.conversation, text="get ns"))
