@@ -47,6 +47,7 @@ def test_a_tool_is_imported_listed_run_shown_and_exported_in_chat(bot, shop):
     assert "(v1, 2 uses, 0 failed)" in text(bot.ask("what tools do you have?"))
     assert NAME in text(bot.ask("list tools about containers with no limits"))
     assert bot.ask(f"export tool {NAME}").reply.parts[0].text == sample().as_yaml()
+    assert "namespace=* minimum=9" in text(bot.ask(f"run tool {NAME} minimum=9 in all namespaces", namespace=shop))
     assert events(bot) == [("imported", f"{NAME} v1")]
 
 

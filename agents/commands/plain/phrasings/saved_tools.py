@@ -52,18 +52,23 @@ def show_version(said: Said) -> Outcome:
     return _manager(said.context).show(_name(said), said["version"].lower())
 
 
-@commands(f"(run|use|call) {_TOOL} [[with] {{pairs}}]", example="run tool idle_claims namespace=shop")
+@commands(
+    f"(run|use|call) {_TOOL} [[with] {{pairs}}] [[in|across] <everywhere>]",
+    example="run tool idle_claims namespace=shop",
+)
 def run_tool(said: Said) -> Outcome:
     from tool_store.generated.running import run_saved
 
     saved, given = _manager(said.context).registry.get(_name(said)), dict(said.get("pairs", ()))
     if said.place.namespace:  # so that a tool with no such parameter says so, rather than cover them all
         given.setdefault("namespace", said.place.namespace)
+    elif said.place.everywhere and any(each.name == "namespace" for each in saved.definition.contract.parameters):
+        given.setdefault("namespace", "*")
     tool = Tool(saved.name, "", Value, True, lambda context, _: run_saved(context, saved, given))
     return perform(said.context, [tool(Value())])
 
 
-@commands("run {tool:value} [[with] {pairs}]", example="run idle_claims")
+@commands("run {tool:value} [[with] {pairs}] [[in|across] <everywhere>]", example="run idle_claims")
 def run_by_bare_name(said: Said) -> Outcome:
     """Only for a name that no Kubernetes object could have, so a tool cannot take over "run backup"."""
     is_a_tool = "_" in said["tool"] and _manager(said.context).registry.shelf_of(_name(said))
