@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cluster.errors import Forbidden, NotFound
+from cluster.health import restarts
 from cluster.objects import condition, containers, controller_of, default_container, dig, name_of, namespace_of
 from core.errors import KubehandError, Question
 from core.values import Json
@@ -80,10 +81,6 @@ def _find_owner(context: Context, written: str, namespace: str) -> Json:
 
 def is_ready(pod: Json) -> bool:
     return condition(pod, "Ready").get("status") == "True"
-
-
-def restarts(pod: Json) -> int:
-    return sum(status.get("restartCount", 0) for status in dig(pod, "status", "containerStatuses", default=()))
 
 
 def kubectl_choice(pods: list[Json]) -> Json:
