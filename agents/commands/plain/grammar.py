@@ -13,7 +13,7 @@ was skipped or guessed, so that the most literal reading is tried first.
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 from agents.commands.plain.slots import SLOTS
@@ -23,7 +23,6 @@ from agents.commands.plain.words import Word
 MOST_STEPS = 150_000  # for one message, over all phrasings
 
 Values = tuple[tuple[str, Any], ...]
-Needs = tuple[frozenset[str], ...]
 States = dict[tuple[int, Values], float]  # (next word, what the slots hold) -> cost
 
 _NOTATION = re.compile(r"\w+:(?=[(<])|[()\[\]|&]|<[\w-]+>|\{[\w:]+\}|[^\s()\[\]|&<{]+")
@@ -74,10 +73,8 @@ class Sentence:
 
 
 class Node:
-    @cached_property
-    def needs(self) -> Needs:
-        """A message that fits has a word from each of these sets, which rules out most phrasings at a glance."""
-        return ()
+    # A message that fits has a word from each of these sets, which rules out most phrasings at a glance.
+    needs: tuple[frozenset[str], ...] = ()
 
     def advance(self, sentence: Sentence, states: States) -> States:
         raise NotImplementedError
@@ -92,9 +89,8 @@ def _keep(states: States, at: int, values: Values, cost: float) -> None:
 class _OneOf(Node):
     keys: frozenset[str]
 
-    @cached_property
-    def needs(self) -> Needs:
-        return (self.keys,)
+    def __post_init__(self) -> None:
+        self.needs = (self.keys,)
 
     def advance(self, sentence: Sentence, states: States) -> States:
         after: States = {}
@@ -122,9 +118,8 @@ class _Named(Node):
     name: str
     inner: Node
 
-    @cached_property
-    def needs(self) -> Needs:
-        return self.inner.needs
+    def __post_init__(self) -> None:
+        self.needs = self.inner.needs
 
     def advance(self, sentence: Sentence, states: States) -> States:
         after: States = {}
@@ -137,9 +132,8 @@ class _Named(Node):
 class _Series(Node):
     parts: Sequence[Node]
 
-    @cached_property
-    def needs(self) -> Needs:
-        return tuple(words for part in self.parts for words in part.needs)
+    def __post_init__(self) -> None:
+        self.needs = tuple(words for part in self.parts for words in part.needs)
 
     def advance(self, sentence: Sentence, states: States) -> States:
         for part in self.parts:
@@ -151,12 +145,11 @@ class _Series(Node):
 class _Choice(Node):
     options: Sequence[Node]
 
-    @cached_property
-    def needs(self) -> Needs:
+    def __post_init__(self) -> None:
         """Whichever option fits, the message has a word from its first set and one from its last."""
         needs = [option.needs for option in self.options]
         ends = (0, -1) if all(needs) else ()
-        return tuple(frozenset().union(*(each[end] for each in needs)) for end in ends)
+        self.needs = tuple(frozenset().union(*(each[end] for each in needs)) for end in ends)
 
     def advance(self, sentence: Sentence, states: States) -> States:
         after: States = {}
