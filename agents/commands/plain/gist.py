@@ -1,4 +1,4 @@
-"""Messages that fit no phrasing, but whose point is plain: a pasted denial, a complaint, or a read amid chatter."""
+"""Messages that fit no phrasing, but whose point is plain: a pasted denial, or a read amid chatter."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,20 +21,19 @@ from core.errors import KubehandError
 from core.wording import shorten
 from tool_store.access.tool import Rbac, rbac
 from tool_store.context import Context
-from tool_store.diagnosis.diagnose import Diagnose, diagnose
 from tool_store.reading.describe import Describe, describe
 
 MOST_PASTED = 4000
 MOST_UNKNOWN = 2
 
-# With any of these, the message asks for something other than a diagnosis, or for more than one.
-_SOMETHING_ELSE = """which|list|many|count|grouped|group|per|than|compare|if|unless|should|would|except|yesterday|ago
-    |restart|bounce|scale|delete|remove|kill|roll|revert|undo|drain|cordon|set|create|bump|raise|increase|give|add
-    |make|exec|execute|fetch|allow|grant|let|never|do not|did you|alert me|tell me when|remember|watch|every"""
-_NOT_A_FACT = f"{_SOMETHING_ELSE}|<place>|<trouble>|uses|use the|using the|pods|workloads|deployments"
-_COMPLAINT = (
-    "<trouble>|<errors>|complaining|complaints|can not|unable|not right|looks off|seems off|diagnose|investigate|debug"
-)
+# With any of these, the message asks for something other than a diagnosis.
+OTHER_REQUEST = """which|list|many|count|grouped|group|per|than|compare|restart|bounce|scale|delete|remove|kill|roll
+    |revert|undo|drain|cordon|set|create|bump|raise|increase|give|add|make|exec|execute|fetch|allow|grant|let|did you
+    |alert me|tell me when|remember|watch|do not touch|change the|update the"""
+# With any of these it may, or it asks for more than one.
+SOMETHING_ELSE = f"{OTHER_REQUEST}|if|unless|should|would|except|yesterday|ago|never|do not|every"
+_NOT_A_FACT = f"{SOMETHING_ELSE}|<place>|<trouble>|uses|use the|using the|pods|workloads|deployments"
+_ALSO_NAMED = ("jobs.batch", "services", "ingresses.networking.k8s.io", "persistentvolumeclaims", "nodes")
 _QUALIFIES = """not|no|only|just the|without|but|by|each|more|less|older|newer|over|under|between|before|after|since
     |until|when|where
     |whose|{number}|{duration}|{day}|{quantity}|{percent}|{pairs}|{quoted}|<place>|sorted|sort"""
@@ -50,18 +49,18 @@ def loosened(around: Surroundings, words: Sequence[Word]) -> Iterator[tuple[Sequ
     text = around.context.request.text
     for at in [at for at, word in enumerate(words) if word.key in (PAUSE, "because", "so")][:4]:
         for part, rest in ((words[at + 1 :], words[:at]), (words[:at], words[at + 1 :])):
-            idle = part and rest and not (_has(rest, _SOMETHING_ELSE) or _has(rest, _QUALIFIES))
+            idle = part and rest and not (has(rest, f"{SOMETHING_ELSE}|run") or has(rest, _QUALIFIES))
             if idle and {*mentioned(around, rest)[1]} <= {*mentioned(around, part)[1]}:
                 yield part, LeftOut(shorten(text[rest[0].start : rest[-1].end], 60), within=False)
     unknown = [word for word in words if word.key not in known_words() and word.key != PAUSE]
-    if unknown and not _has(words, _SOMETHING_ELSE):
+    if unknown and not has(words, SOMETHING_ELSE):
         names = {name for each in mentioned(around, words)[1] for name in (each.name, each.namespace)}
         odd = [word for word in unknown if word.key not in names and word.key not in around.clusters]
         placed = any(one.key in ("in", "on") and two in odd for one, two in pairwise(words))
         if (
             names
             and not placed
-            and not _has(odd, "{number}")
+            and not has(odd, "{number}")
             and 0 < len(odd) <= MOST_UNKNOWN
             and all(word.key.isalpha() for word in odd)
         ):
@@ -76,7 +75,7 @@ def worth_answering(reading: Reading, left_out: LeftOut) -> bool:
     return reading.phrasing.example not in ("help", "thanks")
 
 
-def _has(words: Sequence[Word], pattern: str) -> bool:
+def has(words: Sequence[Word], pattern: str) -> bool:
     sentence = with_asides(words, {})
     return any(spans(pattern, sentence, at) for at in range(len(words)))
 
@@ -88,23 +87,9 @@ def pasted_denial(context: Context) -> Turn | None:
     return None
 
 
-def complaint(around: Surroundings, words: Sequence[Word]) -> Turn | None:
-    """ "Support says checkout hangs for people on mobile": trouble, one workload, and no other request."""
-    if not _has(words, _COMPLAINT) or _has(words, f"{_SOMETHING_ELSE}|logs|log|events"):
-        return None
-    context, named = mentioned(around, words)
-    if len(named) != 1:
-        return None
-    target = named[0]
-    note_subject(context, target)
-    return perform(
-        context, [diagnose(Diagnose(kind=target.kind.lower(), name=target.name, namespace=target.namespace))]
-    )
-
-
 def question_about_one(around: Surroundings, words: Sequence[Word]) -> Turn | None:
     """ "Which bucket does the nightly backup use?": the answer is somewhere in the one object that is named."""
-    if words[0].key not in ("what", "which", "how", "where", "when") or _has(words[1:], _NOT_A_FACT):
+    if words[0].key not in ("what", "which", "how", "where", "when") or has(words[1:], _NOT_A_FACT):
         return None
     context, bare = around.context, with_asides(words, {})
     if not (around.usual_cluster and context.namespace) or any(word.key in around.clusters for word in words):
@@ -121,15 +106,18 @@ def question_about_one(around: Surroundings, words: Sequence[Word]) -> Turn | No
 
 
 def mentioned(around: Surroundings, words: Sequence[Word]) -> tuple[Context, list[Target]]:
-    """The workloads whose names are in the message; failing those, the namespaces."""
-    keys = {word.key for word in words}
+    """The workloads whose names are in the message, in its order; failing those other objects, then namespaces."""
+    keys = [part for word in words for part in word.key.split("/")]
     clusters = [name for key, name in around.clusters.items() if key in keys]
     context = around.context.at(clusters[0] if len(clusters) == 1 else None)
     if len(clusters) > 1 or not (clusters or around.usual_cluster):
         return context, []
     names = around.names(context)
-    spaces = [each for each in names.namespaces if each in keys - known_words()]
-    found = names.called("", WORKLOADS, spaces[0] if len(spaces) == 1 else context.namespace or "")
-    workloads = [each for each in found if each.name in keys]
-    workloads = [each for each in workloads if each.name not in known_words()] or workloads
-    return context, workloads or [Target(api_version="v1", kind="Namespace", name=each) for each in spaces]
+    spaces = [each for each in names.namespaces if each in keys and each not in known_words()]
+    namespace = spaces[0] if len(spaces) == 1 else context.namespace or ""
+    for kinds in (WORKLOADS, _ALSO_NAMED):
+        found = [each for each in names.called("", kinds, namespace) if each.name in keys]
+        unmistakable = [each for each in found if each.name not in known_words()]
+        if found := unmistakable or [each for each in found if kinds == WORKLOADS or each.kind.lower() in keys]:
+            return context, sorted(found, key=lambda each: keys.index(each.name))
+    return context, [Target(api_version="v1", kind="Namespace", name=each) for each in spaces]

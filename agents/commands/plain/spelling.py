@@ -11,6 +11,8 @@ from agents.commands.plain.words import Word
 
 MOST_VARIANTS = 4
 
+_BEFORE_A_NAME = ("in", "on", "for", "from", "of", "restart")
+
 
 @cache
 def known_words() -> frozenset[str]:
@@ -28,7 +30,7 @@ def respellings(words: Sequence[Word]) -> Iterator[tuple[Word, Sequence[Word]]]:
     for at, word in enumerate(words):
         if len(word.key) < 4 or not word.key.isalpha() or word.quoted or word.key in known_words():
             continue
-        if at and words[at - 1].key in ("in", "on", "for", "from", "of", "restart"):  # "in prod" is not "in pod"
+        if word.key == "prod" or (at and words[at - 1].key in _BEFORE_A_NAME):
             continue
         close = [each for each, _, _ in process.extract(word.key, known, scorer=OSA.distance, score_cutoff=1, limit=6)]
         for meant in sorted(close, key=lambda each: sorted(each) != sorted(word.key)):  # swapped letters are likeliest

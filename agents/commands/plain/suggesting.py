@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agents.commands.plain.gist import mentioned
+from agents.commands.plain.kinds import RUNNING, kind_called
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Reading, all_phrasings, readings
 from agents.commands.plain.places import Surroundings
@@ -84,9 +85,9 @@ def _reads(around: Surroundings, words: Sequence[Word]) -> list[Button]:
     with suppress(KubehandError):
         context, named = mentioned(around, words)
         if named:
-            ways = {"Diagnose": "diagnose", "Describe": "describe"} | (
-                {"Logs of": "logs for"} if named[0].namespace else {}
-            )
+            ways = {"Diagnose": "diagnose", "Describe": "describe"}
+            if kind_called(named[0].kind.lower()) in RUNNING:
+                ways["Logs of"] = "logs for"
             return [
                 Button(
                     label=f"{label} {named[0].place}",

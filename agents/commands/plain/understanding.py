@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from agents.commands.plain.gist import complaint, loosened, pasted_denial, question_about_one, worth_answering
+from agents.commands.plain.complaints import complaint, suspicion
+from agents.commands.plain.gist import loosened, pasted_denial, question_about_one, worth_answering
 from agents.commands.plain.grammar import TooTangled, Values, fits
 from agents.commands.plain.names import Miss
 from agents.commands.plain.phrasing import Manner, Reading, readings, sentence
@@ -89,6 +90,8 @@ def _failing_that(around: Surroundings, words: Sequence[Word], misses: list[Miss
         return _remarked(turn, ["I could not pick out the answer, so this is the whole object."])
     if errors:
         raise errors[0]
+    if turn := suspicion(around, words):
+        return _remarked(turn, ["I did not understand all of that, so I looked for what is wrong."])
     return None
 
 

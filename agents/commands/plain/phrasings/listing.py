@@ -22,8 +22,8 @@ ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole
 
 _THERE = """running|run|runs|deployed|installed|defined|configured|live|lives|scheduled|hosted|belong|belongs|set up
     |behind|(list|status|state) [of]"""
-_FORMAT = """output:(wide|yaml|json|names) [only|format|output] | wide:(details|detail|ips|ip [addresses]|their nodes)
-    | labels:(labels)"""
+_FORMAT = """output:(wide|yaml|json|names) [only|format|output] | wide:(details|detail|ips|ip [addresses])
+    | wide:([and] their (nodes|ports|ips|selectors)) | labels:(labels)"""
 _LABELLED = "[labelled|labeled|label|labels|matching|selector|-l] {pairs}"
 _SORTED = """[sorted|sort|ordered|order|ranked] by sort:(age|name|node|restarts|restart count|creation [time]|status)
     | sort:(oldest|newest|youngest) [first]"""

@@ -18,6 +18,7 @@ _IN = "[[in] <container>]"
 @changes(
     f"(run|exec|execute) {_COMMAND} (in|on|inside|from) [a|one] [pod of|of] {{target}} {_IN}",
     f"exec (into|in) {{target}} {_IN} [and] [run] {_COMMAND}",
+    f"(in|inside) {{target}} {_IN} (run|exec|execute) {_COMMAND}",
     example="run `df -h` in checkout",
 )
 def run_command(said: Said) -> Outcome:

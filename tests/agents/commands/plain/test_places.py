@@ -39,7 +39,8 @@ def test_with_no_default_each_button_runs_the_change_on_its_cluster(shop, messag
     shop.configure(BOTH)
     asked = shop.bot.ask(shop.localised(message), thread=secrets.token_hex(4))
     assert (asked.reply.status, asked.plans) == ("question", ())
-    assert [shop.bot.ask(button.action).plans[0].plan.cluster for button in asked.reply.buttons] == [*BOTH]
+    answers = [shop.bot.ask(button.action, thread=secrets.token_hex(4)) for button in asked.reply.buttons]
+    assert [answer.plans[0].plan.cluster for answer in answers] == [*BOTH]
 
 
 def test_typing_the_clusters_name_answers_the_question_for_the_person_who_was_asked(shop, thread):
