@@ -20,7 +20,7 @@ from cluster.objects import default_container, dig, name_of, namespace_of
 from cluster.pod_output import redacted_lines, redactor_for
 from cluster.selectors import selector_text
 from cluster.transport import Query
-from cluster.transport import close_connections as close_connections
+from cluster.transport import close_idle_connections as close_idle_connections
 from core.access import Access
 from core.errors import KubehandError
 from core.runtime import Runtime

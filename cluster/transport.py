@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import orjson
@@ -20,13 +20,21 @@ from core.wording import shorten
 
 USER_AGENT = "kubehand/1"
 TIMEOUT = Timeout(connect=5, read=35)  # an admission webhook may take 30 s
+LONGEST_IDLE = 5  # seconds; a firewall may forget an idle socket without a word
 _READ_ATTEMPTS = 3
 _ERRORS: dict[int, type[ClusterError]] = {403: Forbidden, 404: NotFound}
 
 Query = Mapping[str, str | int | list[str] | None]
 
-# Keyed by process too: a forked job that shared its parent's socket could read another person's response.
-_pools: dict[tuple[int, str], tuple[Any, PoolManager]] = {}
+
+class _Pool(NamedTuple):
+    configuration: Any
+    manager: PoolManager
+    used: float
+
+
+# By process, cluster and person: whoever shared a socket, as a fork would its parent's, could read another's response.
+_pools: dict[tuple[int, str, Identity | None], _Pool] = {}
 
 
 @dataclass(frozen=True)
@@ -149,17 +157,18 @@ class Transport:
     def _pool(self) -> PoolManager:
         from kubernetes.client.rest import RESTClientObject
 
-        key, configuration = (os.getpid(), self.cluster), self.credentials.configuration
+        key, configuration = (os.getpid(), self.cluster, self.identity), self.credentials.configuration
         pooled = _pools.get(key)
-        if pooled is None or pooled[0] is not configuration:
-            pooled = _pools[key] = configuration, RESTClientObject(configuration).pool_manager
-        return pooled[1]
+        current = pooled and pooled.configuration is configuration
+        manager: PoolManager = pooled.manager if pooled and current else RESTClientObject(configuration).pool_manager
+        _pools[key] = _Pool(configuration, manager, time.monotonic())
+        return manager
 
 
-def close_connections() -> None:
-    """For a process that goes on to someone else's request, perhaps after a firewall has forgotten an idle socket."""
-    while _pools:
-        _pools.popitem()[1][1].clear()
+def close_idle_connections() -> None:
+    """For a process that goes on to another request."""
+    for key in [key for key, pool in _pools.items() if time.monotonic() - pool.used > LONGEST_IDLE]:
+        _pools.pop(key).manager.clear()
 
 
 def _header(name: str) -> str:

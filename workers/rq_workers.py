@@ -1,8 +1,8 @@
 """The two kinds of RQ worker.
 
 A model turn gets a fork of its own, as it may leave threads behind. A fast job runs in its worker, because forking
-and copying pages cost several times what the job does. That worker closes its connections to the clusters after each
-job, and gives way to a new fork of the pool once it has grown.
+and copying pages cost several times what the job does. That worker gives way to a new fork of the pool once it has
+grown.
 """
 
 import logging
@@ -17,7 +17,7 @@ from rq.serializers import JSONSerializer
 from rq.timeouts import JobTimeoutException
 from rq.worker import BaseWorker, WorkerStatus
 
-from cluster.reader import close_connections
+from cluster.reader import close_idle_connections
 from core.queues import JOB_TIMEOUT, QueueName, rq_queue
 from core.store import open_store
 from workers.jobs import worker_runtime
@@ -66,12 +66,12 @@ class _FastWorker(_Upkeep, SimpleWorker):
         taken.lrem(queue.intermediate_queue_key, 1, job.id)
         taken.delete(job.key)
         taken.execute()
+        close_idle_connections()
         try:
             with self.death_penalty_class(JOB_TIMEOUT, JobTimeoutException, job_id=job.id):
                 job.perform()
         except Exception:
             log.exception("%s failed, so the sweeper will start it again.", job.description)
-        close_connections()
         if psutil.Process().memory_info().rss > largest:
             self._stop_requested = True
         self.set_state(WorkerStatus.IDLE)

@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+from dataclasses import replace
 
 import pytest
 from urllib3 import Timeout
@@ -9,6 +10,7 @@ from cluster import reader as reader_module
 from cluster import transport
 from cluster.errors import ClusterError, NotFound, OutOfScope
 from cluster.health import assess, restarts
+from core.config import Identity
 from lab.faulty_api import faulty_api
 from tests.samples import config_map, create, live, pod, wait_until_ready
 
@@ -75,6 +77,16 @@ def test_a_forked_job_does_not_share_its_parents_connection(reader):
     if (child := os.fork()) == 0:
         os._exit(reader._transport._pool() is pool)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_connection_serves_one_person_and_is_not_used_again_once_idle(reader, monkeypatch):
+    mine, pool = reader._transport, reader._transport._pool()
+    assert replace(mine, identity=Identity(user="another"))._pool() is not pool
+    transport.close_idle_connections()
+    assert mine._pool() is pool
+    monkeypatch.setattr(transport, "LONGEST_IDLE", -1)
+    transport.close_idle_connections()
+    assert mine._pool() is not pool
 
 
 @pytest.mark.parametrize("pattern", ["{}", "{}*"])
