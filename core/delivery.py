@@ -14,7 +14,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class Parcel:
     message: Message
     plain: bool  # the rich form was refused: send text alone
     notes: dict[str, str]
-    note: Callable[[str, str], None]
+    note: Callable[[Mapping[str, str]], None]
 
 
 class Carrier(Protocol):
@@ -144,8 +144,8 @@ class _Claim:
         found = cast(dict[bytes, bytes], self._store.redis.hgetall(key))
         return {name.decode(): value.decode() for name, value in found.items()}
 
-    def _write(self, key: str, name: str, value: str | int) -> None:
-        self._commit(("HSET", key, name, value), ("EXPIRE", key, RETENTION))
+    def _write(self, key: str, fields: Mapping[str, str | int]) -> None:
+        self._commit(*(("HSET", key, *field) for field in fields.items()), ("EXPIRE", key, RETENTION))
 
     def _send_slot(self, name: str, needed_by: tuple[str, ...] = ()) -> bool:
         """Sends the slot's latest version unless that is done. Says whether it arrived whole."""
@@ -167,9 +167,10 @@ class _Claim:
             message = _without_buttons(message, WITHHELD)
         while True:
             progress = self._read(self._head)
-            plain = "plain" in progress
+            plain, noted = "plain" in progress, progress if notebook == self._head else self._read(notebook)
+            form = _without_buttons(message, NO_BUTTONS) if plain else message
             try:
-                return self._hand_over(_without_buttons(message, NO_BUTTONS) if plain else message, plain, notebook)
+                return self._hand_over(form, plain, notebook, noted)
             except RedisError:
                 raise
             except Exception as error:
@@ -180,21 +181,21 @@ class _Claim:
                 log.warning("A reply to %s was refused: %s", self._conversation, error, exc_info=not expected)
                 if plain:
                     return self._park(body, str(error))
-                self._commit(("HSET", self._head, "plain", 1, "tries", 0), ("EXPIRE", self._head, RETENTION))
+                self._write(self._head, {"plain": 1, "tries": 0})
 
     def _wait_if_it_may_pass(self, error: Exception, tries: int) -> None:
         if isinstance(error, TryLater) and error.after is not None:
             raise error
         if isinstance(error, TryLater) and tries < MOST_TRIES:
-            self._write(self._head, "tries", tries + 1)
+            self._write(self._head, {"tries": tries + 1})
             raise TryLater(str(error), min(FIRST_DELAY * 2**tries, LONGEST_DELAY))
 
-    def _hand_over(self, message: Message, plain: bool, notebook: str) -> bool:
-        notes = {name[5:]: value for name, value in self._read(notebook).items() if name.startswith("note:")}
+    def _hand_over(self, message: Message, plain: bool, notebook: str, noted: Mapping[str, str]) -> bool:
+        notes = {name[5:]: value for name, value in noted.items() if name.startswith("note:")}
 
-        def note(name: str, value: str) -> None:
-            self._write(notebook, f"note:{name}", value)
-            notes[name] = value
+        def note(more: Mapping[str, str]) -> None:
+            self._write(notebook, {f"note:{name}": value for name, value in more.items()})
+            notes.update(more)
 
         self.renew()
         return self._carrier(Parcel(message, plain, notes, note))

@@ -13,6 +13,8 @@ JOB = "workers.jobs.wake"
 JOB_TIMEOUT = 15 * 60
 ROLL_CALL = 5  # seconds for which a pool's last sign of life counts
 
+_NOTE_JOB = "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], 'job', ARGV[1]) end"
+
 
 def rq_queue(store: Store, name: QueueName) -> "Queue":
     from rq import Queue  # a terminal that runs its own jobs never pays for this import
@@ -21,12 +23,14 @@ def rq_queue(store: Store, name: QueueName) -> "Queue":
     return Queue(f"{store.prefix}-{name}", connection=store.redis, serializer=JSONSerializer)
 
 
-def enqueue(store: Store, name: QueueName, reference: str) -> str:
-    """Returns the job's id."""
+def enqueue(store: Store, name: QueueName, reference: str) -> None:
+    """Also notes the job's id on the record, so that the sweeper can tell whether it still waits."""
+    together = store.redis.pipeline()
     job = rq_queue(store, name).enqueue(
-        JOB, reference, name, job_timeout=JOB_TIMEOUT, result_ttl=0, failure_ttl=3600, ttl=3600
+        JOB, reference, name, job_timeout=JOB_TIMEOUT, result_ttl=0, failure_ttl=3600, ttl=3600, pipeline=together
     )
-    return job.id
+    together.eval(_NOTE_JOB, 1, store.key("record", reference), job.id)
+    together.execute()
 
 
 def is_waiting(store: Store, name: QueueName, job: str) -> bool:

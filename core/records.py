@@ -24,7 +24,6 @@ local due = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', ARGV[1], 'LIMIT', 0, 20
 for _, reference in ipairs(due) do redis.call('ZADD', KEYS[1], ARGV[2], reference) end
 return due
 """
-_NOTE_JOB = "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], 'job', ARGV[1]) end"
 
 
 class Record(Value):
@@ -83,7 +82,7 @@ def next_due(store: Store, reference: str) -> tuple[float, QueueName] | None:
 def wake(store: Store, reference: str, queue: QueueName) -> None:
     """With no worker alive nothing is queued: a terminal runs its own work, and a new pool's sweep finds the rest."""
     if has_workers(store, queue):
-        store.redis.eval(_NOTE_JOB, 1, store.key("record", reference), enqueue(store, queue, reference))
+        enqueue(store, queue, reference)
 
 
 def sweep(store: Store, now: float) -> None:

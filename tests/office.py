@@ -66,7 +66,7 @@ class Office(Workspace):
         def carry(parcel):
             message = parcel.message
             if message.slot and not where.thread:
-                parcel.note("thread", message.slot)
+                parcel.note({"thread": message.slot})
                 self.slots[message.slot] = message.reply
             replies.append(message.reply)
             return True

@@ -46,7 +46,7 @@ class SlackCarrier:
                 shown = self._whisper(parcel, self._page(parcel, _SENT_DIRECTLY) if page.cut else page)
                 if shown and not page.cut:
                     return True
-                parcel.note("direct", "yes")
+                parcel.note({"direct": "yes"})
             channel, thread = message.private_to, ""
         if page.cut and not parcel.plain:
             self._put_with_file(parcel, message.reply, page, channel, thread)
@@ -80,7 +80,7 @@ class SlackCarrier:
                 title="The whole answer",
                 content=f"{whole}\n".encode(errors="replace"),
             )
-        parcel.note("attached", stable_id(whole))
+        parcel.note({"attached": stable_id(whole)})
         if decides(reply):
             self._put(parcel, page, channel, thread)
 
@@ -99,10 +99,8 @@ class SlackCarrier:
                 unfurl_media=False,
                 **page.arguments,
             )
-        parcel.note("channel", posted["channel"])  # a post to a person's id lands in a channel with another id
-        parcel.note("ts", posted["ts"])
-        if not thread:
-            parcel.note("thread", posted["ts"])
+        # A post to a person's id lands in a channel with another id.
+        parcel.note({"channel": posted["channel"], "ts": posted["ts"]} | ({} if thread else {"thread": posted["ts"]}))
         threads.join(self._store, posted["channel"], thread or posted["ts"])
 
 

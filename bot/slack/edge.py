@@ -1,6 +1,7 @@
 """Runs the Slack edge: checks the tokens, then listens, delivers and keeps user groups fresh until it is left."""
 
 import logging
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -96,6 +97,10 @@ def socket_url(client: WebClient, token: str) -> str:
 
 class _SocketHandler(SocketModeHandler):
     def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
+        # Or each acknowledgement would wait until the network had confirmed the one before it.
+        if sock := client.current_session and client.current_session.sock:
+            with suppress(OSError):
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # The socket closed before the ack. The request is stored, so Slack's redelivery will be seen as a duplicate.
         with suppress(SlackClientNotConnectedError):
             super().handle(client, req)

@@ -95,7 +95,7 @@ def test_messages_are_sent_in_order_and_leave_nothing_behind(store):
 
 def test_a_slot_is_coalesced_and_keeps_the_carriers_notes(store):
     seen = []
-    platform = Platform(lambda parcel: (seen.append(dict(parcel.notes)), parcel.note("id", "7")))
+    platform = Platform(lambda parcel: (seen.append(dict(parcel.notes)), parcel.note({"id": "7"})))
     store.commit(message("v1", slot="card"), message("v2", slot="card"))
     drain(store, HERE, platform)
     store.commit(message("v3", slot="card"), message("other"), message("another"))
