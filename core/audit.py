@@ -69,9 +69,8 @@ def signature(runtime: Runtime, *parts: str) -> str:
 
 
 def audited(runtime: Runtime, entry: Entry) -> Effect:
-    where = entry.conversation and entry.conversation.model_copy(update={"address": {}})
     bounded = {"text": shorten(entry.text, LONGEST_TEXT), "summary": shorten(entry.summary, LONGEST_TEXT)}
-    body = entry.model_copy(update={**bounded, "conversation": where}).model_dump_json(exclude_defaults=True)
+    body = entry.model_copy(update=bounded).model_dump_json(exclude_defaults=True)
     return Commands(("RPUSH", runtime.store.key("audit-inbox"), f"{signature(runtime, 'entry', body)} {body}"))
 
 

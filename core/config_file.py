@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from core.config import Config, matches
 from core.config_rules import Location, check_namespaces, check_rules
 from core.errors import KubehandError
+from core.request import TEAMS_CHANNELS
 from core.values import Json
 from core.wording import did_you_mean
 from core.yaml_text import YamlError, load_documents
@@ -125,6 +126,8 @@ def _check_postings(config: Config) -> Iterator[tuple[Location, str]]:
                 yield (section, name), "give one channel's id, as either `slack` or `teams`."
             elif posting.slack and not re.fullmatch(r"[CG][A-Z0-9]+", posting.slack):
                 yield (section, name, "slack"), "give the channel's id, such as C0123ABCD, rather than its name."
+            elif posting.teams and not posting.teams.endswith(TEAMS_CHANNELS):
+                yield (section, name, "teams"), "give a channel's id, such as 19:a1@thread.tacv2, not a name or a chat."
             elif entry is None:
                 yield (section, name), f"add {channel} to the `match` of an entry under `channels`, to give it a scope."
             elif cluster and not (cluster in config.clusters and matches(entry.clusters, cluster)):

@@ -10,6 +10,7 @@ from core.values import Value
 
 Platform = Literal["slack", "teams", "terminal"]
 
+TEAMS_CHANNELS = ("@thread.tacv2", "@thread.skype")  # how their ids end; a chat, which has no threads, ends otherwise
 MOST_CHARACTERS = 200_000  # of a message together with its attached files
 MOST_QUOTED = 8_000
 MOST_AGE = 10 * 60  # Slack can deliver an event hours late, when nobody wants it done any more
@@ -44,7 +45,6 @@ class Conversation(Value):
     thread: str = ""
     channel_name: str = ""
     direct: bool = False
-    address: dict[str, str] = {}  # whatever else the platform needs in order to post here
 
     @property
     def key(self) -> str:

@@ -18,12 +18,11 @@ from bot.teams.tenant import Tenant
 from bot.teams.text import text_activity
 from core.delivery import Parcel
 from core.reply import Reply, say
-from core.request import stable_id
+from core.request import TEAMS_CHANNELS, stable_id
 from core.store import Store
 from core.values import Json
 
 _FIRST = "message"
-_HAVE_THREADS = ("@thread.tacv2", "@thread.skype")  # channels do, and chats do not
 _SUPERSEDED = text_activity(say("(No longer needed: see the message above.)"))
 _UNREACHABLE = text_activity(
     say(
@@ -77,8 +76,8 @@ class TeamsCarrier:
         )
         origin = parcel.message.conversation
         below = conversation
-        if conversation.endswith(_HAVE_THREADS):  # a post to the channel itself, whose id is also its thread's
-            parcel.note("thread", parcel.notes[_FIRST])
+        if conversation.endswith(TEAMS_CHANNELS):  # a post to the channel itself, whose id is also its thread's
+            parcel.note({"thread": parcel.notes[_FIRST]})
             below = conversation_id(conversation, parcel.notes[_FIRST])
         if thread := origin.thread or parcel.notes.get("thread"):
             threads.join(self._store, origin.channel, thread)
@@ -94,11 +93,11 @@ class TeamsCarrier:
             return
         self._tenant.wait_for_turn(conversation)
         if not (name in parcel.notes and self._update(conversation, parcel.notes[name], activity)):
-            parcel.note(name, self._teams.send(conversation, activity))
+            parcel.note({name: self._teams.send(conversation, activity)})
         message = parcel.message
         if message.private_to and not message.conversation.direct and "attachments" in activity:
             self._tenant.note_origin(conversation, parcel.notes[name], message.conversation)
-        parcel.note(f"{name}-shows", _fingerprint(activity))
+        parcel.note({f"{name}-shows": _fingerprint(activity)})
 
     def _update(self, conversation: str, id: str, activity: Json) -> bool:
         """False if the message has been deleted, so that its new state is posted instead of lost."""

@@ -59,6 +59,7 @@ def test_looking_back_and_looking_ahead_agree(cron, change, offset):
         ("slack: C1, cron: daily", "five fields"),
         ("slack: C1, cron: 0 9 * * *, timezone: Berlin", "not a time zone"),
         ("slack: '#ops', cron: 0 9 * * *", "rather than its name"),
+        ("teams: General, cron: 0 9 * * *", "not a name or a chat"),
         ("slack: C2, cron: 0 9 * * *", "add C2 to the `match`"),
         ("cron: 0 9 * * *", "either `slack` or `teams`"),
         ("slack: C1, cron: 0 9 * * *, namespace: bank", "not one of that channel's namespaces"),
