@@ -21,7 +21,7 @@ from core.errors import KubehandError, Refusal
 from core.values import Json
 from core.wording import series, shorten
 from tool_store.generated.definition import Change, Column, Contract, Scalar, problems
-from tool_store.generated.sandbox import Fault, Sandbox
+from tool_store.generated.sandbox import Fault, Sandbox, TooWide
 
 MOST_READS = 300
 MOST_READ_BYTES = 48 * 2**20
@@ -83,6 +83,8 @@ def execute(sandbox: Sandbox, contract: Contract, source: str, given: Mapping[st
     """Raises a `Fault` where the code is to blame, and the cluster's own error where it is not."""
     arguments, doors = contract.bind(given), _Doors(contract, world)
     rows = sandbox.run(source, arguments, doors.answer, world.now, world.seconds)
+    if isinstance(rows, list) and len(rows) > MOST_ROWS:
+        raise TooWide(f"The result has more than {MOST_ROWS:,} rows.")
     if problem := misfit(rows, contract.columns):
         raise Fault(f"The result does not match the declared columns: {problem}.")
     return Outcome(rows, doors.changes, doors.reads, len(doors.seen))
@@ -92,8 +94,6 @@ def misfit(rows: Any, columns: tuple[Column, ...]) -> str | None:
     """Any cell may be null."""
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         return "it is not a list of dicts"
-    if len(rows) > MOST_ROWS:
-        return f"it has more than {MOST_ROWS:,} rows"
     names = [column.name for column in columns]
     for row in rows:
         if row.keys() != set(names):
@@ -181,7 +181,7 @@ class _Doors:
     def _count_read(self) -> None:
         self.reads += 1
         if self.reads > MOST_READS:
-            raise Fault(f"It made more than {MOST_READS} reads. List each kind once, rather than inside a loop.")
+            raise TooWide(f"It made more than {MOST_READS} reads. List each kind once, rather than inside a loop.")
 
     def _handed(self, resource: Resource, obj: Json) -> orjson.Fragment:
         metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}

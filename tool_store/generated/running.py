@@ -13,7 +13,7 @@ from tool_store.generated.changes import operations_for
 from tool_store.generated.definition import SHORT_DIGEST, Column, Contract, Scalar
 from tool_store.generated.doors import Live, Outcome, execute
 from tool_store.generated.registry import SHARED, Registry, Saved
-from tool_store.generated.sandbox import Fault, open_sandbox
+from tool_store.generated.sandbox import Fault, TooWide, open_sandbox
 from tool_store.reading.layout import columns, listing
 from tool_store.reading.selection import require_namespace
 from tool_store.tool import Proposal, Tool
@@ -33,6 +33,8 @@ def run_saved(context: Context, saved: Saved, given: Mapping[str, Scalar], for_m
         with open_sandbox() as sandbox:
             outcome = execute(sandbox, definition.contract, definition.source, given, Live(context.reader))
         return conclude(context, saved, given, outcome, for_model)
+    except TooWide as fault:
+        raise KubehandError(f"The generated tool {saved} was stopped. {fault}\nTry it on less at a time.") from None
     except Fault as fault:
         disabled = Registry(context.runtime, context.request).count_run(saved, failed=True)
         after = "It keeps failing, so I have disabled it." if disabled else f"`show tool {saved.name}` has its source."

@@ -60,6 +60,10 @@ def stubs() -> str:
     return "\n".join(lines)
 
 
+class TooWide(Fault):
+    """A size limit was reached, which sound code can do on a large cluster."""
+
+
 class Sandbox:
     def __init__(self, pool: "Monty") -> None:
         self._pool = pool
@@ -159,7 +163,7 @@ def _text(value: object, what: str) -> str:
     if not isinstance(value, str):
         raise Fault(f"{what} is not JSON.")
     if len(value) > MOST_OUTPUT:
-        raise Fault(f"{what} is longer than {MOST_OUTPUT:,} characters.")
+        raise TooWide(f"{what} is longer than {MOST_OUTPUT:,} characters.")
     return value
 
 

@@ -96,6 +96,14 @@ def test_a_tool_that_keeps_failing_is_disabled_and_rolling_back_mends_it(bot, sh
     assert [state for state, _ in events(bot)] == ["imported", "imported", "disabled", "rolled back"]
 
 
+def test_runs_that_are_too_wide_do_not_disable_a_sound_tool(bot, shop, monkeypatch):
+    registry_of(bot).add(sample())
+    with monkeypatch.context() as patch:
+        patch.setattr("tool_store.generated.doors.MOST_ROWS", 1)
+        assert all("more than 1 rows" in text(bot.ask(f"run tool {NAME}", namespace=shop)) for _ in range(3))
+    assert "2 rows" in text(bot.ask(f"run tool {NAME}", namespace=shop))
+
+
 def test_a_tool_is_shared_only_by_an_approver_who_was_shown_that_version(bot):
     with_a_lead(bot)
     here, elsewhere = registry_of(bot), registry_of(bot, "another-channel")
