@@ -1,9 +1,11 @@
 """Many requests at once: a burst while the model is stuck, a long run, and a channel at Slack's rate limit."""
 
+import gc
 import threading
 import time
 from collections import Counter
 from functools import partial
+from itertools import cycle
 from typing import cast
 
 from lab.bench.fleet import SHOP
@@ -33,7 +35,7 @@ _BOUNDED = {
 
 
 def burst(lab: Lab, rate: int) -> None:
-    """One message in 25 needs the model and one in 250 is a click; the rest list pods."""
+    """One message in 25 needs the model and one in 250 is a click; the rest, from three people, list pods."""
     freed = threading.Event()
 
     def stuck(_: Seen) -> str:
@@ -54,6 +56,8 @@ def burst(lab: Lab, rate: int) -> None:
         cards = [slack.wait_for_reply(asked, button="Reject") for asked in asks]
         before, started = len(slack.events.envelopes), time.monotonic()
         commands, clicks, thinking = {}, {}, []
+        people = cycle((stage.engineer, stage.colleague, stage.lead))
+        gc.disable()  # the stand-in holds the stopwatch, and its collections would stop it for over 100 ms
         for number in range(rate * SECONDS):
             time.sleep(max(0, started + number / rate - time.monotonic()))
             if number % 250 == 1:
@@ -63,7 +67,8 @@ def burst(lab: Lab, rate: int) -> None:
             elif number % 25 == 0:
                 thinking.append(stage.ask(_FOR_THE_MODEL))
             else:
-                commands[stage.ask("get pods").ts] = time.monotonic()
+                commands[slack.say(next(people), stage.channel, "@kubehand get pods").ts] = time.monotonic()
+        gc.enable()
         report("Sent", f"{rate * SECONDS:,} events in {time.monotonic() - started:.1f} s")
         _await_answers(stage, set(commands))
         freed.set()
