@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PACKAGES := agents approvals bot cluster core lab tool_store workers
 
 .PHONY: check-wheel install demo test test-model bench chaos lint
 
@@ -10,6 +11,7 @@ install: .venv/installed
 	@echo "Installing Kubehand into .venv (a few minutes, once)."
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -m compileall -q $(PACKAGES)
 	@touch $@
 
 demo: install
