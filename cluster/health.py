@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from cluster.objects import condition, dig
+from cluster.objects import condition, dig, is_ready
 from core.values import Json
 
 _STARTING = ("ContainerCreating", "PodInitializing")
@@ -55,7 +55,7 @@ def _pod(pod: Json) -> Health:
         return Health("failing", trouble)
     if dig(pod, "status", "phase") == "Succeeded":
         return Health("ready", "completed")
-    ready = condition(pod, "Ready").get("status") == "True"
+    ready = is_ready(pod)
     return Health("ready", "ready") if ready else Health("progressing", "not ready yet")
 
 

@@ -46,6 +46,10 @@ def condition(obj: Json, kind: str) -> Json:
     return next((each for each in dig(obj, "status", "conditions", default=()) if dig(each, "type") == kind), {})
 
 
+def is_ready(obj: Json) -> bool:
+    return condition(obj, "Ready").get("status") == "True"
+
+
 def controller_of(obj: Json) -> Json | None:
     """The owner reference of the object that manages this one."""
     return next((each for each in obj["metadata"].get("ownerReferences") or () if each.get("controller")), None)

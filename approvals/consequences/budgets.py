@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from approvals.consequences.scene import Edit, Said, Scene, called, check, pods_wanted, uid_of
 from approvals.consequences.selection import SELECTED
 from cluster import relations
-from cluster.objects import condition, dig, name_of
+from cluster.objects import dig, is_ready, name_of
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count
@@ -20,7 +20,7 @@ def disruptions(scene: Scene, edits: list[Edit]) -> Iterator[Said]:
     taken: dict[str, tuple[Json, list[Edit]]] = {}
     for edit in edits:
         for budget in relations.selecting(scene.then, _BUDGET, edit.before):
-            if condition(scene.live(edit), "Ready").get("status") == "True":
+            if is_ready(scene.live(edit)):
                 taken.setdefault(uid_of(budget), (budget, []))[1].append(edit)
     for budget, leaving in taken.values():
         allowed = dig(budget, "status", "disruptionsAllowed", default=0)

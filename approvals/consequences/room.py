@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from approvals.consequences.scene import Scene, is_running, uid_of
 from cluster import relations
 from cluster.errors import ClusterError, OutOfScope
-from cluster.objects import condition, dig, name_of
+from cluster.objects import dig, is_ready, name_of
 from cluster.placement import matches_node, untolerated
 from cluster.quantities import amounts, pod_resources
 from core.values import Json
@@ -67,4 +67,4 @@ def suits(node: Json, spec: Json) -> bool:
 
 
 def is_open(node: Json) -> bool:
-    return not dig(node, "spec", "unschedulable") and condition(node, "Ready").get("status") == "True"
+    return not dig(node, "spec", "unschedulable") and is_ready(node)

@@ -4,7 +4,7 @@ A plan runs straight through, where kubectl would wait and retry. So it evicts o
 budget allows now, and says which are left for the next drain.
 """
 
-from cluster.objects import condition, controller_of, dig, name_of, namespace_of
+from cluster.objects import controller_of, dig, is_ready, name_of, namespace_of
 from cluster.operations import Evict, Target
 from cluster.reader import Reader
 from cluster.selectors import selects
@@ -80,7 +80,7 @@ def _counts_against(budget: Json, pod: Json) -> bool:
         return False
     healthy, desired = (dig(budget, "status", key, default=0) for key in ("currentHealthy", "desiredHealthy"))
     unready_may_go = dig(budget, "spec", "unhealthyPodEvictionPolicy") == "AlwaysAllow" or healthy >= desired > 0
-    return condition(pod, "Ready").get("status") == "True" or not unready_may_go
+    return is_ready(pod) or not unready_may_go
 
 
 def _names(pods: list[Json]) -> str:

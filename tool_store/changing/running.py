@@ -5,7 +5,7 @@ import secrets
 from pydantic import Field
 
 from cluster import operations
-from cluster.objects import condition, default_container, dig, name_of
+from cluster.objects import default_container, dig, is_ready, name_of
 from cluster.operations import Create, Target
 from core.errors import KubehandError
 from core.values import Value
@@ -33,7 +33,7 @@ def exec(context: Context, arguments: Exec) -> Proposal:
     running = [pod for pod in live if dig(pod, "status", "phase") == "Running"]
     if not running and not (pods and arguments.container):  # an init container runs while its pod is pending
         raise KubehandError(f"{Target.of(owner)} has no running container to run that in.")
-    pod = max(running or live, key=lambda pod: condition(pod, "Ready").get("status") == "True")
+    pod = max(running or live, key=is_ready)
     fields = ("containers", "initContainers", "ephemeralContainers")
     names = [each["name"] for field in fields for each in pod["spec"].get(field) or ()]
     container = arguments.container or default_container(pod)

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from cluster.health import assess, container_statuses
-from cluster.objects import condition, containers, controller_of, dig, name_of, namespace_of, timestamp
+from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, namespace_of, timestamp
 from cluster.relations import pods_of, uses
 from core.values import Json
 from core.wording import count
@@ -94,10 +94,6 @@ def ailments(case: Case, workload: Json) -> list[Ailment]:
         for status in held_back or [{}]:
             groups.setdefault(_likeness(case, pod, status), Ailment(workload, [], status)).pods.append(pod)
     return list(groups.values())
-
-
-def is_ready(obj: Json) -> bool:
-    return condition(obj, "Ready").get("status") == "True"
 
 
 def phase(obj: Json) -> str:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from approvals.changes import Change
-from cluster.objects import config_references, dig, name_of, namespace_of, pod_spec
+from cluster.objects import config_references, dig, is_ready, name_of, namespace_of, pod_spec
 from cluster.relations import pods_of
 from core.values import Json
 from core.wording import clock, series
-from tool_store.diagnosis.ailments import is_ready, revision_label
+from tool_store.diagnosis.ailments import revision_label
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Fix, Ref, named
 from tool_store.diagnosis.fixes import address, kubectl

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 from cluster.errors import Forbidden, NotFound
 from cluster.health import restarts
-from cluster.objects import condition, containers, controller_of, default_container, dig, name_of, namespace_of
+from cluster.objects import (
+    condition,
+    containers,
+    controller_of,
+    default_container,
+    dig,
+    is_ready,
+    name_of,
+    namespace_of,
+)
 from core.errors import KubehandError, Question
 from core.values import Json
 from core.wording import did_you_mean, series
@@ -77,10 +86,6 @@ def _find_owner(context: Context, written: str, namespace: str) -> Json:
     place = f"{namespace} on {context.cluster}" if namespace else context.cluster
     what = "pod, workload or Service" + (" that you may see" if denied else "")
     raise NotFound(f"There is no {what} called {name} in {place}.{did_you_mean(name, known)}", 404)
-
-
-def is_ready(pod: Json) -> bool:
-    return condition(pod, "Ready").get("status") == "True"
 
 
 def kubectl_choice(pods: list[Json]) -> Json:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from cluster.health import assess
-from cluster.objects import condition, dig, pod_spec, timestamp
+from cluster.objects import condition, dig, is_ready, pod_spec, timestamp
 from cluster.relations import descendants
 from core.values import Json
 from core.wording import duration
-from tool_store.diagnosis.ailments import is_ready, live_pods
+from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import RECENT, Case, event_time, rulebook_name
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, quote, said

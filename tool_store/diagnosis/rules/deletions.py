@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import dig, timestamp
+from cluster.objects import dig, is_ready, timestamp
 from cluster.relations import children, pods_of, users_of
 from core.values import Json
 from core.wording import count, duration, series
-from tool_store.diagnosis.ailments import is_ready
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
 

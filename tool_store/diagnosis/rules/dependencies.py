@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cluster.objects import name_of
+from cluster.objects import is_ready, name_of
 from cluster.relations import selecting
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.addresses import Address, Setting, called_in, configured, mentioned_in
-from tool_store.diagnosis.ailments import is_ready, live_pods
+from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import blame, recent_edit
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, problems

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tool_store.diagnosis.ailments import Ailment, is_ready, live_pods
+from cluster.objects import is_ready
+from tool_store.diagnosis.ailments import Ailment, live_pods
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Ref, named, said
 

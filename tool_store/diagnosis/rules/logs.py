@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cluster.errors import Forbidden
-from cluster.objects import default_container, dig, namespace_of, pod_spec
+from cluster.objects import default_container, dig, is_ready, namespace_of, pod_spec
 from cluster.rbac import Subject, grant_commands, parse_denial
 from core.values import Json
 from core.wording import series
-from tool_store.diagnosis.ailments import ailments, is_failing, is_ready, last_end, live_pods
+from tool_store.diagnosis.ailments import ailments, is_failing, last_end, live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import ERROR, Cause, Fix, Output, Rank, Ref, named, present, quote

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import condition, dig, name_of, pod_spec, timestamp
+from cluster.objects import condition, dig, is_ready, name_of, pod_spec, timestamp
 from cluster.relations import workload_of
 from core.values import Json
 from core.wording import count, did_you_mean
-from tool_store.diagnosis.ailments import Ailment, is_ready, live_pods
+from tool_store.diagnosis.ailments import Ailment, live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present, said

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cluster.health import container_statuses
-from cluster.objects import controller_of, dig, namespace_of
+from cluster.objects import controller_of, dig, is_ready, namespace_of
 from core.values import Json
 from core.wording import duration
-from tool_store.diagnosis.ailments import Ailment, ailments, is_failing, is_ready, live_pods
+from tool_store.diagnosis.ailments import Ailment, ailments, is_failing, live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, Ref, named

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import condition, dig, timestamp
+from cluster.objects import condition, dig, is_ready, timestamp
 from core.values import Json
 from core.wording import duration, series
-from tool_store.diagnosis.ailments import KILLED, Ailment, is_failing, is_ready, live_pods
+from tool_store.diagnosis.ailments import KILLED, Ailment, is_failing, live_pods
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, said
 from tool_store.diagnosis.fixes import container_patch

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import containers, dig, name_of, namespace_of
+from cluster.objects import containers, dig, is_ready, name_of, namespace_of
 from cluster.quantities import pod_resources
 from cluster.relations import selecting, uses
 from cluster.revisions import must_surge
 from core.values import Json
 from core.wording import count
-from tool_store.diagnosis.ailments import Ailment, is_ready, live_pods, revision_label
+from tool_store.diagnosis.ailments import Ailment, live_pods, revision_label
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named
 from tool_store.diagnosis.fixes import address, delete_pods, kubectl, patch

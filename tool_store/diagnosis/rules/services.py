@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import controller_of, dig, name_of, namespace_of
+from cluster.objects import controller_of, dig, is_ready, name_of, namespace_of
 from cluster.relations import (
     WORKLOAD_KINDS,
     endpoint_slices,
@@ -19,7 +19,7 @@ from cluster.selectors import selector_text
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import duration, nearest
-from tool_store.diagnosis.ailments import is_ready, live_pods
+from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present, said
