@@ -111,12 +111,7 @@ class _Listeners:
         try:
             with calling_slack():
                 posted = self._client.chat_postMessage(
-                    channel=place,
-                    text=echo.text,
-                    blocks=echo.blocks,
-                    parse="none",
-                    unfurl_links=False,
-                    unfurl_media=False,
+                    channel=place, unfurl_links=False, unfurl_media=False, **echo.arguments
                 )
         except (TryLater, Refused) as error:
             absent = str(error) in ("not_in_channel", "channel_not_found")
