@@ -46,7 +46,7 @@ def suspicion(around: Surroundings, words: Sequence[Word]) -> Turn | None:
     with suppress(KubehandError):
         context, named = mentioned(around, words)
         suspects: list[Target | None] = [each for each in named if each.kind != "Namespace"]
-        if not suspects and has(words, _COMPLAINT):
+        if not suspects and len(named) < 2 and has(words, _COMPLAINT):
             suspects = [*named] or [None]
         for target in suspects[:MOST_SUSPECTS]:
             turn = _diagnosis(context, target)
