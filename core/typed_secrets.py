@@ -26,7 +26,7 @@ _ABOUT_A_SECRET = re.compile(
 _SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|“[^“”]*+”|‘[^‘’]*+’|\\.|(?!;(?:\s|$))[^\s`])+"""
 _QUOTING = re.compile(r""""((?:[^"\\]|\\.)*)"|'([^']*)'|\\(.)""", re.DOTALL)
 _COMMAND = re.compile(r"(?<![^\s`])(?:kubectl|k|create secret|set env) (?:\\[ \t]*\n|.)*")
-_ARGUMENT = re.compile(rf"(?<!\S)((?:--|[—–])docker-password(?:\s|\\\s)++)?({_SHELL_WORD})")
+_ARGUMENT = re.compile(rf"(?<!\S)((?:--|[—–])docker-password(?>(?:\s|\\\s)+))?({_SHELL_WORD})")
 _ASSIGNMENT = re.compile(r"((?:--env=|--from-literal=|[—–])?([\w.-]++)=)(.+)")
 _UNESCAPED_DOLLAR = re.compile(r"""["“]?(?:[^'‘\\$]*=["“]?)?\$""")
 _VARIABLE = re.compile(r"\$[A-Z_]{2,}+[0-9]?|\$\{\w++\}")
