@@ -19,8 +19,9 @@ from lab.cluster.state import SUPERVISOR_PID, Settings
 from lab.cluster.waiting import wait_for
 
 STARTER = """
-import pathlib, sys
+import pathlib, signal, sys
 from lab.cluster import start_lab
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background inherits that it is ignored
 with start_lab(pathlib.Path(sys.argv[1])):
     print("up", flush=True)
     sys.stdin.read()
