@@ -8,8 +8,10 @@ from typing import TypeVar, cast
 
 import langsmith
 import orjson
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel, ValidationError
 
 from agents.models import constrained
@@ -31,6 +33,17 @@ LONGEST_PAUSE = 15  # seconds; asked to wait longer, it is better to tell the pe
 _REMEMBER_NO_TOOLS = 3600
 
 log = logging.getLogger(__name__)
+
+
+class _HangUp(BaseCallbackHandler):
+    """Ends a streamed answer that nobody waits for, which a local server would finish before it took the next call."""
+
+    raise_error = True
+    abandoned = False
+
+    def on_llm_new_token(self, *_: object, **__: object) -> None:
+        if self.abandoned:
+            raise ConnectionAbortedError
 
 
 class Models:
@@ -138,7 +151,7 @@ class Models:
         if choice not in self._clients:
             self._clients[choice] = connect(choice, self._settings.model_timeout)
         self.budget.take_step()
-        started, usage = time.monotonic(), {}
+        started, usage, hang_up = time.monotonic(), {}, _HangUp()
 
         def check() -> None:
             self.check()
@@ -146,9 +159,11 @@ class Models:
                 raise timed_out(choice)
 
         try:
-            [reply] = together([partial(_invoke, self._clients[choice], choice, messages, tools, schema)], check)
+            client, config = self._clients[choice], RunnableConfig(callbacks=[hang_up])
+            [reply] = together([partial(_invoke, client, choice, messages, tools, schema, config)], check)
             usage = _usage(reply, messages, tools)
         finally:
+            hang_up.abandoned = True
             self.budget.record(choice.name, time.monotonic() - started, **usage)
         if is_refusal(reply):
             raise declined(choice)
@@ -166,17 +181,17 @@ def _invoke(
     messages: Sequence[BaseMessage],
     tools: Sequence[ToolSpec],
     schema: Json | None,
+    config: RunnableConfig,
 ) -> AIMessage:
     messages = addressed_to(choice, messages)
     try:
         if schema:
-            return cast(
-                AIMessage, cast(Json, client.with_structured_output(schema, include_raw=True).invoke(messages))["raw"]
-            )
+            answer = cast(Json, client.with_structured_output(schema, include_raw=True).invoke(messages, config))
+            return cast(AIMessage, answer["raw"])
         if not tools:
-            return client.invoke(messages)
+            return client.invoke(messages, config)
         caching: Json = {"cache_control": {"type": "ephemeral"}} if choice.provider == "anthropic" else {}
-        return client.bind_tools([tool.for_provider() for tool in tools]).invoke(messages, **caching)
+        return client.bind_tools([tool.for_provider() for tool in tools]).invoke(messages, config, **caching)
     except NotImplementedError:
         raise NoToolCalling(f"LangChain cannot give {choice.name} tools or a schema.") from None
     except Exception as error:  # the providers' errors share no base class
