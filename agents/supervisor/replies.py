@@ -21,7 +21,8 @@ MOST_KEPT = 2  # results shown when the model could not finish
 _OFF_TOPIC = "I only operate your Kubernetes clusters; say `help` to see what I can do."
 _DONE = r"fixed|resolved|restarted|scaled|deleted|removed|created|applied|patched|updated|changed|rolled|drained"
 _CLAIM = re.compile(
-    rf"(?i)\b(?:I(?:['’]ve| have)?(?: just| now| successfully)? (?:{_DONE})|(?:been|is now) (?:fixed|resolved))\b"
+    r"(?i)\b(?:I(?:['’]ve| have)?(?: just| now)?|ha(?:s|ve)(?: now)? been|(?:is|are) now|successfully)"
+    rf" (?:{_DONE}|added|granted|revoked|set)\b|\bbeen (?:fixed|resolved)\b"
 )
 
 

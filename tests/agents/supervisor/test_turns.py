@@ -46,8 +46,9 @@ def test_without_tool_calling_a_specialist_only_adds_to_the_end_of_the_system_me
     assert "- scale(" in after.removeprefix(before)
 
 
-def test_a_claim_to_have_fixed_something_is_contradicted(bot, model):
-    model.script("Done! I have restarted checkout.")
+@pytest.mark.parametrize("claim", ["Done! I have restarted checkout.", "The quota team-cap has been added."])
+def test_a_claim_to_have_fixed_something_is_contradicted(bot, model, claim):
+    model.script(claim)
     text = bot.ask(ASKED).reply.as_text()
     assert text.startswith("This request has changed nothing")
     assert "Read nothing new · nothing was changed" in text
