@@ -43,7 +43,7 @@ class _HangUp(BaseCallbackHandler):
 
     def on_llm_new_token(self, *_: object, **__: object) -> None:
         if self.abandoned:
-            raise ConnectionAbortedError
+            raise ConnectionAbortedError("nobody waits for this answer any more")
 
 
 class Models:

@@ -1,5 +1,10 @@
 """The real provider clients, over HTTP, against servers that refuse what the providers refuse."""
 
+import json
+import select
+import socket
+import time
+
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langsmith.utils import get_env_var, tracing_is_enabled
@@ -63,6 +68,30 @@ def test_each_kind_of_failure_is_named_for_every_provider(serve, models, provide
     server.script(Says("Too late.", delay=30))
     with pytest.raises(ModelFailure, match="did not answer in time"):
         models(server, model_timeout=0.1).text("Be brief.", "Hello")
+
+
+def test_a_streamed_answer_that_was_given_up_on_is_hung_up_on(models):
+    word = json.dumps({"model": "m", "message": {"role": "assistant", "content": "and "}, "done": False})
+
+    def go_on(connection):
+        connection.sendall(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n")
+        for _ in range(3000):
+            connection.sendall(f"{word}\n".encode())
+            time.sleep(0.01)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connections = []
+
+        def stop_once_asked():
+            if select.select([server], [], [], 0)[0]:
+                connections.append(server.accept()[0])
+                raise Stopped("Stopped.")
+
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        with pytest.raises(Stopped):
+            models(check=stop_once_asked, model="ollama:m", model_url=url).text("Be brief.", "Hello")
+        with connections[0], pytest.raises(ConnectionError):
+            go_on(connections[0])
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
