@@ -18,7 +18,7 @@ LONGEST_LINE = 4000
 _CHUNK = 64 * 1024
 
 
-def redactor_for(connection: Connection, pod: Json, secrets: dict[tuple[str, str], list[str]]) -> Redactor:
+def redactor_for(connection: Connection, pod: Json, secrets: dict[tuple[str, str], list[str] | None]) -> Redactor:
     """Knows the pod's secret literals, and those of its Secrets that this person may read. `secrets` is a cache."""
     transport, namespace = connection.transport, namespace_of(pod)
     masker = Masker(transport.redactor)
@@ -29,8 +29,8 @@ def redactor_for(connection: Connection, pod: Json, secrets: dict[tuple[str, str
             found: Json = {}
             with suppress(Forbidden, NotFound):
                 found = transport.get(connection.path(connection.discovery.of("v1", "Secret"), namespace, name))
-            secrets[namespace, name] = secret_values(found)
-        values += secrets[namespace, name]
+            secrets[namespace, name] = secret_values(found) if found else None
+        values += secrets[namespace, name] or ()
     return transport.redactor.knowing(values)
 
 

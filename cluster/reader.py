@@ -50,7 +50,7 @@ class Reader:
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._transport = connection, connection.transport
-        self._secrets: dict[tuple[str, str], builtins.list[str]] = {}
+        self._secrets: dict[tuple[str, str], builtins.list[str] | None] = {}
         self.cluster = connection.transport.cluster
         self.scope = connection.scope
         self.discovery = connection.discovery

@@ -22,6 +22,7 @@ class CommandResult(NamedTuple):
     output: str  # standard output and error, in the order they arrived
     exit_code: int | None  # `None`: it had not ended in time, and may still be running
     cut: bool
+    checked: bool = False  # the output was compared with the values of every Secret that the pod uses
 
 
 def run_command(transport: Transport, path: str, query: Query, timeout: int) -> CommandResult:

@@ -81,10 +81,11 @@ class Writer:
         if pod["metadata"]["uid"] != current["metadata"]["uid"]:  # exec takes no precondition; this is the nearest
             raise KubehandError(f"{operation.target} was replaced.")
         query: Query = {"container": operation.container, "command": self._unmask(list(operation.command), {})}
-        redactor = redactor_for(self._connection, pod, {}).knowing(self._known)
-        return run_command(
-            replace(self._connection.transport, redactor=redactor), f"{path}/exec", query, operation.timeout
-        )
+        secrets: dict[tuple[str, str], list[str] | None] = {}
+        redactor = redactor_for(self._connection, pod, secrets).knowing(self._known)
+        transport = replace(self._connection.transport, redactor=redactor)
+        result = run_command(transport, f"{path}/exec", query, operation.timeout)
+        return result._replace(checked=None not in secrets.values())
 
     def _send(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None, dry: bool) -> Json | None:
         expected = {key: current["metadata"][key] for key in ("uid", "resourceVersion")} if current else {}
