@@ -1,4 +1,4 @@
-"""Microsoft's schema for Adaptive Cards, which is not ours to keep in this repository."""
+"""Checks Teams cards against Microsoft's schema for Adaptive Cards."""
 
 import json
 from functools import cache
@@ -6,20 +6,25 @@ from pathlib import Path
 
 import jsonschema
 
-SCHEMA = Path(__file__).parents[2] / "shared" / "specs" / "adaptive-card-1.5.schema.json"
-ABSENT = f"Put schemas/1.5.0/adaptive-card.json of microsoft/AdaptiveCards at ../shared/specs/{SCHEMA.name}."
+SCHEMA = Path(__file__).parent / "specs" / "adaptive-card-1.5.schema.json"
 
 
 @cache
 def _validator():
-    return jsonschema.Draft6Validator(json.loads(SCHEMA.read_text()))
+    return jsonschema.Draft6Validator(json.loads(SCHEMA.read_text(encoding="utf-8")))
+
+
+@cache
+def _validate(card):
+    """Takes the card as JSON text, so that one which many tests share is checked once."""
+    _validator().validate(json.loads(card))
 
 
 def validate_cards(versions):
-    """Does nothing without the schema; the test that is about the schema then skips, and says why."""
-    cards = {json.dumps(each.card): each.card for each in versions if each.card}
-    for card in cards.values() if SCHEMA.exists() else ():
-        _validator().validate(card)
+    """Raise ValidationError if any of these versions of messages holds a card that breaks the schema."""
+    for version in versions:
+        if version.card:
+            _validate(json.dumps(version.card))
 
 
 def validate_all_cards(teams):

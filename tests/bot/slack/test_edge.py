@@ -18,10 +18,9 @@ from core.directory import members
 from core.errors import KubehandError
 
 ROOT = Path(__file__).parents[3]
-SCHEMA = ROOT.parent / "shared" / "specs" / "slack-manifest.schema.json"
+SCHEMA = ROOT / "tests" / "specs" / "slack-manifest.schema.json"
 
 
-@pytest.mark.skipif(not SCHEMA.exists(), reason="Slack's manifest schema is not beside this checkout")
 @pytest.mark.parametrize("url", ["", "https://kubehand.example.com"])
 def test_the_manifest_fits_slacks_schema(url):
     jsonschema.validate(manifest(url), json.loads(SCHEMA.read_text()))

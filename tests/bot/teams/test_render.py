@@ -12,7 +12,7 @@ from core.delivery import WITHHELD
 from core.reply import Bullets, Button, Listing, Reply, Span, bold, code, paragraph
 from core.request import Decision
 from lab.teams.content import show
-from tests.card_schema import ABSENT, SCHEMA, validate_cards
+from tests.card_schema import validate_cards
 from tests.odd_replies import TEAMS_DEV, TRICKS, replies
 
 DECISIONS = tuple(Button(label=verb, action=Decision(verb=verb, plan="p-1")) for verb in ("approve", "reject", "undo"))
@@ -75,7 +75,6 @@ def test_what_is_beyond_the_last_page_is_counted_and_a_log_keeps_its_end():
     assert (card.buttons, WITHHELD in card.plain) == ({}, True)
 
 
-@pytest.mark.skipif(not SCHEMA.exists(), reason=ABSENT)
 @settings(max_examples=15)
 @given(REPLIES)
 def test_any_card_meets_the_adaptive_card_schema(reply):

@@ -12,7 +12,7 @@ from slack_sdk.errors import SlackApiError
 from lab.slack import SlackStandIn
 from lab.slack.methods import METHODS
 
-SPECS = Path(__file__).parents[4] / "shared" / "specs" / "slack-methods"
+REFERENCE = json.loads((Path(__file__).parents[2] / "specs" / "slack-methods.json").read_text())
 
 
 @pytest.fixture
@@ -46,12 +46,10 @@ def actions(*buttons):
     return {"type": "actions", "elements": [{"type": "button", "text": plain("Go"), **more} for more in buttons]}
 
 
-@pytest.mark.skipif(not SPECS.is_dir(), reason="Slack's method references are not beside this checkout")
 @pytest.mark.parametrize("name", METHODS)
 def test_the_method_table_agrees_with_slacks_reference(name):
-    arguments = json.loads((SPECS / f"{name}.json").read_text())["args"]
-    assert set(METHODS[name].required.split()) == {key for key, spec in arguments.items() if spec["required"]}
-    assert set(METHODS[name].optional.split()) <= set(arguments)
+    assert set(METHODS[name].required.split()) == set(REFERENCE[name]["required"])
+    assert set(METHODS[name].optional.split()) <= set(REFERENCE[name]["optional"])
 
 
 @pytest.mark.parametrize(
