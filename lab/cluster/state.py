@@ -27,6 +27,7 @@ class Settings:
     cgroups: list[str]
     api_port: int
     redis_port: int
+    redis_password: str = ""
 
     def path(self, *parts: str) -> Path:
         return Path(self.folder, *parts)
@@ -39,7 +40,13 @@ class Settings:
         """The API server's address, which is the same inside the lab's namespaces and outside."""
         return f"https://127.0.0.1:{self.api_port}"
 
+    @property
+    def redis_url(self) -> str:
+        credentials = f":{self.redis_password}@" if self.redis_password else ""
+        return f"redis://{credentials}127.0.0.1:{self.redis_port}/0"
+
     def save(self) -> None:
+        self.path(SETTINGS).touch(0o600)
         self.path(SETTINGS).write_text(json.dumps(asdict(self), indent=2))
 
     @classmethod
