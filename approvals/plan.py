@@ -94,6 +94,7 @@ class Outcome(Value):
     state: Literal["sent", "done", "failed", "unknown"]
     detail: str = ""
     output: str = ""  # of an exec
+    private: bool = False  # the output could not be checked against the pod's Secrets, so only the requester sees it
     uid: str | None = None  # of what it created
     actual: tuple[Json, Json] | None = None  # before and after, where the server chose other values than in the dry run
 

@@ -116,6 +116,7 @@ class Reply(Value):
     buttons: tuple[Button, ...] = ()
     footer: Line = ()
     notification: str = ""  # what a lock screen shows; the start of the reply when empty
+    private: bool = False  # for the person who asked, and nobody else in the channel
     findings: tuple[Finding, ...] = ()
     plans: tuple[str, ...] = ()  # ids
     model_calls: int = 0
@@ -146,7 +147,7 @@ def joined(replies: Sequence[Reply]) -> Reply:
         parts += [paragraph(*earlier.footer)] if earlier.footer else []
         parts += [paragraph(bold(reply.title)), *reply.parts] if reply.title else reply.parts
     gathered = {name: tuple(each for reply in replies for each in getattr(reply, name)) for name in _GATHERED}
-    last = {"status": replies[-1].status, "footer": replies[-1].footer}
+    last = {"status": replies[-1].status, "footer": replies[-1].footer, "private": any(r.private for r in replies)}
     spent = {name: sum(getattr(reply, name) for reply in replies) for name in ("model_calls", "model_tokens")}
     return first.model_copy(update={"parts": tuple(parts), **spent, **gathered, **last})
 
