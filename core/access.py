@@ -1,5 +1,6 @@
 """Who a sender is to Kubernetes, and what may be touched from where they wrote."""
 
+from core.channels import channel_entry
 from core.config import Channel, Config, Identity, Posting, matches
 from core.directory import members
 from core.errors import Refusal
@@ -46,7 +47,7 @@ def resolve_access(runtime: Runtime, sender: Sender, conversation: Conversation)
     caller, config = identify(runtime, sender), runtime.config()
     if config is None:
         return Access(caller=caller)
-    return _within(config, _channel(config, conversation), caller)
+    return _within(config, channel_entry(runtime.store, config, conversation), caller)
 
 
 def posting_access(config: Config, name: str, posting: Posting) -> Access:
@@ -93,20 +94,3 @@ def identify(runtime: Runtime, sender: Sender) -> Caller:
     kube_groups = [*(person.groups if person else ()), *(each for group in groups.values() for each in group.groups)]
     identity = Identity(user=user, groups=tuple(dict.fromkeys(kube_groups)))
     return Caller(name=name or sender.key, identity=identity, groups=tuple(groups))
-
-
-def _channel(config: Config, conversation: Conversation) -> Channel:
-    """Direct messages and the terminal have no audience, so unless an entry names them they are not narrowed."""
-    private = "@terminal" if conversation.platform == "terminal" else "@dm" if conversation.direct else None
-    for channel in config.channels:
-        patterns = [pattern.removeprefix("#") for pattern in channel.match]
-        if private in patterns or (
-            not private and (conversation.channel in patterns or matches(patterns, conversation.channel_name))
-        ):
-            return channel
-    if private:
-        return Channel(match=(private,))
-    name = conversation.channel_name or conversation.channel
-    raise Refusal(
-        f"I am not set up for this channel; ask an administrator to add {name} under `channels` in Kubehand's config."
-    )

@@ -88,9 +88,11 @@ class Group(Identity):
 
 
 class Channel(Value):
-    """What may be seen and changed from the channels that match. The first matching entry applies."""
+    """What may be seen and changed from the channels that match. An id counts first, then the first name."""
 
     match: Names = Field(description="Channel ids or name patterns; @dm for direct messages, @terminal for the CLI.")
+    team: Names = Field((), description="The ids of the teams, in Microsoft Teams, whose channels the names stand for.")
+    shared: bool = Field(False, description="Let another organisation read the channels that `match` names by id.")
     clusters: Names = ("*",)
     namespaces: Names = ("*",)
     cluster_kinds: Names = Field((), description="Cluster-scoped kinds, such as Node, allowed beside `namespaces`.")

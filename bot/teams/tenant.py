@@ -8,6 +8,7 @@ from bot.teams.activities import Activity
 from bot.teams.credentials import BotToken
 from bot.teams.framework import Connector, Refused
 from bot.teams.settings import TeamsSettings
+from core.channels import ChannelFacts, note_facts
 from core.rates import Window, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
@@ -53,6 +54,8 @@ class Tenant:
         if team:
             key = self._key("channel", activity.channel)
             name = cached(self._store, key, lambda: self._channel(team, activity.channel))["name"]
+            facts = ChannelFacts(name=name, team=team, shared=activity.channel_data.channel.type == "shared")
+            note_facts(self._store, named_conversation(activity), facts)
         return named_conversation(activity).model_copy(update={"channel_name": name})
 
     def chat_with(self, person: str) -> str:

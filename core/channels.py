@@ -1,0 +1,82 @@
+"""Which entry under `channels` applies to a conversation, and what its platform last said about the channel.
+
+channel:CHANNEL    its `ChannelFacts`, which edges write and workers read
+"""
+
+from core.config import Channel, Config, matches
+from core.errors import Refusal
+from core.request import Conversation
+from core.store import Store
+from core.values import Value
+
+RETENTION = 365 * 24 * 3600
+
+_GROUP_MESSAGE = "mpdm-"  # how Slack starts the name that it makes from the members' own
+
+
+class ChannelFacts(Value):
+    name: str = ""
+    team: str = ""  # the id of the team, in Microsoft Teams
+    shared: bool = False  # with another organisation, or about to be
+
+
+def note_facts(store: Store, conversation: Conversation, facts: ChannelFacts) -> None:
+    store.redis.set(store.key("channel", conversation.channel_key), facts.model_dump_json(), ex=RETENTION)
+
+
+def known_facts(store: Store, conversation: Conversation) -> ChannelFacts:
+    stored = store.redis.get(store.key("channel", conversation.channel_key))
+    return ChannelFacts.model_validate_json(stored) if stored else ChannelFacts()
+
+
+def with_current_name(store: Store, conversation: Conversation) -> Conversation:
+    """Return a stored conversation with the name that an edge last saw on its channel."""
+    name = known_facts(store, conversation).name
+    return conversation.model_copy(update={"channel_name": name}) if name else conversation
+
+
+def channel_entry(store: Store, config: Config, conversation: Conversation) -> Channel:
+    """Return the entry that sets the conversation's scope, or raise a `Refusal` that says what to add.
+
+    Direct messages and the terminal have no audience, so unless an entry names them they are not narrowed.
+    """
+    if private := "@terminal" if conversation.platform == "terminal" else "@dm" if conversation.direct else None:
+        return _entry_naming(config, private) or Channel(match=(private,))
+    team = known_facts(store, conversation).team if conversation.platform == "teams" else ""
+    if entry := find_entry(config, conversation, team):
+        return entry
+    name, id = conversation.channel_name, conversation.channel
+    addition = (name or id) if conversation.platform == "slack" else f'`{{match: "{id}"}}`'
+    sentence = f"I am not set up for this channel; ask an administrator to add {addition} under `channels`"
+    by_name = f' A name counts in Teams only with its team, as in `{{match: "{name}", team: "{team}"}}`.'
+    raise Refusal(f"{sentence} in Kubehand's config.{by_name if name and team else ''}")
+
+
+def find_entry(config: Config, conversation: Conversation, team: str) -> Channel | None:
+    """Return the entry with the channel's id, which no renaming can escape, or else the first that fits its name."""
+    if entry := _entry_naming(config, conversation.channel):
+        return entry
+    name, on_teams, passed_over = conversation.channel_name, conversation.platform == "teams", False
+    for entry in config.channels:
+        patterns = [each.removeprefix("#") for each in entry.match if not each.startswith("@")]
+        if not on_teams and name.startswith(_GROUP_MESSAGE):
+            patterns = [each for each in patterns if each == "*" or each.startswith(_GROUP_MESSAGE)]
+        if not matches(patterns, name) or (entry.team and team not in entry.team):
+            continue
+        if entry.team or not on_teams:
+            return entry
+        if "*" in patterns:
+            # An entry that lacks its `team` may be there to narrow this channel, so `*` must not take its place.
+            return None if passed_over else entry
+        passed_over = True
+    return None
+
+
+def allows_sharing(config: Config | None, channel: str) -> bool:
+    """Return whether the config lets another organisation read what Kubehand says in the channel with this id."""
+    entry = config and _entry_naming(config, channel)
+    return bool(entry and entry.shared)
+
+
+def _entry_naming(config: Config, id: str) -> Channel | None:
+    return next((entry for entry in config.channels if id in (each.removeprefix("#") for each in entry.match)), None)
