@@ -4,12 +4,12 @@ Redis never sees the key, so it cannot extend the hash chain inside that step. A
 and put in an inbox, from which `approvals.audit.chain` links it to its predecessors a moment later.
 """
 
-import hmac
 import time
 from typing import Any, Literal
 
 from pydantic import Field
 
+from core.keys import sign
 from core.request import Conversation, Request, Sender
 from core.runtime import Runtime
 from core.store import Commands, Effect
@@ -35,6 +35,7 @@ Event = Literal[
     "freeze",
     "unfreeze",
     "tool",  # a saved tool was generated, imported, shared, disabled, enabled, rolled back, deleted or pruned
+    "installation",  # the secret key was replaced, the retention shortened, or the config forgotten
     "tampering",
 ]
 
@@ -65,7 +66,7 @@ class Entry(Value):
 
 
 def signature(runtime: Runtime, *parts: str) -> str:
-    return hmac.digest(runtime.key_for("audit"), "\0".join(parts).encode(), "sha256").hex()
+    return sign(runtime.key_for("audit"), *parts)
 
 
 def audited(runtime: Runtime, entry: Entry) -> Effect:

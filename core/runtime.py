@@ -1,15 +1,19 @@
 """What every process needs: the settings, the config, Redis, and the keys derived from the secret key."""
 
-import hmac
 from dataclasses import dataclass
+from pathlib import Path
+
+from redis import RedisError
 
 from core.config import Config
 from core.config_file import read_config
 from core.errors import KubehandError
+from core.installation import EarlierKeys, Membership
+from core.keys import derive
 from core.redaction import Redactor
 from core.request import Sender
 from core.settings import Settings
-from core.store import Store, open_store
+from core.store import Store, open_store, redis_trouble
 from core.vault import Vault
 
 SHORTEST_KEY = 16
@@ -19,19 +23,34 @@ SHORTEST_KEY = 16
 class Runtime:
     settings: Settings
     store: Store
+    membership: Membership | None = None
 
     def config(self) -> Config | None:
         """The config as it is now; `None` when no file is set."""
         return read_config(self.settings.config) if self.settings.config else None
 
     def key_for(self, purpose: str) -> bytes:
-        return hmac.digest(secret_key(self.settings).encode(), purpose.encode(), "sha256")
+        return derive(secret_key(self.settings), purpose)
+
+    @property
+    def earlier_keys(self) -> EarlierKeys:
+        return self.membership.earlier_keys if self.membership else EarlierKeys()
+
+    @property
+    def fingerprint_key(self) -> bytes:
+        return bytes.fromhex(self.earlier_keys.fingerprints) or self.key_for("fingerprints")
 
     @property
     def redactor(self) -> Redactor:
-        return Redactor(self.key_for("fingerprints"))
+        return Redactor(self.fingerprint_key)
+
+    def confirm_membership(self) -> None:
+        """Raises `NotAdmitted` if the key was replaced, or a config came into use, since this process started."""
+        if self.membership:
+            self.membership.join()
 
     def vault(self, owner: Sender) -> Vault:
+        self.confirm_membership()  # a vault writes without `Store.commit`
         return Vault(self.store, self.redactor, self.key_for("vault"), owner.key)
 
 
@@ -40,9 +59,17 @@ def open_runtime(settings: Settings) -> Runtime:
     secret_key(settings)
     if not settings.redis_url:
         raise KubehandError("Set KUBEHAND_REDIS_URL, such as redis://localhost:6379/0.")
-    if settings.config:
-        read_config(settings.config)
-    return Runtime(settings, open_store(settings.redis_url, settings.redis_prefix))
+    return join(settings, open_store(settings.redis_url, settings.redis_prefix))
+
+
+def join(settings: Settings, store: Store, key_file: Path | None = None) -> Runtime:
+    """Raises `NotAdmitted`, with nothing written, if the installation has another key, or a config that this lacks."""
+    membership = Membership(store, secret_key(settings), settings.config, key_file)
+    try:
+        membership.join(read_config(settings.config).audit.retention if settings.config else 0)
+    except RedisError as error:
+        raise redis_trouble(settings.redis_url or "", error) from None
+    return Runtime(settings, Store(store.redis, store.prefix, membership), membership)
 
 
 def secret_key(settings: Settings) -> str:

@@ -8,13 +8,16 @@ import orjson
 from redis import AuthenticationError, Redis, RedisError
 
 from core.errors import KubehandError
+from core.redis_access import is_open_to_the_network
 
 FORMAT = 1
 
 Command = tuple[str | int | float, ...]
 
 # ARGV[1] is a list of commands. They run only if KEYS[1], where given, holds ARGV[2] ('' stands for no such key).
+# Before that, the key ARGV[3], where given, must hold ARGV[4].
 _COMMIT = """
+if ARGV[3] and redis.call('GET', ARGV[3]) ~= ARGV[4] then return -1 end
 if KEYS[1] then
   if ARGV[2] == '' then
     if redis.call('EXISTS', KEYS[1]) == 1 then return 0 end
@@ -41,8 +44,19 @@ class Commands:
         return self._commands
 
 
+class Fence(Protocol):
+    """A key that must hold `stored` for any commit to go through."""
+
+    key: str
+    stored: str
+
+    def join(self) -> None:
+        """Reads the key again, and raises if this process may no longer commit."""
+
+
 class Store:
-    def __init__(self, redis: Redis, prefix: str = "kubehand") -> None:
+    def __init__(self, redis: Redis, prefix: str = "kubehand", fence: Fence | None = None) -> None:
+        self._fence = fence
         self.redis = redis
         self.prefix = prefix
         self._commit = redis.register_script(_COMMIT)
@@ -53,16 +67,30 @@ class Store:
     def commit(self, *effects: Effect, guard: str | None = None, holds: str = "") -> bool:
         """Applies all the effects, or none if the key `guard` does not hold `holds` (by default: if it exists)."""
         commands = [[str(word) for word in command] for effect in effects for command in effect.commands(self)]
-        return bool(self._commit(keys=[guard] if guard else [], args=[orjson.dumps(commands), holds]))
+        keys, arguments = [guard] if guard else [], (orjson.dumps(commands), holds)
+        if (fence := self._fence) is None:
+            return bool(self._commit(keys=keys, args=arguments))
+        while (outcome := self._commit(keys=keys, args=[*arguments, fence.key, fence.stored])) == -1:
+            fence.join()
+        return bool(outcome)
 
 
 def open_store(url: str, prefix: str) -> Store:
-    """Connects, and refuses data written in another format. `from_url` never retries, so no step is replayed."""
+    """Connects, and refuses a Redis that is open to the network, or data written in another format.
+
+    `from_url` never retries, so no step is replayed.
+    """
     try:
         store = Store(Redis.from_url(url, socket_connect_timeout=3, socket_timeout=10), prefix)
     except ValueError:
         raise KubehandError("KUBEHAND_REDIS_URL should look like redis://HOST:PORT/0.") from None
     try:
+        if is_open_to_the_network(url, store.key("unused")):
+            raise KubehandError(
+                f"Redis at {_place(url)} is not on loopback and asks for no authentication, so anyone who reaches it "
+                "could approve a change. Give it a password (`requirepass`, or ACL users with `default` off), and "
+                "put that in KUBEHAND_REDIS_URL: redis://:PASSWORD@HOST:PORT/0."
+            )
         found = store.redis.get(store.key("format"))
         if found is None:
             store.redis.set(store.key("format"), FORMAT, nx=True)
@@ -73,10 +101,15 @@ def open_store(url: str, prefix: str) -> Store:
     return store
 
 
-def redis_trouble(url: str, error: RedisError) -> KubehandError:
+def _place(url: str) -> str:
+    """Returns the server's address, without the password."""
     parts = urlsplit(url)
-    place = parts.netloc.rpartition("@")[2] or parts.path  # without the password
+    return parts.netloc.rpartition("@")[2] or parts.path
+
+
+def redis_trouble(url: str, error: RedisError) -> KubehandError:
+    place = _place(url)
     if isinstance(error, AuthenticationError):
-        return KubehandError(f"Redis at {place} refused the password; check KUBEHAND_REDIS_URL.")
+        return KubehandError(f"Redis at {place} refused the password, or wants one; check KUBEHAND_REDIS_URL.")
     reason = str(error).rstrip(".").rpartition(". ")[2]
     return KubehandError(f"Cannot use Redis at {place} ({reason}); check that it is up, and KUBEHAND_REDIS_URL.")

@@ -15,6 +15,7 @@ from redis import RedisError
 
 from approvals.audit.chain import publish
 from core.errors import KubehandError
+from core.installation import NotAdmitted
 from core.probes import Pulse
 from core.queues import QueueName, report_alive
 from core.records import sweep
@@ -33,7 +34,10 @@ log = logging.getLogger(__name__)
 
 
 def run_pool(fast: int, model: int, pulse: Pulse) -> None:
-    """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish."""
+    """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish.
+
+    Raises `NotAdmitted` once the installation no longer takes this process, as after a change of key.
+    """
     runtime = worker_runtime()
     sizes: dict[QueueName, int] = {"fast": fast, "model": model if runtime.settings.model else 0}
     wanted = [name for name, size in sizes.items() for _ in range(size)]
@@ -43,7 +47,7 @@ def run_pool(fast: int, model: int, pulse: Pulse) -> None:
         signal.signal(number, lambda *_: stop.set())
     workers = [(_spawn(name), time.monotonic()) for name in wanted]
     log.info("Working with %d fast and %d model workers.", *sizes.values())
-    adopted = float("-inf")
+    adopted, refusal = float("-inf"), None
     while True:
         pulse.beat()
         for index, (process, started) in enumerate(workers):
@@ -52,6 +56,7 @@ def run_pool(fast: int, model: int, pulse: Pulse) -> None:
                     log.warning("A %s worker ended with status %s; starting another.", wanted[index], status)
                 workers[index] = _spawn(wanted[index]), time.monotonic()
         try:
+            runtime.confirm_membership()
             for name in set(wanted):
                 report_alive(runtime.store, name)
             sweep(runtime.store, time.time())
@@ -59,6 +64,9 @@ def run_pool(fast: int, model: int, pulse: Pulse) -> None:
             if time.monotonic() - adopted > _CONFIG_CHECK:
                 adopted = time.monotonic()
                 adopt_schedules(runtime, time.time())
+        except NotAdmitted as error:
+            refusal = error
+            break
         except (RedisError, KubehandError) as error:
             log.warning("Cannot sweep: %s", error)
             stop.wait(1)
@@ -66,6 +74,8 @@ def run_pool(fast: int, model: int, pulse: Pulse) -> None:
             break
     pulse.beat(ready=False)
     _drain([process for process, _ in workers])
+    if refusal:
+        raise refusal
 
 
 def _print(audit_lines: str) -> None:

@@ -6,7 +6,8 @@
     audit-start      the last link that retention removed, signed, so that neither can the beginning
     audit-printed    the id of the last line that a worker has written to standard output
 
-Any process with the key may link. The head is the guard, so of two that race, one does nothing.
+Any process with the key may link. The head is the guard, so of two that race, one does nothing. Entries from
+before a change of key keep their links, which the first entry under the new key covers.
 """
 
 import hmac
@@ -16,9 +17,10 @@ from typing import Any, NamedTuple, cast
 
 import orjson
 
+from approvals.audit.retention import retention_in_force
 from core.audit import Entry, signature
-from core.config import Audit
 from core.errors import KubehandError
+from core.keys import sign
 from core.runtime import Runtime
 from core.store import Command, Commands, Store
 from core.values import Json
@@ -74,8 +76,9 @@ def seal(runtime: Runtime) -> None:
 
 def trim(runtime: Runtime, now: float) -> None:
     """Removes the oldest page of what is past retention. Damage is never trimmed away: it stays to be found."""
-    store, config = runtime.store, runtime.config()
-    oldest = now - (config.audit if config else Audit()).retention
+    if (retention := retention_in_force(runtime)) is None:
+        return
+    store, oldest = runtime.store, now - retention
     start_key = store.key("audit-start")
     reading: Any = store.redis.pipeline()
     reading.get(start_key).xrange(store.key("audit"), max=int(oldest * 1000), count=PAGE)
@@ -119,10 +122,17 @@ def lines(store: Store, since: float = 0, newest_first: bool = False) -> Iterato
         low, high = (low, beyond) if newest_first else (beyond, high)
 
 
-def knows_the_key(runtime: Runtime) -> bool:
-    """Whether this secret key signed the head of the chain, if there is one yet. It writes nothing."""
-    stored = cast(bytes | None, runtime.store.redis.get(runtime.store.key("audit-head")))
-    return _opened(runtime, "head", stored) is not None
+def signed_again(old: Runtime, new: Runtime) -> tuple[int, list[tuple[str, bytes]]]:
+    """Returns the number of the last entry, and the head and start to store under a new key. Damage stays as it is."""
+    store, marks = old.store, []
+    newest = cast(Any, store.redis.xrevrange(store.key("audit"), count=1))
+    last = int(newest[0][0].partition(b"-")[2]) if newest else 0  # where `seal` goes on from a damaged head
+    for role in ("start", "head"):
+        stored = cast(bytes | None, store.redis.get(key := store.key(f"audit-{role}")))
+        if stored and (mark := _opened(old, role, stored)) is not None:
+            marks.append((key, _signed(new, role, mark).encode()))
+            last = mark.seq if role == "head" else last
+    return last, marks
 
 
 def verify(runtime: Runtime, witness: Mark | None = None) -> tuple[Mark, Mark]:
@@ -188,7 +198,9 @@ def _parse(line: bytes, name: str) -> Json:
 
 
 def _link(runtime: Runtime, previous: Mark, fields: Json) -> str:
-    return signature(runtime, "link", previous.link, orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode())
+    earlier = (bytes.fromhex(key) for last, key in runtime.earlier_keys.audit if fields["seq"] <= last)
+    key = next(earlier, None) or runtime.key_for("audit")
+    return sign(key, "link", previous.link, orjson.dumps(fields, option=orjson.OPT_SORT_KEYS).decode())
 
 
 def _authentic(runtime: Runtime, waiting: bytes) -> Json:

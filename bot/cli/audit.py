@@ -3,6 +3,8 @@
 import re
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any, get_args
@@ -13,6 +15,7 @@ from core.errors import KubehandError
 
 if TYPE_CHECKING:
     from core.audit import Entry
+    from core.runtime import Runtime
 
 
 def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
@@ -82,12 +85,46 @@ def verify(file: IO[bytes] | None, head: str | None) -> None:
     if head and (file or not re.fullmatch(r"\d+:[0-9a-f]{64}", head)):
         raise click.BadParameter("give it as `verify` printed it, and without a FILE.", param_hint="--head")
     witness = chain.Mark(int(head.partition(":")[0]), head.partition(":")[2]) if head else None
-    with terminal_runtime() as runtime:
+    with _runtime_for_a_copy() if file else terminal_runtime() as runtime:
         start, end = chain.verify_copy(runtime, file) if file else chain.verify(runtime, witness)
     if start == end:
         click.echo("There are no entries to verify.")
     else:
         click.echo(f"Entries {start.seq + 1} to {end.seq} are intact.\nHead: {end}")
+
+
+@audit.command("shorten-retention")
+def shorten() -> None:
+    """Confirm this config's shorter `audit.retention`. Older entries are then removed for good, so export first."""
+    from approvals.audit.retention import shorten_retention
+    from bot.cli.private_state import terminal_runtime
+    from core.wording import duration
+
+    with terminal_runtime() as runtime:
+        if (config := runtime.config()) is None:
+            raise KubehandError("Set KUBEHAND_CONFIG to the config whose `audit.retention` should apply.")
+        shorten_retention(runtime, config.audit.retention)
+    click.echo(f"The audit log is kept for {duration(config.audit.retention)}.")
+
+
+@contextmanager
+def _runtime_for_a_copy() -> Iterator["Runtime"]:
+    """With a key and no KUBEHAND_REDIS_URL, the file may be another installation's, so nothing is joined."""
+    from bot.cli.private_state import terminal_connection
+    from core.installation import Membership, NotAdmitted
+    from core.runtime import Runtime, join, secret_key
+    from core.settings import read_settings
+
+    with terminal_connection() as (settings, store, key_file):
+        if key_file or read_settings().redis_url:
+            yield join(settings, store, key_file)
+            return
+        membership: Membership | None
+        try:
+            (membership := Membership(store, secret_key(settings), settings.config)).check()
+        except NotAdmitted:
+            membership = None
+        yield Runtime(settings, store, membership)
 
 
 def _for_people(entry: "Entry") -> str:

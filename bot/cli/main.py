@@ -14,6 +14,7 @@ from bot.cli.demo import demo
 from bot.cli.doctor import doctor
 from bot.cli.evaluate import evaluate
 from bot.cli.init import init
+from bot.cli.installation import forget_config, rotate_key
 from bot.cli.lab import lab
 from bot.cli.serve import serve
 from bot.cli.tools import tools
@@ -33,7 +34,12 @@ class _Kubehand(click.Group):
 
 
 @click.group(
-    cls=_Kubehand, commands=[ask, approve, reject, chat, audit, tools, init, doctor, serve, worker, demo, lab, evaluate]
+    cls=_Kubehand,
+    commands=[
+        *(ask, approve, reject, chat, audit, tools),
+        *(init, doctor, serve, worker, rotate_key, forget_config),
+        *(demo, lab, evaluate),
+    ],
 )
 @click.version_option(package_name="kubehand")
 def main() -> None:

@@ -20,10 +20,11 @@ from pydantic import SecretStr
 from redis import Redis, RedisError
 
 from core.errors import KubehandError
+from core.installation import is_in_use, missing_key
 from core.request import stable_id
-from core.runtime import Runtime, open_runtime
-from core.settings import read_settings
-from core.store import redis_trouble
+from core.runtime import Runtime, join, secret_key
+from core.settings import Settings, read_settings
+from core.store import Store, open_store, redis_trouble
 
 _START_WAIT = 20
 _LONGEST_SOCKET_PATH = 100
@@ -31,20 +32,37 @@ _LONGEST_SOCKET_PATH = 100
 
 @contextmanager
 def terminal_runtime() -> Iterator[Runtime]:
-    settings = read_settings()
+    with terminal_connection() as (settings, store, key_file):
+        yield join(settings, store, key_file)
+
+
+@contextmanager
+def terminal_connection() -> Iterator[tuple[Settings, Store, Path | None]]:
+    """Yields the completed settings, a store that is not joined yet, and the key's file if the terminal keeps it."""
+    settings, key_file = read_settings(), None
     folder = (settings.state_dir or platformdirs.user_state_path("kubehand") / "terminal").expanduser().absolute()
+    if settings.secret_key:
+        secret_key(settings)
     with ExitStack() as stack:
         try:
-            if settings.secret_key is None:
-                settings = settings.model_copy(update={"secret_key": SecretStr(_secret_key(folder))})
-            if settings.redis_url is None:
-                settings = settings.model_copy(update={"redis_url": stack.enter_context(_private_redis(folder))})
-        except OSError as error:
-            raise KubehandError(f"Cannot keep state in {folder} ({error.strerror}); set KUBEHAND_STATE_DIR.") from None
-        try:
-            yield open_runtime(settings)
+            with _keeping_state(folder):
+                url = settings.redis_url or stack.enter_context(_private_redis(folder))
+                settings = settings.model_copy(update={"redis_url": url})
+                store = open_store(url, settings.redis_prefix)
+                if settings.secret_key is None:
+                    key_file = folder / "secret-key"
+                    settings = settings.model_copy(update={"secret_key": SecretStr(_kept_key(key_file, store))})
+            yield settings, store, key_file
         except RedisError as error:
             raise redis_trouble(settings.redis_url or "", error) from None
+
+
+@contextmanager
+def _keeping_state(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KubehandError(f"Cannot keep state in {folder} ({error.strerror}); set KUBEHAND_STATE_DIR.") from None
 
 
 @contextmanager
@@ -55,9 +73,11 @@ def _exclusively(folder: Path) -> Iterator[None]:
         yield
 
 
-def _secret_key(folder: Path) -> str:
-    file = folder / "secret-key"
-    with _exclusively(folder):
+def _kept_key(file: Path, store: Store) -> str:
+    """Returns the terminal's own key. One is made up only for a Redis that nobody has used."""
+    if not file.exists() and is_in_use(store) and not file.exists():  # another terminal may have just made both
+        raise missing_key()
+    with _exclusively(file.parent):
         if not file.exists():
             file.touch(mode=0o600)
             file.write_text(secrets.token_hex(32))
@@ -92,7 +112,8 @@ def _socket_path(folder: Path) -> Path:
 
 def _start(folder: Path, socket: Path, redis: Redis) -> None:
     options = {"port": 0, "unixsocket": socket, "unixsocketperm": 700, "dir": folder, "logfile": folder / "redis.log"}
-    options |= {"appendonly": "yes", "save": "", "loglevel": "warning", "auto-aof-rewrite-min-size": "4mb"}
+    options |= {"appendonly": "yes", "appendfsync": "always"}
+    options |= {"save": "", "loglevel": "warning", "auto-aof-rewrite-min-size": "4mb"}
     command = [_program(), *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
     quiet = subprocess.DEVNULL
     process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)

@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -65,6 +65,8 @@ def serve(health_port: int | None) -> None:
 
     The work itself is done by `kubehand worker`. Any number of either can run.
     """
+    from redis import RedisError
+
     from core.logs import start_logging
     from core.probes import probes
     from core.runtime import open_runtime
@@ -89,5 +91,7 @@ def serve(health_port: int | None) -> None:
         pulse.beat()
         while not stop.wait(1):
             pulse.beat()
+            with suppress(RedisError):
+                runtime.confirm_membership()
         pulse.beat(ready=False)
         log.info("Stopping once the work in hand is done.")

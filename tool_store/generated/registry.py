@@ -85,6 +85,12 @@ class Saved:
         return f"{self.name} v{self.record.current}"
 
 
+def seal_of(runtime: Runtime, key: str, body: bytes) -> str:
+    """Returns the keyed hash that ties a stored tool to its Redis key."""
+    place = key.removeprefix(runtime.store.prefix).encode()
+    return hmac.digest(runtime.key_for("tools"), place + b"\0" + body, "sha256").hex()
+
+
 class Registry:
     """As one channel sees it: its own tools first, then the shared ones."""
 
@@ -246,8 +252,7 @@ class Registry:
                 self._store.commit(self._removal(shelf, name), audited(self._runtime, entry))
 
     def _seal(self, key: str, body: bytes) -> str:
-        place = key.removeprefix(self._store.prefix).encode()
-        return hmac.digest(self._runtime.key_for("tools"), place + b"\0" + body, "sha256").hex()
+        return seal_of(self._runtime, key, body)
 
     def _counts(self, shelf: str, name: str) -> str:
         return self._store.key("tool-counts", shelf, name)

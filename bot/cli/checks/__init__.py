@@ -12,7 +12,7 @@ from bot.cli.checks.clusters import check_clusters
 from bot.cli.checks.config import check_config
 from bot.cli.checks.models import check_models
 from bot.cli.checks.result import Result
-from bot.cli.checks.storage import check_key, check_redis, check_workers
+from bot.cli.checks.storage import check_installation, check_redis, check_workers
 from core.config import Config
 from core.errors import KubehandError
 from core.runtime import Runtime
@@ -28,7 +28,7 @@ def examine(role: str | None) -> Iterator[Result]:
         return
     config = yield from check_config(settings)
     store = yield from check_redis(settings)
-    yield from check_key(settings, store)
+    yield from check_installation(settings, config, store)
     if role == "edge":
         yield Result("skip", "clusters and model", "An edge uses neither; run this where a worker runs too.")
     else:

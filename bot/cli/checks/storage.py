@@ -5,15 +5,16 @@ from urllib.parse import urlsplit
 
 from redis import RedisError, ResponseError
 
-from approvals.audit.chain import knows_the_key
 from bot.cli.checks.result import Result
+from core.config import Config
 from core.errors import KubehandError
+from core.installation import Membership, NotAdmitted, WrongKey
 from core.queues import has_workers
-from core.runtime import Runtime, secret_key
+from core.runtime import secret_key
 from core.settings import Settings
 from core.store import Commands, Store, open_store, redis_trouble
 from core.values import Json
-from core.wording import count
+from core.wording import count, duration
 
 OLDEST_REDIS = 7
 NEARLY_FULL = 0.9
@@ -21,7 +22,7 @@ NEARLY_FULL = 0.9
 
 def check_redis(settings: Settings) -> Generator[Result, None, Store | None]:
     if not (url := settings.redis_url):
-        remedy = "Start `redis-server --appendonly yes`, and set it to redis://localhost:6379/0."
+        remedy = "Run `kubehand init`, start `redis-server redis.conf`, and load the kubehand.env that it writes."
         yield Result("FAIL", "Redis", "KUBEHAND_REDIS_URL is not set; only the terminal starts its own.", remedy)
         return None
     try:
@@ -30,7 +31,7 @@ def check_redis(settings: Settings) -> Generator[Result, None, Store | None]:
         yield Result("FAIL", "Redis", str(error))
         return None
     try:
-        store.commit(Commands(("SET", store.key("doctor"), 1, "EX", 1)))
+        store.commit(Commands(("SET", store.key("unused"), 1, "XX")))  # a write that changes nothing
     except ResponseError as error:
         remedy = "Use the primary, allow this user scripts, and check its memory and disk."
         yield Result("FAIL", "Redis", f"It takes no writes: {str(error).partition(' script: ')[0]}", remedy)
@@ -65,26 +66,35 @@ def _check_server(info: Json, url: str) -> Iterator[Result]:
     if (limit := info.get("maxmemory")) and info["used_memory"] > limit * NEARLY_FULL:
         text = f"It has used {info['used_memory'] / limit:.0%} of its memory."
         yield Result("warn", "Redis", text, "Raise `maxmemory`, or shorten the config's `audit.retention`.")
-    if address.hostname not in (None, "localhost", "127.0.0.1", "::1") and not (address.password or address.query):
-        text = "It takes no password, and whoever can write to it can forge an approval."
-        yield Result("warn", "Redis", text, "Set `requirepass`, and use redis://:PASSWORD@HOST:6379/0.")
+    if address.scheme == "redis" and not (address.password or "password=" in address.query):
+        text = "It takes no password, so any user of this machine can forge an approval."
+        yield Result("warn", "Redis", text, "Set `requirepass`, and use redis://:PASSWORD@HOST:PORT/0.")
 
 
 def _setting(line: str) -> str:
     return f"Run `redis-cli config set {line}`, and put `{line}` in its config."
 
 
-def check_key(settings: Settings, store: Store | None) -> Iterator[Result]:
+def check_installation(settings: Settings, config: Config | None, store: Store | None) -> Iterator[Result]:
+    """Reports whether the installation in Redis would admit this process, without joining it."""
     try:
-        secret_key(settings)
+        key = secret_key(settings)
     except KubehandError as error:
         yield Result("FAIL", "secret key", str(error))
         return
-    if store and not knows_the_key(Runtime(settings, store)):
-        remedy = "Give every process the first key. To start afresh with this one, set a new KUBEHAND_REDIS_PREFIX."
-        yield Result("FAIL", "secret key", "It is not the key that signed the audit log in Redis.", remedy)
-    else:
-        yield Result("ok", "secret key", "It is set.")
+    try:
+        record = store and Membership(store, key, settings.config).check()
+    except NotAdmitted as error:
+        cause, _, remedy = str(error).partition(". ")
+        yield Result("FAIL", "secret key" if isinstance(error, WrongKey) else "config", f"{cause.rstrip('.')}.", remedy)
+        return
+    yield Result("ok", "secret key", "It is set.")
+    if record and config and config.audit.retention < record.retention:
+        text = (
+            f"The installation keeps it for {duration(record.retention)}, and this config says "
+            f"{duration(config.audit.retention)}, so nothing is trimmed."
+        )
+        yield Result("warn", "audit log", text, "Raise `audit.retention`, or run `kubehand audit shorten-retention`.")
 
 
 def check_workers(settings: Settings, store: Store | None) -> Iterator[Result]:

@@ -94,7 +94,7 @@ def test_an_edge_needs_no_cluster_and_a_worker_no_chat_token(clinic):
 
 def test_with_nothing_set_it_says_what_to_set_and_still_tries_the_cluster(clinic):
     report = clinic.examine(config=None, redis_url=None, secret_key=None, **NO_SLACK)
-    for words in ("kubehand init", "redis-server --appendonly yes", "openssl rand", "knows Kubehand as lab-admin"):
+    for words in ("kubehand init", "redis-server redis.conf", "openssl rand", "knows Kubehand as lab-admin"):
         assert words in report
 
 
@@ -131,7 +131,7 @@ def test_another_secret_key_than_that_of_the_audit_log_fails(clinic):
     seal(clinic.bot.runtime)
     assert clinic.failures() == []
     assert clinic.failures(secret_key="another key, long enough") == [
-        "secret key: It is not the key that signed the audit log in Redis."
+        "secret key: KUBEHAND_SECRET_KEY is not the key of the installation in this Redis."
     ]
 
 

@@ -1,0 +1,33 @@
+"""Deriving keys from the secret key, and signing and encrypting with them."""
+
+import hmac
+import os
+
+_NONCE = 12
+
+
+def derive(secret: str, purpose: str) -> bytes:
+    return hmac.digest(secret.encode(), purpose.encode(), "sha256")
+
+
+def sign(key: bytes, *parts: str) -> str:
+    return hmac.digest(key, "\0".join(parts).encode(), "sha256").hex()
+
+
+def encrypt(key: bytes, content: bytes, place: bytes) -> bytes:
+    """Returns bytes that `decrypt` opens only with the same key and `place`."""
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # most commands never need it
+
+    nonce = os.urandom(_NONCE)
+    return nonce + AESGCM(key).encrypt(nonce, content, place)
+
+
+def decrypt(key: bytes, encrypted: bytes, place: bytes) -> bytes | None:
+    """Returns `None` if the key or the place is another, or the bytes were altered."""
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    try:
+        return AESGCM(key).decrypt(encrypted[:_NONCE], encrypted[_NONCE:], place)
+    except (InvalidTag, ValueError):
+        return None
