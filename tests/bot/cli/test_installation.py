@@ -200,7 +200,7 @@ def test_a_new_key_keeps_the_log_old_exports_and_waiting_secrets(bot, team, kube
         *bot.ask(f"kubectl create secret generic db -n {namespace} --from-literal=password=hunter2").plans,
         *bot.ask(f"""kubectl patch secret old -n {namespace} -p '{{"stringData":{{"password":"hunter2"}}}}'""").plans,
     ]
-    (export := tmp_path / "export").write_text(kubehand("audit", "export"))
+    (export := tmp_path / "export").write_text(bot.run("audit", "export").stdout)
     head = kubehand("audit", "verify").split()[-1]
     running_terminal = bot.terminal()
     for old, new in ((SECRET_KEY, OTHER_KEY), (OTHER_KEY, NEW_KEY)):
