@@ -24,7 +24,7 @@ class Lab:
         self.server = settings.server
         self.ca_file = settings.path("pki", "ca.crt")
         self.token_file = settings.path("pki", "admin.token")
-        self.redis_url = f"redis://127.0.0.1:{settings.redis_port}/0"
+        self.redis_url = settings.redis_url
         self.audit_log = settings.path("audit.log")
         self.real_node = settings.node_programs is not None
         self.why_simulated = settings.why_simulated
