@@ -1,8 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := agents approvals bot cluster core lab tool_store workers
+# More than there are cores, since most tests spend much of their time waiting for the cluster.
+JOBS ?= 4
+PYTEST := $(BIN)/pytest --numprocesses $(JOBS)
+# Hundreds of processes start in a test run, and each would compile again whatever has changed since the install.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: check-wheel install demo test test-model bench chaos lint
+.PHONY: check-wheel install demo quick test test-all test-model bench chaos lint
 
 install: .venv/installed
 
@@ -17,8 +22,14 @@ install: .venv/installed
 demo: install
 	@$(BIN)/kubehand demo
 
+quick: install
+	$(PYTEST) --quick $(ARGS)
+
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(PYTEST) $(ARGS)
+
+test-all: install
+	$(PYTEST) --slow $(ARGS)
 
 test-model: install
 	$(BIN)/pytest -m real_model -s tests/agents

@@ -216,6 +216,7 @@ def test_an_idle_courier_is_woken_by_the_bell(store, monkeypatch):
         until(lambda: platform.sent == ["a"])
 
 
+@pytest.mark.lab
 def test_several_couriers_send_each_message_once_and_in_order(redis_server):
     conversations = [Conversation(platform="slack", channel=str(n)) for n in range(10)]
     platform = failing(TryLater("503", after=0.01), lambda parcel: parcel.message.reply.headline == "3", times=15)
@@ -228,6 +229,7 @@ def test_several_couriers_send_each_message_once_and_in_order(redis_server):
         assert sent == list("0123456789")
 
 
+@pytest.mark.lab
 def test_delivery_carries_on_after_redis_is_killed_in_the_middle_of_a_send(redis_server, monkeypatch):
     monkeypatch.setattr(delivery, "TERM", 1.0)
     sending, killed = threading.Event(), threading.Event()

@@ -18,6 +18,8 @@ from lab.cluster.processes import python_environment
 from lab.cluster.state import SUPERVISOR_PID, Settings
 from lab.cluster.waiting import wait_for
 
+pytestmark = pytest.mark.lab
+
 STARTER = """
 import pathlib, signal, sys
 from lab.cluster import start_lab
@@ -102,7 +104,8 @@ def test_nothing_is_left_after_sigkill_of_the_starter_and_its_whole_group(starte
 
 
 def test_ctrl_c_while_the_lab_is_starting_leaves_nothing(starter, folder):
-    wait_for((folder / "logs" / "kube-apiserver.log").exists, 200, "the lab to be half started")
+    log = folder / "logs" / "kube-apiserver.log"
+    wait_for(lambda: log.exists() or starter.poll() is not None, 200, "the lab to be half started")
     cgroups = Settings.load(folder).cgroups
     supervisor = supervisor_of(folder)
 

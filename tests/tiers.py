@@ -1,0 +1,69 @@
+"""A pytest plugin that decides which tests each tier runs, in what order, and what they may use.
+
+`--quick` runs what needs no lab, no option runs all but the slow tests, and `--slow` runs everything.
+"""
+
+import os
+
+import pytest
+
+# Parallel processes take files in this order, so that none is left to start a long one when the others have finished.
+LONGEST_FILES = (
+    "tests/tool_store/diagnosis/test_incidents.py",
+    "tests/agents/commands/kubectl/test_differential.py",
+    "tests/lab/playground/test_playground.py",
+    "tests/lab/cluster/test_lifecycle.py",
+    "tests/tool_store/diagnosis/test_whole_cluster.py",
+    "tests/scenarios/test_conversations.py",
+    "tests/scenarios/test_standing_work.py",
+    "tests/lab/chaos/test_slice.py",
+    "tests/deploy/test_chart.py",
+)
+# No folder can be made here, so the lab finds no program and fetches none, in this process or in any that it starts.
+NO_PROGRAMS = f"{os.devnull}/this test needs the lab or its programs, so mark it with pytest.mark.lab"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run only the tests that need no lab.")
+    parser.addoption("--slow", action="store_true", help="Run the tests marked `slow` too.")
+
+
+def pytest_itemcollected(item):
+    if "lab" in item.fixturenames or item.get_closest_marker("node"):
+        item.add_marker("lab")
+
+
+def pytest_collection_modifyitems(config, items):
+    unwanted = {"lab", "slow"} if config.option.quick else set() if config.option.slow else {"slow"}
+    kept, dropped = [], []
+    for item in items:
+        (dropped if any(marker.name in unwanted for marker in item.iter_markers()) else kept).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    rank = {file: number for number, file in enumerate(LONGEST_FILES)}
+    # Tests that need no lab are the shortest, and fill the gaps at the end.
+    with_lab = {item.path for item in kept if item.get_closest_marker("lab")}
+    items[:] = sorted(kept, key=lambda item: (rank.get(item.location[0], len(rank)), item.path not in with_lab))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    with pytest.MonkeyPatch.context() as patch:
+        if item.config.option.quick:
+            patch.setenv("KUBEHAND_LAB_CACHE", NO_PROGRAMS)
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_skip_in_ci((yield))
+
+
+def _fail_skip_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI", "").lower() in ("true", "1"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI. {report.longrepr[2]}"
+    return report
