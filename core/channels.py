@@ -3,14 +3,18 @@
 channel:CHANNEL    its `ChannelFacts`, which edges write and workers read
 """
 
+import re
+from collections.abc import Iterator
+
 from core.config import Channel, Config, matches
 from core.errors import Refusal
-from core.request import Conversation
+from core.request import TEAMS_CHANNELS, Conversation
 from core.store import Store
 from core.values import Value
 
 RETENTION = 365 * 24 * 3600
 
+_ID = re.compile(r"[CG][A-Z0-9]+|19:[^*?]+")
 _GROUP_MESSAGE = "mpdm-"  # how Slack starts the name that it makes from the members' own
 
 
@@ -80,3 +84,15 @@ def allows_sharing(config: Config | None, channel: str) -> bool:
 
 def _entry_naming(config: Config, id: str) -> Channel | None:
     return next((entry for entry in config.channels if id in (each.removeprefix("#") for each in entry.match)), None)
+
+
+def check_channel(entry: Channel) -> Iterator[tuple[str, str]]:
+    """Yield each setting of the entry that could never have an effect, with what to write instead."""
+    for team in entry.team:
+        if not team.endswith(TEAMS_CHANNELS):
+            yield (
+                "team",
+                f"give the team's id, such as 19:a1@thread.tacv2, rather than {team}; a refusal there tells it.",
+            )
+    if entry.shared and not any(_ID.fullmatch(each) for each in entry.match):
+        yield "shared", "it applies only to channels that `match` names by id, such as C0123ABCD."

@@ -29,6 +29,7 @@ from core.outbox import RETENTION, Message
 from core.reply import paragraph
 from core.request import Conversation, Platform
 from core.store import Command, Commands, Store
+from core.withholding import notices
 
 MOST_PARKED = 200
 MOST_TRIES = 60  # about an hour of back-off, after which a passing error counts as a permanent one
@@ -69,8 +70,16 @@ class TryLater(Exception):
         self.after = after
 
 
+class Unchecked(TryLater):
+    """The platform would not say who can read the channel. If that lasts, the message is withheld."""
+
+
 class Undeliverable(Exception):
     """The platform refused the message, and would again."""
+
+
+class Withheld(Undeliverable):
+    """The message must not go to this channel in any form. The text says why, to whoever expected it."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +170,7 @@ class _Claim:
         try:
             message = Message.model_validate_json(body)
         except ValidationError:
-            return self._park(body, "not a message that this release can read")
+            return self._park("not a message that this release can read")
         # Coalescing can bring a card to the front of the queue, so what it needs is sent now rather than in its turn.
         if message.needs and not self._send_slot(message.needs, needed_by):
             message = _without_buttons(message, WITHHELD)
@@ -177,10 +186,15 @@ class _Claim:
                 if message.reply is None:
                     return False  # a mark that says "working on it" must never hold up the answer
                 self._wait_if_it_may_pass(error, int(progress.get("tries", 0)))
+                if isinstance(error, Withheld | Unchecked):
+                    return self._withhold(message.conversation, str(error))
                 expected = isinstance(error, Undeliverable | TryLater)
-                log.warning("A reply to %s was refused: %s", self._conversation, error, exc_info=not expected)
+                # An error can quote what it could not send.
+                reason = type(error).__name__ if message.private_to and not expected else str(error)
+                trace = not (expected or message.private_to)
+                log.warning("A reply to %s was refused: %s", self._conversation, reason, exc_info=trace)
                 if plain:
-                    return self._park(body, str(error))
+                    return self._park(reason, message)
                 self._write(self._head, {"plain": 1, "tries": 0})
 
     def _wait_if_it_may_pass(self, error: Exception, tries: int) -> None:
@@ -191,19 +205,30 @@ class _Claim:
             raise TryLater(str(error), min(FIRST_DELAY * 2**tries, LONGEST_DELAY))
 
     def _hand_over(self, message: Message, plain: bool, notebook: str, noted: Mapping[str, str]) -> bool:
-        notes = {name[5:]: value for name, value in noted.items() if name.startswith("note:")}
+        # Apart from the others, so that a private version of a slot can never be an edit of a public message.
+        prefix = f"private:{message.private_to}:" if message.private_to else "note:"
+        notes = {name.removeprefix(prefix): value for name, value in noted.items() if name.startswith(prefix)}
 
         def note(more: Mapping[str, str]) -> None:
-            self._write(notebook, {f"note:{name}": value for name, value in more.items()})
+            self._write(notebook, {prefix + name: value for name, value in more.items()})
             notes.update(more)
 
         self.renew()
         return self._carrier(Parcel(message, plain, notes, note))
 
-    def _park(self, body: bytes, reason: str) -> bool:
+    def _withhold(self, conversation: Conversation, reason: str) -> bool:
+        for effect in notices(self._store, conversation, reason):
+            self._commit(*effect.commands(self._store))
+        return self._park(f"withheld from {conversation.channel}: {reason}")
+
+    def _park(self, reason: str, message: Message | None = None) -> bool:
+        """Records a message as lost. Its content is kept only if it was for a whole channel."""
         log.error("Parked a reply to %s: %s", self._conversation, reason)
+        if message and (message.private_to or message.conversation.direct):
+            message = message.model_copy(update={"reply": None})
+        body = message.model_dump_json() if message else ""
         parked = self._store.key("outbox-parked", self._platform)
-        entry = orjson.dumps({"at": time.time(), "reason": reason, "message": body[:20_000].decode(errors="ignore")})
+        entry = orjson.dumps({"at": time.time(), "reason": reason, "message": body[:20_000]})
         self._commit(
             ("LPUSH", parked, entry.decode()),
             ("LTRIM", parked, 0, MOST_PARKED - 1),

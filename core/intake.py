@@ -8,13 +8,13 @@ from core.audit import about, arrival, audited
 from core.errors import Refusal
 from core.logs import concerning
 from core.metrics import counted
-from core.outbox import Message
 from core.rates import too_fast
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
 from core.request import MOST_AGE, MOST_CHARACTERS, MOST_QUOTED, Request
 from core.runtime import Runtime
 from core.typed_secrets import mask_typed
+from core.withholding import expecting, refusal_for_anyone
 from core.wording import duration
 
 log = logging.getLogger(__name__)
@@ -53,13 +53,14 @@ def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
         reply = say(refusal, status="refused")
         emptied = request.model_copy(update={"text": "", "files": (), "quoted": "", "decision": None})
         record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
-        told = [Message(conversation=request.conversation, reply=reply)] if request.addressed else []
+        told = [refusal_for_anyone(request, reply)] if request.addressed else []
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
         return create(runtime.store, Put(record), *told, *noted, *limited)
     if request.quoted:
         request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MOST_QUOTED)})
     noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
-    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted)
+    waits = [expecting(runtime.store, request.conversation, request.sender)] if request.addressed else []
+    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted, *waits)
 
 
 def masked_for_good(runtime: Runtime, text: str, most: int) -> str:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from redis import RedisError
 
@@ -24,10 +25,13 @@ from core.request import MOST_AGE, Request
 from core.runtime import Runtime
 from core.store import Effect
 from workers import model_turns, progress
+from workers.controls import control_in
 from workers.decisions import decide, without_controls
 from workers.plans import advance_plan
 
 MOST_ATTEMPTS = 2
+
+_ABOUT_A_CLUSTER = ("freeze", "unfreeze", "changes")
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +79,7 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     request = lease.record.request
     if request.follows and lease.record.stage == "command":
         return None if time.time() - request.sent_at < MOST_AGE else Turn()
-    if lease.record.stage == "command" and (decided := decide(runtime, request)):
+    if lease.record.stage == "command" and (decided := decide(runtime, _with_its_alerts_cluster(runtime, request))):
         return decided
     try:
         context = context_for(runtime, request)
@@ -85,7 +89,8 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
         return Turn()
     if lease.record.stage == "model":
         return without_controls(model_turns.converse(context, lease))
-    if runtime.settings.model and context.request.text.startswith(ANSWER):
+    to_a_model = runtime.settings.model and model_turns.is_for_the_model(runtime.store, context.request)
+    if to_a_model and context.request.text.startswith(ANSWER):
         return None
     from agents import commands  # a click has no use for the parsers and the tools
     from workers import errands
@@ -95,9 +100,22 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     turn = errands.understand(context)
     if turn and turn.reply:
         return Turn(with_history(runtime.store, request.conversation, turn.reply), turn.plan)
-    if turn or runtime.settings.model:
+    if turn or to_a_model:
         return turn
     return Turn(commands.suggest(context) if request.addressed else None)
+
+
+def _with_its_alerts_cluster(runtime: Runtime, request: Request) -> Request:
+    """`freeze` and the like are about a cluster too, so under an alert they wait for the same question."""
+    control = None if request.decision or request.files else control_in(request.text)
+    if not (control and control.word in _ABOUT_A_CLUSTER and (request.addressed or control.word == "changes")):
+        return request
+    from workers.alerts.which_cluster import with_cluster_settled  # a click has no use for the parsers
+
+    with suppress(Refusal):  # `decide` knows whether to say so
+        if context := with_cluster_settled(context_for(runtime, request)):
+            return request.model_copy(update={"cluster": context.request.cluster})
+    return request
 
 
 def _finish(runtime: Runtime, lease: Lease[RequestRecord], turn: Turn, effects: list[Effect]) -> None:

@@ -7,6 +7,7 @@ from agents.turn import Turn
 from core.reply import Reply, code, paragraph
 from tool_store.context import Context
 from workers.alerts.quoted import answer_under_alert
+from workers.alerts.which_cluster import with_cluster_settled
 from workers.digests.snoozing import snooze
 from workers.schedules.asking import read_move, read_schedule
 from workers.schedules.managing import digest_here, manage, move_schedule, set_schedule
@@ -16,7 +17,9 @@ from workers.write_up import write_up
 
 def understand(context: Context) -> Turn | None:
     """A timetable comes first: "restart cart every night" must not be read as anything else."""
-    request = context.request
+    if (settled := with_cluster_settled(context)) is None:
+        return Turn()
+    context, request = settled, settled.request
     if request.addressed and (moved := read_move(request.text)):
         return Turn(move_schedule(context, moved))
     if request.addressed and not request.files and (asked := read_schedule(request.text)):

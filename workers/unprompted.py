@@ -10,6 +10,7 @@ from core.reply import Reply
 from core.request import Conversation, Request, Sender, stable_id
 from core.runtime import Runtime
 from core.store import Effect
+from core.withholding import expecting
 from tool_store.context import Context
 
 
@@ -29,8 +30,13 @@ def posting_context(runtime: Runtime, config: Config, name: str, posting: Postin
     return reading_context(runtime, sender, where, posting_access(config, name, posting), text).at(posting.cluster)
 
 
-def announced(runtime: Runtime, where: Conversation, reply: Reply, source: str) -> list[Effect]:
-    """Posts the reply, and notes it for the audit log, for a summary of the thread and for a model that joins it."""
+def announced(
+    runtime: Runtime, where: Conversation, reply: Reply, source: str, owner: Sender | None = None
+) -> list[Effect]:
+    """Posts the reply, and notes it for the audit log, for a summary of the thread and for a model that joins it.
+
+    The `owner` is told if the edge withholds it.
+    """
     causes = [f"{each.kind} {each.name}: {each.cause}" for each in reply.findings[:5]]
     summary = "\n".join([f"{source}: {reply.headline or reply.as_text().partition(chr(10))[0]}", *causes])
     entry = Entry(event="answer", state=reply.status, summary=summary, conversation=where)
@@ -38,4 +44,4 @@ def announced(runtime: Runtime, where: Conversation, reply: Reply, source: str) 
     if runtime.settings.model and where.thread:
         sender = Sender(platform=where.platform, id=source, name=source, outsider="bot")
         effects.append(inbox.Entry.of(Request(id=source, sender=sender, conversation=where), Turn(reply)))
-    return effects
+    return [*effects, *([expecting(runtime.store, where, owner)] if owner else [])]

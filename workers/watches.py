@@ -16,6 +16,7 @@ from cluster.objects import pod_spec
 from cluster.operations import Target
 from cluster.relations import pods_of
 from core.access import resolve_access
+from core.channels import with_current_name
 from core.config import Verification
 from core.errors import KubehandError, Refusal
 from core.leases import leased
@@ -134,7 +135,10 @@ def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[
     with leased(runtime.store, WatchRecord, id, queue=queue) as lease:
         if lease is None:
             return
-        before, now = lease.record, clock()
+        before, now = (
+            lease.record.but(conversation=with_current_name(runtime.store, lease.record.conversation)),
+            clock(),
+        )
         roster = Roster(runtime.store, WatchRecord, before.conversation)
         record, reply = _looked(runtime, before, now, lease.attempts)
         if record and now >= record.until:
@@ -142,7 +146,7 @@ def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[
             tone: Tone = "plain" if record.last.fine else "warning"
             reply = record.saying(tone, "is no longer watched", "Time is up.", state, record.last.cause)
             record = None
-        effects = announced(runtime, before.conversation, reply, "Watch") if reply else []
+        effects = announced(runtime, before.conversation, reply, "Watch", before.sender) if reply else []
         if record is None:
             lease.release(before, roster.deleting(before), *effects)
         else:

@@ -58,6 +58,8 @@ def listen(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
         turn if same and turn[-1] == transcript.in_public(turn)[-1] else transcript.in_public(turn) for turn in earlier
     ]
     entries, reached = inbox.unread(context.runtime.store, request.conversation, position)
+    if request.follows:  # nobody has asked about what others typed meanwhile, so it waits until someone does
+        entries, reached = [], position
     plans = dict.fromkeys(filter(None, [*(entry.plan for entry in entries), request.follows]), "")
     news, told = catching_up.plan_news(context, thread.get("plans", {}) | plans)
     briefing = catching_up.briefing(context, entries, news, is_first=not earlier)

@@ -10,6 +10,7 @@ from bot.chat import threads
 from bot.chat.buttons import button_value, decides
 from bot.slack.api import Refused, calling_slack
 from bot.slack.render import Page, render, render_home, render_plain
+from bot.slack.workspace import Workspace
 from core.delivery import Parcel
 from core.home import HOME
 from core.reply import Reply, say
@@ -23,8 +24,8 @@ _SENT_DIRECTLY = say("That is too long to show privately here, so I am sending i
 
 
 class SlackCarrier:
-    def __init__(self, store: Store, client: WebClient) -> None:
-        self._store, self._client = store, client
+    def __init__(self, store: Store, client: WebClient, workspace: Workspace) -> None:
+        self._store, self._client, self._workspace = store, client, workspace
 
     def __call__(self, parcel: Parcel) -> bool:
         message, conversation = parcel.message, parcel.message.conversation
@@ -48,6 +49,10 @@ class SlackCarrier:
                     return True
                 parcel.note({"direct": "yes"})
             channel, thread = message.private_to, ""
+        elif message.private_to and not channel.startswith("D") and channel != message.private_to:
+            channel, thread = message.private_to, ""  # it was someone else's direct conversation
+        else:
+            self._workspace.check_audience(message)
         if page.cut and not parcel.plain:
             self._put_with_file(parcel, message.reply, page, channel, thread)
             return True

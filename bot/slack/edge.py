@@ -45,9 +45,10 @@ def slack_edge(runtime: Runtime, settings: SlackSettings) -> Iterator[str]:
         log.warning("The Slack app lacks the scope %s, so Kubehand cannot %s.", scope, SCOPES[scope])
     workspace = Workspace(runtime, asking, identity)
     app = build_app(runtime, settings, workspace, asking)
+    carrier = SlackCarrier(runtime.store, sending, Workspace(runtime, sending, identity))
     with ExitStack() as running:
         running.enter_context(_refreshing_groups(workspace))
-        running.enter_context(Courier(runtime.store, "slack", SlackCarrier(runtime.store, sending)))
+        running.enter_context(Courier(runtime.store, "slack", carrier))
         if settings.app_token:
             yield running.enter_context(_socket_mode(app, sending, settings.app_token.get_secret_value().strip()))
         else:

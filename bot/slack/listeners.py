@@ -23,6 +23,8 @@ from bot.slack.render import render, thread_of
 from bot.slack.settings import SlackSettings
 from bot.slack.text import as_typed, mentions, opens_with_a_mention
 from bot.slack.workspace import Workspace
+from core.access import resolve_access
+from core.audit import Entry, audited
 from core.delivery import TryLater
 from core.errors import KubehandError
 from core.home import ask_for_home
@@ -108,20 +110,34 @@ class _Listeners:
         echo = render(say(mention(sender), " asked: ", masked_for_good(self._runtime, text, _LONGEST_ECHO)), str)
         # It can be typed in a conversation between two people, which the bot is not part of.
         place = sender.id if command["channel_id"].startswith("D") else command["channel_id"]
+        if refusal := self._refusal_of_command(sender.id, place):
+            entry = Entry(event="refusal", actor=sender, summary=refusal)
+            self._store.commit(audited(self._runtime, entry))
+            ack(text=refusal, blocks=render(say(refusal), str).blocks)
+            return
         try:
             with calling_slack():
                 posted = self._client.chat_postMessage(
                     channel=place, unfurl_links=False, unfurl_media=False, **echo.arguments
                 )
         except (TryLater, Refused) as error:
-            absent = str(error) in ("not_in_channel", "channel_not_found")
-            step = "Invite me to this channel first" if absent else f"Slack would not let me post ({error}); try again"
-            ack(f"I did nothing. {step}.")
+            ack(_not_posted(error))
             return
         channel, thread = posted["channel"], posted["ts"]
         threads.join(self._store, channel, thread)
         self._act(stable_id("slack", channel, thread), sender.id, channel, thread, text)
         ack("" if channel == command["channel_id"] else "The answer is in my direct messages to you.")
+
+    def _refusal_of_command(self, user: str, channel: str) -> str:
+        """Returns why nothing may be posted for this person in this channel, or an empty string."""
+        try:
+            where = self._workspace.conversation(channel, "", fresh=True)
+            resolve_access(self._runtime, self._workspace.sender(user), where)
+        except KubehandError as error:
+            return str(error)
+        except (TryLater, Refused) as error:
+            return _not_posted(error)
+        return ""
 
     def _show_home(self, user: str, after: str = "") -> None:
         ask_for_home(self._store, self._workspace.sender(user), after)
@@ -210,3 +226,9 @@ class _Listeners:
             )
         else:
             accept(self._runtime, draft.model_copy(update=facts))
+
+
+def _not_posted(error: Exception) -> str:
+    absent = str(error) in ("not_in_channel", "channel_not_found")
+    step = "Invite me to this channel first" if absent else f"Slack would not let me post ({error}); try again"
+    return f"I did nothing. {step}."

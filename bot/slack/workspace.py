@@ -6,13 +6,21 @@ from collections.abc import Callable
 import orjson
 from slack_sdk import WebClient
 
-from bot.chat.lookups import cached, require_named
+from bot.chat.audience import check_audience, require_sharing_allowed
+from bot.chat.lookups import cached, remember
 from bot.slack.api import Refused, calling_slack
 from core import directory
-from core.delivery import TryLater
+from core.channels import ChannelFacts, note_facts
+from core.delivery import TryLater, Withheld
+from core.outbox import Message
+from core.rates import Window, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Json
+
+_DIRECT = ("D", "U", "W")  # a person's id stands for the direct conversation with them
+_SHARED = ("is_ext_shared", "is_pending_ext_shared", "pending_shared", "pending_connected_team_ids")
+_CHECKS = Window("slack:conversations.info", 45, 60)  # of Slack's 50, which leaves some for incoming messages
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +39,30 @@ class Workspace:
         """Never asks Slack: a message can mention more people than there is time to look up."""
         return str(orjson.loads(self._store.redis.get(self._key("user", user)) or b"{}").get("name") or user)
 
-    def conversation(self, channel: str, thread: str, shared: bool = False) -> Conversation:
-        """Refuses a channel that another organisation can read, unless the config names it by id."""
-        if channel.startswith(("D", "U", "W")):  # a person's id stands for the direct conversation with them
-            return Conversation(platform="slack", channel=channel, thread=thread, direct=True)
-        facts = self._cached("channel", channel, self._channel)
-        if shared or facts["shared"]:
-            require_named(self._runtime, channel)
-        return Conversation(platform="slack", channel=channel, thread=thread, channel_name=facts["name"])
+    def conversation(self, channel: str, thread: str, shared: bool = False, fresh: bool = False) -> Conversation:
+        """Refuses a channel that another organisation can read, unless the config allows that."""
+        where = Conversation(platform="slack", channel=channel, thread=thread, direct=channel.startswith(_DIRECT))
+        if where.direct:
+            return where
+        facts = ChannelFacts(**(self._channel(channel) if fresh else self._cached("channel", channel, self._channel)))
+        note_facts(self._store, where, facts)
+        if shared or facts.shared:
+            require_sharing_allowed(self._runtime, channel)
+        return where.model_copy(update={"channel_name": facts.name})
+
+    def check_audience(self, message: Message) -> None:
+        """Raises unless Slack says, just now, that the message's channel is fit to receive it."""
+        if not message.conversation.channel.startswith(_DIRECT):
+            check_audience(self._runtime, message, self._channel_now)
+
+    def _channel_now(self, conversation: Conversation) -> ChannelFacts:
+        pace(self._runtime, _CHECKS)
+        try:
+            return ChannelFacts(**self._channel(conversation.channel))
+        except Refused as refused:
+            if refused.code == "channel_not_found":
+                raise Withheld("The channel is gone, or I am no longer in it.") from None
+            raise
 
     def refresh_groups(self) -> None:
         """Publishes the members of each group in the config that no edge has refreshed lately."""
@@ -89,4 +113,5 @@ class Workspace:
     def _channel(self, id: str) -> Json:
         with calling_slack():
             channel = self._client.conversations_info(channel=id)["channel"]
-        return {"name": channel.get("name", ""), "shared": bool(channel.get("is_ext_shared"))}
+        facts = {"name": channel.get("name", ""), "shared": any(map(channel.get, _SHARED))}
+        return remember(self._store, self._key("channel", id), facts)

@@ -48,8 +48,11 @@ class TeamsCarrier:
         if message.reply is None:
             return True
         rendered = self._render(parcel, message.reply)
-        if message.private_to and not (is_person or conversation.direct):
+        own_chat = conversation.channel == message.private_to.lower() if is_person else conversation.direct
+        if message.private_to and not own_chat:
             return self._whisper(parcel, here, rendered)
+        if not (is_person or conversation.direct):
+            self._tenant.check_audience(message)
         return self._deliver(parcel, here, rendered)
 
     def _render(self, parcel: Parcel, reply: Reply) -> Rendered:

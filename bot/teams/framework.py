@@ -23,6 +23,7 @@ from core.delivery import TryLater, Undeliverable
 from core.values import Json
 
 CHANNEL = "msteams"
+MAX_PAGE = 500  # members
 
 _PASSING = (401, 408, 412, 429)  # and every 5xx
 
@@ -95,6 +96,15 @@ class Connector:
 
     def member(self, conversation: str, person: str) -> Json:
         return self._call(lambda api: api.conversations.get_conversation_member(conversation, person, raw=True))
+
+    def members(self, conversation: str, page: str) -> tuple[list[Json], str]:
+        """Gives one page of a conversation's members, and the token of the next page if there is one."""
+        found = self._call(
+            lambda api: api.conversations.get_teams_conversation_paged_members(
+                conversation, MAX_PAGE, page or None, raw=True
+            )
+        )
+        return list(found["members"]), found.get("continuationToken") or ""
 
     def channels(self, team: str) -> list[Json]:
         found = self._call(lambda api: api.teams.get_teams_channels(team, raw=True), TeamsConnectorClient)

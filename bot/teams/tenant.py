@@ -2,13 +2,16 @@
 
 from typing import cast
 
+from bot.chat.audience import check_audience, require_sharing_allowed
 from bot.chat.buttons import RETENTION
-from bot.chat.lookups import cached, require_named
+from bot.chat.lookups import cached, remember
 from bot.teams.activities import Activity
 from bot.teams.credentials import BotToken
 from bot.teams.framework import Connector, Refused
 from bot.teams.settings import TeamsSettings
-from core.channels import ChannelFacts, note_facts
+from core.channels import ChannelFacts, known_facts, note_facts
+from core.delivery import Withheld
+from core.outbox import Message
 from core.rates import Window, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
@@ -18,6 +21,7 @@ SEND_TIMEOUT = 10
 LOOKUP_TIMEOUT = 2  # for calls made while Teams waits for an answer
 REMEMBERED = 365 * 24 * 3600
 _PER_CONVERSATION = ((7, 1), (8, 2), (60, 30), (1800, 3600))  # sends, and in how many seconds
+_LOOKUPS = ((14, 1), (16, 2), (120, 30), (3600, 3600))
 _PER_TENANT = Window("teams", 30, 1)
 
 
@@ -48,15 +52,52 @@ class Tenant:
         return sender.model_copy(update=facts)
 
     def conversation(self, activity: Activity) -> Conversation:
-        team, name = activity.channel_data.team.id, ""
-        if activity.channel_data.channel.type == "shared":
-            require_named(self._runtime, activity.channel)
+        """Refuses a channel that another organisation can read, unless the config allows that."""
+        where, team = named_conversation(activity), activity.channel_data.team.id
+        shared, listed = activity.channel_data.channel.type == "shared", {}
         if team:
-            key = self._key("channel", activity.channel)
-            name = cached(self._store, key, lambda: self._channel(team, activity.channel))["name"]
-            facts = ChannelFacts(name=name, team=team, shared=activity.channel_data.channel.type == "shared")
-            note_facts(self._store, named_conversation(activity), facts)
-        return named_conversation(activity).model_copy(update={"channel_name": name})
+            key = self._key("channel", where.channel)
+            listed = cached(self._store, key, lambda: _listed(self._asking, team, where.channel))
+        facts = ChannelFacts(name=listed.get("name", ""), team=team, shared=shared or listed.get("shared", False))
+        if team or shared:
+            note_facts(self._store, where, facts)
+        if facts.shared:
+            require_sharing_allowed(self._runtime, where.channel)
+        return where.model_copy(update={"channel_name": facts.name})
+
+    def check_audience(self, message: Message) -> None:
+        """Raises unless Teams says, just now, that the message's channel or group chat is fit to receive it."""
+        check_audience(self._runtime, message, self._channel_now)
+
+    def _channel_now(self, where: Conversation) -> ChannelFacts:
+        """The team's list gives a channel's type. Failing that, as in a group chat, the members' tenants decide."""
+        team, listed = known_facts(self._store, where).team, {}
+        try:
+            if team:
+                self._wait_to_look_up(team)
+                listed = remember(
+                    self._store, self._key("channel", where.channel), _listed(self.sending, team, where.channel)
+                )
+            shared = listed["shared"] if "shared" in listed else self._has_outsiders(where.channel)
+        except Refused as refused:
+            if refused.status in (403, 404):
+                raise Withheld("The channel is gone, or I am no longer in it.") from None
+            raise
+        return ChannelFacts(name=listed.get("name") or where.channel_name, team=team, shared=shared)
+
+    def _has_outsiders(self, channel: str) -> bool:
+        page = ""
+        while True:
+            self._wait_to_look_up(channel)
+            members, page = self.sending.members(channel, page)
+            if not all(self._settings.is_tenant(each.get("tenantId") or "") for each in members):
+                return True
+            if not page:
+                return False
+
+    def _wait_to_look_up(self, id: str) -> None:
+        windows = (Window(f"teams-get:{seconds}:{id}", most, seconds) for most, seconds in _LOOKUPS)
+        pace(self._runtime, _PER_TENANT, *windows)
 
     def chat_with(self, person: str) -> str:
         """The id of the personal chat. Raises `Refused` if the bot may not start one."""
@@ -85,10 +126,6 @@ class Tenant:
         guest = member.get("userRole") == "guest" or "#EXT#" in (member.get("userPrincipalName") or "").upper()
         return {"outsider": "guest" if guest else None}
 
-    def _channel(self, team: str, id: str) -> Json:
-        names = {each["id"]: each.get("name") or "General" for each in self._asking.channels(team)}  # it has no name
-        return {"name": names.get(id, "")}
-
     def _service_url(self) -> str:
         heard = self._read("service-url")
         return heard if self._settings.trusts(heard) else self._settings.service_url
@@ -98,6 +135,15 @@ class Tenant:
 
     def _read(self, kind: str, *ids: str) -> str:
         return cast(bytes, self._store.redis.get(self._key(kind, *ids)) or b"").decode()
+
+
+def _listed(teams: Connector, team: str, channel: str) -> Json:
+    """Return the channel's `name` and whether it is `shared`, as far as its team's list gives them."""
+    found = next((each for each in teams.channels(team) if each["id"] == channel), None)
+    if found is None:
+        return {}
+    shared = {"shared": found["type"] == "shared"} if found.get("type") else {}
+    return {"name": found.get("name") or "General", **shared}  # General has no name in the list
 
 
 def named_sender(activity: Activity) -> Sender:

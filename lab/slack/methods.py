@@ -154,7 +154,9 @@ class WebApi:
         self._need(channel.scope("read"))
         if channel.direct_with:
             return {"channel": {"id": channel.id, "is_im": True, "user": channel.direct_with}}
-        flags = {"is_private": channel.private, "is_ext_shared": channel.shared, "is_archived": channel.archived}
+        flags: Json = {"is_private": channel.private, "is_ext_shared": channel.shared, "is_archived": channel.archived}
+        pending = [channel.invited] if channel.invited else []
+        flags |= {"is_pending_ext_shared": bool(pending), "pending_shared": pending}
         return {"channel": {"id": channel.id, "name": channel.name, "is_member": channel.has_bot, **flags}}
 
     def _replies(self, arguments: Json) -> Json:

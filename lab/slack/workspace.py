@@ -36,6 +36,7 @@ class Channel:
     has_bot: bool = True
     members: set[str] | None = None  # None: everyone
     direct_with: str = ""
+    invited: str = ""  # another organisation's id, until it accepts or declines a Slack Connect invitation
 
     @property
     def kind(self) -> str:

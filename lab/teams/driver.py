@@ -35,7 +35,7 @@ class Envelope:
 
 
 class TeamsStandIn:
-    """A tenant with one team and one bot. Use it as a context manager, and set `endpoint` once the bot listens.
+    """A tenant with one bot. Use it as a context manager, and set `endpoint` once the bot listens.
 
     `rate_limits` enforces the sends that Teams allows in a conversation.
     """
@@ -78,11 +78,11 @@ class TeamsStandIn:
         with self._changed:
             return self._tenant.users.setdefault(user.id, user)
 
-    def add_channel(self, name: str, *, shared: bool = False, group_chat: bool = False) -> Channel:
+    def add_channel(self, name: str, *, shared: bool = False, group_chat: bool = False, team: str = TEAM) -> Channel:
         id = f"19:{secrets.token_hex(8)}@thread.{'v2' if group_chat else 'tacv2'}"
         with self._changed:
             return self._tenant.channels.setdefault(
-                id, Channel(id, name, "groupChat" if group_chat else "channel", shared)
+                id, Channel(id, name, "groupChat" if group_chat else "channel", shared, team=team)
             )
 
     def dm(self, user: User) -> Channel:
@@ -146,7 +146,7 @@ class TeamsStandIn:
         """An empty message from this person in that conversation, to alter and `send`."""
         channel, tenant = self._tenant.channels[near.channel], self.identity.tenant_id
         in_team = {
-            "team": {"id": TEAM},
+            "team": {"id": channel.team},
             "channel": {"id": channel.id, **({"type": "shared"} if channel.shared else {})},
         }
         id = f"{channel.id};messageid={near.thread}" if near.thread else channel.id

@@ -11,7 +11,7 @@ from aiohttp import web
 from core.values import Json
 from lab.teams.content import Refusal, show
 from lab.teams.identity import ISSUER, Identity
-from lab.teams.tenant import TEAM, Call, Channel, Tenant
+from lab.teams.tenant import Call, Channel, Tenant
 
 REGION = "/emea/"
 LIMITS = ((1, 7), (2, 8), (30, 60), (3600, 1800))  # seconds, and sends to one conversation within them
@@ -45,6 +45,7 @@ class Server:
             ("POST", f"{api}/conversations/{{conversation}}/activities", "send", self._send),
             ("PUT", f"{api}/conversations/{{conversation}}/activities/{{id}}", "update", self._update),
             ("GET", f"{api}/conversations/{{conversation}}/members/{{id}}", "member", self._member),
+            ("GET", f"{api}/conversations/{{conversation}}/pagedmembers", "members", self._members),
             ("GET", f"{api}/teams/{{team}}/conversations", "channels", self._channels),
         ):
             self.app.router.add_route(verb, path, self._handler(name, method))
@@ -65,7 +66,7 @@ class Server:
                     token = request.headers.get("Authorization", "").removeprefix("Bearer ")
                     if "region" in request.match_info and token not in self._identity.issued:
                         raise Refusal(401, "BotNotRegistered")
-                    answer, call = method(dict(request.match_info), body), Call(name, 200)
+                    answer, call = method({**request.query, **request.match_info}, body), Call(name, 200)
                 except Refusal as refusal:
                     error = refusal.code if route == "token" else {"code": refusal.code, "message": str(refusal)}
                     answer, call = {"error": error}, Call(name, refusal.status, str(refusal))
@@ -133,12 +134,29 @@ class Server:
             raise Refusal(404, "MemberNotFoundInConversation")
         return user.wire | {"tenantId": user.tenant, "userRole": "guest" if user.guest else "user"}
 
+    def _members(self, path: dict[str, str], _: Json) -> Json:
+        """A guest belongs to the tenant that invited them. A page holds 50 to 500 members."""
+        own = [each for each in self._tenant.users.values() if each.tenant == self._identity.tenant_id]
+        members = [each.wire | {"tenantId": each.tenant} for each in (*own, *self._place(path)[0].outsiders)]
+        start = int(path.get("continuationToken", 0))
+        end = start + min(max(int(path.get("pageSize", 200)), 50), 500)
+        return {"members": members[start:end], "continuationToken": str(end) if end < len(members) else None}
+
     def _channels(self, path: dict[str, str], _: Json) -> Json:
-        if path["team"] != TEAM:
+        listed = [
+            each for each in self._tenant.channels.values() if (each.kind, each.team) == ("channel", path["team"])
+        ]
+        if not listed:
             raise Refusal(404, "NotFound")
-        listed = (each for each in self._tenant.channels.values() if each.kind == "channel")
         return {
-            "conversations": [{"id": each.id, "name": None if each.name == "General" else each.name} for each in listed]
+            "conversations": [
+                {
+                    "id": each.id,
+                    "name": None if each.name == "General" else each.name,
+                    "type": "shared" if each.shared else "standard",
+                }
+                for each in listed
+            ]
         }
 
     async def _download(self, request: web.Request) -> web.Response:

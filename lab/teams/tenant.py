@@ -34,6 +34,8 @@ class Channel:
     kind: Literal["channel", "groupChat", "personal"] = "channel"
     shared: bool = False
     person: User | None = None  # of a personal chat
+    team: str = TEAM
+    outsiders: list[User] = field(default_factory=list)  # members from other tenants
 
 
 @dataclass(eq=False)
@@ -74,7 +76,7 @@ class Message:
 
 @dataclass
 class Call:
-    method: str  # token, keys, send, typing, update, open_chat, member or channels
+    method: str  # token, keys, send, typing, update, open_chat, member, members or channels
     status: int
     error: str = ""
 

@@ -14,8 +14,7 @@ MOST_WORDS = 600
 _LABELS = {
     label: meaning
     for meaning, labels in {
-        "cluster": "cluster clustername context",
-        "environment": "env environment",
+        "environment": "env environment context",
         "namespace": "namespace ns",
         "Deployment": "deployment deploy",
         "StatefulSet": "statefulset sts",
@@ -40,6 +39,18 @@ _PAIR = re.compile(
 )
 _SPOKEN = re.compile(rf"""\b([a-z]{{2,30}})[ \n/][*`"']?(?=((?:{_NAME}/)?{_NAME}))""")
 _PATH = re.compile(rf"(?<![\w./-])({_NAME})/({_NAME})")
+# A cluster's name is taken whole, since prod_eu and arn:aws:eks:…/prod are not prod.
+_CLUSTER_NAME = r"""([a-z0-9][^\s,;*`"'|<>(){}\[\]&=?!]{0,252}+)(?!=)"""
+_SOURCE = r"(?:(?:labels?|tags?|resource|kube|k8s|kubernetes|exported|source|destination|eks|gke|aks|aws)[._-]){0,3}"
+_IS = r"""(?:[*`"' ]{0,3}(?:=~?|:)[*`"' ]{0,4}\n?|\*\n)[*`"' ]{0,4}"""
+_CLUSTER_LABELS = (  # the first that an alert has counts
+    re.compile(rf"(?<![\w./-]){_SOURCE}cluster(?:[._ -]?name)?{_IS}{_CLUSTER_NAME}"),
+    re.compile(
+        rf"(?<![\w./-])(?:{_SOURCE}cluster[._ -]?id|(?:kube|k8s)[._-]?context|context(?==)){_IS}{_CLUSTER_NAME}"
+    ),
+    re.compile(r"""\b(?:on|in) cluster [*`"']?([a-z0-9][\w.:/-]{0,252})"""),
+)
+_NO_NAME = {"all", "none", "null", "n/a"}
 _GENERATED = "[bcdfghjklmnpqrstvwxz2456789]"
 _POD_ENDINGS = {
     "Deployment": rf"{_GENERATED}{{5,10}}(-{_GENERATED}{{5}})?",
@@ -52,11 +63,12 @@ _POD_ENDINGS = {
 
 @dataclass(frozen=True)
 class Clues:
-    labelled: dict[str, list[str]]  # values by what their label means: a kind, `cluster`, `namespace` or `app`
+    labelled: dict[str, list[str]]  # values by what their label means: a kind, `namespace`, `app` and so on
     spoken: dict[str, list[str]]  # the same for "Deployment checkout", where the next word may be anything
     paths: set[tuple[str, str]]
     words: list[str]  # in order
     about_a_node: bool
+    clusters: list[str]  # as labelled, in lower case
 
     def values(self, meaning: str) -> list[str]:
         return [*self.labelled.get(meaning, ()), *self.spoken.get(meaning, ())]
@@ -71,7 +83,14 @@ def clues_in(text: str) -> Clues:
     prose = re.sub(r"\w{2,8}://\S+", " ", text)
     words = [word for word in dict.fromkeys(re.findall(_NAME, prose.replace("_", "-"))) if not _EXPORTERS.search(word)]
     spoken = _grouped(_SPOKEN.findall(prose))
-    return Clues(_grouped(pairs), spoken, {*_PATH.findall(prose)}, words[:MOST_WORDS], about_a_node)
+    return Clues(_grouped(pairs), spoken, {*_PATH.findall(prose)}, words[:MOST_WORDS], about_a_node, _clusters(text))
+
+
+def _clusters(text: str) -> list[str]:
+    for label in _CLUSTER_LABELS:
+        if names := {name.rstrip(".:") for name in label.findall(text) if not name.endswith(":")} - _NO_NAME:
+            return sorted(names)
+    return []
 
 
 def made_by(name: str, kind: str, maker: str) -> bool:

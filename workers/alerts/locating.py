@@ -46,10 +46,8 @@ class _Candidate:
 def locate(context: Context, text: str) -> Whereabouts | None:
     """`None` if the text names nothing that exists. With no cluster named, a usual one comes before the others."""
     clues = clues_in(text)
-    clusters, remark = _clusters(context, clues)
-    found, unseen = _on_each(context, clusters, clues)
-    if unseen:
-        remark = f"{remark} I could not look on {series(unseen, 'or')}, which the alert may be about instead.".strip()
+    found, unseen = _on_each(context, _clusters(context, clues), clues)
+    remark = f"I could not look on {series(unseen, 'or')}, which the alert may be about instead." if unseen else ""
     exact = [each for each in found if each.targets] or found
     if len(exact) > 1:
         choices = {each.cluster: on_cluster(each.cluster, _asking(each)) for each in exact[:MOST_CHOICES]}
@@ -77,6 +75,12 @@ def nothing_found(context: Context) -> Reply:
     return Reply(status="question", parts=(paragraph(sentence),), buttons=(check,))
 
 
+def labelled_cluster(context: Context, text: str) -> str | None:
+    """Return the channel's cluster that the alert is labelled with, if it has just one such label."""
+    labels = clues_in(text).clusters
+    return next((name for name in cluster_names(context.access) if [name.lower()] == labels), None)
+
+
 def quotes_anew(request: Request) -> bool:
     """A thread has one alert at its top for good. In a chat with no threads, any message can quote another."""
     return bool(request.quoted) and not request.conversation.thread
@@ -98,23 +102,20 @@ def settle_thread(runtime: Runtime, request: Request, found: Whereabouts, shown:
     note(runtime, request if shown else request.model_copy(update={"id": ""}), state.model_copy(update=update))
 
 
-def _clusters(context: Context, clues: Clues) -> tuple[list[str], str]:
+def _clusters(context: Context, clues: Clues) -> list[str]:
+    """Return the clusters to search. `which_cluster` has already asked about labels that fit none, or several."""
     ours = {name.lower(): name for name in cluster_names(context.access)}
     if context.request.cluster:
-        return [context.cluster], ""
-    labelled = clues.labelled.get("cluster", [])
-    for word in (*labelled, *clues.values("environment"), *(() if labelled else clues.words)):
+        return [context.cluster]
+    if clues.clusters:
+        only = ours.get(clues.clusters[0]) if len(clues.clusters) == 1 else None
+        return [only or context.cluster]
+    for word in (*clues.values("environment"), *clues.words):
         if word in ours:
-            return [ours[word]], ""
-    config = context.runtime.config()
-    if elsewhere := [name for name in (config.clusters if config else ()) if name.lower() in labelled]:
-        raise Refusal(f"The alert is about {elsewhere[0]}, which is not one of this channel's clusters.")
-    names = [*ours.values()]
+            return [ours[word]]
     with suppress(Question):
-        names = [context.cluster] if not labelled or context.named_cluster else names
-    if not labelled or context.named_cluster:
-        return names, ""
-    return names, f"The alert calls its cluster {labelled[0]}, a name that I do not know; check that this is the one."
+        return [context.cluster]
+    return [*ours.values()]
 
 
 def _on_each(context: Context, clusters: list[str], clues: Clues) -> tuple[list[Whereabouts], list[str]]:

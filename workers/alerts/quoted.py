@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from agents.commands.plain.vocabulary import FILLER
 from agents.commands.plain.words import PAUSE, split
-from agents.thread import ThreadState, recall
+from agents.thread import ThreadState, note, recall
 from core.errors import KubehandError, Question
 from core.reply import Reply
 from tool_store.context import Context
-from workers.alerts.locating import diagnosis_of, locate, nothing_found, quotes_anew, settle_thread
+from workers.alerts.locating import diagnosis_of, labelled_cluster, locate, nothing_found, quotes_anew, settle_thread
 
 _WONDERING = frozenset(
     """why it its one alert alarm page monitor error incident issue problem thing above firing fired fire triggered
@@ -40,9 +40,13 @@ def answer_under_alert(context: Context) -> Reply | None:
         if wonders and not state.subject:
             raise Question("I could not read the message above, so tell me what to look at: `why is checkout failing?`")
         return None
+    if not state.cluster and (cluster := labelled_cluster(context, request.quoted)):
+        # Even if nothing that the alert names is found there, the thread is not about the usual cluster.
+        note(context.runtime, request, state.model_copy(update={"cluster": cluster}))
     if not wonders:
         with suppress(KubehandError):  # the message may well have nothing to do with the alert
-            if not (state.subject or state.cluster) and (found := locate(context, request.quoted)):
+            unsettled = not state.subject and (not state.cluster or request.cluster == state.cluster)
+            if unsettled and (found := locate(context, request.quoted)):
                 settle_thread(context.runtime, request, found)
         return None
     if (found := locate(context, request.quoted)) is None:

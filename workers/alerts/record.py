@@ -10,6 +10,7 @@ from core.request import Conversation
 from core.wording import clock, count, duration, series, shorten
 from tool_store.diagnosis.report import styled
 from workers.alerts.locating import Whereabouts
+from workers.alerts.which_cluster import ClusterQuestion
 
 MOST_LINES = 4
 
@@ -28,6 +29,8 @@ class AlertThread(Record):
     thread: Conversation | None = None  # once the edge has posted the top message
     waiting: tuple[Reply, ...] = ()  # for that
     found: Whereabouts | None = None
+    question: ClusterQuestion | None = None  # while its labels do not say which cluster to look at
+    cluster: str | None = None  # the one that they do name
     cause: str = ""
     told: tuple[str, ...] = ()  # the causes that the thread has had in full
     examined: float = 0

@@ -7,26 +7,30 @@ alert-rate:ROUTE     hash: the groups that began to fire in this window, and the
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import cast
 
 from redis import RedisError
 
-from agents.thread import note_turn
+from agents.thread import note, note_turn, recall
 from agents.turn import Turn
-from core.alerts import Notice, NoticeRecord
+from core.alerts import Alert, Notice, NoticeRecord
 from core.errors import KubehandError, Question
 from core.leases import Lease, leased
 from core.outbox import Message, thread_under
 from core.queues import QueueName
 from core.records import Put, create, load
 from core.reply import Reply, explain, paragraph, say
-from core.request import Request, Sender, stable_id
+from core.request import Conversation, Request, Sender, stable_id
 from core.runtime import Runtime
 from core.store import Commands, Effect, Store
 from core.wording import count, duration
-from workers.alerts.locating import Whereabouts, diagnosis_of, locate, nothing_found, settle_thread
+from tool_store.context import Context
+from workers.alerts.clues import clues_in
+from workers.alerts.locating import diagnosis_of, labelled_cluster, locate, nothing_found, settle_thread
 from workers.alerts.record import AlertThread, top_message
+from workers.alerts.which_cluster import WHY, ClusterQuestion, open_question, question_about
 from workers.unprompted import announced, channel_of, posting_context
 
 REOPENS_WITHIN = 30 * 60  # an alert that fires again so soon is the same incident
@@ -34,6 +38,7 @@ EXAMINE_EVERY = 60  # at most, however fast a group grows
 STORM_THREADS, STORM_WINDOW = 5, 5 * 60  # further groups in the window share one thread
 MOST_GROUPS = 500  # in that thread
 MOST_IN_A_STORM = 3  # alerts kept of each of them
+MAX_EXAMINED = 50  # alerts of a thread whose labels are searched for
 _MOST_WAITING = 10
 _MOST_ATTEMPTS = 2
 _GIVE_UP_ON_THREAD = 2 * 3600  # the outbox retries for about one
@@ -119,12 +124,12 @@ def _folded(record: AlertThread, group: str, notice: Notice) -> AlertThread:
         if record.resolved or not record.notices:
             return after.but(resolved=record.resolved or notice.received)
         lasted = paragraph(f"It fired for {duration(notice.received - record.began)}.")
-        note = Reply(tone="success", headline=f"Resolved: {record.names}", parts=(lasted,))
-        return after.but(resolved=notice.received, unexamined=False, waiting=(*record.waiting, note))
+        news = Reply(tone="success", headline=f"Resolved: {record.names}", parts=(lasted,))
+        return after.but(resolved=notice.received, unexamined=False, waiting=(*record.waiting, news))
     if record.resolved:
         quiet = paragraph(f"It had been resolved for {duration(notice.received - record.resolved)}.")
-        note = Reply(tone="problem", headline=f"Firing again: {after.names}", parts=(quiet,))
-        return after.but(resolved=None, unexamined=True, waiting=(*record.waiting, note))
+        news = Reply(tone="problem", headline=f"Firing again: {after.names}", parts=(quiet,))
+        return after.but(resolved=None, unexamined=True, waiting=(*record.waiting, news))
     return after.but(unexamined=True)
 
 
@@ -140,6 +145,7 @@ def _advance(runtime: Runtime, lease: Lease[AlertThread], record: AlertThread, n
         effects += announced(runtime, thread, top, "Alert")[1:]
     due = record.examined + EXAMINE_EVERY if record.unexamined else None
     if record.thread:
+        _settle_cluster(runtime, record, record.thread)
         effects += [effect for reply in record.waiting for effect in _in_thread(runtime, record, reply)]
         record = record.but(waiting=())
     elif record.waiting and now - record.opened < _GIVE_UP_ON_THREAD:
@@ -147,10 +153,23 @@ def _advance(runtime: Runtime, lease: Lease[AlertThread], record: AlertThread, n
     lease.release(record.but(waiting=record.waiting[-_MOST_WAITING:]), *effects, due=due)
 
 
+def _settle_cluster(runtime: Runtime, record: AlertThread, thread: Conversation) -> None:
+    """Keeps the thread's follow-ups off the channel's usual cluster, whether or not the diagnosis found anything."""
+    request = _request_in(record, thread)
+    if record.question:
+        open_question(runtime.store, thread, record.question)
+    elif record.cluster and not (state := recall(runtime, request)).cluster:
+        note(runtime, request, state.model_copy(update={"cluster": record.cluster}))
+
+
+def _request_in(record: AlertThread, thread: Conversation) -> Request:
+    sender = Sender(platform=thread.platform, id="alertmanager", outsider="bot")
+    return Request(id=record.id, sender=sender, conversation=thread)
+
+
 def _in_thread(runtime: Runtime, record: AlertThread, reply: Reply) -> list[Effect]:
     assert record.thread
-    sender = Sender(platform=record.thread.platform, id="alertmanager", outsider="bot")
-    request = Request(id=record.id, sender=sender, conversation=record.thread)
+    request = _request_in(record, record.thread)
     if record.found and reply.footer:  # it is the diagnosis, which "logs" and "fix it" go on from
         settle_thread(runtime, request, record.found, shown=True)
         note_turn(runtime, request, Turn(reply))
@@ -161,7 +180,12 @@ def _examined(runtime: Runtime, record: AlertThread, attempts: int) -> AlertThre
     """The thread hears of it only if the likeliest cause is one that it has not had yet."""
     found = record.found
     try:
-        found, reply = _diagnosed(runtime, record, attempts)
+        context, text = _context_of(runtime, record, attempts), _as_text(record.alerts)
+        if asked := question_about(context, text, _by_cluster(record.alerts)):
+            return _asking(record, asked)
+        record = record.but(question=None, cluster=labelled_cluster(context, text) or context.named_cluster)
+        found = locate(context, text)
+        reply = diagnosis_of(context, found) if found else nothing_found(context)
     except RedisError:
         raise
     except Question as question:
@@ -179,15 +203,36 @@ def _examined(runtime: Runtime, record: AlertThread, attempts: int) -> AlertThre
     return record.but(told=(*record.told, news)[-50:], waiting=(*record.waiting, reply))
 
 
-def _diagnosed(runtime: Runtime, record: AlertThread, attempts: int) -> tuple[Whereabouts | None, Reply]:
+def _asking(record: AlertThread, question: ClusterQuestion) -> AlertThread:
+    is_new = not record.question or record.question.reason != question.reason
+    waiting = (*record.waiting, *([explain(question.asking(WHY))] if is_new else []))
+    return record.but(question=question, found=None, cause="", waiting=waiting)
+
+
+def _context_of(runtime: Runtime, record: AlertThread, attempts: int) -> Context:
     config = runtime.config()
     if attempts > _MOST_ATTEMPTS:
         raise KubehandError(f"{count(_MOST_ATTEMPTS, 'worker')} died on it.")
     route = config.alerts.get(record.route) if config else None
     if not (config and route and channel_of(route) == record.channel):
         raise KubehandError(f"Kubehand's config no longer sends the alerts of {record.route} to this channel.")
-    context = posting_context(runtime, config, f"alerts {record.route}", route)
-    alerts = record.alerts[:50]
-    labels = dict.fromkeys(f"{name}={value}" for alert in alerts for name, value in alert.labels.items())
-    found = locate(context, "\n".join([*labels, *dict.fromkeys(alert.summary for alert in alerts)]))
-    return found, diagnosis_of(context, found) if found else nothing_found(context)
+    return posting_context(runtime, config, f"alerts {record.route}", route)
+
+
+def _as_text(alerts: list[Alert]) -> str:
+    """Return the labels and summaries of the first alerts, and of one from each other cluster."""
+    alerts = [*alerts[:MAX_EXAMINED], *{_cluster_label(alert): alert for alert in alerts}.values()]
+    labels = dict.fromkeys(f"{name}={value}" for alert in alerts for name, value in alert.labels.items() if value)
+    return "\n".join([*labels, *dict.fromkeys(alert.summary for alert in alerts)])
+
+
+def _by_cluster(alerts: list[Alert]) -> dict[str, str]:
+    groups = defaultdict(list)
+    for alert in alerts:
+        groups[_cluster_label(alert)].append(alert)
+    return {label: _as_text(group) for label, group in groups.items()}
+
+
+def _cluster_label(alert: Alert) -> str:
+    labels = (f"{name}={value}" for name, value in alert.labels.items() if "cluster" in name.lower())
+    return ",".join(clues_in("\n".join(labels)).clusters)

@@ -19,6 +19,7 @@ from agents.commands.plain.places import Surroundings
 from agents.commands.plain.words import split
 from agents.errands import Digest, Errand
 from core.access import resolve_access
+from core.channels import with_current_name
 from core.config import Schedule
 from core.errors import KubehandError, Refusal
 from core.leases import Lease, leased
@@ -73,7 +74,8 @@ def run_schedule(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[]
             lease.release(lease.record, _roster(runtime, lease.record).deleting(lease.record))
             return
         record, reply = (record, None) if record.paused_by else _step(runtime, record, now, lease.attempts)
-        keep(runtime, lease, record, now, *(announced(runtime, record.conversation, reply, id) if reply else ()))
+        posted = announced(runtime, record.conversation, reply, id, record.author) if reply else []
+        keep(runtime, lease, record, now, *posted)
 
 
 def keep(runtime: Runtime, lease: Lease[ScheduleRecord], record: ScheduleRecord, now: float, *effects: Effect) -> None:
@@ -186,7 +188,7 @@ def _stopped(record: ScheduleRecord) -> Reply:
 def _as_configured(runtime: Runtime, record: ScheduleRecord, now: float) -> ScheduleRecord | None:
     config = runtime.config()
     if record.author:
-        return record
+        return record.but(conversation=with_current_name(runtime.store, record.conversation))
     written = config.schedules.get(record.id) if config else None
     if written is None or channel_of(written) != record.conversation:
         return None  # one that has moved is adopted again, in its new channel

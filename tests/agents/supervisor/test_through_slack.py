@@ -150,8 +150,8 @@ def test_progress_becomes_the_answer_and_the_thread_outlives_its_workers(stage, 
     workers.wait(30)
     stage.start_workers(fast=1)
     model.script(call("stay_silent"), "Yes, that one.")
-    aside = stage.slack.say(stage.colleague, asked, "heh, I had a feeling it would be so")
-    stage.slack.say(stage.colleague, asked, "the one that every namespace gets, I take it")
+    aside = stage.slack.say(stage.engineer, asked, "heh, I had a feeling it would be so")
+    stage.slack.say(stage.engineer, asked, "the one that every namespace gets, I take it")
     answer = stage.slack.wait_for_reply(asked, "Yes, that one.", timeout=90)
     assert "Only the CA bundle." in model.requests[-1].text
     assert [reply for reply in stage.slack.replies(asked) if "kubehand" in reply.plain or reply.blocks] == [

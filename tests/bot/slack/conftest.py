@@ -18,8 +18,9 @@ from lab.slack import SlackStandIn
 
 CONFIG = """
 clusters: {prod: {}}
+people: {dev: {slack: U0DEV, user: dev}}
 groups: {leads: {slack: S0LEADS}}
-channels: [{match: [C0PARTNER, "*"]}]
+channels: [{match: [C0PARTNER, "*"], shared: true}]
 """
 
 
@@ -27,7 +28,7 @@ class Team:
     def __init__(self, slack, folder):
         self.slack, self.redis = slack, fakeredis.FakeServer()
         slack.install(manifest())
-        self.dev, self.lead = slack.add_user("dev"), slack.add_user("lead")
+        self.dev, self.lead = slack.add_user("dev", id="U0DEV"), slack.add_user("lead")
         self.shop = slack.add_channel("shop")
         slack.add_group("leads", [self.lead], id="S0LEADS")
         (folder / "config.yaml").write_text(CONFIG)

@@ -92,7 +92,7 @@ def test_passing_failures_are_retried_in_order_and_a_refused_card_falls_back_to_
     team.reply(asked, say("two"))
     teams.wait_for_reply(asked, "two")
     assert [each.plain for each in teams.replies(asked)] == ["one", "two"]
-    assert [each.status for each in teams.calls if each.method == "send"] == [502, 412, 401, 200, 200]
+    assert [each.status for each in teams.calls if each.error] == [401, 502, 412]
     teams.fail("send", status=413)
     team.reply(asked, CARD)
     assert NO_BUTTONS in teams.wait_for_reply(asked, "Shall I?").plain

@@ -88,7 +88,7 @@ def test_nothing_is_done_in_a_shared_channel_that_is_not_named_when_late_or_with
     teams.wait_for_reply(teams.say(team.dev, team.shop, "@kubehand a"), "would not tell me who")
     teams.wait_for_reply(teams.say(team.dev, team.shop, "@kubehand b", age=3600), "late")
     teams.wait_for_reply(teams.say(team.dev, shared, "@kubehand c"), "shared with another organisation")
-    team.config.write_text(f"{{clusters: {{prod: {{}}}}, channels: [{{match: '{shared.id}'}}]}}")
+    team.config.write_text(f"{{clusters: {{prod: {{}}}}, channels: [{{match: '{shared.id}', shared: true}}]}}")
     teams.say(team.dev, shared, "@kubehand d")
     assert [each.text for each in team.requests()] == ["d"]
 

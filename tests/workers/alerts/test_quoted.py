@@ -68,7 +68,6 @@ def test_it_does_not_guess(office):
     assert under(office, "Lunch is here").status == "question"
     assert "could not read" in under(office, None).as_text()
     assert "outside" in under(office, "namespace=bank deployment=checkout").as_text()
-    assert "calls its cluster prod-7" in under(office, "cluster=prod-7 deployment=checkout").as_text()
 
 
 def test_it_says_which_cluster_or_asks(office, tmp_path):
@@ -91,3 +90,53 @@ def test_a_secret_in_the_alert_is_not_stored(office):
     bodies = [json.loads(redis.hget(key, "body")) for key in redis.keys(office.runtime.store.key("record:request:*"))]
     [stored] = [body["request"]["quoted"] for body in bodies if "postgres" in str(body)]
     assert "hunter2" not in stored
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "cluster=prod-7",
+        " • *k8s_cluster:* `prod-7`",
+        "kubernetes_cluster = lab_eu env=lab",
+        "kube_cluster_name:arn:aws:eks:eu-west-1:1:cluster/lab",
+        "*Cluster*\nprod-7",
+        "It is crash looping on cluster prod-7.",
+        "cluster=lab cluster=prod-7",
+        "env: staging",
+    ],
+)
+def test_an_alert_from_a_cluster_that_is_not_configured_gets_a_question(office, label):
+    answer = under(office, f"{label}\ndeployment=checkout")
+    assert (answer.status, answer.headline, [button.label for button in answer.buttons]) == ("question", "", ["lab"])
+
+
+@pytest.mark.parametrize(
+    "label", ["cluster=LAB", "redis_cluster=a cluster_ip=1", "Context: we deployed", "cluster=\na=b"]
+)
+def test_other_labels_raise_no_doubt(office, label):
+    assert "checkout: 0 of 1" in under(office, f"{label}\ndeployment=checkout").headline
+
+
+@pytest.mark.parametrize("answer", ["lab", "yes", "use lab", "on lab: why?", "why is checkout failing on lab?"])
+def test_every_follow_up_asks_until_someone_says_which_cluster(office, answer):
+    alert, thread = "cluster=prod-7 deployment=checkout", secrets.token_hex(4)
+    assert "prod-7" in under(office, alert, "restart it", thread).as_text()
+    assert under(office, alert, "help", thread).status == "answered"
+    assert office.say("I saw that on lab once, long ago", thread=thread, addressed=False) is None
+    for text in ("restart checkout", "kubectl get pods", "freeze"):
+        assert "prod-7" in office.say(text, thread=thread).as_text(), text
+    assert "prod-7" in office.say("kubectl get pods", thread=thread, addressed=False).as_text()
+    assert "prod-7" in under(office, alert, "why?", thread).as_text()
+    assert "checkout: 0 of 1" in under(office, alert, answer, thread).headline
+    assert under(office, alert, "describe it", thread).headline.startswith("lab · ")
+
+
+def test_an_alert_keeps_its_thread_off_the_channels_usual_cluster(office):
+    clusters = {name: {"kubeconfig": str(office.lab.bot_kubeconfig), "context": "lab"} for name in ("eu", "us", "asia")}
+    channel = {"match": "C0OPS", "namespaces": office.namespace, "clusters": ["eu", "us"], "default_cluster": "eu"}
+    office.configure(clusters=clusters, channels=[channel])
+    try:
+        assert "not one of this channel's" in under(office, "cluster=asia", "restart checkout").as_text()
+        assert under(office, "cluster=us deployment=gone", "get pods").headline.startswith("us · ")
+    finally:
+        office.configure()

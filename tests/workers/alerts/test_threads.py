@@ -94,3 +94,27 @@ def test_an_alert_from_outside_the_scope_is_posted_but_not_looked_into(office):
     office.namespace = "kube-system"
     notify(office, "coredns")
     assert "kube-system is outside it" in office.say("recap", thread=next(iter(office.slots))).as_text()
+
+
+def test_a_group_that_grows_to_another_cluster_makes_its_thread_ask_which(office):
+    def fire(**deployments):
+        office.now += EXAMINE_EVERY
+        labels = [{"alertname": "Down", "k8s_cluster": at, "deployment": name} for at, name in deployments.items()]
+        alerts = tuple(Alert(firing=True, labels=each, started=office.now) for each in labels)
+        notice = Notice(alerts=alerts, firing=len(alerts), received=office.now)
+        record = NoticeRecord(id=secrets.token_hex(8), route="ops", group="g", notice=notice)
+        create(office.runtime.store, Put(record, NOW))
+        office.run(take_notice, record.id)
+        return threads(office)
+
+    for name in ("cart", "checkout"):
+        office.deploy(name, replicas=0)
+    assert fire(staging="cart") == [[""]]
+    [(thread, top)] = office.slots.items()
+    assert "lab" not in top.headline
+    assert "calls its cluster staging" in office.say("restart cart", thread=thread).as_text()
+    assert fire(staging="cart", lab="checkout") == [[""]]
+    assert "several clusters: lab and staging" in office.say("restart it", thread=thread).as_text()
+    assert "/checkout" in office.say("lab", user="lead", thread=thread).headline
+    assert fire(staging="cart", lab="checkout") == [[]]
+    assert "checkout" in office.say("describe it", thread=thread).headline
