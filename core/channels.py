@@ -21,6 +21,7 @@ _GROUP_MESSAGE = "mpdm-"  # how Slack starts the name that it makes from the mem
 class ChannelFacts(Value):
     name: str = ""
     team: str = ""  # the id of the team, in Microsoft Teams
+    public: bool = False  # anyone in the Slack workspace may read it
     shared: bool = False  # with another organisation, or about to be
 
 

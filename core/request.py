@@ -58,7 +58,7 @@ class Conversation(Value):
 class Decision(Value):
     """A click on a plan's card. Nothing in it is trusted: a worker checks the clicker and the digest."""
 
-    verb: Literal["approve", "confirm", "reject", "undo", "refresh", "diff"]
+    verb: Literal["approve", "confirm", "reject", "undo", "refresh", "diff", "reveal"]
     plan: str
     digest: str = ""  # empty when the plan's id was typed rather than clicked
     reason: str = ""
@@ -74,6 +74,7 @@ class Request(Value):
     decision: Decision | None = None
     message: str = ""  # the platform's id of the message, to react to
     addressed: bool = True  # false for talk in a joined thread that does not mention the bot
+    public: bool = False  # said in a channel that anyone in the organisation may read
     cluster: str | None = None
     default_cluster: str | None = None  # a terminal's current context, which a thread's own choice overrides
     namespace: str | None = None

@@ -145,12 +145,12 @@ def _entries(request: Request, turn: Turn) -> Iterator[Entry]:
     if reply and (text := reply.as_text()):
         causes = [f"{each.kind} {each.name}: {each.cause}" for each in reply.findings[:5]]
         summary = "\n".join([reply.headline or text.partition("\n")[0], *causes])
+        summary = "Answered privately." if reply.private else summary
         event: Event = "refusal" if reply.status == "refused" else "answer"
         yield about(request, event, state=reply.status, summary=summary, plan=next(iter(reply.plans), ""))
 
 
 def _message(request: Request, reply: Reply) -> Message:
     """The answer to a click is for the clicker alone: everyone else sees the card change."""
-    return Message(
-        conversation=request.conversation, reply=reply, private_to=request.sender.id if request.decision else ""
-    )
+    private = request.decision or reply.private
+    return Message(conversation=request.conversation, reply=reply, private_to=request.sender.id if private else "")

@@ -31,7 +31,7 @@ class Entry(Value):
 
     @classmethod
     def of(cls, request: Request, turn: Turn) -> "Entry":
-        reply = turn.reply
+        reply = None if turn.reply and turn.reply.private else turn.reply
         return cls(
             conversation=request.conversation.key,
             who=request.sender.name or request.sender.id,

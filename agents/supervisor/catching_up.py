@@ -72,7 +72,8 @@ def _report(context: Context, record: PlanRecord) -> str:
         result = f": {outcome.state} {outcome.detail}" if outcome else ": not run" if record.journal else ""
         lines += [step_title(step) + result, *(f"  {plain(line)}" for line in (brief_lines(step) or ())[:5])]
         if outcome and outcome.output:
-            shown = outcome.output[-LONGEST_OUTPUT:] if sees_logs(context, plan.cluster) else "(withheld from you)"
+            may_see = sees_logs(context, plan.cluster) and not outcome.private
+            shown = outcome.output[-LONGEST_OUTPUT:] if may_see else "(withheld from you)"
             lines += ["Output:", shown]
     lines += [f"and {len(plan.steps) - MOST_STEPS} more steps"] if len(plan.steps) > MOST_STEPS else []
     lines += [f"Note: {record.note}"] if record.note else []

@@ -30,17 +30,22 @@ def check_audience(runtime: Runtime, message: Message, look_up: Callable[[Conver
         config = runtime.config()
         if config is None or allows_sharing(config, where.channel):
             return  # with no config, Kubehand only says how to set it up
+    except KubehandError:
+        config = None  # it allows no sharing, but the reply that says what is wrong with it has to arrive
+    try:
         facts = look_up(where)
     except Withheld:
         raise
-    except (TryLater, Undeliverable, KubehandError) as error:
+    except (TryLater, Undeliverable) as error:
         after = error.after if isinstance(error, TryLater) else None
         raise Unchecked(f"I could not check who can read the channel: {error}", after) from None
     note_facts(runtime.store, where, facts)
     if facts.shared:
         raise Withheld(_shared(where.channel))
     renamed = where.model_copy(update={"channel_name": facts.name})
-    if where.channel_name and find_entry(config, renamed, facts.team) != find_entry(config, where, facts.team):
+    if config is None or not where.channel_name:
+        return
+    if find_entry(config, renamed, facts.team) != find_entry(config, where, facts.team):
         raise Withheld(
             "The channel has a new name, which gives it another scope in Kubehand's config. Ask again there."
         )

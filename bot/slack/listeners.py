@@ -25,6 +25,7 @@ from bot.slack.text import as_typed, mentions, opens_with_a_mention
 from bot.slack.workspace import Workspace
 from core.access import resolve_access
 from core.audit import Entry, audited
+from core.channels import known_facts
 from core.delivery import TryLater
 from core.errors import KubehandError
 from core.home import ask_for_home
@@ -37,6 +38,8 @@ from core.values import Json
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
 _REJECTION = "reject"
 _LONGEST_ECHO = 500
+# A slash command is typed in private, and masking cannot tell the value in every sentence, so these are not repeated.
+_SPEAKS_OF_A_SECRET = re.compile(r"(?i)\b(?:secret|password|passphrase|token|credential|key)s?\b")
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +110,9 @@ class _Listeners:
         """A slash command leaves no message behind, so one is posted for the answer to have a thread."""
         sender = Sender(platform="slack", id=command["user_id"], name=command.get("user_name", ""))
         text = as_typed(command.get("text") or "", self._workspace.bot, self._workspace.known_name) or "help"
-        echo = render(say(mention(sender), " asked: ", masked_for_good(self._runtime, text, _LONGEST_ECHO)), str)
+        shown = masked_for_good(self._runtime, text, _LONGEST_ECHO)
+        asked = " asked something about a secret." if _SPEAKS_OF_A_SECRET.search(text) else f" asked: {shown}"
+        echo = render(say(mention(sender), asked), str)
         # It can be typed in a conversation between two people, which the bot is not part of.
         place = sender.id if command["channel_id"].startswith("D") else command["channel_id"]
         if refusal := self._refusal_of_command(sender.id, place):
@@ -213,6 +218,7 @@ class _Listeners:
             facts = {
                 "sender": sender if sender.outsider else self._workspace.sender(sender.id),
                 "conversation": self._workspace.conversation(where.channel, where.thread, shared),
+                "public": known_facts(self._store, where).public,  # as that look-up has just noted
                 "files": files(),
             }
         except KubehandError as error:

@@ -113,5 +113,6 @@ class Workspace:
     def _channel(self, id: str) -> Json:
         with calling_slack():
             channel = self._client.conversations_info(channel=id)["channel"]
-        facts = {"name": channel.get("name", ""), "shared": any(map(channel.get, _SHARED))}
+        public = channel.get("is_private") is False and not channel.get("is_mpim")
+        facts = {"name": channel.get("name", ""), "public": public, "shared": any(map(channel.get, _SHARED))}
         return remember(self._store, self._key("channel", id), facts)

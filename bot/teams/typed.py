@@ -34,7 +34,9 @@ def as_typed(activity: Activity) -> str:
             own = each.mentioned.id == activity.recipient.id
             text = text.replace(each.text or "", _OWN if own else f"@{each.mentioned.name}")
         text = re.sub("|".join(_ENTITIES), lambda found: _ENTITIES[found[0]], text)
-    text = text.replace("\xa0", " ").replace("\u2060", "").replace("\u200b", "").replace("\r\n", "\n")
+    pieces = text.replace("\xa0", " ").replace("\r\n", "\n").split("```")
+    pieces[::2] = [re.sub("[\u2060\u200b]", "", piece) for piece in pieces[::2]]  # code stays as typed
+    text = "```".join(pieces)
     return re.sub(rf"\A\s*{_OWN}[:,]?|{_OWN} ?", "", text).strip()
 
 

@@ -121,3 +121,16 @@ def test_a_slash_commands_echo_has_no_typed_secret(team, typed):
     team.slack.command(team.dev, team.shop, f"/kubehand {typed}")
     [echo] = team.slack.wait_for(lambda: team.slack.replies(team.shop))
     assert "swordfish" not in echo.plain + echo.text
+
+
+def test_a_request_says_whether_its_channel_is_public(team):
+    for place in (team.shop, team.slack.add_channel("security", private=True), team.slack.dm(team.dev)):
+        team.slack.say(team.dev, place, "@kubehand freeze")
+    assert [request.public for request in team.requests()] == [True, False, False]
+
+
+def test_a_broken_config_holds_back_nothing_from_a_channel_that_is_not_shared(team):
+    asked = team.thread()
+    configure(team, "oops")
+    team.reply(asked, say("line 1 is wrong"))
+    team.slack.wait_for_reply(asked, "line 1 is wrong")

@@ -23,6 +23,7 @@ def office(lab, tmp_path_factory):
     namespace = f"test-{secrets.token_hex(4)}"
     lab.create_namespace(namespace)
     with pytest.MonkeyPatch.context() as patch, open_bot(lab, tmp_path_factory.mktemp("quoted"), patch) as bot:
+        bot.set(person_messages=1000, channel_messages=1000)
         office = Office(bot, namespace)
         office.deploy("checkout", broken=True)
         for bystander in ("cart", "checkout-worker"):
