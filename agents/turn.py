@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from approvals.description import full_diff
-from approvals.plan import Plan
+from approvals.plan import Caution, Plan
 from cluster.operations import Operation
-from core.reply import Listing, Paragraph, Reply, joined, paragraph
+from core.reply import Listing, Paragraph, Reply, joined, paragraph, say
 from tool_store.context import Context
 from tool_store.tool import Proposal, ToolCall
 
@@ -17,8 +17,11 @@ class Turn:
     plan: Plan | None = None
 
 
-def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False) -> Turn:
-    """Runs the calls. Everything that they propose becomes one plan, or with `dry_run` only a diff."""
+def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False, warnings: Sequence[str] = ()) -> Turn:
+    """Runs the calls. Everything that they propose becomes one plan, or with `dry_run` only a diff.
+
+    `warnings` go on the plan's card, or in the reply if there is no card.
+    """
     replies: list[Reply] = []
     operations: list[Operation] = []
     results = [call.run(context) for call in calls]
@@ -32,10 +35,13 @@ def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False) 
     if not any(isinstance(result, Proposal) for result in results):
         return Turn(joined(replies))
     plan = context.draft(operations)
+    if dry_run or not plan.steps:
+        replies += map(say, warnings)
     if not plan.steps:
         already = paragraph("The cluster is already like that." if operations else "Nothing matches.")
         return Turn(joined([Reply(headline=context.headline("nothing to change"), parts=(already,)), *replies]))
     if dry_run:
         shown = Reply(headline=context.headline("dry run, nothing was changed"), parts=(Listing(text=full_diff(plan)),))
         return Turn(joined([shown, *replies]))
-    return Turn(joined(replies) if replies else None, plan)
+    cautions = (*(Caution(check="input", text=text) for text in warnings), *plan.warnings)
+    return Turn(joined(replies) if replies else None, plan.model_copy(update={"warnings": cautions}))

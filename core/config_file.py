@@ -16,7 +16,8 @@ from core.errors import KubehandError
 from core.request import TEAMS_CHANNELS
 from core.values import Json
 from core.wording import did_you_mean
-from core.yaml_text import YamlError, load_documents
+from core.yaml_files import load_own_file
+from core.yaml_text import YamlError
 
 # pydantic speaks of tuples and classes, and whoever reads this wrote YAML.
 _MAPPING = "write it as `name: value` pairs."
@@ -46,7 +47,7 @@ def read_config(path: Path) -> Config:
 def _parse(content: bytes, name: str) -> Config:
     try:
         text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        documents = load_documents(text)
+        documents = load_own_file(text)
     except UnicodeDecodeError as error:
         raise KubehandError(f"{name}, line {content.count(10, 0, error.start) + 1}: save the file as UTF-8.") from None
     except YamlError as error:

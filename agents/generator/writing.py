@@ -11,7 +11,7 @@ from agents.models.calling import Models
 from agents.models.failures import Halt
 from core.errors import KubehandError
 from core.values import Value
-from core.yaml_text import load_documents
+from core.yaml_files import load_own_file
 from tool_store.context import Context
 from tool_store.generated.definition import Contract, Example, Metadata, Scalar, plain_json, problems
 from tool_store.generated.doors import LOGS
@@ -104,7 +104,7 @@ class Writers:
 
 def _read_examples(text: str) -> tuple[tuple[Example, ...], list[str]]:
     try:
-        document = next(iter(plain_json(load_documents(text))), None)
+        document = next(iter(plain_json(load_own_file(text))), None)
         return TypeAdapter(tuple[Example, ...]).validate_python(document), []
     except KubehandError as error:
         return (), [str(error)]

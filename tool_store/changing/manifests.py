@@ -11,6 +11,7 @@ from cluster.objects import dig
 from cluster.operations import Target
 from core.errors import KubehandError
 from core.values import Json
+from core.wording import shorten
 from tool_store.context import Context
 
 # People paste what `get -o yaml` printed.
@@ -21,7 +22,9 @@ def as_json(value: Any) -> Any:
     try:
         return orjson.loads(orjson.dumps(value))
     except orjson.JSONEncodeError:
-        raise KubehandError("The YAML holds a value that JSON cannot, such as a set or a huge number.") from None
+        raise KubehandError(
+            "The YAML is nested too deeply, or holds a value that JSON cannot, such as a set."
+        ) from None
 
 
 def manifest_objects(documents: Sequence[Any]) -> list[Json]:
@@ -59,15 +62,38 @@ def placed(context: Context, found: list[Json], namespace: str) -> list[tuple[Ta
 def _opened(document: Any, label: str) -> Iterator[Json]:
     if not isinstance(document, dict):
         raise KubehandError(f"{label} is not a Kubernetes object: it needs apiVersion, kind and metadata.")
-    if str(document.get("kind")).endswith("List") and isinstance(document.get("items"), list):
+    if (
+        isinstance(kind := document.get("kind"), str)
+        and kind.endswith("List")
+        and isinstance(document.get("items"), list)
+    ):
+        # The items of a PodList, as the API server sends it, do not say that they are Pods.
+        implied = {"apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
         for number, item in enumerate(document["items"], 1):
+            if isinstance(item, dict) and not (item.get("kind") or item.get("apiVersion")):
+                item = item | implied
             yield from _opened(item, f"{label}, item {number}")
         return
     name = dig(document, "metadata", "name") or dig(document, "metadata", "generateName")
     needed = {"apiVersion": document.get("apiVersion"), "kind": document.get("kind"), "metadata.name": name}
-    for field, value in {**needed, "metadata.namespace": dig(document, "metadata", "namespace") or "none"}.items():
-        if value is None or value == "":
+    for field, value in _text_fields(document):
+        if not isinstance(value, str | None):
+            read = "true or false" if isinstance(value, bool) else "a number"
+            read = "a list or a mapping" if isinstance(value, dict | list) else read
+            raise KubehandError(
+                f"{label}: {shorten(field, 100)} should be text, and reads as {read}; put it in quotes."
+            )
+    for field, value in needed.items():
+        if not value:
             raise KubehandError(f"{label} has no {field}.")
-        if not isinstance(value, str):
-            raise KubehandError(f"{label}: {field} should be text; put it in quotes.")
     yield document
+
+
+def _text_fields(obj: Json) -> Iterator[tuple[str, Any]]:
+    """Yield the path and value of the fields in which an unquoted `no` or `1.10` is a common mistake."""
+    for path in ("apiVersion", "kind", "metadata.name", "metadata.generateName", "metadata.namespace"):
+        yield path, dig(obj, *path.split("."))
+    holds_text = obj.get("apiVersion") == "v1" and obj.get("kind") in ("ConfigMap", "Secret")
+    for path in ("metadata.labels", "metadata.annotations", *(("data", "stringData") if holds_text else ())):
+        if isinstance(entries := dig(obj, *path.split(".")), dict):
+            yield from ((f"{path}.{key}", value) for key, value in entries.items())

@@ -17,7 +17,8 @@ from core.errors import KubehandError
 from core.redaction import HELD, SECRET_NAME
 from core.values import Json, Value
 from core.wording import series, shorten
-from core.yaml_text import dump, load_documents
+from core.yaml_files import load_own_file
+from core.yaml_text import dump
 from tool_store.changing.manifests import as_json
 
 LONGEST_NAME = 34
@@ -211,7 +212,7 @@ class Definition(Program, Metadata):
 def read_definition(text: str) -> Definition:
     if len(text) > LONGEST_DEFINITION:
         raise KubehandError(f"A tool's file has at most {LONGEST_DEFINITION:,} characters.")
-    documents = plain_json(load_documents(text))
+    documents = plain_json(load_own_file(text))
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise KubehandError("A tool's file is one YAML mapping, as `export` writes it.")
     try:

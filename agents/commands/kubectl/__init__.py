@@ -1,7 +1,8 @@
 """kubectl's syntax, parsed into tool calls. Nothing here runs kubectl or a shell.
 
 A message goes through `chat_text` (fences, politeness), `shell` (words, pipes, here-documents), `command` (the verb
-and its flags) and `script` (one reply or plan). A verb is one `@verb` function in `verbs/`.
+and its flags) and `script` (one reply or plan). `yaml_input` reads manifests and patches.
+A verb is one `@verb` function in `verbs/`.
 """
 
 from collections.abc import Sequence

@@ -1,11 +1,24 @@
 """What chat puts around a command: code fences, invisible characters and good manners."""
 
 import re
-import textwrap
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
-# An indented fence is content, such as Markdown inside a ConfigMap.
-_FENCE = re.compile(r"(?m)(^[ \t]++```)|`{3,}+(?:(?i:ya?ml|json|(?:ba|z)?sh|shell|console|text)(?=[ \t]*\n))?")
+INVISIBLE = "\ufeff\u200b\u2060"
+
+_LOOKAHEAD = 200  # characters, so that a line with many fences is not read once for each
+_HERE_DOCUMENT = r"""<<-? *+['"‘“\\]?(?P<marker>\w++)"""
+_QUOTED = r"""(?<!\w)'[^'\n]*+'|(?<![\\\w])"(?>(?:[^"\\\n]|\\.)*)\""""
+_FENCE = r"`{3,}+(?:(?i:ya?ml|json|(?:ba|z)?sh|shell|console|text)(?=[ \t]*+\n))?"
+_FENCES = re.compile(rf"{_HERE_DOCUMENT}|{_QUOTED}|(?P<found>{_FENCE})")
+_CODE_LINES = re.compile(rf"(?m){_HERE_DOCUMENT}|(?<!\w)'[^']*+'|(?P<found>^[ \t]*+`(?P<code>[^`\n]++)`[ \t.]*+$)")
+_MARKER_LINE = re.compile(r"(?m)^[ \t>]*+(\w++)(?=[ \t]*+(?:```|$))")
+_MANIFEST_KEY = re.compile(r"""(?m)(?:^|(?<=```))[ \t\xa0]*+["'“]?(?:apiVersion|kind|metadata|data|spec)["'”]?:""")
+_FENCE_BELOW = re.compile(r"(?:[ \t]*+\n)++```")
+_MORE_YAML = re.compile(
+    r"""(?:[ \t]*+\n)*+(?:[ \t\xa0]++\S|---|- |["']?[\w./-]++["']?:(?: \S++$| ["'\[{]|\n[ \t\xa0-]))""", re.M
+)
 _OPENING = re.compile(
     r"(?i)(?>(?:(?:hey|hi|hello|ok|okay|so|now|just|please|pls|plz|kindly|go ahead and)\b[\s,!:]++|"
     r"(?P<asks>(?:can|could|would|will) (?:you|u)\s++))*)"
@@ -18,23 +31,57 @@ _CLOSING = re.compile(r"(?i)(?:[\s,]{1,4}(?:please|pls|plz|thanks|thank you|thx|
 
 
 def fenced(text: str) -> list[tuple[str, bool]]:
-    """The message in pieces, and for each whether it stood in a code fence."""
-    text = textwrap.dedent(clean(text))
-    pieces, position = [], 0
-    for fence in _FENCE.finditer(text):
-        if not fence[1]:
+    """Return the message in pieces, and for each whether it stood in a code fence.
+
+    Backticks in quotes, in a here-document or in a manifest's values are content. The pieces are as they were typed.
+    """
+    text = re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
+    fences = [*_outside_content(_FENCES, text)]
+    lines = [0, *(found.end() for found in re.finditer("\n", text)), len(text) + 1]
+    keys = [found.start() for found in _MANIFEST_KEY.finditer(text)]
+    leading = [fence.start() for fence in fences if text[fence.start() - 1 : fence.start()] in "\n"]
+    margin = min(map(len, re.findall(r"(?m)^[ \t]*+(?=\S)", text)), default=0)
+    pieces: list[str] = []
+    position = 0
+    for fence, following in zip(fences, [*fences[1:], None], strict=False):
+        number = bisect_right(lines, fence.start())
+        start, end, inside = lines[number - 1], lines[number] - 1, len(pieces) % 2 == 1
+        in_manifest = bisect_left(keys, position) < bisect_left(keys, fence.start())
+        if not text[start : min(fence.start(), start + _LOOKAHEAD)].strip(" \t\xa0"):
+            is_content = fence.start() - start > margin
+        elif not (in_manifest and _MORE_YAML.match(text, start, min(end, start + _LOOKAHEAD))):
+            is_content = False
+        elif not inside:
+            is_content = True
+        else:  # it closes the fence unless the manifest goes on, or something else closes it
+            paired = following and following.start() < end and not _MANIFEST_KEY.match(text, following.end())
+            closed_below = (
+                _FENCE_BELOW.match(text, end, end + _LOOKAHEAD) and (len(leading) - bisect_left(leading, end)) % 2 == 1
+            )
+            is_content = bool(paired or closed_below or _MORE_YAML.match(text, end, end + _LOOKAHEAD))
+        if not is_content:
             pieces.append(text[position : fence.start()])
             position = fence.end()
     return [(piece, index % 2 == 1) for index, piece in enumerate([*pieces, text[position:]])]
 
 
-def clean(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n").translate(_INVISIBLE)
+def _outside_content(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Yield the matches that have the group `found`, apart from those inside a here-document."""
+    ends = defaultdict(list)
+    for line in _MARKER_LINE.finditer(text):
+        ends[line[1]].append(line.end())
+    position = 0
+    while match := pattern.search(text, position):
+        position = match.end()
+        if match["found"]:
+            yield match
+        elif (index := bisect_right(candidates := ends[match["marker"]], position)) < len(candidates):
+            position = candidates[index]
 
 
 def without_politeness(text: str) -> str:
     """ "Could you please run X? Thanks" is X. A question mark goes only with the "could you" that it closes."""
-    text = text.strip()
+    text = text.strip().strip(INVISIBLE).strip()
     opening = _OPENING.match(text)
     assert opening is not None
     text = text[opening.end() :]
@@ -54,4 +101,8 @@ def has_arguments(text: str) -> bool:
 def script_of(text: str) -> str:
     """The message as a shell would be given it."""
     text = without_politeness("\n".join(piece for piece, _ in fenced(text)))
-    return re.sub(r"(?m)^[ \t]*+`([^`\n]++)`[ \t.]*+$", r"\1", text)
+    pieces, position = [], 0
+    for line in _outside_content(_CODE_LINES, text):
+        pieces += [text[position : line.start()], line["code"]]
+        position = line.end()
+    return "".join([*pieces, text[position:]])

@@ -7,15 +7,17 @@ from typing import Any, Literal
 
 from agents.commands.kubectl.flags import Arguments, Flag, dashed, declare
 from agents.commands.kubectl.pipes import Filter
-from agents.commands.kubectl.yaml_repair import read_manifest
-from core.errors import KubehandError, Refusal
+from agents.commands.kubectl.shell import Word
+from agents.commands.kubectl.yaml_input import read_yaml
+from cluster.errors import ClusterError
+from core.errors import KubehandError, Question, Refusal
 from core.values import Json
 from core.wording import shorten
 from tool_store.changing.manifests import manifest_objects, placed
 from tool_store.context import Context
 from tool_store.reading.layout import MOST_ROOM
 from tool_store.reading.selection import EVERYWHERE, Selection
-from tool_store.tool import ToolCall
+from tool_store.tool import Proposal, ToolCall
 
 ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole
 
@@ -68,6 +70,8 @@ class Command(Arguments):
     filters: Sequence[Filter] = ()
     subject: Selection | None = None  # what "it" means afterwards
     dry_run: Literal["", "client", "server"] = ""
+    straightened: Sequence[Word] = ()  # the words in which curly quotes were straightened
+    notes: list[str] = field(default_factory=list)  # how its YAML was read, for the card
 
     @property
     def namespace(self) -> str:
@@ -156,8 +160,36 @@ class Command(Arguments):
         self.read.add("<inputs>")
         return self.inputs
 
-    def manifests(self) -> list[Json]:
-        return manifest_objects([document for text in self.files("filename") for document in read_manifest(text)])
+    def manifests(self, call: Callable[[list[Json]], ToolCall] | None = None) -> list[Json]:
+        """Return the objects in `-f`. `call` makes the call that would write some of them."""
+        texts, documents = self.files("filename"), []
+        for number, text in enumerate(texts, 1):
+            name = f"manifest {number}" if len(texts) > 1 else "the YAML"
+            whole = text if text.endswith("\n") else f"{text}\n"  # kubectl ends a file's last line
+            documents += self.documents(whole, name, call and (lambda found: call(manifest_objects(found))))
+        return manifest_objects(documents)
+
+    def documents(self, text: str, name: str, call: Callable[[list[Any]], ToolCall] | None) -> list[Any]:
+        """Return the documents in `text`. One that chat may have changed is tried as typed, in a dry run of `call`."""
+
+        def rejects(documents: list[Any]) -> bool:
+            try:
+                if call and isinstance(proposal := call(documents).run(self.context), Proposal):
+                    self.context.draft(proposal.operations)
+            except ClusterError as error:
+                return error.status in (400, 422) or (error.status == 500 and "typed patch" in str(error))
+            except KubehandError as error:
+                return not isinstance(error, Refusal | Question)
+            return False
+
+        parsed = read_yaml(text, rejects, name)
+        self.notes += parsed.notes
+        return parsed.documents
+
+    def with_curly_quotes(self, value: str) -> str:
+        """Return a flag's value with the curly quotes that were typed inside it."""
+        typed = (word.curly[len(word) - len(value) :] for word in self.straightened if word.endswith(value))
+        return next(typed, value)
 
     def calls(self) -> list[ToolCall]:
         """Refuses whatever was typed and had no effect."""

@@ -87,6 +87,7 @@ def _stage(context: Context, words: list[Word], bare: bool) -> Command | None:
         return Command(words=words, problems=[_no_such_verb(name, rest)], verb=verb, context=context)
     typed = parse(rest, verb.flags, verb.name, REFUSED_FLAGS)
     command = Command(**vars(typed), verb=verb, context=context, prefixed=prefixed)
+    command.straightened = [word for word in rest if word.curly]
     if verb.build is None:
         command.problems, command.given = [Refusal(verb.usage)], {}
     if command.given.get("dry-run") == ["true"] and (mode := _word_after("--dry-run", rest)) in ("client", "server"):

@@ -58,12 +58,14 @@ def _run(context: Context, commands: Sequence[Command]) -> Turn:
             replies.append(say("I left out ", code(f"kubectl {command.verb.name}"), later))
         else:
             replies.append(piped(_answer(command, calls), command.filters))
+            replies += map(say, command.notes)
     if changing and context.request.files and not any("<inputs>" in command.read for command in commands):
         raise Refusal("That command does not use the attached file, so I did nothing; add -f - or leave the file out.")
     if len(clusters := sorted({command.context.cluster for command in changing})) > 1:
         raise Refusal(f"A plan changes one cluster, and that names {series(clusters)}; send each its own message.")
     # Each call carries its own command's namespace, so none may be lent the first one's.
-    turn = perform(context.at(clusters[0]), changes) if changing else Turn()
+    notes = [note for command in changing for note in command.notes]
+    turn = perform(context.at(clusters[0]), changes, warnings=notes) if changing else Turn()
     _remember((changing or commands)[-1], turn)
     replies += filter(None, [turn.reply])
     return Turn(joined(replies) if replies else None, turn.plan)
@@ -75,6 +77,7 @@ def _calls(command: Command) -> list[ToolCall]:
         if source.dry_run != "client" or not source.text("output") or "--filename" not in command.verb.flags:
             raise Refusal("Only `--dry-run=client -o yaml` can be piped into kubectl; otherwise use a selector.")
         command.inputs = ["---\n".join(map(dump, _results(source, calls)))]
+        command.notes += source.notes
     if command.verb.changes:
         mode = command.choice("dry-run", "none", "client", "server", "true", "false")
         command.dry_run = "" if mode in ("none", "false") else "server" if mode == "server" else "client"

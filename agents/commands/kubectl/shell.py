@@ -6,6 +6,7 @@
 import re
 from dataclasses import dataclass, field
 
+from agents.commands.kubectl.chat_text import INVISIBLE
 from core.errors import KubehandError, Refusal
 from core.wording import shorten
 
@@ -22,6 +23,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _EXPANSION = re.compile(r"\\.|(\$\([^)\n]{0,60}\)?|\$\{?[A-Za-z_]\w*\}?|`)", re.DOTALL)
+_VISIBLE = str.maketrans("", "", INVISIBLE)
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 
 
@@ -29,6 +31,7 @@ class Word(str):
     """A word that remembers whether any of it was quoted. Quoted words are never taken for prose."""
 
     quoted = False
+    curly = ""  # the word as typed, if quotes inside it were straightened
 
 
 @dataclass
@@ -77,22 +80,30 @@ def _without_empty_end(found: list[Pipeline]) -> list[Pipeline]:
 
 def _add_word(pipeline: Pipeline, typed: str) -> None:
     stage = pipeline.stages[-1]
-    if typed in ("$", "%", "❯") and not stage:  # a prompt
+    typed = "".join(
+        part if part[0] in "'\"‘’“”" else part.translate(_VISIBLE) for part in re.findall(_WORD_PART, typed, re.DOTALL)
+    )
+    if not typed or (typed in ("$", "%", "❯") and not stage):  # a prompt
         return
-    pieces = []
+    pieces, curly = [], []
     for part in re.findall(_WORD_PART, _with_hyphens(typed), re.DOTALL):
         if part[0] not in "'‘’\\":
             _refuse_expansion(pipeline, part)
+        curly.append(_unquoted(part))
         if part[0] in "‘’“”":  # the client that curled these also curled the quotes inside
             part = part[0] + part[1:-1].translate(_STRAIGHT) + part[-1]
         elif part[0] == "'" and part[1:2] in ("{", "[") and '"' not in part:
             part = part.translate(_STRAIGHT)
-        if part[0] in '"“”':
-            pieces.append(re.sub(r'\\([$`"\\])|\\\n', r"\1", part[1:-1]))
-        else:
-            pieces.append(part[1:-1] if part[0] in "'‘’" else part[1:] if part[0] == "\\" else part)
+        pieces.append(_unquoted(part))
     stage.append(word := Word("".join(pieces)))
     word.quoted = word != _with_hyphens(typed)
+    word.curly = "".join(curly) if curly != pieces else ""
+
+
+def _unquoted(part: str) -> str:
+    if part[0] in '"“”':
+        return re.sub(r'\\([$`"\\])|\\\n', r"\1", part[1:-1])
+    return part[1:-1] if part[0] in "'‘’" else part[1:] if part[0] == "\\" else part
 
 
 def _with_hyphens(typed: str) -> str:

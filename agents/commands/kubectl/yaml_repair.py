@@ -1,78 +1,125 @@
-"""Undoes what chat clients and editors do to YAML: tabs, hard spaces, curly quotes and dashes.
+"""The repairs that undo what chat clients and editors do to YAML. `yaml_input` decides which a document needs.
 
-Inside a block scalar these are content, such as a Makefile's tabs, and stay. Lines keep their numbers.
+Each changes YAML's own punctuation only: the inside of straight quotes and of block scalars stays. Lines keep their
+numbers.
 """
 
 import re
-import textwrap
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from enum import Enum
 
-from agents.commands.kubectl.chat_text import clean
-from core.errors import KubehandError
-from core.wording import shorten
-from core.yaml_text import YamlError, load_documents
-
-_KEY = r"""["'“]?(?:apiVersion|kind|metadata)["'”]?[ \t]*:"""
-START = re.compile(rf"""(?m)(?:^|(?<=[ \t\xa0]))(?:{_KEY}|\{{\s*+(?={_KEY}))""")
-
-_OPENS_BLOCK = re.compile(r"[:-][ \t]++[|>][+\-\d]{0,2}[ \t]*+(?:#.*)?$")
-_CURLY = re.compile(r"(^\s*+|[:-] ++|[\[{,] *+)(?:[“”]([^“”]*+)[“”]|[‘’]([^‘’]*+)[‘’])(?= *+(?:$|[:,\]}#]))")
-_STRAIGHTLY_QUOTED = re.compile(r"""("(?>(?:[^"\\]|\\.)*)"|(?<!\w)'[^']*+')""")
-_INDENT = re.compile(r"[ \t\xa0]*")
+from agents.commands.kubectl.chat_text import INVISIBLE
 
 
-def looks_like_manifest(text: str) -> bool:
-    """Two of the three keys that every object has, so that a manifest that lacks one is told so."""
-    keys = re.findall(r"""(?m)(?:^|[{,])[ \t\xa0\ufeff]*+["'“]?(apiVersion|kind|metadata)["'”]?[ \t]*:""", text)
-    return len(set(keys)) >= 2
+class Repair(Enum):
+    """Each value is what was done, and what was left if the document is valid without it."""
+
+    INVISIBLE = ("removed invisible characters", "invisible characters")
+    HARD_SPACES = ("replaced hard spaces with spaces", "hard spaces")
+    TABS = ("replaced tabs with spaces", "tabs")
+    DASHES = ("replaced dashes or bullets with hyphens", "dashes or bullets")
+    QUOTES = ("straightened curly quotes", "curly quotes")
+    FENCE = ("removed a stray code fence", "backticks")
+    MARGIN = ("lined up the indentation", "leading spaces")
+
+    def __init__(self, done: str, left: str) -> None:
+        self.done, self.left = done, left
 
 
-def read_manifest(text: str) -> list[Any]:
-    lines = textwrap.dedent(clean(text)).split("\n")
-    # A tab stands for more spaces than are ever typed out beside it.
-    spaces = max((len(match[1]) for line in lines if (match := re.match(r"\t*( *)\S", line))), default=0)
-    widths = sorted((2, 4, 8), key=lambda width: width <= spaces) if "\t" in text else [2]
-    errors = []
-    for width in widths:
-        try:
-            return load_documents("\n".join(_repaired(lines, width)))
-        except YamlError as error:
-            errors.append(error)
-    furthest = max(errors, key=lambda error: error.line)
-    line = lines[min(furthest.line, len(lines)) - 1].strip()
-    raise KubehandError(f"{furthest} That line reads: {shorten(line, 80)}" if line else str(furthest))
+_OPENS_BLOCK = re.compile(r"[:-][ \t]++(?:[&!]\S*+ ++){0,2}[|>][+\-\d]{0,2}[ \t]*+(?:#.*)?$")
+_CURLY = re.compile(
+    r"(^|[:-][ \t\xa0]++|(?<=[“”‘’]):|^:|[\[{,] *+)(?:[“”]([^“”]*+)[“”]|[‘’]((?:[^‘’]|’(?=\w))*+)[‘’])"
+    r"(?=[ \t\xa0]*+(?:$|[:,\]}#]))"
+)
+_STRAIGHTLY_QUOTED = re.compile(r"""((?<![\\\w“])"(?>(?:[^"\\]|\\.)*)"|(?<!\w)'[^']*+')""")
+_INDENT = re.compile(f"[ \t\xa0{INVISIBLE}]*")
+_LOST_FIRST_INDENT = re.compile(r"\w++: [\w./-]++ *+\n[ \t]++\w++:")
 
 
-def _repaired(lines: list[str], tab: int) -> list[str]:
-    result = []
+def tab_widths(text: str) -> list[int]:
+    """Return the widths that a tab may stand for, likeliest first: more spaces than are ever typed out beside it."""
+    if "\t" not in text:
+        return [2]
+    spaces = max((len(found) for found in re.findall(r"(?m)^\t*+( *+)\S", text)), default=0)
+    return sorted((2, 4, 8), key=lambda width: width <= spaces)
+
+
+def repaired(text: str, repairs: Collection[Repair], tab: int) -> str:
+    """Return `text` after these repairs, with a tab taken as `tab` spaces."""
+    text = "\n".join(_lines(text, repairs, tab))
+    if Repair.FENCE in repairs and (content := text.rstrip()).endswith("```"):
+        last = content.rpartition("\n")[2]
+        if last.count("```") == 1 and last.strip() != "```":
+            text = content.rstrip("`") + text[len(content) :]
+    return _without_margin(text) if Repair.MARGIN in repairs else text
+
+
+def _lines(text: str, repairs: Collection[Repair], tab: int) -> Iterator[str]:
+    def spaces(indent: str) -> str:
+        indent = re.sub(f"[{INVISIBLE}]", "", indent) if Repair.INVISIBLE in repairs else indent
+        indent = indent.replace("\xa0", " ") if Repair.HARD_SPACES in repairs else indent
+        return indent.expandtabs(tab) if Repair.TABS in repairs else indent
+
     opened_at: int | None = None  # the column of the key whose block scalar this line may be in
     margin = ""  # what that block's first line begins with
-    for line in lines:
-        indent = _indent(line)
+    for line in text.split("\n"):
+        indent = found[0] if (found := _INDENT.match(line)) else ""
         body = line[len(indent) :]
-        if opened_at is not None and (not body or len(_spaces(indent, tab)) > opened_at):
-            margin = margin or (indent if body else "")
+        if opened_at is not None and (not body or len(spaces(indent)) > opened_at):
+            margin = margin or (re.sub(f"[{INVISIBLE}]+\\Z", "", indent) if body else "")
             indent = margin if margin and line.startswith(margin) else indent
-            result.append(_spaces(indent, tab) + line[len(indent) :])
+            yield spaces(indent) + line[len(indent) :]
             continue
-        pieces = _STRAIGHTLY_QUOTED.split(body)
-        pieces[::2] = [_CURLY.sub(_straightened, re.sub(r"[\t\xa0]", " ", piece)) for piece in pieces[::2]]
-        body = "".join(pieces)
-        body = "---" if re.fullmatch(r"(?:[—–]-?|-[—–]) *", line) else re.sub(r"^[–•] ", "- ", body)
-        result.append(_spaces(indent, tab) + body)
-        key_column = len(result[-1]) - len(result[-1].lstrip(" -") if ":" in body else body)
+        body = _punctuation(body, repairs, at_margin=not indent)
+        yield (line := spaces(indent) + body)
+        key_column = len(line) - len(line.lstrip(" -") if ":" in body else body)
         opened_at, margin = key_column if _OPENS_BLOCK.search(body) else None, ""
-    return result
 
 
-def _indent(line: str) -> str:
-    match = _INDENT.match(line)
-    return match[0] if match else ""
+def _punctuation(body: str, repairs: Collection[Repair], at_margin: bool) -> str:
+    """Return a line, without its indentation, after the repairs."""
+    if body.isascii() and "\t" not in body and "```" not in body:
+        return body
+    in_flow = bool(re.search(r"(?:^|[:-]\s)\s{0,8}[\[{]|,\s*+$", body))
+    if Repair.INVISIBLE in repairs:
+        body = _outside_quotes(body, lambda piece: re.sub(f"[{INVISIBLE}]", "", piece))
+    if Repair.DASHES in repairs:
+        is_separator = at_margin and re.fullmatch(r"(?:[—–]-?|-[—–])\s*+", body)
+        body = "---" if is_separator else re.sub(r"^[–—•](?=\s)", "-", body)
+    if Repair.HARD_SPACES in repairs:
+        after = ":-,[{" if in_flow else ":-"
+        body = _outside_quotes(body, lambda piece: re.sub("[ \xa0]+", lambda gap: _gap(gap, after), piece))
+    if Repair.TABS in repairs:
+        body = re.sub(r"^-\t", "- ", body)
+    if Repair.QUOTES in repairs:
+        body = _outside_quotes(body, lambda piece: _CURLY.sub(lambda match: _straightened(match, in_flow), piece))
+    if Repair.FENCE in repairs and at_margin:
+        body = re.sub(r"^`{3,}+\w*+\s*+$", "", body)
+    return body
 
 
-def _spaces(indent: str, tab: int) -> str:
-    return indent.replace("\xa0", " ").expandtabs(tab)
+def _outside_quotes(body: str, change: Callable[[str], str]) -> str:
+    pieces = _STRAIGHTLY_QUOTED.split(body)
+    pieces[::2] = map(change, pieces[::2])
+    return "".join(pieces)
 
 
-def _straightened(match: re.Match[str]) -> str:
-    return f"{match[1]}'{match[3]}'" if match[2] is None else f'{match[1]}"{match[2]}"'
+def _gap(gap: re.Match[str], after: str) -> str:
+    """Return plain spaces for a gap beside punctuation. One between two words is part of a value."""
+    before, following = gap.string[gap.start() - 1 : gap.start()], gap.string[gap.end() : gap.end() + 1]
+    return " " * len(gap[0]) if before in after or following in "#]}" else gap[0]
+
+
+def _straightened(match: re.Match[str], in_flow: bool) -> str:
+    """Return the match in straight quotes if they enclose a whole key or value."""
+    if not in_flow and (match[1][:1] == "," or match.string[match.end() : match.end() + 1] == ","):
+        return match[0]
+    return f"{match[1]}'{match[3].replace(chr(39), chr(39) * 2)}'" if match[2] is None else f'{match[1]}"{match[2]}"'
+
+
+def _without_margin(text: str) -> str:
+    """Return `text` without the indentation that all lines share. Chat trims it from a message's first line."""
+    lines = text.split("\n")
+    first = 1 if _LOST_FIRST_INDENT.match(text) else 0
+    indents = [len(line) - len(line.lstrip(" ")) for line in lines[first:] if line.strip() and line[0] != "#"]
+    return re.sub(f"(?m)^ {{1,{margin}}}", "", text) if (margin := min(indents, default=0)) else text

@@ -5,7 +5,6 @@ from typing import Any
 
 from agents.commands.kubectl.command import SELECTING, VERBS, Command, verb
 from agents.commands.kubectl.shell import Word
-from agents.commands.kubectl.yaml_repair import read_manifest
 from core.errors import KubehandError, Refusal
 from core.values import Json
 from core.wording import did_you_mean, series, shorten
@@ -37,7 +36,11 @@ def _apply(command: Command) -> ToolCall:
     command.exactly(0)
     if command.verb.name == "diff":
         command.dry_run = "server"
-    return create(command, *command.manifests(), only=command.verb.name == "create")
+
+    def call(objects: list[Json]) -> ToolCall:
+        return create(command, *objects, only=command.verb.name == "create")
+
+    return call(command.manifests(call))
 
 
 def create(command: Command, *objects: Json, only: bool = True) -> ToolCall:
@@ -68,17 +71,28 @@ def _grace(command: Command) -> int | None:
 
 @verb("patch", "KIND NAME -p PATCH [--type merge|json]", "patch|p= patch-file= type= subresource=", changes=True)
 def _patch(command: Command) -> ToolCall:
-    text = command.files("patch-file")[0] if command.each("patch-file") else command.required("patch")
-    try:
-        [body] = read_manifest(text)
-    except (KubehandError, ValueError) as error:
-        detail = str(error).replace("The YAML", "It") if isinstance(error, KubehandError) else ""
-        raise KubehandError(f"The patch is not one piece of JSON or YAML. {detail}".strip()) from None
-    if not isinstance(body, dict | list) or re.match(r"\[?\{\w+:\S", text):
-        raise KubehandError("""The patch lost its quotes; put all of it in single ones: -p '{"spec":{…}}'""")
+    from_file = command.each("patch-file")
+    text = command.files("patch-file")[0] if from_file else command.with_curly_quotes(command.required("patch"))
+    lost_quotes = KubehandError("""The patch lost its quotes; put all of it in single ones: -p '{"spec":{…}}'""")
+    if re.match(r"\[?\{\w+:\S", text):
+        raise lost_quotes
     style = command.choice("type", "strategic", "merge", "json")
     subresource = command.choice("subresource", "", "scale", "resize", "status")
-    return patch(Patch(**command.selection(), patch=as_json(body), type=style, subresource=subresource))
+    selection = command.selection()
+
+    def call(documents: list[Any]) -> ToolCall:
+        if len(documents) != 1:
+            raise KubehandError("The patch is not one piece of JSON or YAML.")
+        if not isinstance(documents[0], dict | list):
+            raise lost_quotes
+        return patch(Patch(**selection, patch=as_json(documents[0]), type=style, subresource=subresource))
+
+    try:
+        documents = command.documents(text, "the patch", call)
+    except KubehandError as error:
+        detail = str(error).replace("The YAML", "It")
+        raise KubehandError(f"The patch is not one piece of JSON or YAML. {detail}") from None
+    return call(documents)
 
 
 @verb("label, annotate", "KIND NAME… KEY=VALUE… KEY-…", f"{SELECTING} all-namespaces|A overwrite", changes=True)
