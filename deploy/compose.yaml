@@ -23,7 +23,7 @@ x-kubehand: &kubehand
 x-shared: &shared
   KUBEHAND_CONFIG: /etc/kubehand/config/kubehand.yaml
   KUBEHAND_SECRET_KEY: ${KUBEHAND_SECRET_KEY:?pass --env-file kubehand.env, which `kubehand init` writes}
-  KUBEHAND_REDIS_URL: redis://:${REDIS_PASSWORD:?set it to the output of `openssl rand -hex 24`}@redis:6379/0
+  KUBEHAND_REDIS_URL: redis://:${REDIS_PASSWORD:?pass --env-file kubehand.env, or set it to the output of `openssl rand -hex 24`}@redis:6379/0
   KUBEHAND_HEALTH_PORT: "8080"
   KUBEHAND_REDIS_PREFIX:
   KUBEHAND_LOG_FORMAT:
@@ -115,7 +115,7 @@ services:
         requirepass "$$REDISCLI_AUTH"
         END
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?}
     healthcheck:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 5s

@@ -1,8 +1,13 @@
 """How long the audit log is kept. That is the installation's choice, which a stray config cannot shorten."""
 
+import logging
+from functools import cache
+
 from core.audit import Entry, audited
 from core.runtime import Runtime
 from core.wording import duration
+
+log = logging.getLogger(__name__)
 
 
 def retention_in_force(runtime: Runtime) -> int | None:
@@ -21,7 +26,20 @@ def retention_in_force(runtime: Runtime) -> int | None:
     )
     if wanted < membership.record.retention and is_edit:
         shorten_retention(runtime, wanted)
-    return wanted if wanted == membership.record.retention else None
+    if wanted < membership.record.retention:
+        _warn_once(membership.record.retention, wanted)
+        return None
+    return wanted
+
+
+@cache
+def _warn_once(kept: int, wanted: int) -> None:
+    log.warning(
+        "The audit log is kept for %s and this config says %s, so nothing is trimmed. Raise `audit.retention`, or run "
+        "`kubehand audit shorten-retention`.",
+        duration(kept),
+        duration(wanted),
+    )
 
 
 def shorten_retention(runtime: Runtime, seconds: int) -> None:

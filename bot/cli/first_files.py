@@ -18,6 +18,10 @@ from core.errors import KubehandError
 from core.yaml_text import dump
 
 CONFIG, SECRETS, SLACK, TEAMS = "kubehand.yaml", "kubehand.env", "slack-manifest.json", "teams-app.zip"
+REDIS, IGNORE = "redis.conf", ".gitignore"
+PRIVATE = (SECRETS, REDIS)
+
+_REDIS_PORT = 6479  # not 6379, where a Redis that a package manager installed already listens, with no password
 
 _CONFIG = """\
 # Who may do what, and where. Kubehand reads this for every request, so an edit needs no restart.
@@ -57,8 +61,10 @@ rules:
 _SECRETS = """\
 # Keep this out of version control. Load it with: . ./kubehand.env
 export KUBEHAND_CONFIG={config}
-export KUBEHAND_REDIS_URL=redis://localhost:6379/0
-# Every process needs the same key, and the audit log cannot be verified without it.
+# Whoever can write to Redis can forge an approval. redis.conf has the same password, and Compose uses it too.
+export REDIS_PASSWORD={password}
+export KUBEHAND_REDIS_URL=redis://:{password}@localhost:{port}/0
+# Every process needs the same key, so back it up. `kubehand rotate-key` is the way to change it.
 export KUBEHAND_SECRET_KEY={key}
 
 # For `kubehand serve`: Slack, Teams or both.
@@ -72,6 +78,22 @@ export KUBEHAND_TEAMS_APP_PASSWORD=
 # export KUBEHAND_MODEL=
 # export KUBEHAND_MODEL_KEY=
 """
+
+_REDIS = """\
+# Kubehand's own Redis. Start it with: redis-server redis.conf --daemonize yes
+bind 127.0.0.1
+port {port}
+requirepass {password}
+dir {folder}
+logfile redis.log
+# Each write is synced: one that a crash lost could be the note that a change has already been sent.
+appendonly yes
+appendfsync always
+save ""
+maxmemory-policy noeviction
+"""
+
+_IGNORE = f"{SECRETS}\n{REDIS}\nappendonlydir/\naudit.jsonl\n*.log\n"
 
 
 @dataclass(frozen=True)
@@ -91,7 +113,10 @@ def first_files(folder: Path, answers: Answers) -> tuple[dict[str, bytes], list[
         found, review = contexts(None), f"Check the clusters, people and channel in {folder / CONFIG}."
     except KubehandError as error:
         found, review = Contexts({}, None), f"{error} Until then {folder / CONFIG} has one cluster, named main."
+    password = _kept_password(folder) or secrets.token_hex(24)
     environment = _SECRETS.format(
+        password=password,
+        port=_REDIS_PORT,
         config=shlex.quote(str(folder.resolve() / CONFIG)),
         key=secrets.token_hex(32),
         slack_secret="SIGNING_SECRET" if answers.slack_url else "APP_TOKEN",
@@ -102,6 +127,14 @@ def first_files(folder: Path, answers: Answers) -> tuple[dict[str, bytes], list[
         SECRETS: environment.encode(),
         SLACK: f"{json.dumps(manifest(answers.slack_url), indent=2)}\n".encode(),
     }
+    start = "Start your Redis"
+    if not (folder / SECRETS).exists() or password in _text(folder / SECRETS):  # otherwise it names another Redis
+        place = json.dumps(str(folder.resolve()), ensure_ascii=False)
+        files[REDIS] = _REDIS.format(port=_REDIS_PORT, password=password, folder=place).encode()
+        start = f"Start Redis with `redis-server {shlex.quote(str(folder / REDIS))} --daemonize yes`"
+    files[IGNORE] = _IGNORE.encode()
+    if (folder / IGNORE).exists() and not all(name in _text(folder / IGNORE) for name in PRIVATE):
+        review += f" Add these to {folder / IGNORE}: {', '.join(_IGNORE.split())}"
     teams = "run this again with --teams-app-id and --teams-url to get the app package"
     if answers.teams_app_id:
         files[TEAMS] = app_package(answers.teams_app_id, answers.teams_url)
@@ -111,8 +144,20 @@ def first_files(folder: Path, answers: Answers) -> tuple[dict[str, bytes], list[
         f"For Slack, create an app from {folder / SLACK} at https://api.slack.com/apps.",
         f"For Teams, {teams}.",
         f"Put the tokens in {folder / SECRETS}, and load it: . {shlex.quote(str(folder.resolve() / SECRETS))}",
-        "Start Redis, `kubehand worker` and `kubehand serve`, then run `kubehand doctor`.",
+        f"{start}, then `kubehand worker` and `kubehand serve`, and run `kubehand doctor`.",
     ]
+
+
+def _kept_password(folder: Path) -> str:
+    """Returns Redis's password from an earlier run, so that a file written now agrees with one that is kept."""
+    for name, pattern in ((SECRETS, rf"redis://:(\w+)@localhost:{_REDIS_PORT}/"), (REDIS, r"(?m)^requirepass (\w+)$")):
+        if found := re.search(pattern, _text(folder / name)):
+            return found[1]
+    return ""
+
+
+def _text(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
 
 
 def _check(answers: Answers) -> None:

@@ -38,7 +38,7 @@ def up(state_dir: Path | None, real_node: bool | None) -> None:
     simulated = f"simulated: pods are marked as running, but nothing runs. {running.why_simulated}"
     _say(f"Cluster  {running.server} (etcd, API server, controller manager, scheduler)")
     _say(f"Node     {'real: kubelet and containerd' if running.real_node else simulated}")
-    _say(f"Redis    {running.redis_url}")
+    _say(f"Redis    {running.redis_url.rpartition('@')[2]}")
     _say(f"kubectl  {running.kubectl_path}")
     _say("Stop it with `kubehand lab down`. To use it:")
     click.echo(f"export KUBECONFIG={shlex.quote(str(running.kubeconfig))} KUBEHAND_REDIS_URL={running.redis_url}")

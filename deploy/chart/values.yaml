@@ -13,8 +13,8 @@ config: {}
 configFile: ""
 
 # Held by edges and workers alike: KUBEHAND_SECRET_KEY, and REDIS_PASSWORD or, for an external Redis, KUBEHAND_REDIS_URL.
-# The chart makes the key and the password, and keeps them. Where Helm cannot read the cluster, as under `helm template`
-# or Argo CD, each rendering would make new ones, so bring your own Secret.
+# `helm install` and Flux make the key and the password once, and keep them. `helm template` and Argo CD cannot read
+# the cluster, so they require a Secret of your own.
 shared:
   existingSecret: ""
 
@@ -55,7 +55,7 @@ worker:
   tolerations: []
 
 redis:
-  enabled: true  # false: use your own, with AOF and `noeviction`
+  enabled: true  # false: use your own, with a password, AOF and `noeviction`
   url: ""  # of your own, unless it is in `shared.existingSecret`
   image: redis:7.2-alpine
   maxmemory: 384mb  # under half the limit, since rewriting the AOF forks

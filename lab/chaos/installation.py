@@ -1,6 +1,7 @@
 """An installation that can be broken: two edges, two pools, a Redis of its own, and a proxy before the API server."""
 
 import os
+import secrets
 import subprocess
 import time
 from collections.abc import Iterator
@@ -29,9 +30,12 @@ class DurableRedis:
 
     def __init__(self, folder: Path) -> None:
         (port,) = free_ports(1)
-        self.url, self._programs = f"redis://127.0.0.1:{port}/0", Programs(folder)
+        password, file = secrets.token_hex(24), folder / "redis.conf"
+        file.touch(0o600)
+        file.write_text(f"requirepass {password}\n")
+        self.url, self._programs = f"redis://:{password}@127.0.0.1:{port}/0", Programs(folder)
         self._options = f"--bind 127.0.0.1 --port {port} --appendonly yes --maxmemory-policy noeviction".split()
-        self._options += ["--dir", str(folder)]
+        self._options = [str(file), *self._options, "--dir", str(folder)]
         self.client = Redis.from_url(self.url)
 
     def start(self) -> None:

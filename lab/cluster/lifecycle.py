@@ -1,6 +1,7 @@
 """Start, find and stop labs."""
 
 import os
+import secrets
 import signal
 import subprocess
 import tempfile
@@ -115,6 +116,7 @@ def _start(folder: Path | None, real_node: bool | None, progress: Progress, deta
             cgroups=cgroups.choose() if node_programs else [],
             api_port=api_port,
             redis_port=redis_port,
+            redis_password=secrets.token_hex(24),
         )
         return _launch(replace(settings, folder=str(folder or tempfile.mkdtemp(prefix=_TEMPORARY_PREFIX))), detached)
 

@@ -67,8 +67,12 @@ class Supervisor:
 
 
 def _redis_command(settings: Settings) -> list[str]:
+    """The password goes in a file, to stay out of the list of processes."""
+    file = settings.path("pki", "redis.conf")
+    file.write_text(f"requirepass {settings.redis_password}\n")
     options = {"bind": "127.0.0.1", "port": str(settings.redis_port), "dir": settings.folder, "save": ""}
-    return [settings.redis_server, *(word for name, value in options.items() for word in (f"--{name}", value))]
+    words = (word for name, value in options.items() for word in (f"--{name}", value))
+    return [settings.redis_server, str(file), *words]
 
 
 def _accepts(port: int) -> bool:

@@ -24,6 +24,7 @@ from tests.samples import create, deployment
 
 CHART = Path(__file__).parents[2] / "deploy" / "chart"
 REQUIRED = {"image": {"repository": "lab.local/kubehand"}, "edge": {"existingSecret": "chat"}}
+OFFLINE = REQUIRED | {"shared": {"existingSecret": "mine"}}
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def helm(tmp_path):
 @pytest.fixture
 def render(helm):
     def objects(**values):
-        result = helm("template", "kubehand", CHART, values=REQUIRED | values)
+        result = helm("template", "kubehand", CHART, values=OFFLINE | values)
         assert result.returncode == 0, result.stderr
         found = filter(None, yaml.safe_load_all(result.stdout))
         return {f"{each['kind']}/{each['metadata']['name'].removeprefix('kubehand-')}": each for each in found}
@@ -96,7 +97,9 @@ def test_with_your_own_secrets_and_redis_it_makes_neither(render):
         ({"image": {}}, "Set image.repository"),
         ({"edge": {}}, "Set edge.existingSecret"),
         ({"readonly": False}, "readonly"),
-        ({"redis": {"enabled": False}}, "set redis.url"),
+        ({"shared": {}}, "set shared.existingSecret"),
+        ({"shared": {}, "redis": {"enabled": False}}, "set redis.url"),
+        ({"redis": {"enabled": False, "url": "redis://db"}}, "put KUBEHAND_REDIS_URL in that Secret"),
         ({"worker": {"existingSecret": "chat"}}, "a Secret each"),
         ({"worker": {"secrets": {"KUBEHAND_SLACK_BOT_TOKEN": "x"}}}, "belongs under edge"),
         ({"config": {"people": {"a": {"user": "a", "groups": "system:masters"}}}}, "never impersonates"),
@@ -106,9 +109,34 @@ def test_with_your_own_secrets_and_redis_it_makes_neither(render):
     ],
 )
 def test_a_mistake_in_the_values_is_named(helm, values, complaint):
-    result = helm("template", "kubehand", CHART, values=REQUIRED | values)
+    result = helm("template", "kubehand", CHART, values=OFFLINE | values)
     assert result.returncode
     assert complaint in result.stderr
+
+
+def test_rendering_twice_gives_the_same(helm):
+    first, second = (helm("template", "kubehand", CHART, values=OFFLINE) for _ in range(2))
+    assert (first.returncode, first.stdout) == (0, second.stdout)
+
+
+def test_an_upgrade_keeps_the_key_and_the_password_and_never_makes_new_ones(lab, namespace, helm):
+    idle = {"replicas": 0}
+    values = REQUIRED | {"edge": REQUIRED["edge"] | idle, "worker": idle, "rbac": {"create": False}}
+    values |= {"redis": {"nodeSelector": {"lab.local/no-such": "node"}}}
+
+    def upgrade():
+        arguments = ("upgrade", "--install", "kubehand", CHART, "--namespace", namespace)
+        return helm(*arguments, values=values, kubeconfig=lab.kubeconfig)
+
+    def keys():
+        return lab.api.get(f"/api/v1/namespaces/{namespace}/secrets/kubehand-shared")["data"]
+
+    assert upgrade().returncode == 0
+    first = keys()
+    assert set(first) == {"KUBEHAND_SECRET_KEY", "REDIS_PASSWORD"}
+    assert (upgrade().returncode, keys()) == (0, first)
+    lab.kubectl("delete", "secret", "kubehand-shared", "-n", namespace)
+    assert "Restore it" in upgrade().stderr
 
 
 class Release:

@@ -5,10 +5,14 @@ import zipfile
 import pytest
 import yaml
 from click.testing import CliRunner
+from redis import AuthenticationError, Redis
 
 from bot.cli.main import main
 from bot.slack.manifest import SCOPES
 from core.config_file import read_config
+from lab.cluster import redis_server_path
+from lab.cluster.processes import dying_with_parent, free_ports
+from lab.cluster.waiting import wait_for
 
 TEAMS = ("--teams-app-id", "6f1c2a9e-0b7d-4c55-9e3a-2d8f4b1a7c60", "--teams-url", "https://kubehand.example.com")
 
@@ -60,6 +64,50 @@ def test_the_secrets_are_private_and_a_shell_can_load_them(folder):
     assert (folder / "kubehand.env").stat().st_mode & 0o777 == 0o600
     script = '. ./kubehand.env; echo "$KUBEHAND_CONFIG"; echo "${#KUBEHAND_SECRET_KEY}"'
     assert subprocess.check_output(["sh", "-c", script], cwd=folder, text=True) == f"{folder}/kubehand.yaml\n64\n"
+
+
+def redis_url(folder):
+    script = '. ./kubehand.env; printf %s "$KUBEHAND_REDIS_URL"'
+    return subprocess.check_output(["sh", "-c", script], cwd=folder, text=True)
+
+
+def test_its_redis_takes_only_the_password_in_the_secrets_which_is_not_printed(folder):
+    output, url = init(folder).output, redis_url(folder)
+    password = url.split(":")[2].partition("@")[0]
+    assert len(password) >= 32
+    assert password not in output
+    assert [path.stat().st_mode & 0o777 for path in (folder, folder / "redis.conf")] == [0o700, 0o600]
+    [port], log = free_ports(1), folder / "redis.log"
+    command = [redis_server_path(), folder / "redis.conf", "--port", str(port)]
+    with subprocess.Popen(command, preexec_fn=dying_with_parent()) as server:
+        try:
+            wait_for(lambda: log.exists() and "Ready to accept" in log.read_text())
+            with pytest.raises(AuthenticationError):
+                Redis.from_url(f"redis://localhost:{port}").ping()
+            assert Redis.from_url(url.replace(":6479/", f":{port}/")).config_get("appendfsync") == {
+                "appendfsync": "always"
+            }
+        finally:
+            server.kill()
+    init(other := folder.parent / "other")
+    assert password not in redis_url(other)
+
+
+@pytest.mark.parametrize("name", ["kubehand.env", "redis.conf"])
+def test_a_file_that_is_written_again_has_the_password_of_the_one_that_is_kept(folder, name):
+    init(folder)
+    before = redis_url(folder), (folder / "redis.conf").read_text()
+    (folder / name).unlink()
+    init(folder)
+    assert (redis_url(folder), (folder / "redis.conf").read_text()) == before
+
+
+def test_git_leaves_out_the_secrets(folder):
+    init(folder)
+    listed = subprocess.check_output(
+        "git init -q && git ls-files -o --exclude-standard", shell=True, cwd=folder, text=True
+    )
+    assert listed.split() == [".gitignore", "kubehand.yaml", "slack-manifest.json"]
 
 
 def test_a_second_run_keeps_every_file_says_so_and_adds_the_teams_package(folder):

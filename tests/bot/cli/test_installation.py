@@ -20,6 +20,7 @@ from core.store import Store
 from lab import running
 from lab.slack import SlackStandIn
 from tests.harness import SECRET_KEY
+from tests.saved_tools import FOLDER, open_shop
 
 OTHER_KEY, NEW_KEY = "some other key, long enough", "the key that replaces it"
 PEOPLE = {name: {"terminal": name, "user": name} for name in ("dev", "sre")}
@@ -221,6 +222,19 @@ def test_a_new_key_keeps_the_log_old_exports_and_waiting_secrets(bot, team, kube
     for arguments in ((), (f"--head={head}",), (str(export),)):
         assert "Entries 1 to" in kubehand("audit", "verify", *arguments)
     assert "are intact" in kubehand("audit", "verify", str(export), secret_key=SECRET_KEY, redis_url=None, config=None)
+
+
+def test_a_new_key_keeps_saved_tools_but_does_not_vouch_for_an_altered_one(bot, kubehand, lab):
+    with open_shop(lab) as shop:
+        kubehand("tools", "import", str(FOLDER / "tools" / "pods_without_limits.yaml"), "--with", f"namespace={shop}")
+    exported = kubehand("tools", "export", "pods_without_limits")
+    kubehand("rotate-key", new_secret_key=OTHER_KEY)
+    assert kubehand("tools", "export", "pods_without_limits", secret_key=OTHER_KEY) == exported
+    redis = bot.runtime.store.redis
+    [key] = redis.scan_iter(bot.runtime.store.key("tool", "*"), 5000)
+    redis.append(key, " ")
+    kubehand("rotate-key", secret_key=OTHER_KEY, new_secret_key=NEW_KEY)
+    assert "does not match its hash" in kubehand("tools", "export", "pods_without_limits", secret_key=NEW_KEY, status=1)
 
 
 def test_serve_and_worker_stop_when_the_key_is_replaced_and_do_not_start_with_the_old_one(
