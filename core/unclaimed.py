@@ -1,6 +1,6 @@
 """Works out, from the audit log, the key and the config of data that has no `installation` record.
 
-Release 0.1.0 wrote none, and let a process with any key add to the log. So its newest entry proves nothing.
+The first release wrote none, and let a process with any key add to the log. So its newest entry proves nothing.
 """
 
 import time
@@ -58,9 +58,9 @@ def was_signed_with(store: Store, secret: str) -> bool:
 
 def had_config(store: Store) -> bool:
     """Returns whether the log shows something that happens only under a config."""
-    newest = None
+    newest = 0.0
     for entry in _everything(store):
-        newest = max(newest or 0, at := entry.get("at", newest or 0))
+        newest = max(newest, at := entry.get("at", newest))
         if (
             newest - at > Audit().retention + _DAY
             or _is_from_chat(entry, "answer", "proposal", "approval")
@@ -80,7 +80,7 @@ def least_retention(store: Store) -> int:
 
 def _names_approvers(store: Store, plan: str) -> bool:
     body = cast(bytes | None, store.redis.hget(store.key("record", "plan", plan), "body"))
-    return _object(body or b"").get("needs", "your approval") != "your approval"
+    return str(_object(body or b"").get("needs", "your approval")) != "your approval"
 
 
 def _is_from_chat(entry: Json, *events: str) -> bool:

@@ -78,7 +78,7 @@ def trim(runtime: Runtime, now: float) -> None:
     """Removes the oldest page of what is past retention. Damage is never trimmed away: it stays to be found."""
     if (retention := retention_in_force(runtime)) is None:
         return
-    store, oldest = runtime.store, now - retention
+    store, oldest = runtime.store, max(0, now - retention)
     start_key = store.key("audit-start")
     reading: Any = store.redis.pipeline()
     reading.get(start_key).xrange(store.key("audit"), max=int(oldest * 1000), count=PAGE)

@@ -10,6 +10,8 @@ from lab.cluster import redis_server_path
 from lab.cluster.processes import dying_with_parent, python_environment
 from lab.cluster.waiting import wait_for
 
+pytestmark = pytest.mark.lab
+
 ADDRESS = "192.0.2.1"  # reserved for documentation, and given only to the namespace's own `lo`
 PASSWORD = "swordfish"
 TLS = "--port 0 --tls-port 6379 --tls-cert-file cert --tls-key-file key --tls-ca-cert-file cert"

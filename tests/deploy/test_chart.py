@@ -22,6 +22,8 @@ from lab.cluster.programs import helm_path
 from lab.slack import SlackStandIn
 from tests.samples import create, deployment
 
+pytestmark = pytest.mark.lab
+
 CHART = Path(__file__).parents[2] / "deploy" / "chart"
 REQUIRED = {"image": {"repository": "lab.local/kubehand"}, "edge": {"existingSecret": "chat"}}
 OFFLINE = REQUIRED | {"shared": {"existingSecret": "mine"}}

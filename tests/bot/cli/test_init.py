@@ -71,6 +71,7 @@ def redis_url(folder):
     return subprocess.check_output(["sh", "-c", script], cwd=folder, text=True)
 
 
+@pytest.mark.lab
 def test_its_redis_takes_only_the_password_in_the_secrets_which_is_not_printed(folder):
     output, url = init(folder).output, redis_url(folder)
     password = url.split(":")[2].partition("@")[0]

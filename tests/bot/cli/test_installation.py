@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
@@ -53,7 +54,7 @@ def contents(bot):
 
 
 def write_as_released(bot, key=SECRET_KEY, count=1, age=0, linked=True, platform="terminal", event="request"):
-    """Adds to the log as release 0.1.0 did: with any key, and with no record of it."""
+    """Adds to the log as the first release did: with any key, and with no record of it."""
     store = Store(bot.runtime.store.redis, bot.runtime.store.prefix)
     store.redis.delete(store.key("installation"))
     runtime = Runtime(Settings(secret_key=key), store)
@@ -193,6 +194,27 @@ def test_the_installations_own_config_shortens_the_retention_only_by_saying_so(b
         bot.configure(people=PEOPLE, audit=audit)
         bot.ask("help")
         assert (f"{200 * DAY} s old" in kubehand("audit")) == is_kept
+
+
+def test_a_retention_that_reaches_before_1970_keeps_everything(bot, kubehand):
+    write_as_released(bot, age=200 * DAY)
+    bot.configure(people=PEOPLE, audit={"retention": "36500d"})
+    kubehand("ask", "--user=dev", "help")
+    assert f"{200 * DAY} s old" in kubehand("audit")
+
+
+def test_a_key_replaced_amid_requests_leaves_an_intact_log(bot, kubehand):
+    def ask_a_few():
+        with suppress(KubehandError):
+            for _ in range(3):  # too few to use up the attempts of `rotate-key`
+                bot.ask("help")
+
+    bot.ask("help")
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask_a_few)
+        kubehand("rotate-key", new_secret_key=NEW_KEY)
+        asking.result()
+    assert "are intact" in kubehand("audit", "verify", secret_key=NEW_KEY)
 
 
 def test_a_new_key_keeps_the_log_old_exports_and_waiting_secrets(bot, team, kubehand, lab, namespace, tmp_path):
