@@ -30,6 +30,7 @@ test: install
 
 test-all: install
 	$(PYTEST) --slow $(ARGS)
+	$(BIN)/python -m lab.chaos
 
 test-model: install
 	$(BIN)/pytest -m real_model -s tests/agents

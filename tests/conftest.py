@@ -89,7 +89,7 @@ def namespace(lab):
     name = f"test-{secrets.token_hex(4)}"
     lab.create_namespace(name)
     yield name
-    lab.kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+    lab.delete_namespace(name)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@
 import os
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 # Parallel processes take files in this order, so that none is left to start a long one when the others have finished.
 LONGEST_FILES = (
@@ -19,8 +20,29 @@ LONGEST_FILES = (
     "tests/lab/chaos/test_slice.py",
     "tests/deploy/test_chart.py",
 )
+# Files that change something for the whole cluster, with those that would notice. Each set runs in one process.
+SERIAL_FILES = {
+    "metrics.k8s.io is served or absent": {
+        "tests/tool_store/diagnosis/test_incidents.py",
+        "tests/tool_store/metrics/test_prometheus.py",
+        "tests/tool_store/metrics/test_tool.py",
+    },
+}
 # No folder can be made here, so the lab finds no program and fetches none, in this process or in any that it starts.
 NO_PROGRAMS = f"{os.devnull}/this test needs the lab or its programs, so mark it with pytest.mark.lab"
+
+
+class Scheduler(LoadFileScheduling):
+    """Gives each file, or each set of `SERIAL_FILES`, to one process."""
+
+    def _split_scope(self, nodeid):
+        file = super()._split_scope(nodeid)
+        return next((name for name, files in SERIAL_FILES.items() if file in files), file)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduler(config, log)
 
 
 def pytest_addoption(parser):
@@ -42,7 +64,9 @@ def pytest_collection_modifyitems(config, items):
     rank = {file: number for number, file in enumerate(LONGEST_FILES)}
     # Tests that need no lab are the shortest, and fill the gaps at the end.
     with_lab = {item.path for item in kept if item.get_closest_marker("lab")}
-    items[:] = sorted(kept, key=lambda item: (rank.get(item.location[0], len(rank)), item.path not in with_lab))
+    items[:] = sorted(
+        kept, key=lambda item: (rank.get(item.nodeid.partition("::")[0], len(rank)), item.path not in with_lab)
+    )
 
 
 @pytest.hookimpl(wrapper=True)

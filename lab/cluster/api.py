@@ -1,6 +1,6 @@
 """The lab's own small API client. It shares no code with the product, whose behaviour the lab has to witness."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import orjson
@@ -20,8 +20,9 @@ class Api:
         self._authorization = f"Bearer {settings.path('pki', 'services.token').read_text()}"
         self._pool = urllib3.PoolManager(ca_certs=str(settings.path("pki", "ca.crt")), retries=False, maxsize=16)
 
-    def call(self, method: str, path: str, body: Json | None = None) -> bytes:
-        return self._send(method, path, body, stream=False).data
+    def call(self, method: str, path: str, body: Json | None = None, tolerate: Container[int] = ()) -> bytes:
+        """Return the response's body. Raise LabError for any error status that is not in `tolerate`."""
+        return self._send(method, path, body, stream=False, tolerate=tolerate).data
 
     def get(self, path: str) -> Json:
         found: Json = orjson.loads(self.call("GET", path))
@@ -49,7 +50,9 @@ class Api:
         finally:
             response.close()
 
-    def _send(self, method: str, path: str, body: Json | None, stream: bool) -> urllib3.BaseHTTPResponse:
+    def _send(
+        self, method: str, path: str, body: Json | None, stream: bool, tolerate: Container[int] = ()
+    ) -> urllib3.BaseHTTPResponse:
         content_type = "application/strategic-merge-patch+json" if method == "PATCH" else "application/json"
         try:
             response = self._pool.request(
@@ -62,6 +65,6 @@ class Api:
             )
         except urllib3.exceptions.HTTPError as error:
             raise LabError(f"The lab's API server did not answer: {error}") from error
-        if response.status >= 400:
+        if response.status >= 400 and response.status not in tolerate:
             raise LabError(f"{method} {path} gave {response.status}: {response.data.decode(errors='replace')[:500]}")
         return response

@@ -1,6 +1,7 @@
 """The API server's audit log: the witness of what was asked of the cluster, and by whom."""
 
 import threading
+from collections import defaultdict
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -51,10 +52,11 @@ class AuditLog:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._offset = 0
-        self._events: dict[str, Json] = {}
+        self._events: defaultdict[str | None, dict[str, Json]] = defaultdict(dict)  # by namespace; all are under None
         self._lock = threading.Lock()
 
-    def events(self) -> list[Json]:
+    def events(self, namespace: str | None = None) -> list[Json]:
+        """Return the entries about one namespace, or all of them, oldest first."""
         with self._lock, self._path.open("rb") as log:
             log.seek(self._offset)
             for line in log:
@@ -62,5 +64,7 @@ class AuditLog:
                     break
                 self._offset += len(line)
                 event = orjson.loads(line)
-                self._events[event["auditID"]] = event  # A watch or an exec is logged at its start and its end.
-            return list(self._events.values())
+                for place in (None, event.get("objectRef", {}).get("namespace")):
+                    # A watch or an exec is logged at its start and its end.
+                    self._events[place][event["auditID"]] = event
+            return list(self._events[namespace].values())

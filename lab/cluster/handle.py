@@ -3,6 +3,7 @@
 import secrets
 import subprocess
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from lab.cluster import simulated
 from lab.cluster.api import Api, Json
@@ -33,8 +34,13 @@ class Lab:
         self._audit = AuditLog(self.audit_log)
 
     def kubectl(self, *args: str, stdin: str | None = None, check: bool = True) -> str:
-        """Run the real kubectl as the administrator and return its standard output."""
+        """Run the real kubectl as the administrator and return its standard output.
+
+        `wait` gives up after two minutes unless told otherwise, since kubectl's 30 s is too short for a busy node.
+        """
         own = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.state_dir / 'kubectl-cache'}"]
+        if args[:1] == ("wait",):
+            args = ("wait", "--timeout=120s", *args[1:])
         result = subprocess.run(
             [self.kubectl_path, *own, *args], input=stdin or "", capture_output=True, text=True, errors="replace"
         )
@@ -46,10 +52,14 @@ class Lab:
         return self.kubectl("apply", "-f", "-", *(["-n", namespace] if namespace else []), stdin=yaml_text)
 
     def create_namespace(self, name: str) -> None:
-        """Create a namespace and wait until it admits pods. This leaves no entry in the audit log."""
+        """Create a namespace and wait for its default objects. This leaves no entry in the audit log."""
         self.api.call("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
-        account = f"/api/v1/namespaces/{name}/serviceaccounts/default"
-        wait_for(lambda: self.api.answers(account), 60, f"the default ServiceAccount of {name}")
+        for default in ("serviceaccounts/default", "configmaps/kube-root-ca.crt"):
+            wait_for(partial(self.api.answers, f"/api/v1/namespaces/{name}/{default}"), 60, f"{default} in {name}")
+
+    def delete_namespace(self, name: str) -> None:
+        """Begin to delete a namespace, unless that has already begun. This leaves no entry in the audit log."""
+        self.api.call("DELETE", f"/api/v1/namespaces/{name}", tolerate=(404, 409))
 
     def audit_events(
         self, namespace: str | None = None, *, user_agent: str = "", user: str | None = None, verb: str | None = None
@@ -62,9 +72,8 @@ class Lab:
         self.api.answers("/version")
         return [
             event
-            for event in self._audit.events()
-            if namespace in (None, event.get("objectRef", {}).get("namespace"))
-            and event.get("userAgent", "").startswith(user_agent)
+            for event in self._audit.events(namespace)
+            if event.get("userAgent", "").startswith(user_agent)
             and user in (None, event["user"].get("username"), event.get("impersonatedUser", {}).get("username"))
             and verb in (None, event["verb"])
         ]

@@ -11,15 +11,19 @@ from lab.cluster.errors import LabError
 T = TypeVar("T")
 
 
-def wait_for(predicate: Callable[[], T | None], timeout: float = 60, what: str = "a condition") -> T:
-    """Return the predicate's first true value, or raise LabError naming what never came."""
+def wait_for(
+    predicate: Callable[[], T | None], timeout: float = 60, what: str = "a condition", pause: float = 0.01
+) -> T:
+    """Return the predicate's first true value, or raise LabError naming what never came.
+
+    The pause between tries grows to half a second, unless it is longer to begin with.
+    """
     deadline = time.monotonic() + timeout
-    pause = 0.05
     while not (value := predicate()):
         if time.monotonic() > deadline:
             raise LabError(f"Waited {timeout:g} s for {what}.")
         time.sleep(pause)
-        pause = min(pause * 1.2, 0.5)
+        pause = max(pause, min(pause * 1.5, 0.5))
     return value
 
 

@@ -196,8 +196,8 @@
   says: [LimitRange sizes, 64Mi]
   steps:
     - apply: {apiVersion: v1, kind: LimitRange, metadata: {name: sizes}, spec: {limits: [{type: Container, max: {memory: 64Mi}}]}}
-    - until: {kind: LimitRange, shows: sizes, lasting: 1}
-    - app: {container: {resources: {limits: {memory: 1Gi}}}}
+    - until_admission: {shows: maximum memory usage, container: &large {resources: {limits: {memory: 1Gi}}}}
+    - app: {container: *large}
     - until: *refused
 - id: pod-security
   about: The namespace enforces a Pod Security level that a DaemonSet does not meet.
@@ -205,7 +205,7 @@
   says: [Pod Security, restricted]
   steps:
     - patch: {kind: Namespace, name: <ns>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}}}
-    - until: {kind: Namespace, name: <ns>, shows: restricted, lasting: 1}
+    - until_admission: {shows: violates PodSecurity}
     - app: {kind: DaemonSet}
     - until: &refused-event {kind: Event, shows: FailedCreate}
 - id: service-account-missing
@@ -239,7 +239,7 @@
             rules: &pod-creation [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]
             admissionReviewVersions: [v1]
             sideEffects: None
-    - until: {kind: Namespace, name: <ns>, shows: Active, lasting: 3}
+    - until_admission: {shows: failed calling webhook}
     - app: {}
     - until: *refused
 - id: admission-policy
@@ -259,7 +259,7 @@
         kind: ValidatingAdmissionPolicyBinding
         metadata: {name: <ns>}
         spec: {policyName: <ns>, validationActions: [Deny]}
-    - until: {kind: Namespace, name: <ns>, shows: Active, lasting: 6}
+    - until_admission: {shows: needs an owner label}
     - app: {}
     - until: *refused
 - id: taint-added-later

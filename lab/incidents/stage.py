@@ -59,6 +59,7 @@ class Staged:
     def play(self, steps: Iterable[Json]) -> None:
         actions: dict[str, Callable[..., None]] = {
             "until": self.until,
+            "until_admission": self.until_admission,
             "patch": self.patch,
             "delete": self.delete,
             "node": self.add_node,
@@ -108,6 +109,15 @@ class Staged:
                 raise LabError(f"In {self.incident.id}, no {kind} came to show {shows}.")
             time.sleep(pause := min(pause * 2, _POLL))
         time.sleep(lasting)
+
+    def until_admission(self, shows: str, container: Json | None = None) -> None:
+        """Wait until the answer to a pod's dry run matches, since a new admission rule takes a moment to apply."""
+        path, pod = self._path("Pod", "") + "?dryRun=All", manifests.app(kind="Pod", container=container)
+
+        def applies() -> bool:
+            return bool(re.search(shows, self.lab.api.call("POST", path, pod, tolerate=range(400, 600)).decode()))
+
+        self.lab.wait_for(applies, _TIMEOUT, f"admission to show {shows} in {self.incident.id}")
 
     def clear(self) -> None:
         """Workloads go first and at once, since a namespace takes a while and their pods would crash on meanwhile."""

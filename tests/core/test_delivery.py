@@ -50,7 +50,7 @@ def failing(error, when=lambda parcel: True, times=10**6):
 
 
 def until(condition):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -195,15 +195,17 @@ def test_a_sender_that_lost_its_lease_drops_nothing(store):
 
 
 def test_a_slow_conversation_keeps_its_claim_and_holds_up_no_other(store, monkeypatch):
-    monkeypatch.setattr(delivery, "TERM", 1.0)
+    monkeypatch.setattr(delivery, "TERM", 10.0)
+    lease = store.key("outbox-lease", HERE.key)
     started, release = [], threading.Event()
-    platform = Platform(lambda parcel: parcel.message.conversation == HERE and (started.append(1), release.wait(20)))
+    platform = Platform(lambda parcel: parcel.message.conversation == HERE and (started.append(1), release.wait(120)))
     with Courier(store, "slack", platform), Courier(store, "slack", platform):
         store.commit(message("slow"))
         until(lambda: started)
         store.commit(message("quick", THERE))
         until(lambda: platform.sent == ["quick"])
-        time.sleep(1.5)
+        expiry = store.redis.pexpiretime(lease)
+        until(lambda: store.redis.pexpiretime(lease) > expiry + 1000)
         release.set()
     assert (platform.sent, started) == (["quick", "slow"], [1])
 
@@ -211,9 +213,10 @@ def test_a_slow_conversation_keeps_its_claim_and_holds_up_no_other(store, monkey
 def test_an_idle_courier_is_woken_by_the_bell(store, monkeypatch):
     monkeypatch.setattr(delivery, "LONGEST_WAIT", 600)
     with Courier(store, "slack", platform := Platform()):
-        time.sleep(0.1)
-        store.commit(message("a"))
-        until(lambda: platform.sent == ["a"])
+        for text in "abc":  # after the first, it has nothing left to do when the next comes
+            store.commit(message(text))
+            until(lambda text=text: text in platform.sent and not store.redis.keys(f"*{HERE.key}*"))
+    assert platform.sent == list("abc")
 
 
 @pytest.mark.lab
@@ -231,7 +234,7 @@ def test_several_couriers_send_each_message_once_and_in_order(redis_server):
 
 @pytest.mark.lab
 def test_delivery_carries_on_after_redis_is_killed_in_the_middle_of_a_send(redis_server, monkeypatch):
-    monkeypatch.setattr(delivery, "TERM", 1.0)
+    monkeypatch.setattr(delivery, "TERM", 3.0)
     sending, killed = threading.Event(), threading.Event()
     platform = Platform(lambda parcel: (sending.set(), killed.wait(20)))
     with redis_server() as store:

@@ -100,6 +100,7 @@ def both(lab, tmp_path_factory):
                 }
                 for role, each in zip(PEOPLE, people, strict=True)
             },
+            channels=[{"match": [slack.channel.name, teams.channel.id], "default_namespace": "default"}],
             rules=[
                 {"kinds": ["ServiceAccount"], "verbs": ["create"], "approvers": ["lead", "colleague"], "approvals": 2},
                 {"approvers": ["lead"]},

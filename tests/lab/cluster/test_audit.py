@@ -43,7 +43,7 @@ def test_reads_dry_runs_and_controllers_are_not_writes(lab, namespace, send):
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "app"}}
     send("POST", "pods/app/eviction", {**eviction, "deleteOptions": {"dryRun": ["All"]}})
     send("POST", "pods/app/eviction", eviction)
-    assert len(lab.audit_events(namespace)) == 5
+    assert len(lab.audit_events(namespace, user_agent="witness/")) == 5
     assert [write["objectRef"].get("subresource") for write in lab.writes(namespace)] == [None, "eviction"]
 
 

@@ -78,6 +78,8 @@ def test_an_ordinary_user_gets_a_simulated_node_and_is_told_why(monkeypatch):
     with start_lab(progress=said.append) as lab:
         run_a_pod(lab)
         assert redis.Redis.from_url(lab.redis_url).ping()
+        with pytest.raises(redis.AuthenticationError):
+            redis.Redis.from_url("redis://" + lab.redis_url.rpartition("@")[2]).ping()
         assert lab.kubectl("get", "nodes", "-o=name").split() == [f"node/{NODE_NAME}"]
         with pytest.raises(LabError, match="already running"), start_lab(lab.state_dir):
             pass

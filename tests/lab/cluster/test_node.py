@@ -18,7 +18,8 @@ def run(lab, namespace):
 
 
 def reasons(lab, namespace):
-    return lab.kubectl("-n", namespace, "get", "pod/app", "-o=jsonpath={.status.containerStatuses[*].state.*.reason}")
+    containers = lab.api.get(f"/api/v1/namespaces/{namespace}/pods/app")["status"].get("containerStatuses", ())
+    return " ".join(state.get("reason", "") for each in containers for state in each["state"].values())
 
 
 def test_every_image_runs_and_gives_logs_exec_and_metrics(lab, namespace, run):
@@ -30,15 +31,22 @@ def test_every_image_runs_and_gives_logs_exec_and_metrics(lab, namespace, run):
     assert lab.kubectl("-n", namespace, "exec", "-i", "app", "--", "tr", "a-z", "A-Z", stdin="hello") == "HELLO"
     assert lab.writes(namespace)[-1]["objectRef"]["subresource"] == "exec"
     metrics = f"/api/v1/nodes/{NODE_NAME}/proxy/metrics/cadvisor"
-    lab.wait_for(lambda: f'namespace="{namespace}"' in lab.kubectl("get", "--raw", metrics), 60, "the pod's metrics")
+    lab.wait_for(lambda: f'namespace="{namespace}"' in lab.api.call("GET", metrics).decode(), 60, "the pod's metrics")
 
 
 def test_a_container_past_its_memory_limit_is_killed_by_the_kernel(lab, namespace, run):
-    run({"command": ["sh", "-c", "sleep 1; exec tail /dev/zero"], "resources": {"limits": {"memory": "32Mi"}}})
+    # containerd can miss the kernel's notice when a container ends at the same moment, so the shell stays a little.
+    run(
+        {
+            "command": ["sh", "-c", "sleep 1; tail /dev/zero; sleep 2; exit 1"],
+            "resources": {"limits": {"memory": "32Mi"}},
+        }
+    )
     lab.wait_for(lambda: reasons(lab, namespace) == "OOMKilled", 90, "an OOM kill")
 
 
 def test_any_other_image_is_not_found(lab, namespace, run):
     run({"image": "lab.local/app:404"})
     lab.wait_for(lambda: reasons(lab, namespace) in ("ErrImagePull", "ImagePullBackOff"), 90, "a failed pull")
-    lab.wait_for(lambda: "lab.local/app:404: not found" in lab.kubectl("-n", namespace, "get", "events"))
+    events = f"/api/v1/namespaces/{namespace}/events"
+    lab.wait_for(lambda: b"lab.local/app:404: not found" in lab.api.call("GET", events))

@@ -40,4 +40,5 @@ def test_a_deployment_rolls_out_on_simulated_nodes_and_survives_a_drain(lab, nam
 def test_simulated_nodes_hold_leases_and_are_tainted_only_beside_a_real_node(lab, nodes):
     taints = lab.kubectl("get", "node", nodes[0], "-o=jsonpath={.spec.taints[*].key}").split()
     assert (SIMULATED_LABEL in taints) == lab.real_node
-    lab.wait_for(lambda: nodes[0] in lab.kubectl("-n", "kube-node-lease", "get", "leases"), 60, "the node's lease")
+    lease = f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{nodes[0]}"
+    lab.wait_for(lambda: lab.api.answers(lease), 60, "the node's lease")

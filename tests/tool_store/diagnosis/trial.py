@@ -1,6 +1,5 @@
 """Puts incidents to the product as a person would: asks, clicks the fix, approves it, and looks again."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
@@ -64,6 +63,11 @@ def try_all(bot, incidents, at_once):
     return trials
 
 
+def _look_until(bot, condition, timeout):
+    """Polls slowly, since each look is some thirty calls."""
+    return bot.lab.wait_for(condition, timeout, pause=1.5)
+
+
 def _judge(trial, bot, stage, incident):
     staged = trial.staged = stage.set_up(incident)
     expected = [staged.fill(incident.culprit)] if incident.culprit else []
@@ -76,15 +80,21 @@ def _judge(trial, bot, stage, incident):
         said = all(words in trial.replies["by name"].as_text() for words in staged.fill(incident.says))
         return said and all(problems(reply)[:1] == expected for reply in trial.replies.values())
 
+    def offered_fix():
+        return next((each.action for each in trial.replies["by name"].buttons if each.label in incident.fixes), "")
+
+    def is_complete():
+        return offered_fix() or not incident.fixes
+
     trial.right_at_once = is_right()
-    if expected and not trial.right_at_once:
+    if expected and not (trial.right_at_once and is_complete()):
         try:  # on a busy machine the kubelet's reports lag behind its containers
-            bot.lab.wait_for(is_right, 90)
+            _look_until(bot, lambda: is_right() and is_complete(), 90)
         except LabError:
             return
     if BYSTANDER not in orjson.dumps(incident.steps).decode() and incident.ask != "<ns>":
         trial.replies[BYSTANDER] = look(bot, staged, BYSTANDER)
-    trial.fix = next((each.action for each in trial.replies["by name"].buttons if each.label in incident.fixes), "")
+    trial.fix = offered_fix()
 
 
 def _approve(trial, bot):
@@ -93,12 +103,8 @@ def _approve(trial, bot):
 
 
 def _watch(trial, bot):
-    def is_well():
-        time.sleep(1)  # each look is some thirty calls
-        return _is_well(bot, trial.staged)
-
     try:
-        trial.recovered = bot.lab.wait_for(is_well, 180)
+        trial.recovered = _look_until(bot, lambda: _is_well(bot, trial.staged), 180)
     except LabError:
         raise AssertionError(f"It did not recover:\n{look(bot, trial.staged, '').as_text()}") from None
 

@@ -356,7 +356,7 @@ def twins(lab, tmp_path_factory):
         names, definition = [made.ours, made.theirs], f"crd/widgets.{made.group}"
         try:
             lab.apply(made.fill((HERE / "widget.yaml").read_text(), ""))
-            lab.kubectl("wait", "--for=condition=Established", definition)
+            lab.wait_for(lambda: "widgets" in made.kubectl(f"api-resources --api-group={made.group}", "default").stdout)
             for twin in names:
                 lab.create_namespace(twin)
                 lab.apply(made.fill((HERE / "shop.yaml").read_text(), twin), twin)
