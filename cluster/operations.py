@@ -8,6 +8,8 @@ from cluster.objects import name_of, namespace_of
 from core.errors import Refusal
 from core.values import Json, Value
 
+FIELD_MANAGER = "kubehand"
+
 
 class Target(Value):
     api_version: str

@@ -1,7 +1,8 @@
-"""Redacting what a pod prints. Its own credentials are the likeliest to appear, so they are looked for by value."""
+"""Redacting what a pod prints. Its own credentials are the likeliest to appear, and are found by value and by name."""
 
 import copy
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from urllib3 import BaseHTTPResponse
@@ -9,40 +10,162 @@ from urllib3 import BaseHTTPResponse
 from cluster.connection import Connection
 from cluster.errors import Forbidden, NotFound
 from cluster.masking import Masker, secret_values
-from cluster.objects import config_references, namespace_of
-from core.redaction import Redactor
+from cluster.objects import config_references, containers, dig, namespace_of
+from cluster.pod_variables import MAX_VALUE_LINES, VariableMasker, Variables
+from core.redaction import SHORTEST_KNOWN, Redactor
 from core.values import Json
 from core.wording import shorten
 
 LONGEST_LINE = 4000
 _CHUNK = 64 * 1024
+_STATUSES = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+_QUOTING_EVENTS = ("Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook")
+_NO_OUTPUT = re.compile(r'\w+ probe \w+:\s*(?:$|Get "|dial tcp|HTTP probe failed with statuscode: \d+$)')
+_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
+_EXPANSION = re.compile(r"\$\(([^()]+)\)")
+_PRINTS_ALL = re.compile(r"(?:\S*sh -c )?(?:\S*/)?(?:busybox )?(?:env|printenv)(?: -0)?")
+_PRINTS_SOME = re.compile(r"(?:\S*sh -c )?(?:\S*/)?(?:busybox )?(?:printenv ([\w. -]+)|(?:echo|printf) ([^;&|]*))")
 
 
-def redactor_for(connection: Connection, pod: Json, secrets: dict[tuple[str, str], list[str] | None]) -> Redactor:
-    """Knows the pod's secret literals, and those of its Secrets that this person may read. `secrets` is a cache."""
-    transport, namespace = connection.transport, namespace_of(pod)
-    masker = Masker(transport.redactor)
-    masker.mask(copy.deepcopy(pod["spec"]))
-    values = list(masker.originals.values())
-    for name in {reference.name for reference in config_references(pod["spec"]) if reference.kind == "Secret"}:
-        if (namespace, name) not in secrets:
-            found: Json = {}
+class PodOutput:
+    """Masks what one pod prints. `checked` says that the values of all its Secrets are known."""
+
+    def __init__(self, redactor: Redactor, variables: Variables, values: Sequence[str], checked: bool) -> None:
+        self.redactor, self.checked = redactor.knowing(values), checked
+        self._variables, self._by_name = variables, VariableMasker(variables, redactor.hide)
+        # How many lines to read before the first that is shown, which may be in the middle of a value.
+        self.context = MAX_VALUE_LINES if variables.unread or variables.prefixes else 0
+        lines = (line.strip() for value in values for line in value.splitlines())
+        self._short = {line for line in lines if 0 < len(line) < SHORTEST_KNOWN}
+
+    def lines(self, lines: Iterable[str]) -> Iterator[str]:
+        """Yields each line masked, and holds few at a time."""
+        return map(self.redactor.text, self._by_name.lines(map(self.redactor.known, lines)))
+
+    def text(self, text: str, is_dump: bool = False) -> str:
+        lines = self._by_name.lines(self.redactor.known(text).split("\n"), is_dump)
+        return self.redactor.text("\n".join(lines))
+
+    def of_command(self, command: Sequence[str], output: str) -> str:
+        """Also hides what has no name beside it: a variable that was asked for, and a short value on its own line."""
+        typed = " ".join(command)
+        asked = _PRINTS_SOME.fullmatch(typed)
+        names = (asked[1].split() if asked[1] else re.findall(r"\$\{?(\w+)", asked[2])) if asked else []
+        unknown = any(name in self._variables.unread or self._variables.is_unaccounted(name) for name in names)
+        lines = (
+            self.redactor.hide(line) if line.strip() in self._short or (unknown and line) else line
+            for line in output.split("\n")
+        )
+        return self.text("\n".join(lines), is_dump=bool(_PRINTS_ALL.fullmatch(typed)))
+
+
+class PodSecrets:
+    """Reads, once each and as the person who asked, the Secrets and ConfigMaps that pods use."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._read: dict[tuple[str, str, str], Json | None] = {}
+
+    def of(self, pod: Json, also: Sequence[str] = ()) -> PodOutput:
+        """`also` are further values to hide."""
+        redactor, namespace = self._connection.transport.redactor, namespace_of(pod)
+        spec = {
+            **pod["spec"],
+            "containers": [*pod["spec"]["containers"], *dig(pod, "spec", "ephemeralContainers", default=())],
+        }
+        masker = Masker(redactor)
+        masker.mask({"apiVersion": "v1", "spec": copy.deepcopy(spec)})
+        values, current = [*masker.values, *also], {}
+        for name in {use.name for use in config_references(spec) if use.kind == "Secret"}:
+            secret = self._find("Secret", namespace, name)
+            values += secret_values(secret or {})
+            current[name] = secret is not None and not _changed_since_start(secret, pod)
+        variables = Variables()
+        for container in containers(spec):
+            self._add_variables(variables, container, namespace, current)
+        external = any("secret" in dig(volume, "csi", "driver", default="") for volume in spec.get("volumes") or ())
+        return PodOutput(redactor, variables, values, all(current.values()) and not external)
+
+    def mask_quoted_output(self, obj: Json) -> None:
+        """Masks, in place, a pod's termination messages, or the output of a probe or hook in an event."""
+        kind = obj.get("kind")
+        if kind == "Pod" and obj.get("apiVersion") == "v1" and (status := obj.get("status")):
+            for each in (each for field in _STATUSES for each in status.get(field) or ()):
+                for state in (each.get("state"), each.get("lastState")):
+                    if state and (ended := state.get("terminated")) and _is_from_container(ended):
+                        ended["message"] = self.of(obj).text(ended["message"])
+        elif kind == "Event" and obj.get("reason") in _QUOTING_EVENTS:
+            field, about = ("note", obj.get("regarding")) if "note" in obj else ("message", obj.get("involvedObject"))
+            quotes = dig(about, "kind") == "Pod" and obj.get(field) and not _NO_OUTPUT.match(obj[field])
+            name = dig(about, "name", default="")
+            if quotes and (pod := self._find("Pod", namespace_of(obj), name)):
+                obj[field] = self.of(pod).text(obj[field])
+
+    def _add_variables(self, variables: Variables, container: Json, namespace: str, current: dict[str, bool]) -> None:
+        """`current` says of each Secret whether the values that the pod has from it are known."""
+        sources = container.get("envFrom") or ()
+        for source in sources:
+            if name := dig(source, "secretRef", "name"):
+                secret, prefix = self._find("Secret", namespace, name), source.get("prefix", "")
+                keys = {prefix + key for key in dig(secret, "data", default=())}
+                variables.secret |= keys
+                variables.unread |= set() if current[name] else keys
+                variables.prefixes |= set() if secret else {prefix}
+        for source in sources if variables.prefixes else ():
+            if name := dig(source, "configMapRef", "name"):
+                keys = dig(self._find("ConfigMap", namespace, name), "data", default=())
+                variables.plain |= {source.get("prefix", "") + key for key in keys}
+        for variable in container.get("env") or ():
+            name, fed_by = variable["name"], dig(variable, "valueFrom", "secretKeyRef", "name")
+            parts = _EXPANSION.findall(variable.get("value", ""))
+            unread = any(part in variables.unread or variables.is_unaccounted(part) for part in parts)
+            if fed_by or unread or variables.secret.intersection(parts):
+                variables.secret.add(name)
+                variables.unread |= {name} if unread or (fed_by and not current[fed_by]) else set()
+            else:
+                variables.plain.add(name)
+
+    def _find(self, kind: str, namespace: str, name: str) -> Json | None:
+        if not _NAME.fullmatch(name):  # an event or a volume can name anything
+            return None
+        if (key := (kind, namespace, name)) not in self._read:
+            found, connection = None, self._connection
             with suppress(Forbidden, NotFound):
-                found = transport.get(connection.path(connection.discovery.of("v1", "Secret"), namespace, name))
-            secrets[namespace, name] = secret_values(found) if found else None
-        values += secrets[namespace, name] or ()
-    return transport.redactor.knowing(values)
+                found = connection.transport.get(connection.path(connection.discovery.of("v1", kind), namespace, name))
+            self._read[key] = found
+        return self._read[key]
 
 
-def redacted_lines(response: BaseHTTPResponse, redactor: Redactor, most_bytes: int) -> Iterator[str]:
-    """Holds one chunk at a time, however long the log or any line in it."""
+def _is_from_container(ended: Json) -> bool:
+    """Whether it has a message that is not the kubelet's own, which every evicted pod has."""
+    return bool(ended.get("message")) and ended.get("reason") != "ContainerStatusUnknown"
+
+
+def _changed_since_start(secret: Json, pod: Json) -> bool:
+    """Whether a running container may still have values that the Secret no longer has."""
+    statuses = (each for field in _STATUSES for each in dig(pod, "status", field, default=()))
+    started = min(filter(None, (dig(each, "state", "running", "startedAt") for each in statuses)), default="")
+    writes = (
+        entry.get("time", "")
+        for entry in dig(secret, "metadata", "managedFields", default=())
+        if {"f:data", "f:stringData"} & dig(entry, "fieldsV1", default={}).keys()
+    )
+    return bool(started) and max([dig(secret, "metadata", "creationTimestamp", default=""), *writes]) > started
+
+
+def log_lines(response: BaseHTTPResponse, output: PodOutput, most_bytes: int) -> Iterator[str]:
+    """Yields the lines masked. Holds few at a time, however long the log or any line in it."""
+    lines = (raw.decode(errors="replace").rstrip("\r") for raw in _lines(response, most_bytes))
+    return (shorten(line, LONGEST_LINE) for line in output.lines(_without_key_bodies(lines)))
+
+
+def _without_key_bodies(lines: Iterable[str]) -> Iterator[str]:
     in_key = False
-    for raw in _lines(response, most_bytes):
-        line = raw.decode(errors="replace").rstrip("\r")
+    for line in lines:
         if in_key and " " not in line.partition("Z ")[2].strip() and len(line.split()) <= 2 and "-----" not in line:
             continue  # the body of a private key, with or without a timestamp before it
         in_key = "PRIVATE KEY-----" in line and "-----END" not in line
-        yield shorten(redactor.text(line), LONGEST_LINE)
+        yield line
 
 
 def _lines(response: BaseHTTPResponse, most_bytes: int) -> Iterator[bytes]:

@@ -5,6 +5,7 @@ port-forward and proxy travel as GET but are not reads, so no method here takes 
 """
 
 import builtins
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -17,8 +18,9 @@ from cluster.discovery import Resource
 from cluster.errors import ClusterError, Expired, Forbidden, NotFound, OutOfScope
 from cluster.masking import Masker
 from cluster.objects import default_container, dig, name_of, namespace_of
-from cluster.pod_output import redacted_lines, redactor_for
+from cluster.pod_output import PodSecrets, log_lines
 from cluster.selectors import selector_text
+from cluster.table_cells import masked_row
 from cluster.transport import Query
 from cluster.transport import close_idle_connections as close_idle_connections
 from core.access import Access
@@ -50,7 +52,7 @@ class Reader:
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._transport = connection, connection.transport
-        self._secrets: dict[tuple[str, str], builtins.list[str] | None] = {}
+        self._pod_secrets = PodSecrets(connection)
         self.cluster = connection.transport.cluster
         self.scope = connection.scope
         self.discovery = connection.discovery
@@ -62,7 +64,7 @@ class Reader:
     def find(self, kind: Kind, name: str, namespace: str = "") -> Json | None:
         path = self._connection.path(self.resource(kind), namespace, name)
         try:
-            return Masker(self._transport.redactor).mask(self._transport.get(path))
+            return self._masked(self._transport.get(path), Masker(self._transport.redactor))
         except NotFound:
             return None
 
@@ -116,7 +118,9 @@ class Reader:
         resource, redactor = self.resource(kind), self._transport.redactor
         if include == "None" and not self.scope.unlimited and not (namespace and resource.namespaced):
             include = "Metadata"
-        sent = "Metadata" if include == "Namespace" else include
+        # A custom resource's column may show any field, and an event's may quote a pod: only the object tells.
+        by_object = "." in resource.group or resource.kind == "Event"
+        sent = "Object" if by_object else "Metadata" if include == "Namespace" else include
         query = {"labelSelector": labels, "fieldSelector": fields, "includeObject": sent}
         if name:
             try:
@@ -128,12 +132,18 @@ class Reader:
             table.columns[:] = table.columns or page.get("columnDefinitions") or ()
             for row in page.get("rows") or ():
                 obj = row.get("object") or {}
-                if not obj or self._connection.visible(resource, obj["metadata"]):
-                    if include == "Namespace":  # the rest would have to be masked and held, for nothing
-                        obj = {"metadata": {"namespace": namespace_of(obj)}}
-                    elif obj:
-                        obj = masker.mask({**obj, "kind": resource.kind, "apiVersion": resource.api_version})
-                    table.rows.append((masker.mask({"cells": row["cells"]})["cells"], obj))
+                if obj and not self._connection.visible(resource, obj["metadata"]):
+                    continue
+                cells, typed = row["cells"], {"kind": resource.kind, "apiVersion": resource.api_version}
+                if by_object:
+                    cells, obj = masked_row(table.columns, cells, obj | typed, partial(self._masked, masker=masker))
+                if include == "Namespace":  # the rest would have to be masked and held, for nothing
+                    obj = {"metadata": {"namespace": namespace_of(obj)}}
+                elif by_object and include != "Object":
+                    obj = {} if include == "None" else {"metadata": obj["metadata"], **typed}
+                elif obj and not by_object:
+                    obj = self._masked(obj | typed, masker)
+                table.rows.append((masker.mask({"apiVersion": "v1", "cells": cells})["cells"], obj))
         return table
 
     def logs(
@@ -159,10 +169,10 @@ class Reader:
             found = self._transport.get(path)
         except NotFound:
             raise self.missing("pods", pod, namespace) from None
-        redactor = redactor_for(self._connection, found, self._secrets)
+        output = self._pod_secrets.of(found)
         query = {
             "container": container or default_container(found),
-            "tailLines": tail,
+            "tailLines": tail + output.context if tail and tail > 0 else tail,
             "sinceSeconds": since,
             "limitBytes": MOST_LOG_BYTES,
             "timestamps": "true" if timestamps else None,
@@ -171,7 +181,9 @@ class Reader:
         # HTTP 200, and the crash's output is in the plain log.
         for asked in ({**query, "previous": "true"}, query) if previous else (query,):
             with self._transport.stream(f"{path}/log", asked, "*/*") as response:
-                lines = redacted_lines(response, redactor, MOST_LOG_BYTES)
+                lines = log_lines(response, output, MOST_LOG_BYTES)
+                if tail and tail > 0 and output.context:
+                    lines = iter(deque(lines, tail))
                 first = next(lines, None)
                 if first is None or not first.startswith("unable to retrieve container logs for "):
                     yield from () if first is None else (first,)
@@ -231,7 +243,11 @@ class Reader:
         for item in items:
             if self._connection.visible(resource, item["metadata"]):
                 item.update(kind=resource.kind, apiVersion=resource.api_version)
-                yield masker.mask(item)
+                yield self._masked(item, masker)
+
+    def _masked(self, obj: Json, masker: Masker) -> Json:
+        self._pod_secrets.mask_quoted_output(obj)
+        return masker.mask(obj)
 
     def _pages(self, resource: Resource, namespace: str, query: Query, accept: str) -> Iterator[Json]:
         if "list" not in resource.verbs:

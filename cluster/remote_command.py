@@ -26,6 +26,7 @@ class CommandResult(NamedTuple):
 
 
 def run_command(transport: Transport, path: str, query: Query, timeout: int) -> CommandResult:
+    """Returns the output as it was printed: the caller redacts it."""
     import websocket
 
     socket = _connect(transport, transport.url(path, {**query, "stdout": "true", "stderr": "true"}))
@@ -50,8 +51,7 @@ def run_command(transport: Transport, path: str, query: Query, timeout: int) -> 
         socket.close(timeout=0)
     if cut and b"\n" in output:
         del output[output.rindex(b"\n") :]  # half a secret would not be recognised
-    text = transport.redactor.text(output.decode(errors="replace"))
-    return CommandResult(text, _exit_code(transport, status) if status else None, cut)
+    return CommandResult(output.decode(errors="replace"), _exit_code(transport, status) if status else None, cut)
 
 
 def _exit_code(transport: Transport, status: bytes) -> int:

@@ -3,17 +3,18 @@
 One function builds the request for the dry run and for the real thing, so the preview is of exactly what runs.
 """
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cluster.connection import Connection, connect
 from cluster.discovery import Resource
 from cluster.errors import NotFound
-from cluster.masking import Masker, secret_values
+from cluster.masking import Masker
 from cluster.objects import dig
-from cluster.operations import Apply, Create, Delete, Evict, Exec, Operation, Patch, Target
-from cluster.pod_output import redactor_for
+from cluster.operations import FIELD_MANAGER, Apply, Create, Delete, Evict, Exec, Operation, Patch, Target
+from cluster.pod_output import PodSecrets
 from cluster.reader import Reader
 from cluster.remote_command import CommandResult, run_command
 from cluster.transport import Query, Transport
@@ -24,8 +25,6 @@ from core.redaction import HELD, HIDDEN
 from core.runtime import Runtime
 from core.values import Json
 from core.vault import Vault
-
-FIELD_MANAGER = "kubehand"
 
 _PATCH_TYPES = {
     "strategic": "application/strategic-merge-patch+json",
@@ -61,10 +60,9 @@ class Writer:
         if _scales(operation) and "replicas" not in found.get("spec", {}):
             scale = self._connection.transport.get(self._path(operation.target, "scale"))
             found = _with_replicas(found, scale)
-        self._known += secret_values(found) if found.get("kind") == "Secret" else ()
         masker = Masker(self._connection.transport.redactor)
         masker.mask(found)
-        self._known += masker.originals.values()
+        self._known += masker.values
         return found
 
     def dry_run(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None) -> Json | None:
@@ -81,11 +79,10 @@ class Writer:
         if pod["metadata"]["uid"] != current["metadata"]["uid"]:  # exec takes no precondition; this is the nearest
             raise KubehandError(f"{operation.target} was replaced.")
         query: Query = {"container": operation.container, "command": self._unmask(list(operation.command), {})}
-        secrets: dict[tuple[str, str], list[str] | None] = {}
-        redactor = redactor_for(self._connection, pod, secrets).knowing(self._known)
-        transport = replace(self._connection.transport, redactor=redactor)
+        output = PodSecrets(self._connection).of(pod, self._known)
+        transport = replace(self._connection.transport, redactor=output.redactor)
         result = run_command(transport, f"{path}/exec", query, operation.timeout)
-        return result._replace(checked=None not in secrets.values())
+        return result._replace(output=output.of_command(operation.command, result.output), checked=output.checked)
 
     def _send(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None, dry: bool) -> Json | None:
         expected = {key: current["metadata"][key] for key in ("uid", "resourceVersion")} if current else {}
@@ -93,7 +90,9 @@ class Writer:
             request = self._removal(operation, expected, dry)
         else:
             request = self._edit(operation, expected, dry)
-        result = self._wary().send(*request)
+        sent = Masker(self._connection.transport.redactor)  # an error may quote what was sent
+        sent.mask({"body": copy.deepcopy(request.body)})
+        result = self._wary(sent.values).send(*request)
         if isinstance(operation, Delete | Evict):
             return None
         if current and _scales(operation):
@@ -143,6 +142,7 @@ class Writer:
             raise Refusal(f"Hidden values are not copied from {source} to {operation.target}.")
         masker = Masker(self._connection.transport.redactor)
         masker.mask(self._connection.transport.get(self._path(source)))
+        self._known += masker.values
         return masker.originals
 
     def _unmask(self, content: Any, copied: dict[str, str]) -> Any:
@@ -152,7 +152,6 @@ class Writer:
 
         def unmask(text: str) -> str:
             if text in copied:
-                self._known.append(copied[text])
                 return copied[text]
             if marker := HIDDEN.search(text):
                 raise Refusal(f"{marker[0]} only stands for a hidden value; leave that field out, or give its value.")
@@ -166,12 +165,12 @@ class Writer:
         _map_strings(current, shown.add)
         redactor = self._wary().redactor
         masked = Masker(self._connection.transport.redactor).mask(result)
-        hidden: Json = _map_strings(masked, lambda text: text if text in shown else redactor.text(text))
+        hidden: Json = _map_strings(masked, lambda text: text if text in shown else redactor.known(text))
         return hidden
 
-    def _wary(self) -> Transport:
+    def _wary(self, also: Sequence[str] = ()) -> Transport:
         transport = self._connection.transport
-        return replace(transport, redactor=transport.redactor.knowing(self._known))
+        return replace(transport, redactor=transport.redactor.knowing([*self._known, *also]))
 
     def _resource(self, target: Target) -> Resource:
         resource = self._connection.discovery.of(target.api_version, target.kind)

@@ -9,31 +9,21 @@ import hmac
 import re
 from collections.abc import Callable, Iterable
 
-HIDDEN = re.compile(r"hidden:[0-9a-f]{12}")
-HELD = re.compile(r"held:[0-9a-f]{12}")
-MARKER = re.compile(r"(?:hidden|held):[0-9a-f]{12}")
+from core.embedded_secrets import replace_spans, secret_spans
+from core.secret_names import HELD as HELD
+from core.secret_names import HIDDEN as HIDDEN
+from core.secret_names import MARKER as MARKER
+from core.secret_names import NOT_SECRET, SECRET_WORD
+from core.secret_names import SECRET_NAME as SECRET_NAME
+from core.secret_names import names_a_secret as names_a_secret
 
 SHORTEST_KNOWN = 6  # masking every "1", "true" or "admin" that is also in some Secret would leave logs unreadable
-
-_SECRET_WORD = (
-    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd?)|secret|token|credentials?"
-    r"|(?:api|access|private|secret|signing|encryption|license|master|auth|app|account|client)[_.-]?key(?:[_-]?(?:base|data))?"
-    # In an environment variable's name, the telling word need not come last.
-    r"|(?-i:(?<!SORT|HASH)(?<!CACHE|LABEL)(?<!PUBLIC)(?<!ROUTING)(?<!PARTITION)_KEY|(?:PASSWORD|PASSWD|SECRET|TOKEN)_[A-Z0-9_]{1,40}+"
-    r"(?<!FILE|PATH|NAME|TYPE|SIZE|MODE)(?<!URL|URI|TTL|DIR|REF)(?<!TIMEOUT|ENABLED|SECONDS)(?<!LENGTH|EXPIRY)(?<!ENDPOINT)))"
-)
-SECRET_NAME = re.compile(rf"(?i){_SECRET_WORD}(?:[_-]?\d+)?$")
 
 # Text with none of these is skipped. Plain searches are ten times faster than one pattern that ignores case.
 _HINTS = (
     *("pass", "pw", "secret", "token", "credential", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "aiza"),
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "xox", "xapp", "sk_", "sk-", "auth", "cookie:", "@tcp("),
-    *("mysql", "mariadb", "redis-cli", "curl ", "sig=", "signature="),
-)
-_NOT_SECRET = re.compile(
-    r"(?i)(?:true|false|null|none|nil|yes|no|\*+|<\w+>|\$[({]?\w+[)}]?|[|>][+-]?|\(?(?:nil|empty)\)?"
-    r"|\d{1,3}|(?-i:EOF)|expired|invalid|missing|required|authentication"
-    r"|/(?:app|etc|home|mnt|opt|run|secrets?|srv|usr|var)(?:/[\w./-]*)?)$"
+    *("mysql", "mariadb", "redis-cli", "curl ", "sig=", "signature=", "stringdata"),
 )
 _SHAPES = [
     re.compile(pattern)
@@ -43,7 +33,7 @@ _SHAPES = [
         r"\b(A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,})",
         r"\b((?:xox[abeprs]|xapp)-[\w-]{10,}|sk_(?:live|test)_\w{16,}|sk-(?=[\w-]{0,99}[A-Z])[\w-]{20,})",
         r"://hooks\.slack\.com/services/([\w/]+)",
-        r"://[^\s/:@]{0,200}:([^\s/]{1,200})@",
+        r"://[^\s/:@]{0,200}:(?!\d{1,5}[?#\"',])([^\s/]{1,200})@(?!sha256:)",
         r"\b(?:[Bb]earer|Basic) +(?=[a-z]*[A-Z0-9])([\w.~+/=-]{12,})",
         r"(?i)\bauthorization: *+(?:token|apikey|splunk) +([\w.~+/=-]{8,})",
         r"(?i)\bcookie: *+([\w.-]++=[^\n\"']+)",
@@ -62,29 +52,38 @@ _QUOTED = (
 )
 _BARE = r"""([^\s"'“‘`{\[\\](?:[^\s"'`]*[^\s"'`,;}\]\\])?)"""
 _ASSIGNMENTS = [
-    re.compile(rf"(?i){_SECRET_WORD}(?:[_-]?\d+)?{separator}(?:{_QUOTED}|{_BARE})")
+    re.compile(rf"(?i){SECRET_WORD}(?:[_-]?\d+)?{separator}(?:{_QUOTED}|{_BARE})")
     for separator in (
         r"""\\?["'”’]?[ \t]?=>?(?:[ \t](?!\S+=))?""",
         # "token: expired at noon" is prose, and "secret:kube-system:x" is a name.
         r"""(?:\\?["'”’]:[ \t]*+|:[ \t]++)(?!(?-i:[A-Z]?[a-z.]+):?[ \t]+[^\s#])""",
     )
-] + [re.compile(rf"(?i)(?<!\S)--(?:[a-z]+-){{0,3}}{_SECRET_WORD} +(?!-)(?:{_QUOTED}|{_BARE})")]
+] + [re.compile(rf"(?i)(?<!\S)--(?:[a-z]+-){{0,3}}{SECRET_WORD} +(?!-)(?:{_QUOTED}|{_BARE})")]
 
-
-def names_a_secret(name: str, value: str) -> bool:
-    """Whether a setting called `name` is a credential, rather than a flag or a reference to one."""
-    return bool(value and SECRET_NAME.search(name) and not _NOT_SECRET.match(value) and not MARKER.search(value))
+# The start of a block in a quoted file, and an anchor or tag before a value that is masked already.
+_YAML_SYNTAX = re.compile(rf"[|>][+-]?\\n|[&!][\w!-]++ [\"']?{MARKER.pattern}")
+# Text that YAML, JSON and a shell all read as itself, so that putting it back later gives what was typed.
+_LITERAL = re.compile(r"(?!(?i:y|n|on|off)$)[A-Za-z][\w./+@=-]*")
 
 
 def replace_secrets(text: str, marker_for: Callable[[str], str]) -> str:
-    """Replaces whatever looks like a credential with `marker_for(it)`."""
-    if not any(map(text.casefold().__contains__, _HINTS)):
+    """Replaces the credentials in a typed message with `marker_for(each)`, where they can be put back unchanged."""
+    if not _has_hint(text):
         return text
+    text = _replace_patterns(text, marker_for)
+    spans = secret_spans(text) if "\n" in text else []
+    return replace_spans(text, [span for span in spans if _LITERAL.fullmatch(text, *span)], marker_for)
 
+
+def _has_hint(text: str) -> bool:
+    return any(map(text.casefold().__contains__, _HINTS))
+
+
+def _replace_patterns(text: str, marker_for: Callable[[str], str]) -> str:
     def replace(match: re.Match[str]) -> str:
         group = match.lastindex or 0
         value = match[group]
-        if _NOT_SECRET.match(value) or MARKER.search(value):
+        if NOT_SECRET.match(value) or MARKER.search(value) or _YAML_SYNTAX.match(match.string, match.start(group)):
             return match[0]
         start, end = match.span(group)
         return match.string[match.start() : start] + marker_for(value) + match.string[end : match.end()]
@@ -111,8 +110,22 @@ class Redactor:
     def hide(self, value: str | bytes) -> str:
         return f"hidden:{self.fingerprint(value)}"
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, found: list[str] | None = None) -> str:
+        """Returns `text` with its credentials hidden and every other byte as it was. Adds them to `found`."""
+
+        def hide(value: str) -> str:
+            if found is not None:
+                found.append(value)
+            return self.hide(value)
+
+        text = self.known(text)
+        if not _has_hint(text):
+            return text
+        return _replace_patterns(replace_spans(text, secret_spans(text), hide), hide)
+
+    def known(self, text: str) -> str:
+        """Returns `text` with only the known values hidden."""
         for value in self._known:
             if value in text:
                 text = text.replace(value, self.hide(value))
-        return replace_secrets(text, self.hide)
+        return text

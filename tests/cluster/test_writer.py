@@ -180,8 +180,8 @@ def test_exec_reports_its_exit_code_its_timeout_and_a_cut(lab, namespace, writer
         operation = Exec(target=app, container="main", command=command, timeout=timeout)
         return writer.run(operation, writer.current(operation))
 
-    assert run("echo", "a b", "&x=1") == ("a b &x=1\n", 0, False)
-    assert run("sh", "-c", "printf '\\377bad' >&2; exit 3") == ("\ufffdbad", 3, False)
+    assert run("echo", "a b", "&x=1") == ("a b &x=1\n", 0, False, True)
+    assert run("sh", "-c", "printf '\\377bad' >&2; exit 3") == ("\ufffdbad", 3, False, True)
     assert run("sleep", "60", timeout=1).exit_code is None
     flood = run("seq", "200000")
     assert (flood.exit_code, flood.cut, len(flood.output) <= 64 * 1024) == (0, True, True)

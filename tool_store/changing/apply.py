@@ -4,13 +4,12 @@ from contextlib import suppress
 
 from cluster import operations
 from cluster.errors import Forbidden, NotFound
-from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
 from cluster.operations import Operation, Target
 from core.values import Json, Value
 from core.wording import series
 from core.yaml_text import load_documents
-from tool_store.changing.last_applied import last_applied, three_way
+from tool_store.changing.last_applied import applied_to_secret, is_secret, last_applied, secret_keys, three_way
 from tool_store.changing.manifests import manifest_objects, placed
 from tool_store.context import Context
 from tool_store.reading.schemas import schema_of
@@ -35,28 +34,29 @@ def apply(context: Context, arguments: Apply) -> Proposal:
     for target, body in placed(context, found, arguments.namespace):
         if arguments.create_only:
             proposed.append(operations.Create(target=target, body=body))
-        elif arguments.server_side:
+        elif arguments.server_side and target.kind != "Secret":
             proposed.append(operations.Apply(target=target, body=body))
         else:
-            proposed.append(_as_kubectl_would(context, target, body, notes))
+            proposed.append(_as_kubectl_would(context, target, body, notes, arguments.server_side))
     return Proposal(tuple(proposed), tuple(notes))
 
 
-def _as_kubectl_would(context: Context, target: Target, body: Json, notes: list[str]) -> Operation:
+def _as_kubectl_would(context: Context, target: Target, body: Json, notes: list[str], server_side: bool) -> Operation:
     reader = context.reader
     live = None
     # A rule's `run_as` may create what the requester cannot read, and the same plan may define the kind.
     with suppress(Forbidden, NotFound):
         resource = reader.discovery.of(target.api_version, target.kind)
         live = reader.find(resource, target.name, target.namespace)
-    if live and (previous := last_applied(live)) and isinstance(dig(body, "metadata", "annotations", default={}), dict):
+    if not live or not isinstance(dig(body, "metadata", "annotations", default={}), dict):
+        return operations.Apply(target=target, body=body)
+    previous = last_applied(live)
+    if is_secret(live):
+        applied = applied_to_secret(live)
+        left_out = [key for key in live.get("data") or () if key not in secret_keys(body)]
+        if kept := [key for key in left_out if key not in secret_keys(applied)]:
+            notes.append(f"{target} keeps {series(kept)}, which no apply put there; patch it to remove what should go.")
+        previous = applied if kept != left_out or (previous and not server_side) else None
+    if previous:
         return three_way(previous, body, live, schema_of(reader, resource))
-    if live and target.kind == "Secret" and dig(live, "metadata", "annotations", LAST_APPLIED):
-        unlisted = (key for key in live.get("data", ()) if dig(body, "data", key) is None)
-        keys = [key for key in unlisted if dig(body, "stringData", key) is None]
-        if keys:
-            notes.append(
-                f"{target} also has {series(keys)}, which this YAML leaves out. kubectl might remove them; "
-                "I cannot remove what kubectl put in a Secret this way, so patch them away if they should go."
-            )
     return operations.Apply(target=target, body=body)
