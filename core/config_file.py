@@ -10,6 +10,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from core.channels import check_channel
 from core.config import Config, matches
 from core.config_rules import Location, check_namespaces, check_rules
 from core.errors import KubehandError
@@ -94,6 +95,7 @@ def _cross_check(config: Config) -> Iterator[tuple[Location, str]]:
                     hint = did_you_mean(pattern, config.clusters)
                     yield (section, index, "clusters"), f"no cluster matches {pattern}.{hint}"
     for index, channel in enumerate(config.channels):
+        yield from ((("channels", index, field), problem) for field, problem in check_channel(channel))
         for problem in check_namespaces(channel.namespaces):
             yield ("channels", index, "namespaces"), problem
         allowed = [cluster for cluster in config.clusters if matches(channel.clusters, cluster)]

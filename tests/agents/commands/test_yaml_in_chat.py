@@ -1,5 +1,6 @@
 """A manifest or patch goes in as a message, and the cluster ends up with what the real kubectl would have written."""
 
+import base64
 import json
 import textwrap
 
@@ -177,3 +178,18 @@ def test_kubectl_reads_printed_yaml_back(bot, lab, namespace):
     printed = bot.ask(f"kubectl get configmap p q -n {namespace} -o yaml").reply.parts[0].text
     read = lab.kubectl("label", "--local", "-f", "-", "unused-", "-o", "jsonpath={.data}{'\\n'}", stdin=printed)
     assert [*map(json.loads, read.splitlines())] == [data, data]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEAD.replace("ConfigMap", "Secret").replace("  ", "\xa0\xa0") + "stringData:\n\xa0\xa0a: hunter2 x # old\n",
+        HEAD.replace("ConfigMap", "Secret").replace("web", "“web”") + "stringData:\n  a: “hunter2 x”\n",
+        "kubectl create secret generic web --from-literal=a='hunter2 x'",
+    ],
+    ids=["hard spaces", "curly quotes", "literal"],
+)
+def test_a_secret_is_hidden_and_still_written_whole(bot, lab, namespace, text):
+    assert "hunter2" not in written(bot, namespace, text)
+    encoded = lab.kubectl("get", "secret", "web", "-n", namespace, "-o", "jsonpath={.data.a}")
+    assert base64.b64decode(encoded) == b"hunter2 x"
