@@ -40,7 +40,8 @@ _PAIR = re.compile(
 _SPOKEN = re.compile(rf"""\b([a-z]{{2,30}})[ \n/][*`"']?(?=((?:{_NAME}/)?{_NAME}))""")
 _PATH = re.compile(rf"(?<![\w./-])({_NAME})/({_NAME})")
 # A cluster's name is taken whole, since prod_eu and arn:aws:eks:…/prod are not prod.
-_CLUSTER_NAME = r"""([a-z0-9][^\s,;*`"'|<>(){}\[\]&=?!]{0,252}+)(?!=)"""
+_IN_A_NAME = r"""[^\s,;*`"'|<>(){}\[\]&=?!]"""
+_CLUSTER_NAME = rf"([a-z0-9]{_IN_A_NAME}{{0,252}})(?!{_IN_A_NAME}|=)"
 _SOURCE = r"(?:(?:labels?|tags?|resource|kube|k8s|kubernetes|exported|source|destination|eks|gke|aks|aws)[._-]){0,3}"
 _IS = r"""(?:[*`"' ]{0,3}(?:=~?|:)[*`"' ]{0,4}\n?|\*\n)[*`"' ]{0,4}"""
 _CLUSTER_LABELS = (  # the first that an alert has counts
@@ -48,7 +49,8 @@ _CLUSTER_LABELS = (  # the first that an alert has counts
     re.compile(
         rf"(?<![\w./-])(?:{_SOURCE}cluster[._ -]?id|(?:kube|k8s)[._-]?context|context(?==)){_IS}{_CLUSTER_NAME}"
     ),
-    re.compile(r"""\b(?:on|in) cluster [*`"']?([a-z0-9][\w.:/-]{0,252})"""),
+    # In a sentence, a plain word is a name only at its end: "on cluster staging.", but not "in cluster mode now".
+    re.compile(r"""\b(?:on|in) cluster [*`"']?([a-z]{0,60}[\d_-][\w.:/-]{0,190}|[a-z]{1,60}(?=[.*`"']|$))""", re.M),
 )
 _NO_NAME = {"all", "none", "null", "n/a"}
 _GENERATED = "[bcdfghjklmnpqrstvwxz2456789]"

@@ -185,6 +185,7 @@ def _examined(runtime: Runtime, record: AlertThread, attempts: int) -> AlertThre
             return _asking(record, asked)
         record = record.but(question=None, cluster=labelled_cluster(context, text) or context.named_cluster)
         found = locate(context, text)
+        record = record.but(cluster=found.cluster) if found else record
         reply = diagnosis_of(context, found) if found else nothing_found(context)
     except RedisError:
         raise

@@ -112,7 +112,14 @@ def test_an_alert_from_a_cluster_that_is_not_configured_gets_a_question(office, 
 
 
 @pytest.mark.parametrize(
-    "label", ["cluster=LAB", "redis_cluster=a cluster_ip=1", "Context: we deployed", "cluster=\na=b"]
+    "label",
+    [
+        "cluster=LAB",
+        "redis_cluster=a cluster_ip=1",
+        "Context: we deployed",
+        "Redis in cluster mode is slow",
+        "cluster=\na=b",
+    ],
 )
 def test_other_labels_raise_no_doubt(office, label):
     assert "checkout: 0 of 1" in under(office, f"{label}\ndeployment=checkout").headline
