@@ -18,7 +18,7 @@ _STANDARD = re.compile(
 )
 _LOG_WORD = re.compile(
     r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERR(?:OR)?|FATAL|PANIC|CRIT(?:ICAL)?|SEVERE|LOG|DETAIL|HINT|NOTE|OK|FAIL(?:ED)?"
-    r"|PASS|GET|PUT|POST|DELETE|HEAD|PATCH|PID|STATUS|CODE|SQLSTATE"
+    r"|PASS|GET|PUT|POST|DELETE|HEAD|PATCH|PID|STATUS|CODE|SQLSTATE|CPU|HTTPS?|TLS|SSL|ID|ERR?_\w+|\w+_(?:ERROR|EXCEPTION|FAILED|STATUS)"
 )
 _CONNECTION = re.compile(r"(?i)(?:dsn|conn(?:ection)?_?str(?:ing)?|(?:database|db)_?ur[il])$")
 _NAMED = re.compile(r"""(?<![\w.-])-{0,2}+([A-Za-z_][\w.-]*+)(\\?["']|\])?([ \t]?=>?[ \t]?|[ \t]*+:[ \t]*+)""")

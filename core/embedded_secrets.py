@@ -27,18 +27,25 @@ _PAIR = re.compile(r"""(?<![\w.-])([\w.-]++)(?:=|["']?:[ \t]*+(?=["'])|: (?=\S++
 _REJECTED = re.compile(r"(?<![\w.-])([\w.-]++)\]?: (?:Invalid|Unsupported|Duplicate) value: ")
 _PAIR_VALUE = re.compile(_VALUE)
 _ELEMENT = re.compile(r"<([\w.-]++)>([^<\n]++)</")
+_ATTRIBUTES = re.compile(r'\b(?:name|key)="([\w.-]++)"\s++value="([^"]++)"')
+_CONNECTION_PART = re.compile(r""";[ ]?(\w++)=([^;"'\n]++)(?=;\w)""")
 _URL = re.compile(r"""://[^\s/:"'<>?#\[]{0,200}+:(?:(?!://)[^\s"<>]){1,400}+""")
 _PORT = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\$\(\w+\)|\{+[\w.]+\}+|%[sd]|port|PORT)(?:[/?#,;']|$)")
+_DATABASE = re.compile(r"(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql|sqlserver)(?:\+\w+)?$")
 _HOST = re.compile(r"@(?=(?:[\w.${}()%-]++|\[[\w:]++\])?(?:[:/?#,;'`)\]\\]|$))")
 
 
 def secret_spans(text: str, is_secret: NameTest = is_secret_setting, nesting: int = 0) -> list[Span]:
     """Returns where the credentials are. Spans may overlap."""
+    if mark := len(text) - len(text.lstrip("\ufeff")):
+        return [(start + mark, end + mark) for start, end in secret_spans(text[mark:], is_secret, nesting)]
     if is_secret is is_secret_setting and not _TELLING.search(text.lower()):
         return [*_in_urls(text)]
     entries = entries_of(text)
     spans = [span for entry in entries if entry.children for span in _among(text, entry, is_secret)]
     spans += [*_in_directives(text, is_secret), *_in_pairs(text, is_secret), *_in_redis(text), *_in_urls(text)]
+    if aliases := {text[start + 1 : end] for start, end in spans if text.startswith("*", start)}:
+        spans += [each.span for each in entries if each.span and each.anchor and each.anchor in aliases]
     if nesting < _MAX_NESTING:
         for start, end in {entry.span for entry in entries if entry.span and entry.style == '"'}:
             if "\\" in (inner := text[start:end]):
@@ -149,7 +156,7 @@ def _in_pairs(text: str, is_secret: NameTest) -> Iterator[Span]:
                     yield from _checked(text, (start, covered))
                 elif value[3][0] not in "{[`|>&!“‘":
                     yield from _checked(text, (start, start + len(value[3].rstrip(",;:}]`"))))
-    for match in _ELEMENT.finditer(text):
+    for match in (*_ELEMENT.finditer(text), *_ATTRIBUTES.finditer(text), *_CONNECTION_PART.finditer(text)):
         if is_secret(match[1]):
             yield from _checked(text, match.span(2))
 
@@ -167,7 +174,10 @@ def _in_urls(text: str) -> Iterator[Span]:
     for match in _URL.finditer(text):
         start = text.index(":", match.start() + 3) + 1
         rest = text[start : match.end()]
-        if "@" in rest and not _PORT.match(rest) and not match[0].startswith(("://sha256:", "://hidden:", "://held:")):
+        # A database's name holds no `@`, so there `app:1234/abc@db` is a password that starts with digits.
+        is_database = _DATABASE.search(text, max(0, match.start() - 32), match.start())
+        is_port = _PORT.match(rest) and not (is_database and re.match(r"\d++[/#][^?,;=@]*+@", rest))
+        if "@" in rest and not is_port and not match[0].startswith(("://sha256:", "://hidden:", "://held:")):
             signs = [sign.start() for sign in _HOST.finditer(rest)]
             # After a host and the start of its path or query, another `@` belongs to those.
             ends = (at for at in signs if re.match(r"@[\w-]++(?:(?:\.[\w-]++)++(?::\d++)?|:\d++)[/?,']", rest[at:]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 Span = tuple[int, int]
 
-DOCUMENT = "---"  # the key of an entry that stands between two YAML documents
+DOCUMENT = "---"  # the key of an entry that stands between two YAML documents, or two sections
 MAX_QUOTED = 16_384  # a quote that is not closed within so many characters is an ordinary character
 
 _LINE = re.compile(
@@ -21,6 +21,7 @@ _BLOCK = re.compile(r"[|>][+\d-]{0,2}[ \t]*+(?:#.*)?")
 _QUOTED = re.compile(r'''(?s)"""(.*?)"""|\'\'\'(.*?)\'\'\'|"((?:[^"\\]|\\.)*+)"|'((?:[^']|'')*+)\'''')
 _CONTINUED = re.compile(r"(?:\\\r?\n(?:[^\\\r\n]|\\(?!\r?\n))*+){1,30}")
 _OPENS = re.compile(r"[ \t]*+[{\[]")
+_SECTION = re.compile(r"\[++[\w. -]++\]++")
 _COMMENT = re.compile(r"[ \t]#")
 _TOKEN = re.compile(
     r""""((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\n]|'')*+)'?|([{}\[\],]|[:=]>?)"""
@@ -36,6 +37,7 @@ class Entry:
     span: Span | None = None  # of a scalar value, without its quotes
     style: str = ""  # the quote, `|` for a block, `{` for brackets, or `=` for a bare value after that sign
     children: list["Entry"] = field(default_factory=list)
+    anchor: str = ""  # the name by which YAML aliases refer to it
     among_lines: bool = False  # it starts a line, and the text has several
     bracket: int | None = None  # where the bracket that holds its children opens
 
@@ -82,7 +84,7 @@ class _Lines:
         elif rest.startswith(("#", "{{")):  # a comment, or a template's instruction
             if not self._blocks or column <= self._blocks[-1]:
                 return
-        elif rest.split()[0] == DOCUMENT:
+        elif rest.split()[0] == DOCUMENT or (_SECTION.fullmatch(rest) and (column <= depth or depth < 0)):
             self._add(column, Entry(DOCUMENT))
         elif column <= depth:
             self.close(column)
@@ -112,6 +114,7 @@ class _Lines:
 
 def _read_value(text: str, entry: Entry, start: int, rest: str, sign: str | None) -> None:
     if sign != "=" and (properties := _PROPERTIES.match(rest)) and (properties.end() < len(rest) or rest[:1] == "&"):
+        entry.anchor = rest.split()[0][1:] if rest[:1] == "&" else ""
         start, rest = start + properties.end(), rest[properties.end() :]
     if not rest or (rest[0] == "#" and sign != "="):
         return

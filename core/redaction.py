@@ -61,7 +61,8 @@ _ASSIGNMENTS = [
 ] + [re.compile(rf"(?i)(?<!\S)--(?:[a-z]+-){{0,3}}{SECRET_WORD} +(?!-)(?:{_QUOTED}|{_BARE})")]
 
 # The start of a block in a quoted file, and an anchor or tag before a value that is masked already.
-_YAML_SYNTAX = re.compile(rf"[|>][+-]?\\n|[&!][\w!-]++ [\"']?{MARKER.pattern}")
+_YAML_SYNTAX = re.compile(rf"[|>][+-]?\\n|[&!][\w!-]++ (?:[|>]|[\"']?{MARKER.pattern})")
+_NAMES_A_SECRET_OBJECT = re.compile(r"""(?i)(?:existing\w{0,20}|pull|tls)secret["']?[:=] ?["']?$""")
 # Text that YAML, JSON and a shell all read as itself, so that putting it back later gives what was typed.
 _LITERAL = re.compile(r"(?!(?i:y|n|on|off)$)[A-Za-z][\w./+@=-]*")
 
@@ -86,6 +87,8 @@ def _replace_patterns(text: str, marker_for: Callable[[str], str]) -> str:
         if NOT_SECRET.match(value) or MARKER.search(value) or _YAML_SYNTAX.match(match.string, match.start(group)):
             return match[0]
         start, end = match.span(group)
+        if _NAMES_A_SECRET_OBJECT.search(match.string, max(0, start - 40), start):
+            return match[0]
         return match.string[match.start() : start] + marker_for(value) + match.string[end : match.end()]
 
     for pattern in (_SHAPES[0], *_ASSIGNMENTS, *_SHAPES[1:]):

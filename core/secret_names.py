@@ -19,14 +19,14 @@ SECRET_NAME = re.compile(rf"(?i){SECRET_WORD}(?:[_-]?\d+)?$")
 NOT_SECRET = re.compile(
     r"(?i)(?:true|false|null|none|nil|yes|no|\*+|<\w+>|\$[({]?\w+[)}]?|[|>][+-]?|\(?(?:nil|empty)\)?"
     r"|\d{1,3}|(?-i:EOF)|expired|invalid|missing|required|authentication"
-    r"|/|/(?:app|etc|home|mnt|opt|run|secrets?|srv|usr|var)(?:/[\w./-]*)?)$"
+    r"|=+|/|/(?:app|etc|home|mnt|opt|run|secrets?|srv|usr|var)(?:/[\w./-]*)?)$"
 )
 # Names that are looked for only where a parser has found a whole name, and not in the middle of prose.
 _SETTING_NAME = re.compile(
     r"(?:(?<=[a-z0-9])(?<!\b[Bb]y)(?<![a-z]By)(?<!First|first|Multi|multi)(?<!Second|second|Single|single|Render|render)"
     r"(?:Pass|Pwd?)"
     r"|(?i:(?:require|db|admin|root|user|smtp|mail|redis|mysql|pg|sql|ldap|bind|store|key|ssh|ftp)(?:pass|pwd?)"
-    r"|masterauth|passcode|passwords|(?:api|auth|access)[_.-]?(?:keys|tokens)))(?:[_-]?\d+)?$"
+    r"|(?:master|redis_?)auth|passcode|passwords|(?:api|auth|access)[_.-]?(?:keys|tokens)))(?:[_-]?\d+)?$"
 )
 _DIRECTIVE = re.compile(r"(?i)(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)[_-]?pass$")  # where a proxy sends requests
 _REFERENCE = re.compile(r"^secret$|/.*(?i:secret)$|existing.*(?i:secret)$|(?i:pullsecret|tlssecret)$")

@@ -159,7 +159,7 @@ def test_an_edit_beside_a_hidden_value_reads_well_and_no_marker_is_written(lab, 
 def test_a_rollback_restores_a_file_that_holds_a_credential(lab, namespace, bot):
     for word in (VALUE, "another"):
         app = create(lab, namespace, deployment(env=[{"name": "CONFIG", "value": f"a: 1\npassword: |\n  {word}\n"}]))
-    lab.kubectl("rollout", "status", "deploy/app", "-n", namespace)
+        lab.kubectl("rollout", "status", "deploy/app", "-n", namespace)
     proposal = bot.ask("kubectl rollout undo deploy/app", namespace=namespace)
     assert VALUE not in shown(proposal) + shown(bot.approve(proposal))
     variables = live(lab, app)["spec"]["template"]["spec"]["containers"][0]["env"]

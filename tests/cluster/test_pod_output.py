@@ -34,7 +34,13 @@ PRINTED = [
     "DSN=«x»\nconnecting\nit failed\nDSN=«x»\nconnecting\nit failed",
 ]
 ORDINARY = [
-    *("ERROR: connection refused", "INFO: ready", "level=info msg=started port=8080", '{"level":"info","n":3}'),
+    *(
+        "ERROR: connection refused",
+        "INFO: ready",
+        "ERR_REFUSED: db is down",
+        "level=info msg=started port=8080",
+        '{"level":"info","n":3}',
+    ),
     *(
         "MODE=fast",
         "PATH=/bin",

@@ -143,7 +143,7 @@ def test_a_marker_is_never_written_back(lab, namespace, writer):
 def test_a_rollback_restores_a_hidden_value_without_showing_it(lab, namespace, writer):
     for password in ("first-password", "second-password"):
         app = create(lab, namespace, deployment(env=[{"name": "DB_PASSWORD", "value": password}]))
-    lab.kubectl("rollout", "status", "deploy/app", "-n", namespace)
+        lab.kubectl("rollout", "status", "deploy/app", "-n", namespace)
     workload = writer.reader.get("deploy", "app", namespace)
     operation = return_to(workload, revisions(writer.reader, workload)[0])
     after = writer.write(operation, writer.current(operation))
