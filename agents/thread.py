@@ -8,7 +8,7 @@ import orjson
 from agents.turn import Turn
 from cluster.credentials import cluster_names
 from cluster.operations import Target
-from core.access import Access, resolve_access
+from core.access import resolve_access
 from core.errors import KubehandError
 from core.reply import Reply
 from core.request import Request
@@ -70,26 +70,29 @@ def note_turn(runtime: Runtime, request: Request, turn: Turn) -> None:
 
 
 def context_for(runtime: Runtime, request: Request) -> Context:
-    """Raises a `Refusal` for a person or a channel that the config does not know.
-
-    A short answer to the open question becomes the message of the button that it picks, and an opening
-    `on CLUSTER:` is taken off, so both work for kubectl syntax, plain words and a model alike.
-    """
+    """Raises a `Refusal` for a person or a channel that the config does not know."""
     access, state = resolve_access(runtime, request.sender, request.conversation), recall(runtime, request)
-    if chosen := _chosen(runtime, request):
-        request = request.model_copy(update={"text": chosen, "addressed": True})
-    request = _with_its_cluster(request, access)
+    request = as_meant(runtime, request)
     cluster = request.cluster or state.cluster or request.default_cluster
     namespace = state.namespace if state.cluster in (None, cluster) else None
     return Context(runtime, request, access, cluster, request.namespace or namespace)
 
 
-def _with_its_cluster(request: Request, access: Access) -> Request:
+def as_meant(runtime: Runtime, request: Request) -> Request:
+    """Turn a short answer to the open question into the message of the button that it picks, and take off an opening
+    `on CLUSTER:`. Both then work for controls, kubectl syntax, plain words and a model alike."""
+    if chosen := _chosen(runtime, request):
+        request = request.model_copy(update={"text": chosen, "addressed": True})
     if opening := _ON_A_CLUSTER.fullmatch(request.text):
         with suppress(KubehandError):
-            if opening[1] in cluster_names(access):
+            if opening[1] in cluster_names(resolve_access(runtime, request.sender, request.conversation)):
                 return request.model_copy(update={"cluster": opening[1], "text": opening[2]})
     return request
+
+
+def without_cluster(text: str) -> str:
+    opening = _ON_A_CLUSTER.fullmatch(text)
+    return opening[2] if opening else text
 
 
 def _question_key(runtime: Runtime, request: Request) -> str:

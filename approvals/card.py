@@ -1,11 +1,15 @@
 """The one message that shows a plan, from the request for approval to the verdict on the result."""
 
+from collections.abc import Iterator
+
 from approvals.classification import greatest_hazard
 from approvals.consequences.showing import consequence_lines, offer_buttons
-from approvals.description import brief_lines, diff, full_diff, plan_action, step_title, title
-from approvals.plan import Check, Plan, PlanRecord, State, Vote
+from approvals.description import brief_lines, diff, plan_action, step_title, title
+from approvals.plan import Check, Plan, PlanRecord, State, View, Vote
+from approvals.revealing import can_reveal
 from approvals.reversibility import losses, no_undo
 from approvals.undoing import can_undo
+from approvals.visibility import shown_steps, thread_view, withheld_targets
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, bold, mention, paragraph
 from core.request import Decision
 from core.wording import clock, count, series
@@ -35,11 +39,13 @@ _CHECK_LOOKS: dict[str, tuple[Tone, str]] = {
 }
 
 
-def card(record: PlanRecord) -> Reply:
-    plan, proposed = record.plan, record.state == "proposed"
+def card(record: PlanRecord, view: View | None = None) -> Reply:
+    """Return the card as that view allows it; by default, as the plan's own thread sees it."""
+    plan, proposed, view = record.plan, record.state == "proposed", view or thread_view(record.plan)
     status, tone, headline = _looks(record)
-    shown = inline_change(plan)
+    shown = inline_change(plan, view)
     change = shown if shown is not None else [paragraph("The whole diff is in the message above.")]
+    change += _what_is_withheld(plan, view)
     said = (
         f" asks to undo {plan.undoes}." if plan.undoes else f': "{plan.reason}"' if plan.reason else " asked for this."
     )
@@ -48,18 +54,18 @@ def card(record: PlanRecord) -> Reply:
         status=status,
         tone=tone,
         headline=f"{plan.cluster.upper()} · {headline}",
-        parts=(request, *change, _assurance(record)) if proposed else (*_aftermath(record), request, *change),
-        buttons=_buttons(record),
+        parts=(request, *change, _assurance(record)) if proposed else (*_aftermath(record, view), request, *change),
+        buttons=_buttons(record, view),
         footer=_footer(record),
         notification=_notification(plan) if proposed else "",
+        private=view.output == "all" and any(outcome.private for outcome in record.journal),
         plans=(plan.id,),
     )
 
 
-def copy_of_card(record: PlanRecord) -> Reply:
+def copy_of_card(record: PlanRecord, view: View) -> Reply:
     """For an approver elsewhere. What starts a new plan, and what a command printed, stay in the plan's own thread."""
-    silent = tuple(outcome.model_copy(update={"output": ""}) for outcome in record.journal)
-    reply, origin = card(record.but(journal=silent)), record.plan.conversation
+    reply, origin = card(record, view.model_copy(update={"output": "none"})), record.plan.conversation
     deciding = [each for each in reply.buttons if isinstance(each.action, Decision) and record.state == "proposed"]
     where = f"#{origin.channel_name}" if origin.channel_name else "a direct message" if origin.direct else "a channel"
     footer = (f"Asked in {'a terminal' if origin.platform == 'terminal' else where} · ", *reply.footer)
@@ -81,10 +87,11 @@ def second_asking(plan: Plan) -> Reply:
     )
 
 
-def inline_change(plan: Plan) -> list[Part] | None:
+def inline_change(plan: Plan, view: View) -> list[Part] | None:
     """The whole change, if it fits on a card."""
+    shown = shown_steps(plan, view)
     lines: list[Line] = []
-    for step in plan.steps:
+    for step, _ in shown:
         if (brief := brief_lines(step)) is None:
             break
         lines += [(bold(step_title(step)) if brief else step_title(step),), *brief] if len(plan.steps) > 1 else brief
@@ -93,16 +100,48 @@ def inline_change(plan: Plan) -> list[Part] | None:
     else:
         return [Paragraph(lines=tuple(lines))] if lines else []
     text = ""
-    for step in plan.steps:
-        if len(text := f"{text}\n\n{diff(step)}") > LONGEST_INLINE_DIFF:
+    for each in shown:
+        if len(text := f"{text}\n\n{diff(*each)}") > LONGEST_INLINE_DIFF:
             return None
     return [Listing(text=text.lstrip("\n"))]
 
 
-def diff_reply(plan: Plan) -> Reply:
-    return Reply(
-        headline=f"{plan.cluster.upper()} · {title(plan)}: the whole diff", parts=(Listing(text=full_diff(plan)),)
-    )
+def diff_reply(plan: Plan, view: View) -> Reply:
+    listing = Listing(text="\n\n".join(diff(*each) for each in shown_steps(plan, view)))
+    headline = f"{plan.cluster.upper()} · {title(plan)}: the whole diff"
+    return Reply(headline=headline, parts=(*_what_is_withheld(plan, view), listing))
+
+
+def checked(record: PlanRecord, view: View) -> Check | None:
+    """Return the plan's check as the view allows it: the report of a revert quotes the object's new value."""
+    if record.check and record.check.state == "reverted" and view.unreadable:
+        return record.check.model_copy(update={"summary": "Someone or something has changed it again since"})
+    return record.check
+
+
+def _what_is_withheld(plan: Plan, view: View) -> list[Part]:
+    if not (targets := withheld_targets(plan, view)):
+        return []
+    why = "you may not read" if view.rights_known else "I could not confirm that you may read"
+    return [paragraph(bold("Withheld:"), f" the contents of {series([*map(str, targets)], most=3)}, which {why}.")]
+
+
+def _output(record: PlanRecord, view: View) -> Iterator[Part]:
+    requester = mention(record.plan.requester)
+    for index, outcome in enumerate(record.journal):
+        if not outcome.output or view.output == "none":
+            continue
+        if outcome.private and view.output != "all":
+            yield paragraph(
+                bold("Withheld:"),
+                " the output, which I could not check against the pod's Secrets. Only ",
+                requester,
+                f" gets it, and can ask again with `show {record.id}`.",
+            )
+        elif index in view.unreadable:
+            yield paragraph(bold("Withheld:"), " the output, which is for those who may run commands in that pod.")
+        else:
+            yield Listing(text=outcome.output, keep="end")
 
 
 def _looks(record: PlanRecord) -> tuple[Status, Tone, str]:
@@ -128,6 +167,8 @@ def _assurance(record: PlanRecord) -> Paragraph:
     lines = consequence_lines(plan)
     if lost := losses(plan):
         lines.append((bold("Irreversible:"), f" {series(lost, most=5)}. Approving asks twice."))
+    if can_reveal(plan):
+        lines.append((f"Some values are masked. An approver can see them privately with `reveal {plan.id}`.",))
     for why in dict.fromkeys(step.untested for step in plan.steps if step.untested):
         targets = [str(step.operation.target) for step in plan.steps if step.untested == why]
         lines.append((f"No dry run for {series(targets, most=3)}: {why}.",))
@@ -148,19 +189,19 @@ def _undo_words(plan: Plan) -> str:
     return "No undo" if losses(plan) else f"No undo: {reasons[0]}"
 
 
-def _aftermath(record: PlanRecord) -> list[Part]:
+def _aftermath(record: PlanRecord, view: View) -> list[Part]:
     lines = [*map(_approval, record.votes)]
     if record.ended_by:
         reason = f": {record.note}" if record.note else "."
         lines.append((f"{record.state.capitalize()} by ", mention(record.ended_by), reason))
     elif record.note:
         lines.append((record.note,))
-    if record.check:
-        lines.append((_check_sentence(record.check),))
+    if check := checked(record, view):
+        lines.append((_check_sentence(check),))
     parts: list[Part] = [Paragraph(lines=tuple(lines))] if lines else []
     if record.journal and (len(record.plan.steps) > 1 or record.journal[0].detail):
         parts.append(Bullets(lines=tuple(_journal(record))))
-    return parts + [Listing(text=outcome.output, keep="end") for outcome in record.journal if outcome.output]
+    return [*parts, *_output(record, view)]
 
 
 def _approval(vote: Vote) -> Line:
@@ -183,8 +224,10 @@ def _journal(record: PlanRecord) -> list[Line]:
     return [(f"{step_title(step)}: {result}",) for step, result in zip(steps, results, strict=True)]
 
 
-def _buttons(record: PlanRecord) -> tuple[Button, ...]:
+def _buttons(record: PlanRecord, view: View) -> tuple[Button, ...]:
+    """A suggested fix can quote the objects, so it needs a view of all of them."""
     plan, check = record.plan, record.check
+    offers = () if view.unreadable else offer_buttons(plan, done=record.state == "done")
     if record.state == "proposed":
         about = {"plan": plan.id, "digest": plan.digest}
         approval = Decision(verb="approve", **about)
@@ -192,14 +235,15 @@ def _buttons(record: PlanRecord) -> tuple[Button, ...]:
             Button(label=f"Approve: {_doing(plan)}", action=approval, style="danger" if losses(plan) else "primary"),
             Button(label="Reject", action=Decision(verb="reject", **about)),
             Button(label="Full diff", action=Decision(verb="diff", **about)),
-            *offer_buttons(plan),
+            *([Button(label="Reveal values", action=Decision(verb="reveal", **about))] if can_reveal(plan) else ()),
+            *offers,
         )
     if record.state in ("stale", "expired"):
         return (Button(label="Preview again", action=Decision(verb="refresh", plan=plan.id)),)
     if check and check.state in ("reverted", "superseded"):
         return ()
     undo = [Button(label="Undo", action=Decision(verb="undo", plan=plan.id))] if can_undo(record) else []
-    return (*undo, *(offer_buttons(plan, done=True) if record.state == "done" else ()))
+    return (*undo, *(offers if record.state == "done" else ()))
 
 
 def _footer(record: PlanRecord) -> Line:

@@ -27,6 +27,7 @@ class Deed(NamedTuple):
     verb: Verb
     kind: tuple[str, ...]  # all its names, in lower case
     namespace: str | None  # empty for a cluster-scoped object; `None` for every namespace at once
+    certain: bool = True  # false where the cluster would not say whether it follows
 
 
 class Hazard(NamedTuple):
@@ -76,9 +77,12 @@ def implied_deeds(step: Step) -> Iterator[Deed]:
         yield from (Deed("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
         if kind == "Pod":
             yield Deed("evict" if isinstance(operation, Delete) else "delete", step.kind_names, namespace)
+    yield from (Deed("delete", each.kind, each.namespace, each.certain) for each in step.dependents)
+    if kind == "Node" and _clears_node(step):
+        yield from (Deed(verb, ("pod", "pods", "po"), None) for verb in ("delete", "evict"))
     if step.loss and kind == "StatefulSet":
         yield Deed("delete", ("persistentvolumeclaim", "persistentvolumeclaims", "pvc"), namespace)
-    if _changes_owner(step):
+    if changes_owner(step):
         yield Deed("delete", step.kind_names, namespace)
     template = [change.path for change in step.changes if change.path[:2] == _POD_ANNOTATIONS[:2]]
     if template and all(path[:4] == _POD_ANNOTATIONS for path in template):
@@ -105,7 +109,7 @@ def hazard_of(step: Step) -> Hazard:
         "changes storage": target.kind == "PersistentVolumeClaim",
         "stops every pod": any(each.path == ("spec", "replicas") and each.after == 0 for each in step.changes),
         "gives pods privileges": _adds_privileges(step),
-        "changes an owner": _changes_owner(step),
+        "changes an owner": changes_owner(step),
     }
     if why := next((why for why, holds in grave.items() if holds), ""):
         return Hazard("high", why)
@@ -122,9 +126,15 @@ def _verb_of_change(change: Change) -> Verb:
     return "restart" if change.path == (*_POD_ANNOTATIONS, RESTARTED_AT) else "patch"
 
 
-def _changes_owner(step: Step) -> bool:
+def changes_owner(step: Step) -> bool:
     """The garbage collector deletes an object whose owner does not exist."""
     return any(change.path[:2] == ("metadata", "ownerReferences") for change in step.changes)
+
+
+def _clears_node(step: Step) -> bool:
+    """Pods are removed from a node that is deleted, or that gains a NoExecute taint."""
+    had, has = (dig(side, "spec", "taints", default=()) for side in (step.before, step.after))
+    return isinstance(step.operation, Delete) or any(each["effect"] == "NoExecute" and each not in had for each in has)
 
 
 def _adds_privileges(step: Step) -> bool:

@@ -1,16 +1,17 @@
 """Approving and rejecting. Anyone can click, so who clicked and what they were shown are both checked here."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from approvals import ledger
 from approvals.audience import approver_chats, places_seen_from
 from approvals.freezes import require_unfrozen
 from approvals.notices import glass_broken
-from approvals.plan import PlanRecord, Vote
+from approvals.plan import PlanRecord, Step, Vote
 from approvals.policy import Terms, may_break_glass, terms_for
 from approvals.reversibility import losses
+from approvals.visibility import view_for
 from core.access import Caller, identify
 from core.errors import KubehandError, Refusal
 from core.leases import Lease, leased
@@ -45,10 +46,13 @@ def approve(runtime: Runtime, request: Request, decision: Decision, emergency: s
         emergency = first.emergency if first and confirms else shorten(emergency, 500)
         terms, requester = terms_of(runtime, record), identify(runtime, record.plan.requester)
         _require_entitled(runtime, record, terms, voter, bool(emergency))
+        if not emergency:
+            operations = (step.operation for step in record.plan.steps)
+            require_unfrozen(runtime.store, record.plan.cluster, operations, request)
         _require_shown(runtime, record, request, decision)
         vote = Vote(sender=sender, at=time.time(), digest=record.plan.digest, emergency=emergency)
         others = tuple(each for each in record.unconfirmed if each is not first)
-        if losses(record.plan) and not (confirms and (first or sender.platform == "terminal")):
+        if losses(record.plan) and not (confirms and first):
             ledger.release(runtime, lease, record.but(unconfirmed=(*others, vote)))
             return lease.record
         record = record.but(votes=(*record.votes, vote), unconfirmed=others, needs=terms.needs(requester))
@@ -79,11 +83,12 @@ def reject(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord
 
 def show_here(runtime: Runtime, request: Request, decision: Decision) -> None:
     """Puts a copy of a waiting plan's card in the request's thread, where it can then be approved."""
+    view = view_for(runtime, find_plan(runtime, decision).plan, request.sender)
     with _open_for_decision(runtime, decision) as lease:
-        record = lease.record
+        record, here = lease.record, request.conversation
         if len(record.copies) >= MOST_COPIES:
             raise Refusal(f"{record.id} is shown in {MOST_COPIES} places already; use one of those.")
-        ledger.release(runtime, lease, record.but(copies=(*record.copies, request.conversation)))
+        ledger.release(runtime, lease, record.but(copies=(*record.copies, here), views=record.views | {here.key: view}))
 
 
 def keep_waiting(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
@@ -92,16 +97,19 @@ def keep_waiting(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
         ledger.release(runtime, lease, lease.record.but(reminded=True))
 
 
-def require_consent(runtime: Runtime, record: PlanRecord, requester: Caller) -> Terms:
-    """Checks an approved plan against the config and the freezes as they are now."""
-    plan, terms, last = record.plan, terms_of(runtime, record), record.votes[-1]
+def require_consent(runtime: Runtime, record: PlanRecord, requester: Caller, steps: Sequence[Step]) -> Terms:
+    """Checks an approved plan against the config, the freezes and what `steps` would delete, as they are now."""
+    plan, last = record.plan, record.votes[-1]
+    terms = terms_for(runtime.config(), plan.cluster, steps)
     if last.emergency and last.digest == plan.digest:
         if not may_break_glass(runtime.config(), plan.cluster, identify(runtime, last.sender)):
             raise Refusal("The rules changed after the glass was broken, and no longer allow that.")
         return terms
-    require_unfrozen(runtime.store, plan.cluster, (step.operation for step in plan.steps))
+    require_unfrozen(runtime.store, plan.cluster, (step.operation for step in plan.steps), None)
     if not terms.satisfied_by(voters(runtime, record), requester):
-        raise Refusal(f"The rules changed after the approval; this now needs {terms.needs(requester)}.")
+        raise Refusal(
+            f"The rules, or what this would delete, changed after the approval; it now needs {terms.needs(requester)}."
+        )
     return terms
 
 
@@ -141,12 +149,13 @@ def _require_entitled(runtime: Runtime, record: PlanRecord, terms: Terms, voter:
             raise Refusal(f"{why}; this needs {needs}.")
         return
     if not terms.counts(voter, requester):
-        own = "You cannot approve your own request" if voter.name == requester.name else "You cannot approve this"
-        raise Refusal(f"{own}; it needs {needs}.")
+        if voter.person != requester.person:
+            raise Refusal(f"You cannot approve this; it needs {needs}.")
+        same = "" if voter.name == requester.name else " (you and the requester are one Kubernetes user)"
+        raise Refusal(f"You cannot approve your own request{same}; it needs {needs}.")
     earlier = voters(runtime, record)
-    if voter.name in {each.name for each in earlier} and not terms.satisfied_by(earlier, requester):
+    if voter.person in {each.person for each in earlier} and not terms.satisfied_by(earlier, requester):
         raise Refusal(f"You have approved this already; it needs {needs}.")
-    require_unfrozen(runtime.store, plan.cluster, (step.operation for step in plan.steps))
 
 
 def _require_shown(runtime: Runtime, record: PlanRecord, request: Request, decision: Decision) -> None:
@@ -157,7 +166,7 @@ def _require_shown(runtime: Runtime, record: PlanRecord, request: Request, decis
     if not places:
         raise Refusal(f"{record.id} has not been shown here. Approve it in its channel, or DM me `show {record.id}`.")
     deadline = time.monotonic() + _DELIVERY_WAIT
-    while not any(ledger.was_delivered(runtime.store, record.plan, place) for place in places):
+    while not any(ledger.was_delivered(runtime.store, record, place) for place in places):
         if time.monotonic() > deadline:
             raise Refusal(f"The whole diff of {record.id} has not been delivered here, so it cannot be approved yet.")
         time.sleep(0.05)

@@ -109,7 +109,8 @@ def field_label(step: Step, change: Change) -> str:
     return container + next((match.expand(label) for each, label in _LABELS if (match := each.fullmatch(field))), field)
 
 
-def diff(step: Step) -> str:
+def diff(step: Step, contents: bool = True) -> str:
+    """Without `contents`, it shows the step's `changes` and nothing else of the object."""
     operation, heading = step.operation, f"# {step_title(step)}"
     if isinstance(operation, Exec):
         return f"{heading}, container {operation.container}\n$ " + shlex.join(operation.command).replace("\n", "\n> ")
@@ -117,6 +118,15 @@ def diff(step: Step) -> str:
         heading = ". ".join([heading, *_removal_options(operation)])
         if operation.target.kind == "Pod":
             return heading
+    if not contents:
+        fields = (
+            (sign, {each.field: side})
+            for each in step.changes
+            for sign, side in zip("-+", (each.before, each.after), strict=True)
+            if side is not None
+        )
+        lines = [sign + line for sign, field in fields for line in dump(field).split("\n")[:-1]]
+        return "\n".join([heading, *lines]) if lines else f"{heading} (its contents are not shown)"
     before, after = (dump(side).split("\n")[:-1] if side else [] for side in (step.before, step.after))
     lines = list(difflib.unified_diff(before, after, lineterm="", n=3))[2:]
     shown = (_whereabouts(line, before) if line.startswith("@@") else line for line in lines)

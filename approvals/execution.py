@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from approvals import ledger
+from approvals.cascade import with_dependents
 from approvals.changes import changes
 from approvals.deciding import require_consent
 from approvals.effects import has_taken_effect
@@ -72,12 +73,15 @@ def writer_for(runtime: Runtime, record: PlanRecord) -> Writer:
 
 def _authorised_writer(runtime: Runtime, record: PlanRecord) -> Writer:
     plan = record.plan
-    terms = require_consent(runtime, record, resolve_access(runtime, plan.requester, plan.conversation).caller)
+    requester = resolve_access(runtime, plan.requester, plan.conversation).caller
+    terms = require_consent(runtime, record, requester, plan.steps)
     if terms.run_as != plan.run_as:
         raise Stale("The rules now run this as someone else than the card showed.")
     if (waited := time.time() - record.votes[-1].at) > LATEST_START:
         raise Stale(f"No worker took this up until {duration(waited)} after its approval.")
-    return writer_for(runtime, record)
+    writer = writer_for(runtime, record)
+    require_consent(runtime, record, requester, with_dependents(runtime.config(), writer.reader, plan.steps))
+    return writer
 
 
 def _checked(writer: Writer, step: Step) -> Json | None:
@@ -119,12 +123,12 @@ def _write(writer: Writer, step: Step, current: Json | None) -> Outcome:
         assert current is not None
         result = writer.run(operation, current)
         output = result.output + ("\n… the rest of the output was dropped" if result.cut else "")
+        private = bool(output) and not result.checked
         if result.exit_code is None:
             detail = f"It had not ended after {operation.timeout} s, and may still be running."
-            return Outcome(state="unknown", detail=detail, output=output)
-        return Outcome(
-            state="failed" if result.exit_code else "done", detail=f"Exit code {result.exit_code}.", output=output
-        )
+            return Outcome(state="unknown", detail=detail, output=output, private=private)
+        detail = f"Exit code {result.exit_code}."
+        return Outcome(state="failed" if result.exit_code else "done", detail=detail, output=output, private=private)
     for _ in range(ATTEMPTS):
         try:
             written = writer.write(operation, current)

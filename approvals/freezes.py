@@ -7,35 +7,48 @@ import time
 from collections.abc import Iterable
 from typing import cast
 
+from approvals.areas import Area
 from approvals.classification import namespace_for_rules
 from cluster.operations import Operation
-from core.config import matches
 from core.errors import Refusal
-from core.request import Sender
+from core.request import Request, Sender
 from core.store import Store
 from core.values import Value
-from core.wording import clock, duration
+from core.wording import clock, duration, series
 
 
 class Freeze(Value):
     cluster: str
     namespace: str  # a pattern; `*` covers cluster-scoped objects too
+    excluded: tuple[str, ...] = ()  # patterns of the namespaces in it that its author does not approve
     by: Sender
     at: float
     until: float | None = None
     reason: str = ""
+    audience: str = (
+        ""  # of the reason, besides its author: the key of the private channel where it was given, or "everyone"
+    )
+
+    @property
+    def area(self) -> Area:
+        return Area(self.namespace, self.excluded)
 
     @property
     def field(self) -> str:
-        return f"{self.cluster}/{self.namespace}"
+        return "/".join((self.cluster, self.namespace, *self.excluded))
 
     @property
     def place(self) -> str:
-        return self.cluster if self.namespace == "*" else f"{self.namespace} on {self.cluster}"
+        whole = self.cluster if self.namespace == "*" else f"{self.namespace} on {self.cluster}"
+        return f"{whole} (except {series(self.excluded)})" if self.excluded else whole
 
-    def __str__(self) -> str:
+    def told_to(self, request: Request | None) -> str:
+        """Return it as a sentence. A reason that was given in a private channel stays there."""
+        here = request and request.conversation
+        to_its_author = request and request.conversation.direct and request.sender.key == self.by.key
+        repeatable = here and (to_its_author or self.audience in ("everyone", here.channel_key))
         left = f", for another {duration(self.until - time.time())}" if self.until else ""
-        why = f": {self.reason.rstrip('.')}" if self.reason else ""
+        why = f": {self.reason.rstrip('.')}" if self.reason and repeatable else ""
         return f"{self.by.name or self.by.id} froze changes to {self.place} at {clock(self.at)}{left}{why}."
 
 
@@ -47,9 +60,9 @@ def in_force(store: Store) -> list[Freeze]:
 def freeze_on(store: Store, cluster: str, operations: Iterable[Operation]) -> Freeze | None:
     namespaces = set(map(namespace_for_rules, operations))
     here = (each for each in in_force(store) if each.cluster == cluster)
-    return next((each for each in here if any(matches([each.namespace], name) for name in namespaces)), None)
+    return next((each for each in here if any(map(each.area.has, namespaces))), None)
 
 
-def require_unfrozen(store: Store, cluster: str, operations: Iterable[Operation]) -> None:
+def require_unfrozen(store: Store, cluster: str, operations: Iterable[Operation], asking: Request | None) -> None:
     if freeze := freeze_on(store, cluster, operations):
-        raise Refusal(f"{freeze} An approver can end that with `unfreeze`.")
+        raise Refusal(f"{freeze.told_to(asking)} An approver can end that with `unfreeze`.")

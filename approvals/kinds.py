@@ -13,7 +13,7 @@ from core.values import Json
 def names_of(discovery: Discovery, target: Target, earlier: Sequence[Step] = ()) -> tuple[str, ...]:
     if definition := definition_of(target, earlier):
         return _defined_by(definition.after)
-    return _served(discovery.of(target.api_version, target.kind))
+    return served_names(discovery.of(target.api_version, target.kind))
 
 
 def contents_of(discovery: Discovery, step: Step) -> tuple[tuple[str, ...], ...]:
@@ -29,10 +29,10 @@ def contents_of(discovery: Discovery, step: Step) -> tuple[tuple[str, ...], ...]
         ]
     else:
         found = []
-    return tuple(dict.fromkeys(map(_served, found)))
+    return tuple(dict.fromkeys(map(served_names, found)))
 
 
-def _served(resource: Resource) -> tuple[str, ...]:
+def served_names(resource: Resource) -> tuple[str, ...]:
     return _spellings([resource.kind, *resource.names], resource.group)
 
 

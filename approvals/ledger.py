@@ -7,6 +7,7 @@ say something else.
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 from approvals.audience import approver_chats
@@ -14,20 +15,22 @@ from approvals.audit.plans import entries
 from approvals.card import card, copy_of_card, diff_reply, inline_change
 from approvals.freezes import freeze_on
 from approvals.notices import notices
-from approvals.plan import Plan, PlanRecord
+from approvals.plan import Plan, PlanRecord, View
 from approvals.policy import terms_for
+from approvals.visibility import thread_view, unchecked_view, view_for
 from core.access import identify
 from core.audit import audited
 from core.leases import Lease
 from core.metrics import counted
 from core.outbox import Message
 from core.records import Put, load
-from core.request import Conversation
+from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.store import Commands, Effect, Store
 
 LATEST_REMINDER = 10 * 60
 MOST_PER_THREAD = 50
+_REVIEWS_AT_ONCE = 8
 
 
 def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
@@ -37,13 +40,15 @@ def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
     frozen = freeze_on(store, plan.cluster, (step.operation for step in plan.steps))
     alone = frozen or terms.satisfied_by([requester], requester)
     asked = [] if alone else [rule for rule in terms.rules if rule.notify]
+    copies = approver_chats(store, config, asked, but=plan.requester)
     record = PlanRecord(
         id=plan.id,
         plan=plan,
         needs=terms.needs(requester),
         expires=plan.created + terms.expires,
-        copies=approver_chats(store, config, asked, but=plan.requester),
-        note=f"{frozen} Until that ends, only `break-glass: REASON` runs this." if frozen else "",
+        copies=copies,
+        views=_approvers_views(runtime, plan, copies),
+        note=f"{frozen.told_to(None)} Until that ends, only `break-glass: REASON` runs this." if frozen else "",
     )
     waiting, thread = store.key("plans-waiting"), store.key("plans", plan.conversation.key)
     indexes = Commands(
@@ -87,10 +92,24 @@ def in_thread(store: Store, conversation: Conversation) -> list[PlanRecord]:
     return _loaded(store, store.redis.zrevrange(store.key("plans", conversation.key), 0, -1))
 
 
-def was_delivered(store: Store, plan: Plan, place: Conversation) -> bool:
+def was_delivered(store: Store, record: PlanRecord, place: Conversation) -> bool:
     """Whether the card and the whole diff have reached that place."""
-    slots = filter(None, (plan.id, _diff_slot(plan)))
+    slots = filter(None, (record.id, _diff_slot(record, place)))
     return all(store.redis.hget(store.key("slot", place.key, slot), "whole") == b"1" for slot in slots)
+
+
+def _approvers_views(runtime: Runtime, plan: Plan, chats: tuple[Conversation, ...]) -> dict[str, View]:
+    def view(chat: Conversation) -> View:
+        return view_for(runtime, plan, Sender(platform=chat.platform, id=chat.channel))
+
+    with ThreadPoolExecutor(_REVIEWS_AT_ONCE) as pool:
+        return dict(zip((chat.key for chat in chats), pool.map(view, chats), strict=True))
+
+
+def _view_at(record: PlanRecord, place: Conversation) -> View:
+    if place.key == record.plan.conversation.key:
+        return thread_view(record.plan)
+    return record.views.get(place.key) or unchecked_view(record.plan)
 
 
 def _loaded(store: Store, ids: object) -> list[PlanRecord]:
@@ -121,15 +140,15 @@ def _milestone(record: PlanRecord) -> object:
 
 
 def _first_showing(record: PlanRecord, place: Conversation) -> Iterator[Message]:
-    if slot := _diff_slot(record.plan):
-        yield Message(conversation=place, reply=diff_reply(record.plan), slot=slot)
+    if slot := _diff_slot(record, place):
+        yield Message(conversation=place, reply=diff_reply(record.plan, _view_at(record, place)), slot=slot)
     yield _card_message(record, place)
 
 
 def _card_message(record: PlanRecord, place: Conversation) -> Message:
-    reply = card(record) if place == record.plan.conversation else copy_of_card(record)
-    return Message(conversation=place, reply=reply, slot=record.id, needs=_diff_slot(record.plan))
+    reply = (card if place == record.plan.conversation else copy_of_card)(record, _view_at(record, place))
+    return Message(conversation=place, reply=reply, slot=record.id, needs=_diff_slot(record, place))
 
 
-def _diff_slot(plan: Plan) -> str:
-    return f"{plan.id}-diff" if inline_change(plan) is None else ""
+def _diff_slot(record: PlanRecord, place: Conversation) -> str:
+    return f"{record.id}-diff" if inline_change(record.plan, _view_at(record, place)) is None else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from approvals.description import title
 from approvals.plan import PlanRecord, Vote
 from core.outbox import Message
-from core.reply import Button, Reply, Span, Tone, mention, paragraph
+from core.reply import Button, Listing, Reply, Span, Tone, mention, paragraph
 from core.request import Conversation, Decision, Sender
 from core.wording import clock
 
@@ -14,6 +14,8 @@ def notices(old: PlanRecord, new: PlanRecord) -> Iterator[Message]:
     plan = new.plan
     if new.reminded and not old.reminded:
         yield from _reminders(new)
+    if new.state != old.state and not plan.conversation.direct:
+        yield from _private_output(new)
     news = _ending(new) if new.state != old.state else None
     if (news := news or _verdict(old, new)) and plan.conversation.platform != "terminal":
         yield Message(conversation=plan.conversation, reply=news)
@@ -23,6 +25,14 @@ def glass_broken(record: PlanRecord, vote: Vote, approvers: tuple[Conversation, 
     said = paragraph(f'{_name(vote.sender)} ran this without the approval of {record.needs}: "{vote.emergency}"')
     reply = _notice(record, "warning", "break-glass").model_copy(update={"parts": (said,)})
     return [Message(conversation=place, reply=reply) for place in (record.plan.conversation, *approvers)]
+
+
+def _private_output(record: PlanRecord) -> Iterator[Message]:
+    plan = record.plan
+    if listings := tuple(Listing(text=each.output, keep="end") for each in record.journal if each.private):
+        headline = f"{plan.cluster.upper()} · {title(plan)}: its output, for you alone"
+        reply = Reply(headline=headline, parts=listings, footer=(plan.id,), private=True)
+        yield Message(conversation=plan.conversation, reply=reply, private_to=plan.requester.id)
 
 
 def _reminders(record: PlanRecord) -> Iterator[Message]:

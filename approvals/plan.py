@@ -26,12 +26,21 @@ State = Literal[
 ]
 
 
+class Dependent(Value):
+    """Objects that the cluster would delete because of a step."""
+
+    kind: tuple[str, ...]  # all its names
+    namespace: str | None  # empty for a cluster-scoped kind; `None` for any namespace
+    certain: bool = True  # false where it could not be ruled out
+
+
 class Step(Value):
     """An operation and its preview. The objects are redacted, and reduced to their `essence`."""
 
     operation: Operation
     kind_names: tuple[str, ...] = ()  # by which a rule may know the target's kind
     contents: tuple[tuple[str, ...], ...] = ()  # the same for other kinds that it acts on, as all those in a namespace
+    dependents: tuple[Dependent, ...] = ()  # of the kinds that the rules name
     uid: str | None = None  # `None`: the target must not exist yet
     before: Json | None = None
     after: Json | None = None
@@ -110,6 +119,15 @@ class Check(Value):
     announced: str = ""  # the last state that the thread was told of
 
 
+class View(Value):
+    """How much of a plan one person, or its own thread, is shown. `approvals.visibility` works it out."""
+
+    unreadable: tuple[int, ...] = ()  # the steps whose target they may not read
+    rights_known: bool = True  # false if the cluster could not be asked
+    deleted: bool = True  # whether a diff lists the contents of what is deleted
+    output: Literal["none", "checked", "all"] = "checked"  # of commands; "all" includes what is private
+
+
 class PlanRecord(Record):
     kind: ClassVar[str] = "plan"
     retention: ClassVar[int] = 30 * 24 * 3600
@@ -119,6 +137,7 @@ class PlanRecord(Record):
     needs: str  # whose approval, in words
     expires: float
     copies: tuple[Conversation, ...] = ()  # where else the card is shown, such as in each approver's direct messages
+    views: dict[str, View] = {}  # what each of those shows, by its conversation's key
     reminded: bool = False
     votes: tuple[Vote, ...] = ()
     unconfirmed: tuple[Vote, ...] = ()  # first answers to a change that asks twice

@@ -44,7 +44,7 @@ class Terms:
 
     def satisfied_by(self, voters: Sequence[Caller], requester: Caller) -> bool:
         return all(
-            len({voter.name for voter in voters if _entitled(rule, voter, requester)}) >= rule.approvals
+            len({voter.person for voter in voters if _entitled(rule, voter, requester)}) >= rule.approvals
             for rule in self.rules
         )
 
@@ -111,6 +111,7 @@ def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -
             raise Refusal(
                 f"That change to {step.operation.target} can {deed.verb} {deed.kind[0]} objects, which "
                 f"{_cited(config, denial).replace('Rule', 'rule', 1)} does not allow.{_because(denial)}"
+                + ("" if deed.certain else " I cannot rule that out with your rights, from this channel.")
             )
         if matching and all(_asks_more(config, matching[0], rule) for rule in own):
             yield matching[0]
@@ -154,4 +155,4 @@ def _because(rule: Rule) -> str:
 
 def _entitled(rule: Rule, voter: Caller, requester: Caller) -> bool:
     named = rule is _TERMINAL_RULE or voter.is_among(rule.approvers)
-    return named and (rule.self_approval or voter.name != requester.name)
+    return named and (rule.self_approval or voter.person != requester.person)

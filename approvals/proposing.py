@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from approvals.cascade import with_dependents
 from approvals.consequences.review import with_consequences
 from approvals.freezes import require_unfrozen
 from approvals.kinds import names_of
@@ -35,8 +36,6 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
     if len(operations) > MOST_OPERATIONS:
         raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MOST_OPERATIONS}; narrow it.")
     require_writable(config, cluster)
-    if not may_break_glass(config, cluster, access.caller):
-        require_unfrozen(runtime.store, cluster, operations)
     operations = [_with_values_held(operation, vault) for operation in operations]
     own = open_writer(runtime, access, cluster, vault)
     untried, tried = _identities(config, own.reader, operations), []
@@ -49,11 +48,13 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
             if untried and not isinstance(error, OutOfScope):
                 continue
             raise
+        if not may_break_glass(config, cluster, access.caller):  # only now, or anyone could ask after any freeze
+            require_unfrozen(runtime.store, cluster, operations, request)
         plan = Plan(
             id=_new_id(runtime),
             cluster=cluster,
             server=writer.server,
-            steps=steps,
+            steps=with_dependents(config, writer.reader, steps),
             run_as=run_as,
             requester=request.sender,
             conversation=request.conversation,

@@ -16,6 +16,11 @@ class Caller(Value):
     identity: Identity | None  # `None`: the kubeconfig's own user, which only a terminal with no config may be
     groups: tuple[str, ...] = ()  # names under `groups` in the config
 
+    @property
+    def person(self) -> str:
+        """What tells two people apart. Entries that map to one Kubernetes user are one person."""
+        return self.identity.user.casefold() if self.identity else self.name
+
     def is_among(self, names: tuple[str, ...]) -> bool:
         return self.name in names or any(group in names for group in self.groups)
 

@@ -85,13 +85,19 @@ def _slip_for(kind: str) -> str:
     return next((known for known in sorted(_KINDS) if OSA.distance(kind, known) == 1), "")
 
 
-def _hides(earlier: Rule, rule: Rule) -> bool:
-    def wider(field: str) -> bool:
-        return "*" in getattr(earlier, field) or set(getattr(rule, field)) <= set(getattr(earlier, field))
-
+def takes_precedence(earlier: Rule, rule: Rule) -> bool:
+    """Whether `rule` never applies in the clusters and namespaces that `earlier` names."""
     return (
         not (earlier.deny or rule.deny or earlier.programs)
-        and all(map(wider, ("clusters", "namespaces", "kinds")))
+        and _wider(earlier, rule, "kinds")
         and rule.covered_verbs <= earlier.covered_verbs
         and (not earlier.risk or (bool(rule.risk) and set(rule.risk) <= set(earlier.risk)))
     )
+
+
+def _hides(earlier: Rule, rule: Rule) -> bool:
+    return takes_precedence(earlier, rule) and all(_wider(earlier, rule, each) for each in ("clusters", "namespaces"))
+
+
+def _wider(earlier: Rule, rule: Rule, field: str) -> bool:
+    return "*" in getattr(earlier, field) or set(getattr(rule, field)) <= set(getattr(earlier, field))

@@ -56,6 +56,8 @@ class Bot:
         if not isinstance(plan, str):
             assert plan.plans, plan.reply.as_text()
             plan = plan.plans[0].id
+        if verb == "confirm":
+            return self.terminal(**who).approve(plan, confirm=True)
         return self.terminal(**who).send(Decision(verb=verb, plan=plan, reason=reason))
 
     def reject(self, plan, reason="", **who):
@@ -116,6 +118,14 @@ class Bot:
         finally:
             running.stop(process)
             assert process.returncode != -signal.SIGKILL, "The workers did not stop when told to."
+
+    def stored(self):
+        """Everything under the installation's prefix, as one text."""
+        redis = self.runtime.store.redis
+        readers = {b"string": redis.get, b"hash": redis.hgetall, b"stream": redis.xrange, b"set": redis.smembers}
+        readers |= {b"list": lambda key: redis.lrange(key, 0, -1), b"zset": lambda key: redis.zrange(key, 0, -1)}
+        keys = redis.scan_iter(f"{self.runtime.store.prefix}:*", 5000)
+        return repr([readers.get(redis.type(key), str)(key) for key in keys])
 
     def forget(self):
         redis = self.runtime.store.redis

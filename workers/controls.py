@@ -5,7 +5,7 @@ import re
 from typing import Literal, NamedTuple
 
 Word = Literal[
-    "approve", "confirm", "reject", "break-glass", "undo", "refresh", "diff", "show", "assent",
+    "approve", "confirm", "reject", "break-glass", "undo", "refresh", "diff", "reveal", "show", "assent",
     "pending", "freeze", "unfreeze", "frozen", "changes",
 ]  # fmt: skip
 
@@ -20,6 +20,8 @@ class Control(NamedTuple):
     place: str = ""  # a cluster or a namespace
     cluster: str = ""
     seconds: int = 0
+    namespace: str = ""  # in place of `place`, where it was called one
+    every: bool = False  # "unfreeze all"
 
 
 _ID = r"`?(?P<plan>p-[a-z0-9]{4,12})`?"
@@ -27,7 +29,7 @@ _LAST = r"(?:last|latest|previous)"
 _IT = rf"(?:it|this|that|(?:(?:the|this|that|my|your)(?: {_LAST})?|{_LAST}) (?:plan|change|request|one))"
 _PLAN = rf"(?: (?:(?:the )?plan )?{_ID}| {_IT})?"
 _REASON = r"(?:(?: ?[:,;.–—]| -+(?= )| (?:because|since|as|reason)(?![\w-]):?) ?(?P<reason>.+))?"
-_NAME = r"[a-z0-9][\w.*-]*(?<![.])"
+_NAME = r"[a-z0-9*][\w.*-]*(?<![.])"
 _MINUTES = r"m(?:in(?:ute)?s?)?"
 _SPAN = (
     rf"(?P<number>\d{{1,4}}(?:\.\d\d?)?|an?|one) ?(?P<unit>{_MINUTES}|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
@@ -35,8 +37,9 @@ _SPAN = (
 )
 _WHAT = r"(?: (?:all )?(?:changes|deploys|deployments|writes)| everything| all)?"
 _WHERE = (
-    r"(?:(?: (?:on|in|to|of))?(?: the)?(?: cluster| namespace)? (?!(?:for|until|because|during|an?|one)\b|\d)"
-    rf"(?P<place>{_NAME})(?: cluster| namespace)?(?: (?:on|in) (?P<cluster>{_NAME}))?)?"
+    r"(?:(?: (?:on|in|to|of))?(?: the)?(?: cluster|(?P<before> namespace))?"
+    r" (?!(?:for|until|because|during|an?|one)\b|\d)"
+    rf"(?P<place>{_NAME})(?: cluster|(?P<after> namespace))?(?: (?:on|in) (?P<cluster>{_NAME}))?)?"
 )
 _WHEN = (
     r"(?: (?:(?:in|over|during|for|since) )?(?:"
@@ -49,6 +52,7 @@ _YOUR_CHANGES = (
     r"|(?:show (?:me )?)?(?:the )?audit (?:log|trail)|(?:show|list) (?:me )?your changes)"
 )
 _FREEZE_REASON = r"(?:(?: ?[:,;–—]| -+| because|(?= (?:for|until|during) )) ?(?P<reason>.+))?"
+_UNFREEZE = r"(?:un-?freeze|thaw|(?:lift|end|stop|remove) (?:the|all(?: the)?|every) (?:change )?freezes?)"
 _IN_PLACE = rf"(?: (?:in|on) (?!(?:the|last|past)\b)(?P<place>{_NAME}))?"
 _MINE = r"(?: me|(?: my)? approval)?"
 _LIST = r"(?:(?:show|list)(?: me)? )?(?:all |my |the )?"
@@ -63,6 +67,7 @@ _PATTERNS: list[tuple[Word, str]] = [
     ("undo", rf"(?:undo|revert) what you (?:just )?(?:did|changed)|roll ?back {_ID}"),
     ("refresh", rf"(?:preview|retry|refresh) {_ID}(?: again)?|preview (?:it |that )?again"),
     ("diff", rf"(?:show (?:me )?)?(?:the )?(?:full |whole )?diff(?: (?:of |for )?{_ID})?"),
+    ("reveal", rf"(?:reveal|unmask)(?: (?:the )?(?:hidden |masked )?values?(?: (?:of|in|for)(?= ))?)?{_PLAN}"),
     ("show", rf"(?:(?:show(?: me)?|status(?: of)?|what happened to|what is|what's) )?(?:plan )?{_ID}"),
     ("assent", r"lgtm|go ahead|(?:yes,? )?do it|ship it|\+1|yes"),
     ("pending", rf"{_LIST}(?:pending(?: plans| approvals| changes| requests)?|approvals)"),
@@ -70,12 +75,16 @@ _PATTERNS: list[tuple[Word, str]] = [
     ("pending", r"what (?:needs|do i need to|should i) (?:(?:my )?approval|approving|approve)"),
     ("frozen", rf"{_LIST}freezes|freeze status|(?:are we|are changes|is anything|what is) frozen|is there a freeze"),
     ("freeze", rf"(?:freeze|start a (?:change )?freeze){_WHAT}{_WHERE}(?: (?:for )?{_SPAN}\b)?{_FREEZE_REASON}"),
-    ("unfreeze", rf"(?:un-?freeze|thaw|(?:lift|end|stop|remove) the (?:change )?freeze){_WHAT}{_WHERE}{_REASON}"),
+    (
+        "unfreeze",
+        rf"{_UNFREEZE}{_WHAT}{_WHERE}{_REASON}",
+    ),
     ("changes", rf"{_YOUR_CHANGES}{_IN_PLACE}{_WHEN}(?: (?:in|on) (?P<cluster>{_NAME}))?"),
 ]
 _COURTESY = re.compile(
     r"(?i)^(?:(?:hey|hi|please|pls|can you|could you)[ ,]+)+|[ ,]+(?:please|pls|thanks|thank you|now)$"
 )
+_EVERY = re.compile(r"(?i)\S+ (?:all|every|everything)(?![\w.-])")
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "month": 30 * 86400}
 _NAMED_SPANS = {"yesterday": 2 * 86400, "this week": 7 * 86400}
 _MAY_BE_ASKED = ("show", "pending", "frozen", "changes", "diff", "undo")  # "approved?" is a question, not consent
@@ -97,7 +106,9 @@ def control_in(text: str) -> Control | None:
             ):
                 return None
             plan, reason, place, cluster = (found.get(name, "") for name in ("plan", "reason", "place", "cluster"))
-            return Control(word, plan.lower(), reason, place, cluster, _seconds(found))
+            every = word == "unfreeze" and _EVERY.match(said) is not None
+            place, namespace = ("", place) if {"before", "after"} & found.keys() else (place, "")
+            return Control(word, plan.lower(), reason, place, cluster, _seconds(found), namespace, every)
     return None
 
 

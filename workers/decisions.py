@@ -3,17 +3,19 @@
 import time
 from dataclasses import replace
 
-from agents.thread import context_for
+from agents.thread import as_meant, context_for, without_cluster
 from agents.turn import Turn
 from approvals import deciding, ledger
 from approvals.card import card, diff_reply, second_asking
 from approvals.description import title
 from approvals.plan import PlanRecord
 from approvals.policy import may_break_glass
+from approvals.revealing import revealed
 from approvals.undoing import reversal
-from core.access import identify
+from approvals.visibility import is_copied, view_for
+from core.access import Caller, identify
 from core.errors import KubehandError, Question, Refusal
-from core.reply import Bullets, Button, Paragraph, Reply, explain, joined, say
+from core.reply import Bullets, Button, Listing, Paragraph, Reply, explain, joined, say
 from core.request import Decision, Request
 from core.runtime import Runtime
 from core.wording import clock, count, duration
@@ -29,17 +31,12 @@ def decide(runtime: Runtime, request: Request) -> Turn | None:
     """`None` if the message is no control, and so is for the agents."""
     if request.decision:
         return _on_plan(runtime, request, request.decision)
+    if not control_in(request.text):
+        request = as_meant(runtime, request)
     if request.files or (control := control_in(request.text)) is None:
         return None
     if control.word in ("pending", "freeze", "unfreeze", "frozen", "changes"):
-        if not request.addressed and control.word in ("freeze", "unfreeze"):  # said to colleagues, most likely
-            return Turn()
-        try:
-            return Turn(_general(runtime, request, control))
-        except Refusal:
-            if request.addressed:
-                raise
-            return Turn()
+        return _if_meant_for_kubehand(runtime, request, control)
     if not (id := control.plan or _meant(runtime, request, control)):
         return _without_a_plan(runtime, request, control)
     if control.word == "assent":
@@ -59,7 +56,7 @@ def without_controls(turn: Turn) -> Turn:
     """A button speaks as whoever presses it, so a model could label `approve p-7f3kq2` as "Show the logs"."""
 
     def harmless(button: Button) -> bool:
-        control = control_in(button.action) if isinstance(button.action, str) else None
+        control = control_in(without_cluster(button.action)) if isinstance(button.action, str) else None
         return control is None or control.word not in WEIGHTY
 
     if turn.reply is None:
@@ -103,6 +100,17 @@ def _without_a_plan(runtime: Runtime, request: Request, control: Control) -> Tur
     return Turn(joined([lead, _pending(runtime, request)]).model_copy(update={"status": "question"}))
 
 
+def _if_meant_for_kubehand(runtime: Runtime, request: Request, control: Control) -> Turn:
+    if not request.addressed and control.word in ("freeze", "unfreeze"):  # said to colleagues, most likely
+        return Turn()
+    try:
+        return Turn(_general(runtime, request, control))
+    except Refusal:
+        if request.addressed:
+            raise
+        return Turn()
+
+
 def _general(runtime: Runtime, request: Request, control: Control) -> Reply:
     if control.word == "pending":
         return _pending(runtime, request)
@@ -118,10 +126,12 @@ def _general(runtime: Runtime, request: Request, control: Control) -> Reply:
 def _on_plan(runtime: Runtime, request: Request, decision: Decision, emergency: str = "") -> Turn:
     identify(runtime, request.sender)
     record = deciding.find_plan(runtime, decision)
+    if decision.verb == "reveal":
+        return Turn(_reveal(runtime, request, record))
     if decision.verb in ("diff", "refresh", "undo"):
         _require_visible(runtime, request, record)
         if decision.verb == "diff":
-            return Turn(diff_reply(record.plan))
+            return Turn(diff_reply(record.plan, view_for(runtime, record.plan, request.sender)))
         return (_undo if decision.verb == "undo" else _refresh)(runtime, request, record)
     try:
         if decision.verb == "reject":
@@ -146,6 +156,9 @@ def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> Turn:
         raise Refusal(f"{plan.id} is {record.state}; only a plan that never ran can be previewed again.")
     if plan.undoes:
         return _undo(runtime, request, deciding.find_plan(runtime, Decision(verb="undo", plan=plan.undoes)))
+    view = view_for(runtime, plan, request.sender)
+    if view.rights_known and any(is_copied(plan, plan.steps[index]) for index in view.unreadable):
+        raise Refusal(f"{plan.id} copies from an object that you may not read; its requester can preview it again.")
     fresh = context_for(runtime, request).at(plan.cluster).draft([step.operation for step in plan.steps])
     if not fresh.steps:
         return Turn(say("The cluster is already like that, so there is nothing to change."))
@@ -169,6 +182,19 @@ def _undo(runtime: Runtime, request: Request, record: PlanRecord) -> Turn:
     return Turn(reply, fresh.model_copy(update={"reason": "", "undoes": record.id}) if fresh.steps else None)
 
 
+def _reveal(runtime: Runtime, request: Request, record: PlanRecord) -> Reply:
+    plan = record.plan
+    if not _has_a_say(runtime, record, identify(runtime, request.sender)):
+        raise Refusal(f"Only the requester or an approver ({record.needs}) can reveal the values of {plan.id}.")
+    if record.state != "proposed":
+        raise Refusal(f"{plan.id} no longer waits for approval, so its values stay masked.")
+    lines = [f"{step.operation.target}: {field}\n  {value}" for step, field, value in revealed(runtime, plan)]
+    if not lines:
+        return say(f"{plan.id} has no value to reveal. A Secret's, and those already in the cluster, never are.")
+    headline = f"{plan.cluster.upper()} · {title(plan)}: its masked values, for you alone"
+    return Reply(headline=headline, parts=(Listing(text="\n".join(lines)),), footer=(plan.id,), private=True)
+
+
 def _show(runtime: Runtime, request: Request, id: str) -> Reply:
     decision = Decision(verb="diff", plan=id)
     identify(runtime, request.sender)
@@ -177,7 +203,8 @@ def _show(runtime: Runtime, request: Request, id: str) -> Reply:
     if request.conversation.platform == "terminal":
         return Reply(plans=(id,))
     if record.state != "proposed":
-        return card(record).model_copy(update={"status": "answered", "plans": ()})
+        shown = card(record, view_for(runtime, record.plan, request.sender))
+        return shown.model_copy(update={"status": "answered", "plans": ()})
     if request.conversation.key in (record.plan.conversation.key, *_copies(record)):
         return say(f"{id} waits for {record.needs} until {clock(record.expires)}; its card is above.")
     deciding.show_here(runtime, request, decision)
@@ -187,7 +214,7 @@ def _show(runtime: Runtime, request: Request, id: str) -> Reply:
 def _pending(runtime: Runtime, request: Request) -> Reply:
     context = context_for(runtime, request)
     records = [each for each in ledger.waiting(runtime.store) if _is_visible(runtime, request, each)]
-    frozen = tuple((str(freeze),) for freeze in freezing.visible(context))
+    frozen = tuple((sentence,) for sentence in freezing.described(context))
     lines = tuple((_summary(each),) for each in records[:MOST_LISTED])
     more = (f"The {MOST_LISTED} that expire first.",) if len(records) > MOST_LISTED else ()
     whose = "for you" if request.conversation.direct else "in this channel"
@@ -210,7 +237,11 @@ def _is_visible(runtime: Runtime, request: Request, record: PlanRecord) -> bool:
     here, person = request.conversation, identify(runtime, request.sender)
     if here.platform != "terminal" and here.channel_key == record.plan.conversation.channel_key:
         return True
-    return here.direct and (
+    return here.direct and _has_a_say(runtime, record, person)
+
+
+def _has_a_say(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
+    return (
         deciding.is_requester(runtime, record, person)
         or deciding.is_approver(runtime, record, person)
         or may_break_glass(runtime.config(), record.plan.cluster, person)

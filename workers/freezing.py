@@ -1,39 +1,34 @@
-"""`freeze` and `unfreeze`. A channel can freeze no more than it can see, and unfreeze no more either."""
+"""`freeze` and `unfreeze`. People freeze only where they approve, and only as far as the channel can see."""
 
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
+from approvals.areas import Area, covers, gatekeepers, gatekeeping_areas, is_literal, overlap, widest
 from approvals.freezes import Freeze, in_force
 from cluster.errors import Forbidden
 from core.audit import Event, about, audited
-from core.config import Config, matches
-from core.errors import KubehandError, Refusal
+from core.errors import KubehandError, Question, Refusal
 from core.reply import Paragraph, Reply, Tone
+from core.request import on_cluster
 from core.store import Command, Commands
 from core.wording import did_you_mean, duration, series, shorten
 from tool_store.context import Context
 from workers.controls import Control
 
+MAX_CHOICES = 8
+
 
 def obey(context: Context, control: Control) -> Reply:
     if control.word == "frozen":
-        found = visible(context)
-        return _reply("plain", "Changes are frozen" if found else "Nothing is frozen", *map(str, found))
-    clusters, namespace = places(context, control)
-    for cluster in clusters:
-        _require_entitled(context, cluster)
-    return (_freeze if control.word == "freeze" else _unfreeze)(context, control, clusters, namespace)
+        found = described(context)
+        return _reply("plain", "Changes are frozen" if found else "Nothing is frozen", *found)
+    return (_freeze if control.word == "freeze" else _unfreeze)(context, control, *places(context, control))
 
 
-def visible(context: Context) -> list[Freeze]:
-    clusters, scope = context.access.clusters, context.access.scope
-    return [
-        each
-        for each in in_force(context.runtime.store)
-        if (clusters is None or each.cluster in clusters)
-        and (scope.allows(each.namespace) or any(matches([each.namespace], name) for name in scope.namespaces))
-    ]
+def described(context: Context) -> list[str]:
+    """Return a sentence for each freeze that this person may know of here."""
+    return [each.told_to(context.request) for each in _visible(context)]
 
 
 def places(context: Context, control: Control) -> tuple[list[str], str]:
@@ -42,47 +37,120 @@ def places(context: Context, control: Control) -> tuple[list[str], str]:
     named = [name for name in (control.place, control.cluster) if name]
     clusters = [cluster for cluster in known if cluster.lower() in map(str.lower, named)]
     others = [name.lower() for name in named if name.lower() not in map(str.lower, clusters)]
+    others[:0] = [control.namespace.lower()] if control.namespace else []
     if len(others) > 1:
         raise KubehandError(f"This channel has no cluster {others[1]}.{did_you_mean(others[1], known)}")
     if not clusters:
-        clusters = [context.cluster] if context.request.cluster or (others and control.word != "changes") else [*known]
+        clusters = [context.cluster] if context.request.cluster or (others and control.word == "freeze") else [*known]
     return clusters, others[0] if others else ""
 
 
+def _visible(context: Context) -> list[Freeze]:
+    """A channel has a scope. In private there may be none, so the person's own stake counts too."""
+    clusters, scope = context.access.clusters, context.access.scope
+    return [
+        each
+        for each in in_force(context.runtime.store)
+        if (clusters is None or each.cluster in clusters)
+        and any(map(each.area.within, scope.namespaces))
+        and (not context.request.conversation.direct or _has_a_stake(context, each))
+    ]
+
+
+def _has_a_stake(context: Context, freeze: Freeze) -> bool:
+    if freeze.namespace == "*" or any(area.within(freeze.namespace) for area in _areas(context, freeze.cluster)):
+        return True
+    namespace = freeze.namespace if is_literal(freeze.namespace) else ""
+    with suppress(KubehandError):
+        return context.at(freeze.cluster).reader.may({"verb": "list", "resource": "pods", "namespace": namespace})
+    return False
+
+
 def _freeze(context: Context, control: Control, clusters: list[str], namespace: str) -> Reply:
-    now, store = time.time(), context.runtime.store
-    for cluster in clusters if namespace else ():
-        _require_namespace(context.at(cluster), namespace)
-    until, reason = now + control.seconds if control.seconds else None, shorten(control.reason, 300)
-    freezes = [
-        Freeze(cluster=cluster, namespace=pattern, by=context.request.sender, at=now, until=until, reason=reason)
+    request, now, store = context.request, time.time(), context.runtime.store
+    wanted = context.access.scope.namespaces if namespace in ("", "*") else (namespace,)
+    areas = {
+        cluster: widest(filter(None, (area.within(each) for area in _areas(context, cluster) for each in wanted)))
         for cluster in clusters
-        for pattern in ((namespace,) if namespace else context.access.scope.namespaces)
+    }
+    if not any(areas.values()):
+        raise _not_entitled(context, clusters, wanted)
+    for cluster in clusters if namespace not in ("", "*") else ():
+        _require_namespace(context.at(cluster), namespace)
+    until = now + control.seconds if control.seconds else None
+    audience = "everyone" if request.public or request.conversation.direct else request.conversation.channel_key
+    terms = {"by": request.sender, "at": now, "until": until, "reason": shorten(control.reason, 300)}
+    freezes = [
+        Freeze(cluster=cluster, namespace=area.pattern, excluded=area.excluded, audience=audience, **terms)
+        for cluster in clusters
+        for area in areas[cluster]
     ]
     lasting = {each.field: each for each in in_force(store)}
     for each in freezes:
         if (old := lasting.get(each.field)) and until and (old.until or float("inf")) > until:
-            raise Refusal(f"{old} To shorten that, `unfreeze` first.")
+            raise Refusal(f"{old.told_to(request)} To shorten that, `unfreeze` first.")
     commands = [("HSET", store.key("freezes"), each.field, each.model_dump_json()) for each in freezes]
     _commit(context, "freeze", freezes, commands, control.reason)
     end = f"for {duration(control.seconds)}" if until else "until someone says `unfreeze`"
+    partly = [name for name in clusters if not all(any(a.contains(Area(w)) for a in areas[name]) for w in wanted)]
+    rest = [f"The rest of {series(partly)} is not frozen, since you do not approve changes there."] if partly else []
     headline = f"Changes to {series([each.place for each in freezes])} are frozen"
-    return _reply("stopped", headline, f"I propose and run nothing there {end}. Questions still work.")
+    return _reply("stopped", headline, f"I propose and run nothing there {end}. Questions still work.", *rest)
 
 
 def _unfreeze(context: Context, control: Control, clusters: list[str], namespace: str) -> Reply:
-    scope, store = context.access.scope, context.runtime.store
-    here = [each for each in visible(context) if each.cluster in clusters]
-    inside = (each for each in here if each.namespace in scope.namespaces or scope.allows(each.namespace))
-    ending = [each for each in inside if namespace in ("", each.namespace)]
-    staying = [f"Still in force: {each}" for each in here if each not in ending]
+    request, scope, store = context.request, context.access.scope, context.runtime.store
+    if not any(_areas(context, cluster) for cluster in clusters):
+        raise _not_entitled(context, clusters, scope.namespaces)
+    here = [each for each in _visible(context) if each.cluster in clusters]
+    inside = (each for each in here if any(covers(pattern, each.namespace) for pattern in scope.namespaces))
+    ending = [each for each in inside if namespace in ("", each.namespace) and _may_end(context, each)]
+    staying = [f"Still in force: {each.told_to(request)}" for each in here if each not in ending]
     if not ending:
         if staying:
-            raise Refusal(" ".join(["That does not name a freeze that this channel can end.", *staying]))
-        return _reply("plain", "Nothing is frozen")
+            raise Refusal(" ".join(["That does not name a freeze that you can end from here.", *staying]))
+        return _reply("plain", "Nothing that you can unfreeze is frozen")
+    if not control.every and len({(each.by, each.at) for each in ending}) > 1:
+        raise _which(ending, clusters, namespace)
     commands = [("HDEL", store.key("freezes"), each.field) for each in ending]
     _commit(context, "unfreeze", ending, commands, control.reason)
-    return _reply("success", f"Changes to {series([each.place for each in ending])} are no longer frozen", *staying)
+    ended = series([each.place for each in ending])
+    covered = any(
+        overlap(a.namespace, b.namespace) for a in ending for b in here if b not in ending and a.cluster == b.cluster
+    )
+    headline = f"One freeze on {ended} has ended" if covered else f"Changes to {ended} are no longer frozen"
+    return _reply("warning" if covered else "success", headline, *staying)
+
+
+def _which(freezes: list[Freeze], clusters: list[str], namespace: str) -> Question:
+    def ending(cluster: str, pattern: str) -> str:
+        text = f"unfreeze all in namespace {pattern}" if pattern else "unfreeze all"
+        return on_cluster(cluster, text) if cluster else text
+
+    choices = {each.place: ending(each.cluster, each.namespace) for each in freezes[:MAX_CHOICES]}
+    choices["All"] = ending(clusters[0] if len(clusters) == 1 else "", namespace)
+    listed = series([each.place for each in freezes], most=MAX_CHOICES)
+    return Question(f"There are freezes on {listed}. Which should end?", choices)
+
+
+def _may_end(context: Context, freeze: Freeze) -> bool:
+    """A gatekeeper may also end their own, which the rules may since have put beyond everyone's reach."""
+    areas = _areas(context, freeze.cluster)
+    own = bool(areas) and freeze.by.key == context.request.sender.key
+    return own or any(area.contains(freeze.area) for area in areas)
+
+
+def _areas(context: Context, cluster: str) -> list[Area]:
+    return gatekeeping_areas(context.runtime.config(), cluster, context.access.caller)
+
+
+def _not_entitled(context: Context, clusters: list[str], patterns: Sequence[str]) -> Refusal:
+    config = context.runtime.config()
+    names = [name for c in clusters for each in patterns for name in gatekeepers(config, c, each)] if config else []
+    place = ("" if "*" in patterns else f"to {series(patterns)} ") + f"on {series(clusters)}"
+    return Refusal(
+        f"Only {series([*dict.fromkeys(names)], 'or') or 'an approver'} can freeze or unfreeze changes {place}."
+    )
 
 
 def _commit(context: Context, event: Event, freezes: list[Freeze], commands: Sequence[Command], reason: str) -> None:
@@ -94,19 +162,6 @@ def _require_namespace(context: Context, name: str) -> None:
     """A slip must not leave someone believing that a namespace is frozen."""
     with suppress(Forbidden) if context.access.scope.allows(name) else nullcontext():
         context.reader.get("namespaces", name)
-
-
-def _require_entitled(context: Context, cluster: str) -> None:
-    config = context.runtime.config()
-    if config and not context.access.caller.is_among(entitled := _freezers(config, cluster)):
-        raise Refusal(f"Only {series(entitled, 'or') or 'an approver'} can freeze or unfreeze changes on {cluster}.")
-
-
-def _freezers(config: Config, cluster: str) -> tuple[str, ...]:
-    """Being allowed to approve one's own small changes does not make someone a gatekeeper."""
-    rules = [rule for rule in config.rules if rule.approvers and matches(rule.clusters, cluster)]
-    gatekeeping = [rule for rule in rules if not rule.self_approval] or rules
-    return config.freezers or tuple(dict.fromkeys(name for rule in gatekeeping for name in rule.approvers))
 
 
 def _reply(tone: Tone, headline: str, *lines: str) -> Reply:

@@ -8,7 +8,8 @@ from approvals import deciding, ledger
 from approvals.audit.history import Filter, history
 from approvals.card import copy_of_card, inline_change
 from approvals.description import title
-from approvals.plan import PlanRecord
+from approvals.plan import PlanRecord, View
+from approvals.visibility import view_for
 from cluster.credentials import cluster_names
 from core.access import Caller, identify, resolve_access
 from core.audit import Entry
@@ -68,7 +69,7 @@ def _page(runtime: Runtime, sender: Sender) -> Reply:
     parts: list[Part] = [] if theirs else [paragraph("Nothing waits for your approval.")]
     buttons: list[Button] = []
     for record in theirs[:MOST_CARDS]:
-        shown, choices = _card(record)
+        shown, choices = _card(record, view_for(runtime, record.plan, sender))
         parts += shown
         buttons += [button.model_copy(update={"under": len(parts) - 1}) for button in choices]
     if len(theirs) > MOST_CARDS:
@@ -87,17 +88,17 @@ def _page(runtime: Runtime, sender: Sender) -> Reply:
 
 def _waits_for(runtime: Runtime, record: PlanRecord, caller: Caller) -> bool:
     with suppress(KubehandError):  # its rule has gone, so that nobody can approve it
-        voted = {each.name for each in deciding.voters(runtime, record)}
+        voted = {each.person for each in deciding.voters(runtime, record)}
         terms = deciding.terms_of(runtime, record)
-        return caller.name not in voted and terms.counts(caller, identify(runtime, record.plan.requester))
+        return caller.person not in voted and terms.counts(caller, identify(runtime, record.plan.requester))
     return False
 
 
-def _card(record: PlanRecord) -> tuple[list[Part], list[Button]]:
+def _card(record: PlanRecord, view: View) -> tuple[list[Part], list[Button]]:
     """A plan can be approved only where the whole of its change is shown."""
-    card = copy_of_card(record)
+    card = copy_of_card(record, view)
     parts: list[Part] = [paragraph(bold(card.title)), *card.parts, paragraph(*card.footer)]
-    if inline_change(record.plan) is not None:
+    if inline_change(record.plan, view) is not None:
         return parts, list(card.buttons)
     elsewhere = paragraph("Its diff is too long for this page, so approve it in its thread or under Messages.")
     others = [each for each in card.buttons if isinstance(each.action, Decision) and each.action.verb != "approve"]

@@ -8,6 +8,7 @@ from approvals.consequences.scene import Edit, Said, Scene, called, check, is_ru
 from cluster import relations
 from cluster.errors import OutOfScope
 from cluster.objects import controller_of, dig, name_of, namespace_of
+from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count, series
 
@@ -86,7 +87,7 @@ def volumes(scene: Scene, edits: list[Edit]) -> Iterator[Said]:
             yield f"The data goes for good: {series([_claim_words(scene, each) for each in doomed], most=4)}."
         if kept := [each["spec"]["volumeName"] for each in claims if _policy(scene, each) == "Retain"]:
             yield f"Volume {series(kept, most=4)} keeps its data (reclaim policy Retain), but must be rebound by hand."
-        outliving = _claims_of(scene, edit.before, 0) if edit.kind == "StatefulSet" and not edit.after else []
+        outliving = claims_of(scene.now, edit.before, 0) if edit.kind == "StatefulSet" and not edit.after else []
         if left := [each for each in outliving if each not in claims and not scene.removes(each)]:
             yield f"{called(edit.before)} leaves its data behind, in {listed(left)}."
 
@@ -119,15 +120,15 @@ def _claims_going(scene: Scene, edit: Edit) -> list[Json]:
         edit.obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled" if edit.after else "whenDeleted"
     )
     first = dig(edit.after, "spec", "replicas", default=0)
-    return _claims_of(scene, edit.before, first) if retention == "Delete" else []
+    return claims_of(scene.now, edit.before, first) if retention == "Delete" else []
 
 
-def _claims_of(scene: Scene, stateful_set: Json, first: int) -> list[Json]:
+def claims_of(snapshot: Snapshot, stateful_set: Json, first: int) -> list[Json]:
     """Those of its pods from the `first` on."""
     templates = dig(stateful_set, "spec", "volumeClaimTemplates", default=())
     stems = {f"{name_of(each)}-{name_of(stateful_set)}" for each in templates}
     first += dig(stateful_set, "spec", "ordinals", "start", default=0)
-    claims = scene.now.all(_CLAIM, namespace_of(stateful_set)) if stems else ()
+    claims = snapshot.all(_CLAIM, namespace_of(stateful_set)) if stems else ()
     parted = ((claim, *name_of(claim).rpartition("-")) for claim in claims)
     return [claim for claim, stem, _, number in parted if stem in stems and number.isdigit() and int(number) >= first]
 

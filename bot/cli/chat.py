@@ -5,11 +5,13 @@ import sys
 import termios
 import time
 import tty
+from collections.abc import Sequence
 from contextlib import suppress
 
 import click
 
 from approvals.card import card
+from approvals.plan import PlanRecord
 from bot.cli.printing import printable, styled
 from bot.cli.terminal import Answer, Terminal
 from core.errors import KubehandError
@@ -30,7 +32,7 @@ def converse(terminal: Terminal) -> None:
             if text.strip():
                 answer = _send(terminal, chosen(text, buttons))
                 buttons = show(answer.reply) or buttons
-                watched |= {record.id: card(record) for record in answer.plans if record.state in ("proposed", "done")}
+                watched |= _cards(terminal, [each for each in answer.plans if each.state in ("proposed", "done")])
             buttons = _follow(terminal, watched) or buttons
             for post in terminal.posts():
                 buttons = show(post) or buttons
@@ -83,6 +85,10 @@ def _send(terminal: Terminal, content: str | Decision) -> Answer:
         return Answer(explain(error))
 
 
+def _cards(terminal: Terminal, records: Sequence[PlanRecord]) -> dict[str, Reply]:
+    return {record.id: card(record, terminal.view(record)) for record in records}
+
+
 def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]:
     """Shows each card that has changed, as Slack would update it, waiting a little for a rollout under way.
 
@@ -91,18 +97,19 @@ def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]
     buttons: tuple[Button, ...] = ()
     deadline = time.monotonic() + _FOLLOW
     for id in list(watched):
+        view = terminal.view(terminal.plan(id))
         while True:
             terminal.help_along(terminal.plan(id).reference)
             record = terminal.plan(id)
-            if card(record) != watched[id]:
-                earlier, watched[id] = watched[id], card(record)
+            if card(record, view) != watched[id]:
+                earlier, watched[id] = watched[id], card(record, view)
                 if record.check and not record.check.final and earlier.title == watched[id].title:
                     click.secho(f"{printable(record.check.summary)}. Enter shows any later news.", dim=True)
                 else:
                     buttons = show(watched[id])
                 if record.check and record.check.final and (sequel := terminal.sequel(record)):
                     buttons = show(sequel.reply) or buttons
-                    watched |= {each.id: card(each) for each in sequel.plans}
+                    watched |= _cards(terminal, sequel.plans)
             if not (record.check and record.check.state == "watching" and time.monotonic() < deadline):
                 break
     return buttons

@@ -4,9 +4,9 @@ import getpass
 import json
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,7 +14,6 @@ from core.errors import KubehandError
 
 if TYPE_CHECKING:
     from bot.cli.terminal import Answer, Terminal
-    from core.request import Decision
 
 _user = click.option("--user", metavar="NAME", help="Who is speaking. Default: your login name.")
 _thread = click.option("--thread", metavar="ID", help="Continue this conversation. Default: a new one.")
@@ -43,16 +42,17 @@ def ask(text: tuple[str, ...], as_json: bool, **where: str | None) -> None:
         message = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
     else:
         message = " ".join(text)
-    _exchange(message, as_json, where)
+    _exchange(lambda terminal: terminal.send(message), as_json, where)
 
 
 @click.command()
 @click.argument("plan_id")
 @_user
+@click.option("--confirm", is_flag=True, help="Go ahead with a change that cannot be undone.")
 @_json
-def approve(plan_id: str, user: str | None, as_json: bool) -> None:
+def approve(plan_id: str, user: str | None, confirm: bool, as_json: bool) -> None:
     """Approve a plan, and wait for the outcome and its first check."""
-    _exchange(_decision("confirm", plan_id), as_json, {"user": user})
+    _exchange(lambda terminal: terminal.approve(plan_id, confirm), as_json, {"user": user})
 
 
 @click.command()
@@ -62,7 +62,10 @@ def approve(plan_id: str, user: str | None, as_json: bool) -> None:
 @_json
 def reject(plan_id: str, user: str | None, reason: str, as_json: bool) -> None:
     """Reject a plan, or cancel your own."""
-    _exchange(_decision("reject", plan_id, reason), as_json, {"user": user})
+    from core.request import Decision
+
+    decision = Decision(verb="reject", plan=plan_id, reason=reason)
+    _exchange(lambda terminal: terminal.send(decision), as_json, {"user": user})
 
 
 @click.command()
@@ -78,12 +81,6 @@ def chat(**where: str | None) -> None:
         converse(terminal)
 
 
-def _decision(verb: Literal["confirm", "reject"], plan: str, reason: str = "") -> "Decision":
-    from core.request import Decision
-
-    return Decision(verb=verb, plan=plan, reason=reason)
-
-
 @contextmanager
 def _terminal(where: dict[str, str | None]) -> Iterator["Terminal"]:
     from bot.cli.private_state import terminal_runtime
@@ -94,16 +91,16 @@ def _terminal(where: dict[str, str | None]) -> Iterator["Terminal"]:
         yield Terminal(runtime, **{"user": given.get("user") or getpass.getuser(), **given})
 
 
-def _exchange(content: "str | Decision", as_json: bool, where: dict[str, str | None]) -> None:
+def _exchange(send: Callable[["Terminal"], "Answer"], as_json: bool, where: dict[str, str | None]) -> None:
     from bot.cli.terminal import Answer
     from core.reply import explain
 
     try:
         with _terminal(where) as terminal:
-            if isinstance(content, str) and not as_json:
-                with suppress(KubehandError):  # the reply will say it
-                    click.secho(terminal.whereabouts(), dim=True)
-            answer = terminal.send(content)
+            answer = send(terminal)
+            with suppress(KubehandError):  # the reply says it
+                if not as_json and (cluster := terminal.answered_from(answer)):
+                    click.secho(cluster, dim=True)
     except KubehandError as error:
         answer = Answer(explain(error))
     click.echo(json.dumps(answer.as_json()) if as_json else _for_people(answer, where.get("thread")))

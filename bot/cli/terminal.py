@@ -6,18 +6,22 @@ With no worker alive it runs the jobs of its own requests and plans, and nobody 
 import secrets
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from agents.memory.incidents import cluster_of
+from agents.thread import context_for
 from approvals.audit.chain import seal, trim
-from approvals.card import card, diff_reply, inline_change
-from approvals.plan import PlanRecord
-from cluster.credentials import choose_cluster, contexts, credentials_for
+from approvals.card import card, checked, diff_reply, inline_change
+from approvals.plan import PlanRecord, View
+from approvals.visibility import thread_view, view_for
+from cluster.credentials import cluster_names, contexts, credentials_for
 from core.access import resolve_access
 from core.delivery import Parcel, drain
 from core.errors import KubehandError
 from core.intake import RequestRecord, accept
 from core.queues import has_workers
-from core.records import load, next_due
-from core.reply import Reply, joined
+from core.records import Put, load, next_due
+from core.reply import Reply, joined, paragraph
 from core.request import Conversation, Decision, Request, Sender
 from core.runtime import Runtime
 from core.values import Json
@@ -70,30 +74,39 @@ class Terminal:
     def conversation(self) -> Conversation:
         return Conversation(platform="terminal", channel="terminal", thread=self.thread, direct=True)
 
+    @cached_property
+    def _current_context(self) -> str | None:
+        """Read once, so that a `kubectl config use-context` in another shell does not move the conversation."""
+        return None if self.runtime.settings.config else contexts(None).current
+
     def whereabouts(self) -> str:
-        """Which cluster a message that names none is about."""
-        access = resolve_access(self.runtime, self.sender, self.conversation)
-        if not (self.cluster or access.default_cluster) and access.clusters:
-            return f"Clusters: {', '.join(access.clusters)}"
-        name = choose_cluster(access, self.cluster)
-        return f"Cluster: {name} ({credentials_for(self.runtime.config(), name).server})"
+        """Return a line that says which cluster a message that names none is about."""
+        context = context_for(self.runtime, self._request(""))
+        if not (context.named_cluster or context.access.default_cluster) and context.access.clusters:
+            return f"Clusters: {', '.join(context.access.clusters)}"
+        return self._described(context.cluster)
+
+    def answered_from(self, answer: Answer) -> str:
+        """Return a line that says which cluster the answer is about; empty if it names none."""
+        name = answer.plans[0].plan.cluster if answer.plans else cluster_of(answer.reply)
+        known = cluster_names(resolve_access(self.runtime, self.sender, self.conversation))
+        return self._described(name) if name in known else ""
+
+    def approve(self, plan: str, confirm: bool = False) -> Answer:
+        """An irreversible change asks twice, and `confirm` is the second answer. Without it, it is refused."""
+        decision = Decision(verb="confirm" if confirm else "approve", plan=plan)
+        answer = self.send(decision)
+        if answer.reply.status != "question":
+            return answer
+        if confirm:
+            return self.send(decision)
+        again = paragraph("Nothing has run. To go ahead, repeat the command with --confirm.")
+        stopped = {"status": "refused", "parts": (answer.reply.parts[0], again), "buttons": ()}
+        return Answer(answer.reply.model_copy(update=stopped), answer.plans)
 
     def send(self, content: str | Decision, files: tuple[str, ...] = ()) -> Answer:
         """Waits for the reply and, after an approval, for the outcome and its first check."""
-        text, decision = (content, None) if isinstance(content, str) else ("", content)
-        # With no config, a worker elsewhere may have another current context than the one this person is looking at.
-        current = None if self.runtime.settings.config or decision else contexts(None).current
-        request = Request(
-            id=secrets.token_hex(12),
-            sender=self.sender,
-            conversation=self.conversation,
-            text=text,
-            files=files,
-            decision=decision,
-            cluster=self.cluster,
-            default_cluster=current,
-            namespace=self.namespace,
-        )
+        request = self._request(content, files)
         accept(self.runtime, request)
         answer = self._answer_to(request.id)
         if answer.reply.status != "refused" and answer.plans and (sequel := self.sequel(answer.plans[0])):
@@ -135,24 +148,53 @@ class Terminal:
             return record
         raise KubehandError(f"There is no plan {id} any more.")
 
+    def view(self, record: PlanRecord) -> View:
+        """Return what this person may see of a plan. Anyone can name a terminal's thread, so that grants nothing."""
+        plan = record.plan
+        if plan.requester == self.sender and plan.conversation == self.conversation:
+            return thread_view(plan)
+        return view_for(self.runtime, plan, self.sender)
+
+    def _described(self, cluster: str) -> str:
+        return f"Cluster: {cluster} ({credentials_for(self.runtime.config(), cluster).server})"
+
+    def _request(self, content: str | Decision, files: tuple[str, ...] = ()) -> Request:
+        text, decision = (content, None) if isinstance(content, str) else ("", content)
+        return Request(
+            id=secrets.token_hex(12),
+            sender=self.sender,
+            conversation=self.conversation,
+            text=text,
+            files=files,
+            decision=decision,
+            cluster=self.cluster,
+            # With no config, a worker elsewhere may have another current context than this person has.
+            default_cluster=None if decision else self._current_context,
+            namespace=self.namespace,
+        )
+
     def _answer_to(self, request: str) -> Answer:
         while (record := load(self.runtime.store, RequestRecord, request)) and record.reply is None:
             self.help_along(record.reference)
         if record is None or record.reply is None:
             raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
+        if record.reply.private:  # it may hold a value that is otherwise stored only encrypted
+            self.runtime.store.commit(Put(record.model_copy(update={"reply": Reply()})))
         return self._with_plans(record.reply)
 
     def _with_plans(self, reply: Reply) -> Answer:
         if reply.status in ("refused", "failed") or (reply.status == "question" and reply.tone == "warning"):
-            return Answer(reply, tuple(map(self.plan, reply.plans)))
+            records = [*map(self.plan, reply.plans)]
+            return Answer(reply, tuple(each.but(check=checked(each, self.view(each))) for each in records))
         replies, records = [reply] if reply.as_text() or reply.model_calls else [], []
         for id in reply.plans:
             while _is_under_way(record := self.plan(id)):
                 self.help_along(record.reference, at_once=True)
-            records.append(record)
-            if record.state == "proposed" and inline_change(record.plan) is None:
-                replies.append(diff_reply(record.plan))
-            replies.append(card(record))
+            view = self.view(record)
+            records.append(record.but(check=checked(record, view)))
+            if record.state == "proposed" and inline_change(record.plan, view) is None:
+                replies.append(diff_reply(record.plan, view))
+            replies.append(card(record, view))
         return Answer(joined(replies or [reply]), tuple(records))
 
 

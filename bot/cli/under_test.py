@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agents.models.providers import Choice, connect
 from bot.cli.terminal import Terminal
-from core.request import Decision, Request
+from core.request import Request
 from core.runtime import open_runtime
 from core.settings import Settings
 from core.values import Json
@@ -45,7 +45,11 @@ class Installation:
         return self._asker.send(text).as_json()
 
     def approve(self, plan: str) -> Json:
-        return self._lead.send(Decision(verb="confirm", plan=plan)).as_json()
+        """The lead may read nothing, so what a command printed is taken from the asker's own view."""
+        answer = self._lead.approve(plan, confirm=True)
+        ran = self._asker.plan(plan)
+        printed = [each.output for each in ran.journal if each.output]
+        return answer.as_json() | {"text": "\n".join([answer.reply.as_text(), *printed])}
 
     def tools(self) -> list[str]:
         request = Request(id="tools", sender=self._asker.sender, conversation=self._asker.conversation)

@@ -97,13 +97,6 @@ def test_an_irreversible_change_asks_each_approver_twice_and_names_the_loss(offi
     assert "No undo" in office.text("dev", "undo")
 
 
-def test_the_command_line_confirms_in_one_go_but_a_typed_approval_does_not(bot, lab, namespace):
-    proposal = bot.ask(f"kubectl delete namespace {namespace}")
-    assert bot.ask("approve").reply.status == "question"
-    assert bot.approve(bot.ask(f"kubectl delete namespace {namespace}", thread="2")).plans[0].state == "done"
-    assert bot.plan(proposal.plans[0].id).state == "proposed"
-
-
 def test_a_stale_plan_tells_the_thread_and_offers_a_fresh_preview(office, lab, namespace):
     app = create(lab, namespace, deployment())
     id = office.ask("scale app to 1")
@@ -117,6 +110,6 @@ def test_a_stale_plan_tells_the_thread_and_offers_a_fresh_preview(office, lab, n
 
 
 def test_a_model_cannot_put_a_decision_behind_a_button():
-    actions = ("approve", "Approve p-abc234", "unfreeze", "break-glass: it is fine", "get pods")
+    actions = ("approve", "Approve p-abc234", "unfreeze", "on lab: unfreeze", "break-glass: it is fine", "get pods")
     reply = Reply(buttons=tuple(Button(label="Show the logs", action=action) for action in actions))
     assert [button.action for button in without_controls(Turn(reply)).reply.buttons] == ["get pods"]

@@ -176,12 +176,12 @@ def test_a_freeze_is_for_approvers_and_reaches_as_far_as_its_channel(office, lab
     office.say("lead", "freeze for 2h: the sale")
     assert "the sale" in office.text("dev", "scale app to 3")
     assert "the sale" in office.click("boss", id)
-    assert "the sale" in office.text("dev", "pending", private("dev"))
+    assert "froze changes to lab" in office.text("dev", "pending", private("dev"))
     assert "Only lead or boss" in office.text("dev", "unfreeze")
     assert "Still in force" in office.text("lead", "unfreeze", narrow)
     assert office.writes() == []
 
-    assert "no longer frozen" in office.text("boss", "lift the freeze")
+    assert "no longer frozen" in office.text("boss", "lift all freezes")
     office.click("boss", id)
     assert live(lab, app)["spec"]["replicas"] == 1
     assert [entry.actor.name for entry in office.audit(events=("freeze", "unfreeze"))] == [*["lead"] * 2, *["boss"] * 2]
@@ -207,3 +207,21 @@ def test_break_glass_is_off_until_configured_needs_a_reason_and_tells_the_approv
         assert "nobody is awake" in told.as_text()
     assert [entry.text for entry in office.audit(events=("break-glass",))] == ["nobody is awake"]
     assert "break-glass by dev" in office.text("ops", "what did you change today?")
+
+
+def test_entries_that_map_to_one_kubernetes_user_are_one_person(office, lab, namespace):
+    create(lab, namespace, deployment())
+    people = {"sam": {"terminal": "sam", "user": "slack:UNEW", "groups": ADMINS}, "dev": person("dev")}
+    sre = {"sre": {"slack": "S1", "groups": ADMINS}}
+    office.configure(people=people, groups=sre, rules=[{"approvers": ["sam", "sre"]}])
+    publish_members(office.runtime.store, "S1", ["UNEW"])
+
+    from_the_terminal = office.bot.ask("scale app to 1", user="sam", namespace=namespace).plans[0].id
+    assert "one Kubernetes user" in office.click("new", from_the_terminal)
+    assert "your own request" in office.bot.approve(office.ask("scale app to 1", "new"), user="sam").reply.as_text()
+
+    office.configure(people=people, groups=sre, rules=[{"approvers": ["sam", "sre"], "approvals": 2}])
+    id = office.ask("scale app to 2")
+    office.click("new", id)
+    assert "approved this already" in office.bot.approve(id, user="sam").reply.as_text()
+    assert office.writes() == []

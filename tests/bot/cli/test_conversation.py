@@ -2,8 +2,10 @@
 
 import json
 import socket
+import subprocess
 
 import pytest
+import yaml
 
 from bot.cli.printing import styled
 from core.intake import RequestRecord, accept
@@ -11,6 +13,7 @@ from core.records import load
 from core.reply import Listing, Reply
 from core.request import Request
 from lab.faulty_api import write_kubeconfig
+from lab.running import KUBEHAND
 from tests.samples import create, deployment, live
 
 
@@ -40,6 +43,64 @@ def test_with_only_a_kubeconfig_a_plan_outlives_the_command_and_runs_once(lab, n
     assert "ready" in done["check"]["summary"]
     assert run_json(bot, "approve", plan["id"], status=1, **alone)["status"] == "refused"
     assert [write["responseStatus"]["code"] for write in lab.writes(namespace, user_agent="kubehand/")].count(200) == 1
+
+
+def test_approve_prints_the_loss_and_stops_until_it_is_repeated_with_confirm(lab, namespace, bot):
+    lab.kubectl("create", "secret", "generic", "db", "-n", namespace, "--from-literal=password=planted-value")
+    [plan] = bot.ask("kubectl delete secret db", namespace=namespace).plans
+
+    for _ in range(2):
+        stopped = run_json(bot, "approve", plan.id, status=1)
+        assert (stopped["status"], stopped["plans"][0]["state"]) == ("refused", "proposed")
+        assert f"deletes Secret {namespace}/db" in stopped["text"]
+        assert "--confirm" in stopped["text"]
+    assert lab.writes(namespace, user_agent="kubehand/") == []
+    assert run_json(bot, "approve", plan.id, "--confirm")["plans"][0]["state"] == "done"
+
+
+def test_typing_confirm_first_does_not_skip_the_question(lab, namespace, bot):
+    bot.ask(f"kubectl delete namespace {namespace}")
+    assert "cannot be undone" in bot.ask("confirm").reply.headline
+    assert lab.writes(namespace, user_agent="kubehand/") == []
+    assert bot.ask("confirm").plans[0].state == "done"
+
+
+@pytest.fixture
+def two_contexts(lab, tmp_path, closed_port):
+    """A kubeconfig whose current context is `staging`. `prod` is the lab too, and `gone` does not answer."""
+    config = yaml.safe_load(lab.kubeconfig.read_text())
+    [context] = config["contexts"]
+    config["clusters"].append({"name": "gone", "cluster": {"server": f"https://127.0.0.1:{closed_port}"}})
+    config["contexts"] = [context | {"name": name} for name in ("staging", "prod")]
+    config["contexts"].append({"name": "gone", "context": context["context"] | {"cluster": "gone"}})
+
+    def use(name):
+        (path := tmp_path / "kubeconfig").write_text(json.dumps(config | {"current-context": name}))
+        return str(path)
+
+    return use
+
+
+def test_ask_names_the_cluster_that_answered_and_no_other(bot, lab, namespace, two_contexts):
+    def ask(*words):
+        return bot.run("ask", "--namespace", namespace, *words, KUBECONFIG=two_contexts("staging")).stdout
+
+    assert ask("--thread=t", "get configmaps").startswith(f"Cluster: staging ({lab.server})")
+    ask("--thread=t", "use prod")
+    for words in (["kubectl get cm --context prod"], ["kubectl create cm a --context=prod"], ["--thread=t", "get cm"]):
+        printed = ask(*words)
+        assert (printed.startswith("Cluster: prod "), "staging" in printed.lower()) == (True, False), printed
+    assert "staging" not in ask("kubectl get cm --context gone")
+
+
+def test_chat_stays_on_its_cluster_when_another_shell_changes_the_current_context(bot, namespace, two_contexts):
+    environment = bot.environment | {"KUBECONFIG": two_contexts("staging"), "PYTHONUNBUFFERED": "1"}
+    command, pipe = [*KUBEHAND, "chat", "--namespace", namespace], subprocess.PIPE
+    with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True) as chat:
+        assert chat.stdout.readline().startswith("Cluster: staging")
+        two_contexts("prod")
+        printed, _ = chat.communicate("get configmaps\nkubectl create configmap a\n", timeout=120)
+    assert ("staging · " in printed, "STAGING · " in printed, "prod" in printed.lower()) == (True, True, False)
 
 
 def test_a_rejected_plan_says_so(lab, namespace, bot):

@@ -1,0 +1,72 @@
+"""Values that a requester gave and that a card shows as markers. An approver may see those that no Secret will hold."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from approvals.changes import Change
+from approvals.plan import Plan, Step
+from approvals.reversibility import has_hidden
+from approvals.visibility import is_copied, leaves
+from cluster.operations import Exec
+from core.redaction import HELD, HIDDEN
+from core.runtime import Runtime
+
+_SECRET_FIELDS = ("data", "stringData")
+
+
+def can_reveal(plan: Plan) -> bool:
+    return any(True for step in plan.steps for _ in _masked_values(plan, step))
+
+
+def revealed(runtime: Runtime, plan: Plan) -> Iterator[tuple[Step, str, str]]:
+    """Yield each step, field and value. The value is in JSON's quotes, so that nothing in it is invisible."""
+    vault = runtime.vault(plan.requester)
+    for step in plan.steps:
+        for path, text in _masked_values(plan, step):
+            value = HELD.sub(lambda marker: vault.reveal(marker[0]), text)
+            quoted = orjson.dumps(value).decode()
+            yield step, Change(path=path).field, quoted if quoted.isprintable() else ascii(value)
+
+
+def _masked_values(plan: Plan, step: Step) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Those that were masked on arrival, and those that only the preview masks, as when a model wrote them."""
+    operation = step.operation
+    if isinstance(operation, Exec):
+        yield from (((f"argument {n}",), word) for n, word in enumerate(operation.command) if HELD.search(word))
+        return
+    if operation.target.kind == "Secret":
+        return
+    new = [change.after for change in step.changes] if step.before else step.after
+    shown = {*leaves(step.after)} if has_hidden(new) and not is_copied(plan, step) else None
+    for path, text in _strings(_as_object(getattr(operation, "body", None)), ()):
+        if HELD.search(text) or (shown is not None and text and text not in shown and not HIDDEN.search(text)):
+            yield path, text
+
+
+def _as_object(body: Any) -> Any:
+    """A JSON patch as its values, each under its path."""
+    if not isinstance(body, list):
+        return body
+    steps = [each for each in body if "value" in each and each.get("op") != "test"]
+    paths = [str(each.get("path")) for each in steps]
+    unique = len(set(paths)) == len(paths)
+    return {
+        path if unique else f"{path} ({number})": each["value"]
+        for number, (path, each) in enumerate(zip(paths, steps, strict=True), 1)
+    }
+
+
+def _strings(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Leaves out the data of a Secret that is embedded in another object, and kubectl's copy of the whole."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            secret = value.get("kind") == "Secret" and key in _SECRET_FIELDS
+            if not secret and not key.endswith("/last-applied-configuration"):
+                yield from _strings(each, (*path, key))
+    elif isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _strings(each, (*path, f"[{each.get('name', index) if isinstance(each, dict) else index}]"))
