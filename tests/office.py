@@ -1,14 +1,23 @@
-"""Chat with no platform behind it: real intake, jobs and outbox, with no edge and no pool to wait for."""
+"""Chat with no platform behind it: real intake, jobs and outbox, with no edge and no pool to wait for.
+
+Moving the clock takes the product's own job handlers. Tests leave that to `Office`, so that only it knows them.
+"""
 
 import json
 import secrets
 import time
 
+from core.audit import Entry, Subject, audited
 from core.delivery import drain
 from core.intake import accept
-from core.records import next_due
+from core.leases import leased
+from core.records import load, next_due
 from core.request import Conversation, Request, Sender
 from workers.jobs import work_on
+from workers.roster import Roster
+from workers.schedules.record import ScheduleRecord
+from workers.schedules.running import adopt_schedules, run_schedule
+from workers.watches import WatchRecord, advance_watch
 
 CHANNEL = Conversation(platform="slack", channel="C0OPS")
 
@@ -35,20 +44,12 @@ class Workspace:
         return reference
 
 
-class Office(Workspace):
-    """One channel, and a clock that the test moves: for schedules, alerts and watches.
+class Channel(Workspace):
+    """One Slack channel, in which `dev` has the id U0DEV, and so on."""
 
-    `dev` and `lead` administer the namespace, `robot` may read it, and `intern` may do nothing.
-    """
-
-    def __init__(self, bot, namespace):
-        self.now, self.slots = time.time(), {}
-        self.people = {name: {"slack": f"U0{name.upper()}", "user": name} for name in ("dev", "lead", "intern")}
-        rights = [_binding("admin", "dev", "lead"), _binding("view", "robot")]
-        bot.lab.apply(json.dumps({"apiVersion": "v1", "kind": "List", "items": rights}), namespace)
-        channels = [{"match": CHANNEL.channel, "namespaces": namespace}]
-        rules = [{"approvers": "lead", "notify": False}]
-        super().__init__(bot, namespace, people=self.people, channels=channels, rules=rules)
+    def __init__(self, bot, namespace, **usual):
+        self.slots = {}
+        super().__init__(bot, namespace, **usual)
 
     def thread(self, name="1"):
         return CHANNEL.model_copy(update={"thread": name})
@@ -74,12 +75,70 @@ class Office(Workspace):
         drain(self.runtime.store, where, carry)
         return replies
 
+
+class Office(Channel):
+    """One channel, and a clock that the test moves: for schedules, alerts and watches.
+
+    `dev` and `lead` administer the namespace, `robot` may read it, and `intern` may do nothing.
+    """
+
+    def __init__(self, bot, namespace):
+        self.now = time.time()
+        self.people = {name: {"slack": f"U0{name.upper()}", "user": name} for name in ("dev", "lead", "intern")}
+        rights = [_binding("admin", "dev", "lead"), _binding("view", "robot")]
+        bot.lab.apply(json.dumps({"apiVersion": "v1", "kind": "List", "items": rights}), namespace)
+        channels = [{"match": CHANNEL.channel, "namespaces": namespace}]
+        rules = [{"approvers": "lead", "notify": False}]
+        super().__init__(bot, namespace, people=self.people, channels=channels, rules=rules)
+
     def run(self, handler, id, at=None):
         self.now = at or self.now
         handler(self.runtime, id, "fast", lambda: self.now)
 
     def due(self, reference):
         return (next_due(self.runtime.store, reference) or [None])[0]
+
+    def start_at(self, now):
+        """Do what a worker does when it starts: take up the schedules in the config."""
+        self.now = now
+        adopt_schedules(self.runtime, now)
+
+    def wake_schedule(self, id, at=None):
+        self.run(run_schedule, id, at)
+
+    def schedule_due(self, id):
+        """When a worker would next look at the schedule, or `None` if it is gone."""
+        return self.due(f"schedule:{id}")
+
+    def next_slot(self, id):
+        """Move the clock to the schedule's next slot, and return what is posted."""
+        record = load(self.runtime.store, ScheduleRecord, id)
+        self.wake_schedule(id, next(record.timing.after(max(record.done_until, self.now))))
+        return self.posts()
+
+    def _watches(self):
+        return [record.id for record in Roster(self.runtime.store, WatchRecord, self.thread()).records()]
+
+    def wake_watches(self, after):
+        """Move the clock on by that many seconds, and return what the watches post in the first thread."""
+        for id in self._watches():
+            self.run(advance_watch, id, self.now + after)
+        return self.posts(self.thread())
+
+    def abandon_watches(self):
+        """Leave each watch as a worker would that died while it looked."""
+        for id in self._watches():
+            with leased(self.runtime.store, WatchRecord, id):
+                pass
+
+    def record_lost_break_glass(self, plan, user, deployment):
+        """Write the audit entries of a restart that broke the glass, and whose worker died in mid-write."""
+        who = Sender(platform="slack", id=f"U0{user.upper()}", name=user)
+        target = Subject(api_version="apps/v1", kind="Deployment", namespace=self.namespace, name=deployment)
+        common = {"cluster": "lab", "plan": plan, "actor": who, "approvers": (who,), "targets": (target,)}
+        common["summary"] = f"Restart {deployment}"
+        entries = [Entry(event="break-glass", **common), Entry(event="outcome", state="unknown", **common)]
+        self.runtime.store.commit(*(audited(self.runtime, entry) for entry in entries))
 
     def deploy(self, name, broken=False, replicas=1):
         """A broken one cannot be scheduled, which needs no real node. Waits until the cluster shows it."""
@@ -99,10 +158,8 @@ class Office(Workspace):
         self.lab.apply(json.dumps(body), self.namespace)
 
         def settled():
-            found = json.loads(self.lab.kubectl("get", "pods,deploy", "-n", self.namespace, "-o", "json"))["items"]
-            *pods, deployment = [
-                e for e in found if name in (e["metadata"]["name"], e["metadata"].get("labels", {}).get("app"))
-            ]
+            pods = self.lab.api.get(f"/api/v1/namespaces/{self.namespace}/pods?labelSelector=app%3D{name}")["items"]
+            deployment = self.lab.api.get(f"/apis/apps/v1/namespaces/{self.namespace}/deployments/{name}")
             ready = deployment["status"].get("readyReplicas", 0)
             stuck = sum("Unschedulable" in json.dumps(each["status"]) for each in pods)
             return len(pods) == replicas and (ready, stuck) == ((0, replicas) if broken else (replicas, 0))

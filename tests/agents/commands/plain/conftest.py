@@ -1,18 +1,15 @@
-"""A small shop on the lab, and a way to see what a message was taken to mean."""
+"""A small shop on the lab, and what Kubehand says to messages about it."""
 
 import json
 import re
 import secrets
+from urllib.parse import unquote
 
 import pytest
 
-from agents import commands
-from agents.thread import note_turn
-from agents.turn import Turn
-from core.errors import KubehandError
-from core.reply import explain
+from tests.asking import ask
 from tests.harness import open_bot
-from tool_store.tool import ToolCall
+from tests.office import CHANNEL, Channel
 
 DEPLOYMENTS = {"checkout": 2, "cart": 1, "payments": 0, "worker": 2, "shop-api": 0, "web": 0}
 
@@ -24,8 +21,9 @@ def deployment(name, replicas, *sidecars):
         "env": [{"name": "LOG_LEVEL", "value": "info"}],
         "resources": {"limits": {"memory": "64Mi"}},
     }
-    containers = [app, *({"name": each, "image": "busybox:1.36"} for each in sidecars)]
-    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": containers}}
+    containers = [app, *({"name": each, "image": "busybox:1.36", "command": ["sleep", "1d"]} for each in sidecars)]
+    pod = {"containers": containers, "terminationGracePeriodSeconds": 0}
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod}
     spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
 
@@ -34,8 +32,9 @@ class Shop:
     """`shop`, `outlet` and `node-2` in a message stand for this run's own names, and are put back in what it says."""
 
     def __init__(self, lab, bot):
-        self.lab, self.bot, self.calls, self.user = lab, bot, [], f"u{secrets.token_hex(4)}"
-        self.real = {"shop": f"n{secrets.token_hex(4)}", "outlet": f"n{secrets.token_hex(4)}"}
+        self.lab, self.bot, self.config, self.user = lab, bot, None, f"u{secrets.token_hex(4)}"
+        # Unless it is sorted, a list across namespaces begins with outlet.
+        self.real = {"shop": f"n{secrets.token_hex(4)}", "outlet": f"m{secrets.token_hex(4)}"}
         self.real["node-2"] = lab.add_simulated_nodes(1)[0]
 
     def build(self):
@@ -43,9 +42,10 @@ class Shop:
         for namespace in (shop, outlet):
             lab.create_namespace(namespace)
         database = deployment("db", 0) | {"kind": "StatefulSet"}
-        objects = [*(deployment(*each) for each in DEPLOYMENTS.items()), deployment("gateway", 0, "proxy"), database]
+        objects = [*(deployment(*each) for each in DEPLOYMENTS.items()), deployment("gateway", 1, "proxy"), database]
         lab.apply("\n---\n".join(map(json.dumps, objects)), shop)
         lab.apply(json.dumps(deployment("web", 0)), outlet)
+        self._add_restarted_pod("bell", outlet)
         for line in (
             "create service clusterip checkout --tcp=80",
             "create cronjob backup --image=busybox --schedule=@yearly",
@@ -58,20 +58,42 @@ class Shop:
             lab.kubectl("-n", shop, *line.split())
         lab.kubectl("create", "clusterrolebinding", self.user, "--clusterrole=cluster-admin", f"--user={self.user}")
         lab.kubectl("-n", shop, "rollout", "status", "deploy/checkout")
-        self.real["cart-7d9f8-x2k4q"] = lab.kubectl("-n", shop, "get", "po", "-lapp=cart", "-oname").strip()[4:]
+        lab.wait_for(lambda: [pod["status"]["phase"] for pod in self._pods()] == ["Running"] * 7, what="seven pods")
+        names = (pod["metadata"]["name"] for pod in self._pods())
+        self.real["cart-7d9f8-x2k4q"] = next(name for name in names if name.startswith("cart-"))
+        about = {"kind": "Pod", "namespace": shop, "name": self.real["cart-7d9f8-x2k4q"]}
+        warning = {"metadata": {"name": "noted"}, "type": "Warning", "reason": "Noted", "involvedObject": about}
+        lab.api.call("POST", f"/api/v1/namespaces/{shop}/events", warning)
         self.configure()
+
+    def _pods(self):
+        return self.lab.api.get(f"/api/v1/namespaces/{self.real['shop']}/pods")["items"]
+
+    def _add_restarted_pod(self, name, namespace):
+        """No node runs it, so its status stays as it is written."""
+        spec = {"schedulerName": "none", "containers": [{"name": "app", "image": "lab.local/app:1"}]}
+        self.lab.apply(
+            json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}), namespace
+        )
+        app = {"name": "app", "ready": True, "restartCount": 1, "state": {"running": {}}}
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [app]}
+        self.lab.kubectl(
+            "-n", namespace, "patch", "pod", name, "--subresource=status", "-p", json.dumps({"status": status})
+        )
 
     def configure(self, clusters=("lab",), user=None, **channel):
         scope = {"namespaces": [self.real["shop"], self.real["outlet"]], "cluster_kinds": ["*"]}
-        self.bot.configure(
-            clusters={name: {"kubeconfig": str(self.lab.bot_kubeconfig), "context": "lab"} for name in clusters},
-            people={
-                "dev": {"user": user or self.user, "terminal": "dev"},
+        config = {
+            "clusters": {name: {"kubeconfig": str(self.lab.bot_kubeconfig), "context": "lab"} for name in clusters},
+            "people": {
+                "dev": {"user": user or self.user, "terminal": "dev", "slack": "U0DEV"},
                 "lead": {"user": "lead", "terminal": "lead"},
             },
-            channels=[{"match": "@terminal", **scope, **channel}],
-            rules=[{"approvers": ["lead"]}],
-        )
+            "channels": [{"match": where, **scope, **channel} for where in ("@terminal", CHANNEL.channel)],
+            "rules": [{"approvers": ["lead"]}],
+        }
+        if config != self.config:
+            self.config, self.channel = config, Channel(self.bot, self.real["shop"], **config)
 
     def remove(self):
         self.lab.kubectl("delete", "node", self.real["node-2"])
@@ -88,31 +110,25 @@ class Shop:
             text = text.replace(real, name)
         return text
 
-    def turn(self, text, thread=None, addressed=True):
-        """`None` if it would go to a model."""
-        context = self.bot.context(self.localised(text), thread=thread or secrets.token_hex(4))
-        if not addressed:
-            object.__setattr__(context, "request", context.request.model_copy(update={"addressed": False}))
-        self.calls.clear()
-        try:
-            turn = commands.understand(context)
-        except KubehandError as error:
-            turn = Turn(explain(error))
-        note_turn(context.runtime, context.request, turn or Turn())
-        return turn
+    def ask(self, text, thread=None, **who):
+        return ask(self.bot, self.localised(text), None, thread=thread or secrets.token_hex(4), **who)
 
-    def meaning(self, text, thread=None, addressed=True):
-        """One line: `plan`, or the reply's status; the tool calls; the plan's targets, or the reply."""
-        turn = self.turn(text, thread, addressed)
-        if turn is None:
-            return "not understood"
-        if turn.plan:
-            targets = ", ".join(str(step.operation.target) for step in turn.plan.steps)
-            return self.neutral(f"plan {' '.join(self.calls)} -> {turn.plan.cluster}: {targets}")
-        buttons = " ".join(f"[{button.label}]" for button in turn.reply.buttons)
-        return self.neutral(
-            f"{turn.reply.status} {' '.join(self.calls)} -> {' '.join(turn.reply.as_text().split())} {buttons}"
-        )
+    def says(self, text, thread=None, **who):
+        """The reply as one line: its status, its text and its [buttons]. A card's quote of the message is left out."""
+        reply = self.ask(text, thread, **who)
+        assert bool(reply.plans) == (reply.status == "proposed"), reply.text
+        rest = re.sub(r'(?m)^@dev: ".*"$', "", reply.text.partition("\n")[2])
+        words = [reply.status, reply.headline, rest, *(f"[{label}]" for label in reply.buttons)]
+        return self.neutral(" ".join(" ".join(words).split()))
+
+    def overhears(self, text):
+        """The reply, if any, to a message that does not mention Kubehand, in a thread that it has joined."""
+        return self.channel.say(self.localised(text), thread=secrets.token_hex(4), addressed=False)
+
+    def api_requests(self):
+        """The address of each request that the API server has had in this person's name."""
+        events = self.lab.audit_events(user_agent="kubehand/", user=self.user)
+        return [self.neutral(unquote(each["requestURI"])) for each in events]
 
 
 @pytest.fixture(scope="session")
@@ -127,19 +143,14 @@ def built_shop(lab, tmp_path_factory):
             shop.remove()
 
 
+@pytest.fixture(scope="module")
+def unchanged_shop(built_shop):
+    """Nothing is approved here, so no message may lead to a write."""
+    yield built_shop
+    assert built_shop.lab.writes(user=built_shop.user) == []
+
+
 @pytest.fixture
-def shop(built_shop, monkeypatch):
-    run = ToolCall.run
-
-    def recorded(call, context):
-        given = call.arguments.model_dump(exclude_defaults=True, exclude={"room"})
-        words = (
-            f"{key}={','.join(value) if isinstance(value, tuple) and key != 'objects' else value}"
-            for key, value in given.items()
-        )
-        built_shop.calls.append(f"{call.tool.name}({' '.join(words)})")
-        return run(call, context)
-
-    monkeypatch.setattr(ToolCall, "run", recorded)
-    built_shop.configure()
-    return built_shop
+def shop(unchanged_shop):
+    unchanged_shop.configure()
+    return unchanged_shop

@@ -5,22 +5,24 @@ from pathlib import Path
 
 import pytest
 
+from tests.agents.commands.plain.tables import case
+
 PAGE = (Path(__file__).parents[4] / "docs" / "what-you-can-say.md").read_text()
 EXPECTED = {
-    "Find out what is wrong": r"answered (diagnose|timeline)\(",
-    "Look": r"answered|failed (metrics|promql|logs)\(",  # the lab has no metrics, and a simulated node no logs
-    "Change": r"plan ",
-    "What never becomes a plan": r"not understood|question",
+    "Find out what is wrong": r"answered lab · (.* rules, no model|(\S+ )?\d+ changes in the last)",
+    "Look": "answered|failed No Prometheus is configured",
+    "Change": "proposed ",
+    "What never becomes a plan": "question ",
 }
 EXAMPLES = [
-    (section.partition("\n")[0], example)
+    case(example, section.partition("\n")[0])
     for section in PAGE.split("\n## ")
     for cell in re.findall(r"(?m)^\| (`.*?) \|", section)
     for example in re.findall(r"`([^`]+)`", cell)
 ]
 
 
-@pytest.mark.parametrize(("section", "example"), EXAMPLES, ids=[example for _, example in EXAMPLES])
+@pytest.mark.parametrize(("example", "section"), EXAMPLES)
 def test_a_documented_example_works(shop, section, example):
-    meaning = shop.meaning(example)
-    assert re.match(EXPECTED[section], meaning), f"{example} => {meaning[:230]}"
+    said = shop.says(example)
+    assert re.match(EXPECTED[section], said), said

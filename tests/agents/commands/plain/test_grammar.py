@@ -12,6 +12,7 @@ from agents.commands.plain.grammar import compiled
 from agents.commands.plain.phrasing import all_phrasings, readings
 from agents.commands.plain.spelling import known_words
 from agents.commands.plain.words import split
+from tests.agents.commands.plain.tables import rows
 
 MANNERS = ("read", "change", "command")
 
@@ -25,6 +26,14 @@ def test_a_phrasing_is_well_formed_and_fits_its_own_example(phrasing):
     for pattern in phrasing.patterns:
         compiled(pattern)
     assert phrasing in [reading.phrasing for reading in read(phrasing.example)]
+
+
+def test_every_example_is_also_sent_as_a_message():
+    sent = {message for messages, _ in rows("examples.txt") for message in messages.split(" >> ")}
+    elsewhere = {"use prod-eu shop", "run idle_claims"}  # test_places.py and test_managing.py have what these need
+    assert {each.example for each in all_phrasings()} - sent == elsewhere
+    changes = {each.example for each in all_phrasings() if each.manner == "change"}
+    assert changes == {message for message, _ in rows("examples.txt", "Changes")}
 
 
 def test_no_change_has_a_slot_that_would_swallow_any_words():

@@ -1,18 +1,18 @@
-"""Requests in several voices, against a live cluster."""
+"""Requests in several voices, and the examples that Kubehand itself offers, against a live cluster."""
 
 import re
 import secrets
-from pathlib import Path
 
 import pytest
 
-LINES = Path(__file__).with_name("requests.txt").read_text().splitlines()
-REQUESTS = [line.rsplit(" => ", 1) for line in LINES if line and not line.startswith("#")]
+from tests.agents.commands.plain.tables import NOT_UNDERSTOOD, case, rows
 
 
-@pytest.mark.parametrize(("messages", "expected"), REQUESTS, ids=[messages for messages, _ in REQUESTS])
+@pytest.mark.parametrize(("messages", "expected"), [case(*row) for row in rows("requests.txt") + rows("examples.txt")])
 def test_a_request_is_taken_as_it_was_meant(shop, messages, expected):
-    thread = secrets.token_hex(4)
-    *_, meaning = (shop.meaning(message, thread) for message in messages.split(" >> "))
-    assert re.search("^(?!plan)" if expected == "NO" else expected, meaning), f"{messages} => {meaning[:230]}"
-    assert "plan" in expected or not meaning.startswith("plan"), f"{messages} => {meaning[:230]}"
+    expected, _, request = expected.partition(" && ")
+    earlier, thread = len(shop.api_requests()) if request else 0, secrets.token_hex(4)
+    *_, said = (shop.says(message, thread) for message in messages.split(" >> "))
+    pattern = r"(?!proposed)\w+" if expected == "NO" else expected.replace("NOT UNDERSTOOD", NOT_UNDERSTOOD)
+    assert re.match(rf"(?:{pattern})(?![\w-])", said), said  # "to 1" is not "to 10"
+    assert not request or re.search(request, "\n".join(shop.api_requests()[earlier:]))

@@ -1,13 +1,13 @@
 """Only a plain request to do it now becomes a plan."""
 
 import random
+import re
 
 import pytest
 
-from agents.commands import suggest
-from agents.commands.plain.phrasing import all_phrasings
+from tests.agents.commands.plain.tables import NOT_UNDERSTOOD, case, rows
 
-CHANGES = [phrasing.example for phrasing in all_phrasings() if phrasing.manner == "change"]
+CHANGES = [message for message, _ in rows("examples.txt", "Changes")]
 SPOILERS = [
     *(f"{opening} {{}}" for opening in ("don't", "please do not", "never", "no need to", "should we", "why did you")),
     *(f"{opening} {{}}" for opening in ("I will", "maybe", "what if we", "how do I", "if it gets worse,", "tomorrow,")),
@@ -26,13 +26,13 @@ def test_a_negation_a_condition_or_a_leftover_never_yields_a_plan(shop, change):
     for word in ("not", "tomorrow", "unless"):
         at = rng.randrange(len(words) + 1)
         spoilt += [" ".join([*words[:at], word, *words[at:]])] * ("`" not in change)
-    assert [text for text in spoilt if shop.meaning(text).startswith("plan")] == []
+    assert [text for text in spoilt if shop.ask(text).plans] == []
 
 
 def test_every_spoiler_spoils_a_request_that_is_otherwise_a_plan(shop):
     for change in ("restart cart", "delete pod debug in shop"):
-        assert shop.meaning(change).startswith("plan")
-        assert [each for each in SPOILERS if shop.meaning(each.format(change)).startswith("plan")] == []
+        assert shop.ask(change).plans
+        assert [each for each in SPOILERS if shop.ask(each.format(change)).plans] == []
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,20 @@ def test_every_spoiler_spoils_a_request_that_is_otherwise_a_plan(shop):
     ],
 )
 def test_people_talking_in_a_joined_thread_are_left_alone(shop, remark):
-    assert shop.meaning(remark, addressed=False) == "not understood"
+    assert shop.overhears(remark) is None
 
 
-@pytest.mark.parametrize("command", ["restart cart", "logs for cart", "why is checkout failing?", "show pods in shop"])
-def test_a_clear_command_in_a_joined_thread_needs_no_mention(shop, command):
-    assert shop.meaning(command, addressed=False).startswith(("plan", "answered", "failed logs"))
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        case("restart cart", "proposed"),
+        case("logs for cart", "answered"),
+        case("why is checkout failing?", "answered"),
+        case("show pods in shop", "answered"),
+    ],
+)
+def test_a_clear_command_in_a_joined_thread_needs_no_mention(shop, command, status):
+    assert shop.overhears(command).status == status
 
 
 @pytest.mark.parametrize(
@@ -69,8 +77,9 @@ def test_a_clear_command_in_a_joined_thread_needs_no_mention(shop, command):
     ids=["a hesitant change", "a misspelt verb", "a near topic", "a huge message"],
 )
 def test_a_message_that_is_not_understood_gets_suggestions_whose_buttons_only_read(shop, message, offered):
-    assert shop.turn(message) is None
-    reply = suggest(shop.bot.context(message))
-    assert reply.status == "question"
-    assert offered in reply.as_text()
-    assert all(shop.meaning(button.action).startswith(("answered", "failed logs")) for button in reply.buttons)
+    reply = shop.ask(message)
+    assert re.match(NOT_UNDERSTOOD, f"{reply.status} {reply.text}")
+    assert offered in reply.text
+    for label, text in reply.buttons.items():
+        may_fail = label.startswith("Logs") and not shop.lab.real_node
+        assert shop.ask(text).status in ("answered", "failed" if may_fail else "answered")

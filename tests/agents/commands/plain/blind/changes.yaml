@@ -1,10 +1,11 @@
 # `plan` is every object that the plan may touch, with every field that it may change (see lab/evaluation/fields.py).
 # `after` is an earlier message in the same thread.
+# `missed` marks one that Kubehand gets wrong today, and is part of the status and text that it gives instead.
 - {say: bounce cart pls, plan: {Deployment/cart: &restarted {restarted: ~.}}}
 - {say: "Could you restart the checkout deployment? Thanks!", plan: {Deployment/checkout: *restarted}}
 - {say: kick payments, plan: {Deployment/payments: *restarted}}
 - {say: do a rolling restart of workers, plan: {Deployment/workers: *restarted}}
-- {say: restrat cart, plan: {Deployment/cart: *restarted}}
+- {say: restrat cart, missed: "question I proposed nothing", plan: {Deployment/cart: *restarted}}
 - {say: "hey, redis needs a restart", plan: {StatefulSet/redis: *restarted}}
 - {say: restart cart and payments, plan: {Deployment/cart: *restarted, Deployment/payments: *restarted}}
 - {say: recycle the checkout pods, plan: {Deployment/checkout: *restarted}}

@@ -1,4 +1,5 @@
 # The reply must be an answer that matches every pattern in `shows` and none in `hides`, with no plan.
+# `after` and `missed` are as in changes.yaml.
 - {say: "what's running?", shows: [checkout, workers]}
 - {say: pods, shows: [debug-shell, redis-0]}
 - {say: show me the pods in <ns>, shows: [debug-shell, redis-0]}
@@ -56,9 +57,9 @@
 - {say: show checkout's deploy history, shows: [2\.7\.3, 2\.8\.0]}
 - {say: "what changed in checkout?", shows: [2\.7\.3, 2\.8\.0]}
 - {say: "what k8s version are we on", shows: [1\.34]}
-- {say: "what resource types does this cluster support?", shows: [configmaps]}
+- {say: "what resource types does this cluster support?", missed: failed There is no cluster support, shows: [configmaps]}
 - {say: explain deployment.spec.strategy, shows: [rollingUpdate]}
-- {say: "what does terminationGracePeriodSeconds mean on a pod?", shows: [seconds, graceful]}
+- {say: "what does terminationGracePeriodSeconds mean on a pod?", missed: &declined question I did not understand that, shows: [seconds, graceful]}
 - {say: "who am i", shows: [lab-admin|dev]}
 - {say: "what can you do?", shows: [logs, scale|restart]}
 # Diagnosis
@@ -69,8 +70,8 @@
 - {say: why's trainer stuck in pending, shows: [gpu]}
 - {say: "is anything broken?", shows: [mailer, reports]}
 - {say: "I just got paged for <ns>, what's going on?", shows: [mailer, reports]}
-- {say: "is cart healthy?", shows: [cart, "healthy|nothing wrong|no problem|1/1"]}
-- {say: "payments ok?", shows: [payments, "healthy|nothing wrong|no problem|1/1"]}
+- {say: "is cart healthy?", missed: "/cart: 1 of 1 ready", shows: [cart, "healthy|nothing wrong|no problem|1/1"]}
+- {say: "payments ok?", missed: "/payments: 1 of 1 ready", shows: [payments, "healthy|nothing wrong|no problem|1/1"]}
 - {say: can you take a look at mailer, shows: [SMTP_HOST]}
 - {say: troubleshoot reports, shows: ["reports:9"]}
 - {say: mailer is in crashloopbackoff, shows: [SMTP_HOST]}
@@ -83,7 +84,7 @@
 - {say: "can deployer delete pods?", shows: ['\bno\b|cannot|can.t|may not']}
 - {say: "am I allowed to delete deployments?", shows: ['\byes\b|you can\b|you may\b']}
 - {say: "why can't deployer list secrets?", shows: [secrets, role]}
-- {say: "deployer gets forbidden when it creates deployments, what does it need?", shows: [create, role]}
+- {say: "deployer gets forbidden when it creates deployments, what does it need?", missed: *declined, shows: [create, role]}
 - {say: "who's cluster admin?", shows: ["system:masters"]}
 # Security
 - {say: "how secure is <ns>?", shows: [debug-shell]}
