@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from tool_store.generated.definition import Contract, read_definition
+from approvals.audit.history import Filter, search
+from tool_store.generated.definition import Contract, Example, read_definition
 from tool_store.generated.registry import Registry
 
 FOLDER = Path(__file__).parent / "tool_store" / "generated"
@@ -15,6 +16,10 @@ SAMPLES = sorted(path.stem for path in (FOLDER / "tools").glob("*.yaml"))
 @cache
 def sample(name="pods_without_limits"):
     return read_definition((FOLDER / "tools" / f"{name}.yaml").read_text())
+
+
+def example(**fields):
+    return Example(**fields)
 
 
 def edited(definition, old, new):
@@ -37,6 +42,11 @@ def unproved(body, reads=("pods",), proposes=(), name="probe_tool"):
 
 def registry_of(bot, channel=""):
     return Registry(bot.runtime, bot.context().request, channel)
+
+
+def events(bot):
+    """What the audit log says of saved tools."""
+    return [(entry.state, entry.summary) for entry, _ in search(bot.runtime, Filter(events=("tool",)))]
 
 
 @contextmanager

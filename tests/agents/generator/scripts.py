@@ -1,6 +1,7 @@
 """Steps for a scripted model, which test the wiring and score nothing."""
 
-from core.yaml_text import dump
+import yaml
+
 from lab.models import call
 
 
@@ -17,7 +18,7 @@ def code(tool):
 
 
 def examples(*given):
-    return f"```yaml\n{dump([each.model_dump(mode='json') for each in given])}```"
+    return f"```yaml\n{yaml.safe_dump([each.model_dump(mode='json') for each in given])}```"
 
 
 def label(tool):

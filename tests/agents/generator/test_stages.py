@@ -1,12 +1,11 @@
+import json
 import secrets
 
 import pytest
 
-from core.yaml_text import dump
 from lab.models import ModelServer, call
 from tests.agents.generator.scripts import asking, code, contract, examples, label, repeat, writing
-from tests.saved_tools import edited, registry_of, sample, unproved
-from tool_store.generated.definition import Example
+from tests.saved_tools import edited, example, registry_of, sample, unproved
 
 QUESTION = "which pods run two or more containers with no limits, grouped by team?"
 RIGHT = sample()
@@ -110,12 +109,12 @@ def test_a_custom_kind_is_outlined_for_the_writers_and_its_lists_are_not_merged(
     versions = [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}]
     spec = {"group": group, "scope": "Namespaced", "names": {"kind": "Raft", "plural": "rafts"}, "versions": versions}
     kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    lab.apply(dump(kind | {"metadata": {"name": f"rafts.{group}"}, "spec": spec}))
+    lab.apply(json.dumps(kind | {"metadata": {"name": f"rafts.{group}"}, "spec": spec}))
     try:
         lab.wait_for(lambda: "Raft" in lab.kubectl("get", "--raw", f"/openapi/v3/apis/{group}/v1", check=False))
         place = {"namespace": namespace, "name": "one"}
         raft = {"apiVersion": f"{group}/v1", "kind": "Raft", "metadata": place, "spec": {"crew": [{"name": "a"}]}}
-        lab.apply(dump(raft))
+        lab.apply(json.dumps(raft))
         patch = "{'spec': {'crew': raft['spec']['crew'] + [{'name': 'b'}]}}"
         body = f"for raft in list_objects('rafts', namespace):\n    propose('patch', raft, patch={patch})"
         right = unproved(body, (f"rafts.{group}",), ("patch",))
@@ -124,8 +123,8 @@ def test_a_custom_kind_is_outlined_for_the_writers_and_its_lists_are_not_merged(
             "kind": f"rafts.{group}",
             "body": {"spec": {"crew": [{"name": "a"}, {"name": "b"}]}},
         }
-        idle = Example(about="none", objects=[], rows=[])
-        cases = examples(Example(about="one", objects=[raft], rows=[], changes=[change | place]), idle, idle)
+        idle = example(about="none", objects=[], rows=[])
+        cases = examples(example(about="one", objects=[raft], rows=[], changes=[change | place]), idle, idle)
         overboard = edited(right, "raft['spec']['crew'] + ", "")
         model.script(*asking("write_change_tool"), contract(right), code(overboard), cases, code(right), label(right))
         model.script("Adding b.")

@@ -1,13 +1,13 @@
 """Drains, on a simulated node of their own."""
 
 import json
+import re
 
 import pytest
 
-from core.errors import KubehandError
 from lab.cluster import SIMULATED_TOLERATION
 from tests import samples
-from tool_store.changing.node import Node, node
+from tests.asking import approve, ask
 
 
 @pytest.fixture
@@ -30,11 +30,11 @@ def test_a_drain_evicts_only_what_the_budget_allows_and_says_what_is_left(bot, l
     lab.kubectl("create", "pdb", "web", "--selector=app=web", "--min-available=2", "-n", namespace)
     lab.kubectl("wait", "pdb/web", "-n", namespace, "--for=jsonpath={.status.disruptionsAllowed}=1")
 
-    turn = bot.call(node(Node(action="drain", names=(node_name,))))
+    proposed = ask(bot, f"drain {node_name}", "proposed")
 
-    assert f"budget {namespace}/web holds back 2 pods" in turn.reply.as_text()
-    assert f"DaemonSet pods stay: {namespace}/agent-" in turn.reply.as_text()
-    assert bot.approve(turn.plan.id).plans[0].state == "done"
+    assert f"budget {namespace}/web holds back 2 pods" in proposed.text
+    assert f"DaemonSet pods stay: {namespace}/agent-" in proposed.text
+    approve(bot, proposed)
     written = [event["objectRef"].get("subresource") for event in lab.writes(namespace, user_agent="kubehand/")]
     assert written == ["eviction"]
     assert json.loads(lab.kubectl("get", "node", node_name, "-o", "json"))["spec"]["unschedulable"]
@@ -43,8 +43,9 @@ def test_a_drain_evicts_only_what_the_budget_allows_and_says_what_is_left(bot, l
 def test_a_drain_that_would_lose_something_names_the_flags_that_allow_it(bot, lab, namespace, node_name):
     pod = samples.pod("bare")
     pod["spec"] |= {"nodeName": node_name, "volumes": [{"name": "scratch", "emptyDir": {}}]}
-    target = samples.create(lab, namespace, pod)
-    with pytest.raises(KubehandError, match=f"--force .*{namespace}/bare.*--delete-emptydir-data"):
-        bot.call(node(Node(action="drain", names=(node_name,))))
-    plan = bot.call(node(Node(action="drain", names=(node_name,), force=True, delete_emptydir_data=True))).plan
-    assert [(step.operation.type, step.operation.target) for step in plan.steps[1:]] == [("evict", target)]
+    samples.create(lab, namespace, pod)
+    refusal = ask(bot, f"kubectl drain {node_name}", "failed")
+    assert re.search(f"--force .*{namespace}/bare.*--delete-emptydir-data", refusal.text)
+    proposed = ask(bot, f"kubectl drain {node_name} --force --delete-emptydir-data", "proposed")
+    assert f"Drain Node {node_name}, evicting 1 pod" in proposed.headline
+    assert f"Evict Pod {namespace}/bare" in proposed.text

@@ -1,14 +1,13 @@
 """However a question is put, and whoever puts it. The pods here run on no node, so these tests are cheap."""
 
 import json
+import re
 
 import pytest
 
-from cluster.errors import Forbidden, NotFound
-from core.errors import Question
 from lab.incidents import Stage, load_incidents, manifests
-from tests.tool_store.diagnosis.trial import problems
-from tool_store.diagnosis.diagnose import Diagnose, diagnose
+from tests.asking import approve, ask
+from tests.inside import ModelCalls
 
 
 @pytest.fixture(scope="module")
@@ -18,10 +17,6 @@ def staged(lab):
         staged = stage.set_up(load_incidents()["storage-class-missing"])
         staged.put(manifests.app(f"{staged.namespace}-orders-api", spec={"replicas": 0}))
         yield staged
-
-
-def ask(bot, **arguments):
-    return bot.call(diagnose(Diagnose(**arguments))).reply
 
 
 def person(bot, staged, resources):
@@ -48,75 +43,85 @@ def person(bot, staged, resources):
     ],
 )
 def test_every_way_in_leads_to_the_one_cause(bot, staged, kind, name):
-    reply = ask(bot, kind=kind, name=name, namespace=staged.namespace)
-    assert problems(reply) == [f"StorageClass/{staged.namespace}-fast"]
+    cause = [f"StorageClass/{staged.namespace}-fast"]
+    assert ask(bot, f"diagnose {kind} {name}", namespace=staged.namespace).found() == cause
+    assert ModelCalls(bot).diagnose(staged.namespace, kind, name).found() == cause
 
 
 def test_a_pod_and_a_namespace_are_found_by_their_bare_names(bot, staged):
     pod = bot.lab.kubectl("get", "pods", "-n", staged.namespace, "-l", "app=web", "-o", "name").split()[0]
     for name in (pod.removeprefix("pod/"), staged.namespace):
-        assert problems(ask(bot, name=name)) == [f"StorageClass/{staged.namespace}-fast"]
+        for reply in (ask(bot, f"diagnose {name}"), ModelCalls(bot).diagnose(name=name)):
+            assert reply.found() == [f"StorageClass/{staged.namespace}-fast"]
 
 
-def test_part_of_a_name_is_enough(bot, staged):
-    assert f"{staged.namespace}-orders-api" in ask(bot, name="orders", namespace=staged.namespace).headline
+@pytest.fixture(params=["typed", "from a model"])
+def diagnose(request, bot):
+    """A typed name is looked up by the parser, and a model's by the diagnosis."""
+    if request.param == "typed":
+        return lambda name="", namespace=None: ask(bot, f"diagnose {name}", None, namespace=namespace)
+    return lambda name="", namespace="": ModelCalls(bot).diagnose(namespace, name=name)
 
 
-def test_a_misspelt_name_gets_the_nearest(bot, staged):
-    with pytest.raises(NotFound, match="Did you mean bystander"):
-        ask(bot, name="bystnder", namespace=staged.namespace)
+def test_part_of_a_name_is_enough(diagnose, staged):
+    assert f"{staged.namespace}-orders-api" in diagnose("orders", staged.namespace).expecting("answered").headline
+
+
+def test_a_misspelt_name_gets_the_nearest(diagnose, staged):
+    reply = diagnose("bystnder", staged.namespace)
+    assert reply.status in ("failed", "question")
+    assert re.search(r"Did you mean (Deployment \S+/)?bystander", reply.text)
 
 
 def test_a_name_in_the_wrong_namespace_says_where_it_is(bot, staged):
-    with pytest.raises(NotFound, match=f"There is one in {staged.namespace}"):
-        ask(bot, name=f"{staged.namespace}-orders-api", namespace="kube-public")
+    name = f"{staged.namespace}-orders-api"
+    assert f"{staged.namespace}/{name}" in ask(bot, f"diagnose {name} in kube-public", "question").text
+    reply = ModelCalls(bot).diagnose("kube-public", name=name)
+    assert f"There is one in {staged.namespace}" in reply.expecting("failed").text
 
 
-def test_a_namespace_that_does_not_exist_is_not_called_healthy(bot):
-    with pytest.raises(NotFound, match="no namespace nowhere-at-all"):
-        ask(bot, namespace="nowhere-at-all")
+def test_a_namespace_that_does_not_exist_is_not_called_healthy(diagnose):
+    assert "no namespace nowhere-at-all" in diagnose(namespace="nowhere-at-all").expecting("failed").text
 
 
-def test_a_name_in_two_namespaces_is_asked_about_and_each_choice_works(bot, staged, namespace):
+def test_a_name_in_two_namespaces_is_asked_about_and_each_choice_works(bot, diagnose, staged, namespace):
     name = f"{staged.namespace}-orders-api"
     bot.lab.kubectl("create", "deployment", name, "--image=busybox", "--replicas=0", "-n", namespace)
-    with pytest.raises(Question) as asked:
-        ask(bot, name=name)
-    bot.lab.kubectl("delete", "deployment", name, "-n", namespace)
-    assert set(asked.value.choices) == {staged.namespace, namespace}
-    assert f"{staged.namespace}/{name}" in bot.ask(asked.value.choices[staged.namespace]).reply.headline
+    try:
+        chosen = {ask(bot, text).headline for text in diagnose(name).expecting("question").buttons.values()}
+    finally:
+        bot.lab.kubectl("delete", "deployment", name, "-n", namespace)
+    assert chosen == {f"lab · {each}/{name}: 0 of 0 ready" for each in (staged.namespace, namespace)}
 
 
 @pytest.mark.parametrize("name", ["web", ""])
 def test_the_evidence_button_gives_the_detail(bot, staged, name):
-    [button] = [each for each in ask(bot, name=name, namespace=staged.namespace).buttons if each.label == "Evidence"]
-    text = bot.ask(button.action).reply.as_text()
+    text = ask(bot, ask(bot, f"diagnose {name}", namespace=staged.namespace).buttons["Evidence"]).text
     assert f"StorageClass {staged.namespace}-fast does not exist" in text
     assert "Ruled out:" in text
 
 
 def test_lint_shows_only_with_the_evidence(bot, staged):
     staged.put({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "forgotten"}})
-    assert "forgotten" not in str(ask(bot, namespace=staged.namespace).findings)
-    text = ask(bot, namespace=staged.namespace, detailed=True).as_text()
+    assert "forgotten" not in str(ask(bot, f"diagnose {staged.namespace}").findings)
+    text = ask(bot, f"evidence for {staged.namespace}").text
     assert "ConfigMap forgotten is empty" in text
     assert "No workload mounts ConfigMap forgotten" in text
 
 
 def test_what_may_not_be_seen_is_said_to_be_unchecked_and_never_missing(bot, staged):
     person(bot, staged, "deployments,replicasets,pods,services")
-    reply = ask(bot, name="web", namespace=staged.namespace)
-    assert "persistentvolumeclaims" in reply.as_text().partition("Not checked:")[2]
-    assert "does not exist" not in reply.as_text()
-    assert problems(reply) == ["Deployment/web"]
+    reply = ask(bot, f"diagnose web in {staged.namespace}")
+    assert "persistentvolumeclaims" in reply.text.partition("Not checked:")[2]
+    assert "does not exist" not in reply.text
+    assert reply.found() == ["Deployment/web"]
 
 
 def test_someone_who_sees_only_the_namespace_still_learns_of_the_class_from_its_events(bot, staged):
     staged.until("ProvisioningFailed", "Event")
     person(bot, staged, "events,deployments,replicasets,pods,persistentvolumeclaims")
-    assert problems(ask(bot, name="web", namespace=staged.namespace)) == [f"StorageClass/{staged.namespace}-fast"]
-    with pytest.raises(Forbidden, match="Name a namespace"):
-        ask(bot)
+    assert ask(bot, f"diagnose web in {staged.namespace}").found() == [f"StorageClass/{staged.namespace}-fast"]
+    assert "Name a namespace" in ask(bot, "what is wrong?", "refused").text
 
 
 def test_a_channel_sees_only_its_own_namespaces(bot, staged, namespace):
@@ -124,11 +129,10 @@ def test_a_channel_sees_only_its_own_namespaces(bot, staged, namespace):
     try:
         people = {"dev": {"terminal": ["dev"], "user": namespace}}
         bot.configure(people=people, channels=[{"match": "@terminal", "namespaces": [namespace]}])
-        reply = ask(bot, namespace="*")
-        assert staged.namespace not in reply.model_dump_json()
-        assert "outside this channel's scope" in reply.as_text()
-        with pytest.raises(Forbidden, match="limited to"):
-            ask(bot, name="web", namespace=staged.namespace)
+        reply = ask(bot, "diagnose the cluster")
+        assert staged.namespace not in repr(reply)
+        assert "outside this channel's scope" in reply.text
+        assert "limited to" in ask(bot, f"diagnose web in {staged.namespace}", "refused").text
     finally:
         bot.lab.kubectl("delete", "clusterrolebinding", namespace)
 
@@ -136,8 +140,6 @@ def test_a_channel_sees_only_its_own_namespaces(bot, staged, namespace):
 @pytest.mark.parametrize("kind", ["CronJob", "Job"])
 def test_what_is_suspended_can_be_resumed_by_its_button(bot, namespace, kind):
     bot.lab.apply(json.dumps(manifests.app("nightly", kind, run="true", spec={"suspend": True})), namespace)
-    [button] = [
-        each for each in ask(bot, name="nightly", namespace=namespace).buttons if each.label == "Propose resume"
-    ]
-    assert bot.approve(bot.ask(button.action)).plans[0].state == "done"
+    resume = ask(bot, f"diagnose nightly in {namespace}").buttons["Propose resume"]
+    approve(bot, ask(bot, resume, "proposed"))
     assert bot.lab.kubectl("get", kind, "nightly", "-n", namespace, "-o", "jsonpath={.spec.suspend}") == "false"

@@ -2,7 +2,7 @@ import pytest
 
 from lab.cluster import SIMULATED_TOLERATION
 from lab.incidents import Incident, Stage
-from tool_store.diagnosis.timeline import Timeline, timeline
+from tests.asking import ask
 
 POD = {"nodeSelector": {"pool": "<ns>"}, "tolerations": [SIMULATED_TOLERATION]}
 CONFIG = {"envFrom": [{"configMapRef": {"name": "settings"}}]}
@@ -38,9 +38,9 @@ def staged(lab):
         yield stage.set_up(Incident(id="history", about="A day in a workload's life.", steps=STEPS))
 
 
-def lines(bot, staged, **arguments):
-    reply = bot.call(timeline(Timeline(namespace=staged.namespace, **arguments))).reply
-    return [line.partition(" · ")[2] for line in reply.as_text().splitlines() if line.startswith("•")]
+def lines(bot, staged, name=""):
+    reply = ask(bot, f"what changed in {name or staged.namespace}?", namespace=staged.namespace)
+    return [line.partition(" · ")[2] for line in reply.text.splitlines() if line.startswith("•")]
 
 
 def test_rollouts_config_and_scaling_are_one_list_with_the_newest_first(bot, staged):

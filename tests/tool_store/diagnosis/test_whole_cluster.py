@@ -4,9 +4,11 @@ import pytest
 
 from lab.cluster import start_lab
 from lab.incidents import Stage, load_incidents, manifests
+from tests.asking import ask
 from tests.harness import open_bot
-from tests.tool_store.diagnosis.trial import Trial, check_fault, check_fix, problems, try_all
-from tool_store.diagnosis.diagnose import Diagnose, diagnose
+from tests.tool_store.diagnosis.trial import Trial, check_fault, check_fix, try_all
+
+pytestmark = pytest.mark.lab
 
 ALONE = {each.id: each for each in load_incidents().values() if each.alone}
 
@@ -21,12 +23,8 @@ def bot(tmp_path_factory):
         yield opened
 
 
-def ask(bot, **arguments):
-    return bot.call(diagnose(Diagnose(**arguments))).reply
-
-
 def test_a_fresh_cluster_has_no_problems_and_no_advice(bot):
-    reply = ask(bot)
+    reply = ask(bot, "what is wrong?")
     assert reply.headline == "lab · no problems found"
     assert not reply.findings
 
@@ -38,17 +36,22 @@ def test_calls_do_not_grow_with_pods_and_forty_with_one_cause_are_one_finding(bo
         staged.until(f'"readyReplicas":{replicas},', "Deployment", "well")
         staged.until(f"(?s)(?:Unschedulable.*?){{{replicas}}}")
         made = []
-        for question in ({"name": "well"}, {"name": "stuck"}, {"namespace": staged.namespace}, {}):
+        for question in (
+            "diagnose deployment/well",
+            "diagnose deployment/stuck",
+            f"diagnose {staged.namespace}",
+            "what is wrong?",
+        ):
             before = len(bot.lab.audit_events(user_agent="kubehand/"))
-            reply = ask(bot, **question)
+            reply = ask(bot, question)
             made.append(len(bot.lab.audit_events(user_agent="kubehand/")) - before)
-        assert problems(reply) == ["Deployment/stuck"]
-        assert f"{replicas} pods waiting" in reply.as_text()
+        assert reply.found() == ["Deployment/stuck"]
+        assert f"{replicas} pods waiting" in reply.text
         return made
 
     with Stage(bot.lab) as stage:
         staged = stage.set_up(load_incidents()["external-name"])
-        ask(bot)  # so that discovery is cached for both counts
+        ask(bot, "what is wrong?")  # so that discovery is cached for both counts
         few = calls(2)
         assert min(few) > 0
         assert calls(40) == few
@@ -58,10 +61,10 @@ def test_a_failed_node_comes_before_other_trouble_and_is_found_by_its_bare_name(
     with Stage(bot.lab) as stage:
         stage.set_up(load_incidents()["selector-typo"])
         node = stage.set_up(load_incidents()["node-not-ready"]).node
-        assert problems(ask(bot))[0] == f"Node/{node}"
-        assert "Service/web" in problems(ask(bot))
-        assert problems(ask(bot, name=node)) == problems(ask(bot, kind="nodes")) == [f"Node/{node}"]
-        assert "Deployment web" in ask(bot, name=node).as_text()
+        assert ask(bot, "what is wrong?").found()[0] == f"Node/{node}"
+        assert "Service/web" in ask(bot, "what is wrong?").found()
+        assert ask(bot, f"diagnose {node}").found() == ask(bot, "diagnose the nodes").found() == [f"Node/{node}"]
+        assert "Deployment web" in ask(bot, f"diagnose {node}").text
 
 
 @pytest.fixture(scope="module")

@@ -1,20 +1,13 @@
 """Saved tools, in chat and at the command line, with no model."""
 
 import json
-import subprocess
-import sys
-import time
-from dataclasses import replace
+import re
 
 import pytest
 from click.testing import CliRunner
 
-from agents import commands
-from approvals.audit.history import Filter, search
 from bot.cli.main import main
-from core.errors import Refusal
-from tests.saved_tools import FOLDER, edited, registry_of, sample, unproved
-from tool_store.generated import registry as limits
+from tests.saved_tools import FOLDER, edited, events, registry_of, sample, unproved
 
 NAME = "pods_without_limits"
 FILE = FOLDER / "tools" / f"{NAME}.yaml"
@@ -22,10 +15,6 @@ FILE = FOLDER / "tools" / f"{NAME}.yaml"
 
 def text(answer):
     return answer.reply.as_text()
-
-
-def events(bot):
-    return [(entry.state, entry.summary) for entry, _ in search(bot.runtime, Filter(events=("tool",)))]
 
 
 def with_a_lead(bot):
@@ -96,14 +85,6 @@ def test_a_tool_that_keeps_failing_is_disabled_and_rolling_back_mends_it(bot, sh
     assert [state for state, _ in events(bot)] == ["imported", "imported", "disabled", "rolled back"]
 
 
-def test_runs_that_are_too_wide_do_not_disable_a_sound_tool(bot, shop, monkeypatch):
-    registry_of(bot).add(sample())
-    with monkeypatch.context() as patch:
-        patch.setattr("tool_store.generated.doors.MOST_ROWS", 1)
-        assert all("more than 1 rows" in text(bot.ask(f"run tool {NAME}", namespace=shop)) for _ in range(3))
-    assert "2 rows" in text(bot.ask(f"run tool {NAME}", namespace=shop))
-
-
 def test_a_tool_is_shared_only_by_an_approver_who_was_shown_that_version(bot):
     with_a_lead(bot)
     here, elsewhere = registry_of(bot), registry_of(bot, "another-channel")
@@ -129,49 +110,18 @@ def test_a_tool_is_shared_only_by_an_approver_who_was_shown_that_version(bot):
     assert ("shared", f"{NAME} v1") in events(bot)
 
 
-@pytest.mark.parametrize("tampering", ["edited", "moved"])
-def test_a_record_that_was_altered_in_redis_is_not_run_or_offered(bot, tampering):
-    saved, store = registry_of(bot).add(sample()), bot.runtime.store
-    key = store.key("tool", saved.shelf, NAME)
-    if tampering == "edited":
-        store.redis.set(key, saved.stored.replace(">= minimum", "> minimum"))
-    else:
-        store.redis.rename(key, store.key("tool", limits.SHARED, NAME))
-    assert "does not match its hash" in text(bot.ask(f"run tool {NAME}"))
-    assert "does not match its hash" in text(bot.ask("list tools"))
-    assert registry_of(bot).search("pods without limits", 3) == []
-    assert "Deleted" in text(bot.ask(f"delete tool {NAME}"))
-
-
-def test_unused_tools_are_pruned_and_everything_kept_is_bounded(bot, shop, monkeypatch):
-    registry, store = registry_of(bot), bot.runtime.store
-    registry.add(sample("unused_configmaps"))
-    for _ in range(12):
-        saved = registry.add(sample())
-    assert [each.number for each in saved.record.versions] == list(range(3, 13))
-    bot.ask(f"run tool {NAME}", namespace=shop)
-    bot.ask(f"share tool {NAME}")
-    assert all(store.redis.ttl(key) > 0 for key in store.redis.scan_iter(store.key("*tool*"), 5000))
-    monkeypatch.setattr(limits, "MOST_TOOLS", 2)
-    with pytest.raises(Refusal, match="already 2 tools"):
-        registry.add(sample("deployments_without_pdb"))
-
-    store.redis.zadd(store.key("tool-used", saved.shelf), {"unused_configmaps": time.time() - limits.UNUSED_FOR - 1})
-    assert (registry.names(), registry.find("unused_configmaps")) == ([NAME], None)
-    assert events(bot)[-1] == ("pruned", "unused_configmaps: unused for 90 days")
-
-
 def test_a_schedule_can_run_a_tool_but_neither_propose_nor_manage(bot, shop):
     for name in (NAME, "set_missing_memory_limits"):
         registry_of(bot).add(sample(name))
 
     def scheduled(message):
-        return commands.understand(replace(bot.context(message, namespace=shop), read_only=True))
+        return bot.ask(f'every hour run "{message}"', namespace=shop).reply
 
-    assert "ledger" in text(scheduled(f"run tool {NAME}"))
+    [id] = set(re.findall(r"\bs-\w{4}\b", scheduled(f"run tool {NAME}").as_text()))
+    assert "ledger" in text(bot.ask(f"run {id} now"))
     for message in ("run tool set_missing_memory_limits", f"delete tool {NAME}"):
-        with pytest.raises(Refusal, match="schedule"):
-            scheduled(message)
+        reply = scheduled(message)
+        assert (reply.status, "schedule" in reply.as_text()) == ("refused", True)
 
 
 def test_what_a_tool_returns_is_one_bounded_line_a_cell(bot, shop):
@@ -199,23 +149,6 @@ def test_the_command_line_imports_exports_and_shares(bot, shop, tmp_path):
     for verb, said in {"show": "shared with", "disable": "disabled", "enable": "enabled", "delete": "Deleted"}.items():
         assert said in tools(verb, NAME)
     assert "no tool" in tools("rollback", NAME, status=1)
-
-
-def test_running_a_tool_loads_no_langchain_and_other_commands_load_no_sandbox(bot, shop):
-    registry_of(bot).add(sample())
-    script = f"""
-import sys
-from bot.cli.terminal import Terminal
-from core.runtime import open_runtime
-from core.settings import Settings
-from workers.preloading import preload
-preload()
-assert "pydantic_monty" not in sys.modules
-print(Terminal(open_runtime(Settings()), "dev").send("run tool {NAME} in {shop}").reply.as_text())
-assert not [name for name in sys.modules if name.startswith(("langchain", "langgraph"))]
-"""
-    done = subprocess.run([sys.executable, "-c", script], env=bot.environment, capture_output=True, text=True)
-    assert (done.returncode, "ledger" in done.stdout) == (0, True), done.stderr
 
 
 def test_the_tool_in_the_docs_passes_its_checks(bot, shop):

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tool_store.logs.tool import Logs, logs
+from tests.asking import ask
+from tests.inside import ModelCalls
 
 LINE = 1000  # bytes
 PODS = {"resource": "pods", "responseKind": {"kind": "Pod"}, "scope": "Namespaced", "verbs": ["get", "list"]}
@@ -71,26 +72,22 @@ def stub(bot, tmp_path, monkeypatch):
         server.shutdown()
 
 
-def read(bot, **arguments):
-    return bot.call(logs(Logs(namespace="shop", **arguments))).reply
-
-
 @pytest.mark.parametrize("obedient", [True, False], ids=["limits honoured", "limits ignored"])
 def test_a_gigabyte_of_logs_costs_no_more_memory_than_ten_megabytes(bot, stub, obedient):
-    read(bot, name="web")  # imports and discovery
+    ask(bot, "kubectl logs web -n shop")  # imports and discovery
     stub.obedient, peaks = obedient, {}
     for size in (10**7, 10**9):
         stub.lines = size // LINE
         tracemalloc.start()
-        reply = read(bot, name="web", raw=True, room=1_000_000)
+        reply = ModelCalls(bot).raw_logs_within(1_000_000, "shop", "web")
         peaks[size] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     print("peak bytes by size of log:", peaks)
     assert peaks[10**9] < peaks[10**7] * 1.2 < 8_000_000
-    assert ("line 999999 " in reply.as_text()) == obedient
-    assert ("The newest lines are missing" in reply.as_text()) != obedient
+    assert ("line 999999 " in reply.text) == obedient
+    assert ("The newest lines are missing" in reply.text) != obedient
 
 
 def test_replicas_are_read_at_the_same_time(bot, stub):
     stub.together = threading.Barrier(4)  # no log is served until all four have been asked for
-    assert read(bot, selector="app=web").as_text().count("line 0") == 4
+    assert ask(bot, "kubectl logs -l app=web -n shop").text.count("line 0") == 4

@@ -3,8 +3,8 @@ import secrets
 
 import pytest
 
-from core.errors import KubehandError, Refusal
-from tool_store.logs.tool import Logs, logs
+from tests.asking import ask
+from tests.inside import ModelCalls
 
 pytestmark = pytest.mark.node
 
@@ -64,34 +64,30 @@ def shop(lab):
 
 @pytest.fixture
 def read(bot, shop):
-    def read(**arguments):
-        return bot.call(logs(Logs(**{"namespace": shop, **arguments}))).reply
-
-    return read
+    return lambda text, status="answered": ask(bot, text, status, namespace=shop)
 
 
 @pytest.mark.parametrize(
-    ("line", "arguments"),
+    "line",
     [
-        ("pair", {"name": "pair"}),
-        ("pair -c two --timestamps", {"name": "pair", "container": "two", "timestamps": True}),
-        ("pair --prefix", {"name": "pod/pair", "prefix": True}),
-        ("web-0 --tail=2", {"name": "web-0", "tail": 2}),
-        ("svc/front --tail=1 --since=1h", {"name": "svc/front", "tail": 1, "since": 3600}),
-        ("-l app=web --tail=2 --prefix", {"selector": "app=web", "tail": 2, "prefix": True}),
-        ("sts/web --all-pods --tail=1", {"name": "sts/web", "all_pods": True, "tail": 1}),
-        ("pair --all-containers", {"name": "pair", "all_containers": True}),
+        "pair",
+        "pair -c two --timestamps",
+        "pod/pair --prefix",
+        "web-0 --tail=2",
+        "svc/front --tail=1 --since=1h",
+        "-l app=web --tail=2 --prefix",
+        "sts/web --all-pods --tail=1",
+        "pair --all-containers",
     ],
 )
-def test_raw_logs_are_what_kubectl_prints(lab, shop, read, line, arguments):
-    [listing] = read(raw=True, **arguments).parts
-    expected = lab.kubectl("logs", *line.split(), "-n", shop)
+def test_raw_logs_are_what_kubectl_prints(lab, shop, read, line):
+    expected = lab.kubectl("logs", *line.split(), "-n", shop).splitlines()
     # kubectl takes several containers in no fixed order.
-    assert sorted(listing.text.split("\n")) == sorted(expected.split("\n"))
+    assert sorted(read(f"kubectl logs {line}").listing(len(expected))) == sorted(expected)
 
 
 def test_replicas_are_folded_and_the_one_error_is_kept_with_its_pod(read):
-    text = read(name="web").as_text()
+    text = read("logs for web").text
     assert "900× GET /cart/<*> 200 in <*>  (3 pods)" in text
     assert "1× ERROR ledger is corrupt  (web-1, at " in text
     assert "at Ledger.load(Ledger.java:9)" in text
@@ -99,56 +95,59 @@ def test_replicas_are_folded_and_the_one_error_is_kept_with_its_pod(read):
 
 
 def test_one_pod_shows_its_last_lines_and_the_errors_before_them(read):
-    reply = read(name="web-1")
-    assert reply.parts[-1].text.endswith("\n\n  last line\n")
-    assert "ledger is corrupt" in reply.parts[1].text
-    assert "255 lines not shown" in reply.as_text()
+    text = read("logs for web-1").text
+    assert "\n\n  last line\n" in text
+    assert text.index("ledger is corrupt") < text.index("GET /cart/")
+    assert "255 lines not shown" in text
 
 
 def test_filters_search_every_replica(read):
-    [errors] = read(name="front", errors=True).parts
-    assert errors.text == "[1] ERROR ledger is corrupt\n[1] \tat Ledger.load(Ledger.java:9)\n"
-    assert read(name="web", contains="CART/7 |cart/8 ").parts[0].text.count("\n") == 6
+    errors = read("errors in the front service").body
+    assert errors == "[1] ERROR ledger is corrupt\n[1] \tat Ledger.load(Ledger.java:9)"
+    assert len(read('grep the web logs for "CART/7 |cart/8 "').body.splitlines()) == 6
 
 
 def test_a_secret_is_hidden_and_cannot_be_searched_for(read):
-    assert "connecting with hidden:" in read(name="web-0", raw=True).as_text()
-    assert "Nothing matches in 303 lines." in read(name="web-0", contains="plum").as_text()
+    assert "connecting with hidden:" in read("kubectl logs web-0").text
+    assert "Nothing matches in 303 lines." in read("grep the web-0 logs for plum").text
 
 
 def test_a_pod_stuck_in_init_shows_that_container(read):
-    assert "no schema" in read(name="stuck").as_text()
+    assert "no schema" in read("logs for stuck").text
 
 
 def test_a_restarted_container_offers_its_previous_log(lab, bot, shop, read):
-    [button] = lab.wait_for(lambda: read(name="crash").buttons)
-    assert button.action == f"kubectl logs crash --previous --tail=100 -c app -n {shop} --context lab"
-    lab.wait_for(lambda: "goodbye" in read(name="crash", previous=True).as_text())
+    [button] = lab.wait_for(lambda: read("logs for crash", None).choices)
+    assert button["text"] == f"kubectl logs crash --previous --tail=100 -c app -n {shop} --context lab"
+    lab.wait_for(lambda: "goodbye" in read("previous logs for crash", None).text)
 
 
 def test_pods_that_cannot_be_read_are_named_beside_those_that_can(read):
-    text = read(selector="app in (pair,stuck)", raw=True).as_text()
+    text = read("kubectl logs -l 'app in (pair,stuck)'").text
     assert "I am one" in text
     assert "Could not read stuck" in text
-    assert "no pod has been given a node" in read(name="unplaced").as_text()
+    assert "no pod has been given a node" in read("logs for unplaced").text
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("line", "message"),
     [
-        ({"name": "webb"}, "Did you mean web"),
-        ({"name": "pair", "container": "three"}, "it has one and two"),
-        ({"name": "pair", "previous": True}, "previous terminated container"),
-        ({"name": "secret/db"}, "A Secret has no pods"),
-        ({"name": "web", "selector": "a=b"}, "not both"),
-        ({"name": "web", "tail": -5}, "negative"),
-        ({"raw": True}, "Whose logs"),
-        ({"selector": "a=b", "namespace": "defualt"}, "no namespace defualt"),
+        ("webb", "Did you mean web"),
+        ("pair -c three", "it has one and two"),
+        ("pair --previous", "previous terminated container"),
+        ("secret/db", "A Secret has no pods"),
+        ("-l a=b -n defualt", "no namespace defualt"),
     ],
 )
-def test_bad_input_names_its_cause(read, arguments, message):
-    with pytest.raises(KubehandError, match=message):
-        read(**arguments)
+def test_bad_input_names_its_cause(bot, shop, line, message):
+    assert message in ask(bot, f"kubectl logs {line}", "failed", namespace=shop).text
+
+
+def test_a_model_s_bad_input_names_its_cause(bot, shop):
+    model = ModelCalls(bot)
+    assert "not both" in model.logs(shop, "web", selector="a=b").expecting("failed").text
+    assert "negative" in model.logs(shop, "web", last_lines=-5).expecting("failed").text
+    assert "Whose logs" in model.raw_logs_of_nothing(shop).expecting("failed").text
 
 
 def test_logs_follow_the_person_s_rights_and_the_channel_s_scope(lab, bot, shop, read):
@@ -156,12 +155,10 @@ def test_logs_follow_the_person_s_rights_and_the_channel_s_scope(lab, bot, shop,
     lab.kubectl("create", "role", "pods", "--verb=get,list", "--resource=pods", "-n", shop)
     lab.kubectl("create", "rolebinding", "pods", "--role=pods", f"--user={shop}", "-n", shop)
     bot.configure(people=people)
-    with pytest.raises(Refusal, match="pods/log"):
-        read(name="pair")
+    assert "pods/log" in read("kubectl logs pair", "refused").text
     bot.configure(people=people, channels=[{"match": "@terminal", "namespaces": "other"}])
-    with pytest.raises(Refusal, match="limited to other"):
-        read(name="pair")
+    assert "limited to other" in read(f"kubectl logs pair -n {shop}", "refused").text
 
 
 def test_a_pipe_searches_the_whole_log(bot, shop):
-    assert "\n300\n" in bot.ask(f"kubectl logs web-0 -n {shop} | grep cart | wc -l").reply.as_text() + "\n"
+    assert "\n300\n" in ask(bot, f"kubectl logs web-0 -n {shop} | grep cart | wc -l").text + "\n"

@@ -8,10 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from core.errors import KubehandError, Refusal
 from lab.prometheus import start_prometheus
-from tool_store.metrics.promql import Promql, promql
-from tool_store.metrics.tool import Metrics, metrics
+from tests import asking
 
 pytestmark = pytest.mark.node
 
@@ -64,20 +62,20 @@ def url(lab, shop, tmp_path_factory):
 
 @pytest.fixture
 def ask(lab, bot, shop, url):
-    def ask(call, user="lead", scope="*", **prometheus):
+    def ask(text, status="answered", user="lead", scope="*", **prometheus):
         bot.configure(
             clusters={"lab": {"kubeconfig": str(lab.bot_kubeconfig), "prometheus": {"url": url, **prometheus}}},
             people={name: {"user": f"{shop}-{name}", "terminal": name} for name in ("lead", "dev")},
             channels=[{"match": "@terminal", "namespaces": scope}],
         )
-        return bot.call(call, user=user).reply.as_text()
+        return asking.ask(bot, text, status, user=user).text
 
     return ask
 
 
 def test_usage_is_ranked_and_set_against_requests_and_limits(lab, shop, ask):
     def measured():
-        text = ask(metrics(Metrics(namespace=shop)), user="dev")
+        text = ask(f"memory usage in {shop}", user="dev")
         return re.search(r"hog: memory 4[67]Mi .* CPU [1-9]", text) and "idle: memory 0" in text and text
 
     text = lab.wait_for(measured, 120)
@@ -88,62 +86,52 @@ def test_usage_is_ranked_and_set_against_requests_and_limits(lab, shop, ask):
 
 
 def test_a_node_s_usage_is_a_share_of_what_it_can_allocate(ask):
-    assert re.search(
-        r"lab-node: memory \d+% used, \d+% requested of", ask(metrics(Metrics(of="nodes", name="lab-node")))
-    )
+    assert re.search(r"lab-node: memory \d+% used, \d+% requested of", ask("memory usage of node lab-node"))
 
 
 def test_prometheus_tells_nothing_that_rbac_or_the_scope_hides(shop, ask):
-    for arguments in ({"namespace": "kube-system"}, {"all_namespaces": True}, {"of": "nodes"}):
-        with pytest.raises(Refusal, match="forbidden"):
-            ask(metrics(Metrics(**arguments)), user="dev")
-    with pytest.raises(Refusal, match="limited to"):
-        ask(metrics(Metrics(of="nodes")), scope=shop)
-    assert set(re.findall(r"• ([\w-]+)/", ask(metrics(Metrics(all_namespaces=True)), scope=shop))) == {shop}
+    for question in ("memory usage in kube-system", "memory usage in all namespaces", "node usage"):
+        assert "forbidden" in ask(question, "refused", user="dev")
+    assert "limited to" in ask("node usage", "refused", scope=shop)
+    assert set(re.findall(r"• ([\w-]+)/", ask("memory usage in all namespaces", scope=shop))) == {shop}
 
 
 def test_free_promql_needs_sight_of_the_whole_cluster(shop, ask):
-    with pytest.raises(Refusal, match="may not list pods or nodes cluster-wide"):
-        ask(promql(Promql(query="up")), user="dev")
-    with pytest.raises(Refusal, match="this channel is limited"):
-        ask(promql(Promql(query="up")), scope=shop)
+    assert "may not list pods or nodes cluster-wide" in ask("promql `up`", "refused", user="dev")
+    assert "this channel is limited" in ask("promql `up`", "refused", scope=shop)
 
 
 def test_queries_give_bounded_redacted_results(lab, ask):
-    assert "\n1  up " in ask(promql(Promql(query="up")))
-    assert ask(promql(Promql(query="6 * 7"))).endswith("42")
-    assert "No series match" in ask(promql(Promql(query="nothing_at_all")))
-    assert re.search(r"▁.*█ min [\d,]+ avg", ask(promql(Promql(query="time()", minutes=30))))
-    everything = ask(promql(Promql(query='{job="cadvisor"}')))
+    assert "\n1  up " in ask("promql `up`")
+    assert ask("promql `6 * 7`").endswith("42")
+    assert "No series match" in ask("promql `nothing_at_all`")
+    assert re.search(r"▁.*█ min [\d,]+ avg", ask("promql `time()` over the last 30 minutes"))
+    everything = ask('promql `{job="cadvisor"}`')
     assert "Showing 20 of" in everything
     assert len(everything) < 5000
-    leaky = ask(promql(Promql(query='label_replace(up, "token", "s3$1", "job", "(.*)")')))
+    leaky = ask('promql `label_replace(up, "token", "s3$1", "job", "(.*)")`')
     assert "token=hidden:" in leaky
     assert "s3cadvisor" not in leaky
 
 
 def test_alerts_are_ranked_and_shown_only_where_the_person_may_look(lab, shop, ask):
     def names(**who):
-        return re.findall(r"• (\w+)", ask(promql(Promql()), **who))
+        return re.findall(r"• (\w+)", ask("any alerts firing?", **who))
 
     lab.wait_for(lambda: len(names()) == 4)
     assert names()[:2] == ["Theirs", "Ours"]
     assert names(user="dev") == names(scope=shop) == ["Ours"]
-    assert "hunter2x" not in ask(promql(Promql()))
-    with pytest.raises(Refusal):
-        ask(promql(Promql(namespace="kube-system")), user="dev")
+    assert "hunter2x" not in ask("any alerts firing?")
+    ask("any alerts firing in kube-system?", "refused", user="dev")
 
 
 def test_each_failure_names_its_cause(shop, url, ask):
-    with pytest.raises(KubehandError, match="parse error"):
-        ask(promql(Promql(query="sum(")))
-    with pytest.raises(KubehandError, match="check its `url`"):
-        ask(promql(Promql(query="up")), url=f"{url}/elsewhere")
-    with pytest.raises(KubehandError, match="NO_SUCH_TOKEN is not set"):
-        ask(promql(Promql(query="up")), token_env="NO_SUCH_TOKEN")
+    assert "parse error" in ask("promql `sum(`", "failed")
+    assert "check its `url`" in ask("promql `up`", "failed", url=f"{url}/elsewhere")
+    assert "NO_SUCH_TOKEN is not set" in ask("promql `up`", "failed", token_env="NO_SUCH_TOKEN")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        text = ask(metrics(Metrics(namespace=shop)), url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        text = ask(f"memory usage in {shop}", url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
     assert "Cannot reach the Prometheus of lab" in text
     assert "hog: memory request 32Mi, limit 50Mi" in text
 
@@ -161,7 +149,8 @@ def test_the_token_is_sent_and_does_not_follow_a_redirect(ask, monkeypatch):
     monkeypatch.setenv("METRICS_TOKEN", "let-me-in\n")
     with HTTPServer(("127.0.0.1", 0), Gateway) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        with pytest.raises(KubehandError, match="HTTP 302"):
-            ask(promql(Promql(query="up")), url=f"http://127.0.0.1:{server.server_port}", token_env="METRICS_TOKEN")
+        assert "HTTP 302" in ask(
+            "promql `up`", "failed", url=f"http://127.0.0.1:{server.server_port}", token_env="METRICS_TOKEN"
+        )
         server.shutdown()
     assert seen == ["Bearer let-me-in"]

@@ -8,9 +8,7 @@ import secrets
 
 import pytest
 
-from core.errors import KubehandError, Refusal
-from tool_store.metrics.promql import Promql, promql
-from tool_store.metrics.tool import Metrics, metrics
+from tests.asking import ask
 
 GROUP = "metrics.k8s.io"
 USAGE = {
@@ -53,21 +51,16 @@ def shop(lab):
         )
     apply(lab, pods, name)
     yield name
-    lab.kubectl("delete", "namespace", name, "--wait=false")
-
-
-def top(bot, **arguments):
-    return bot.call(metrics(Metrics(**arguments))).reply
+    lab.kubectl("delete", "namespace", name, "--wait=false").splitlines()
 
 
 def test_with_no_source_it_says_what_is_missing_and_shows_requests_and_limits(bot, shop):
-    text = top(bot, namespace=shop, of="containers").as_text()
+    text = ask(bot, f"memory usage per container in {shop}").text
     assert "no working metrics API" in text
     assert "names no `prometheus`" in text
     assert "api/app: memory request 128Mi, limit 128Mi · CPU request 100m, no limit" in text
-    assert "% requested of" in top(bot, of="nodes", name="lab-node").as_text()
-    with pytest.raises(KubehandError, match="No Prometheus is configured for lab"):
-        bot.call(promql(Promql(query="up")))
+    assert "% requested of" in ask(bot, "how busy is node lab-node?").text
+    assert "No Prometheus is configured for lab" in ask(bot, "promql `up`", "failed").text
 
 
 class TestWithTheMetricsApi:
@@ -92,23 +85,23 @@ class TestWithTheMetricsApi:
             lab.kubectl("delete", *names)
 
     @pytest.mark.parametrize(
-        ("line", "arguments"),
+        "line",
         [
-            ("pods", {}),
-            ("pods --containers", {"of": "containers"}),
-            ("pods -A --sort-by=cpu", {"all_namespaces": True, "sort": "cpu"}),
-            ("pods -l app=api --no-headers", {"selector": "app=api", "no_headers": True}),
-            ("pod cache", {"name": "cache"}),
-            ("node lab-node", {"of": "nodes", "name": "lab-node"}),
+            "pods",
+            "pods --containers",
+            "pods -A --sort-by=cpu",
+            "pods -l app=api --no-headers",
+            "pod cache",
+            "node lab-node",
         ],
     )
-    def test_raw_output_is_what_kubectl_top_prints(self, lab, bot, shop, line, arguments):
-        [listing] = top(bot, **{"namespace": shop, "raw": True, "sort": "name", **arguments}).parts
-        expected = lab.kubectl("top", *line.split(), "-n", shop, "--use-protocol-buffers=false")
-        assert [row.split() for row in listing.text.splitlines()] == [row.split() for row in expected.splitlines()]
+    def test_raw_output_is_what_kubectl_top_prints(self, lab, bot, shop, line):
+        reply = ask(bot, f"kubectl top {line}", namespace=shop)
+        expected = lab.kubectl("top", *line.split(), "-n", shop, "--use-protocol-buffers=false").splitlines()
+        assert [row.split() for row in reply.listing(len(expected))] == [row.split() for row in expected]
 
     def test_a_container_near_its_limit_is_flagged_though_its_pod_has_none(self, bot, shop):
-        text = top(bot, namespace=shop, limit=2).as_text()
+        text = ask(bot, f"top 2 pods by memory in {shop}").text
         assert "Near the memory limit: api/app (94%)" in text
         assert "• cache: memory 2.0Gi (no request or limit) · CPU 1.5 (no" in text
         assert "• api: memory 128Mi (request 128Mi, no limit)" in text
@@ -118,5 +111,4 @@ class TestWithTheMetricsApi:
         lab.kubectl("create", "role", "pods", "--verb=list", "--resource=pods", "-n", shop)
         lab.kubectl("create", "rolebinding", "pods", "--role=pods", f"--user={shop}", "-n", shop)
         bot.configure(people={"dev": {"user": shop, "terminal": "dev"}})
-        with pytest.raises(Refusal, match=GROUP):
-            top(bot, namespace=shop)
+        assert GROUP in ask(bot, f"memory usage in {shop}", "refused").text

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from core.errors import KubehandError, Refusal
-from tool_store.security.tool import Security, security
+from tests.asking import ask
 
 HARDENED = {
     "runAsNonRoot": True,
@@ -31,14 +30,11 @@ def policy(name, **spec):
 
 @pytest.fixture
 def review(bot, namespace):
-    def review(**arguments):
-        return bot.call(security(Security(**{"namespace": namespace, **arguments}))).reply
-
-    return review
+    return lambda status="answered": ask(bot, "run a security audit", status, namespace=namespace)
 
 
 def named(reply, severity):
-    return [(finding.kind, finding.name) for finding in reply.findings if finding.severity == severity]
+    return [tuple(each.split("/")) for each in reply.found(severity)]
 
 
 def test_concerns_are_ranked_and_each_workload_is_named_once(lab, namespace, review):
@@ -65,42 +61,40 @@ def test_concerns_are_ranked_and_each_workload_is_named_once(lab, namespace, rev
         ("RoleBinding", "any"),
     ]
     assert named(reply, "advice") == [("Namespace", namespace)] * 2 + [("Deployment", "cart"), ("Deployment", "web")]
-    assert "5 workloads: 1 restricted, 2 baseline, 2 below baseline." in reply.as_text()
+    assert "5 workloads: 1 restricted, 2 baseline, 2 below baseline." in reply.text
 
 
 def test_a_well_kept_namespace_has_nothing_to_report(lab, namespace, review):
     lab.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
     lab.apply(deployment("safe", HARDENED) + "\n---\n" + policy("deny", policyTypes=["Ingress", "Egress"]), namespace)
     reply = review()
-    assert reply.findings == ()
+    assert reply.findings == []
     assert reply.headline == f"lab · {namespace}: no security problems found"
 
 
-def test_a_policy_counts_only_for_what_it_selects_and_only_if_it_limits_something(lab, namespace, review):
+def test_a_policy_counts_only_for_what_it_selects_and_only_if_it_limits_something(lab, bot, namespace):
     open_door = policy("open", podSelector={"matchLabels": {"app": "web"}}, ingress=[{}])
     lab.apply("\n---\n".join([deployment("web"), deployment("cart"), open_door]), namespace)
-    found = named(review(only="network"), "advice")
+    found = named(ask(bot, f"which pods have no network policy in {namespace}?"), "advice")
     assert found == [("NetworkPolicy", "open"), ("Deployment", "cart"), ("Namespace", namespace)]
 
 
-def test_kubernetes_own_bindings_are_not_reported(review):
-    names = [finding.name for finding in review(all_namespaces=True, only="rbac").findings]
+def test_kubernetes_own_bindings_are_not_reported(bot):
+    names = [finding["name"] for finding in ask(bot, "audit rbac in all namespaces").findings]
     assert not [name for name in names if name.startswith("system:") or name == "cluster-admin"]
 
 
 def test_what_may_not_be_seen_is_said_and_not_taken_for_missing(lab, bot, namespace, review):
     lab.apply(deployment("web"), namespace)
     bot.configure(people={"dev": {"user": namespace, "terminal": "dev"}})
-    with pytest.raises(Refusal, match="nothing that I may review"):
-        review()
+    assert "nothing that I may review" in review("refused").text
     lab.kubectl("create", "role", "see", "--verb=list", "--resource=pods,deployments.apps", "-n", namespace)
     lab.kubectl("create", "rolebinding", "see", "--role=see", f"--user={namespace}", "-n", namespace)
     reply = review()
     assert named(reply, "advice") == [("Deployment", "web")]
-    assert "Checked the Pod Security Standards. Not seen (you may not list them):" in reply.as_text()
-    assert "networkpolicies" in reply.as_text()
+    assert "Checked the Pod Security Standards. Not seen (you may not list them):" in reply.text
+    assert "networkpolicies" in reply.text
 
 
-def test_a_namespace_that_does_not_exist_is_not_given_a_clean_bill(review):
-    with pytest.raises(KubehandError, match="no namespace defualt"):
-        review(namespace="defualt")
+def test_a_namespace_that_does_not_exist_is_not_given_a_clean_bill(bot):
+    assert "no namespace defualt" in ask(bot, "run a security audit", "failed", namespace="defualt").text
