@@ -1,9 +1,6 @@
 import pytest
 
-from core.leases import leased
 from tests.office import Office
-from workers.roster import Roster
-from workers.watches import MOST_MISSES, WatchRecord, advance_watch
 
 
 @pytest.fixture
@@ -11,14 +8,12 @@ def office(bot, namespace):
     return Office(bot, namespace)
 
 
-def watches(office):
-    return Roster(office.runtime.store, WatchRecord, office.thread()).records()
+def is_watching(office):
+    return "not watching" not in office.say("what are you watching?", "lead", "2").as_text()
 
 
 def later(office, seconds=15):
-    for record in watches(office):
-        office.run(advance_watch, record.id, office.now + seconds)
-    return [reply.headline.partition(f"{office.namespace}/")[2] for reply in office.posts(office.thread())]
+    return [reply.headline.partition(f"{office.namespace}/")[2] for reply in office.wake_watches(seconds)]
 
 
 def test_it_speaks_when_things_worsen_and_ends_once_they_have_stayed_well(office):
@@ -29,7 +24,7 @@ def test_it_speaks_when_things_worsen_and_ends_once_they_have_stayed_well(office
     assert (later(office), later(office)) == (["checkout is worse"], [])
     office.deploy("checkout")
     assert (later(office), later(office)) == ([], ["checkout recovered"])
-    assert watches(office) == []
+    assert not is_watching(office)
 
 
 def test_it_ends_by_itself_and_asking_twice_is_one_watch(office):
@@ -52,18 +47,17 @@ def test_it_says_when_it_cannot_see_and_stops_with_the_object_or_the_persons_rig
     office.deploy("cart", replicas=0)
     office.say("watch cart")
     office.configure(clusters={"lab": {"kubeconfig": str(tmp_path / "gone")}})
-    assert [news for _ in range(MOST_MISSES + 2) for news in later(office)] == ["cart is out of sight"]
+    assert [news for _ in range(6) for news in later(office)] == ["cart is out of sight"]
     office.configure(people={"lead": office.people["lead"]})
     assert later(office) == ["cart is no longer watched"]
     office.say("watch cart", user="lead")
     lab.kubectl("delete", "deploy", "cart", "-n", office.namespace)
-    assert (later(office), watches(office)) == (["cart is gone"], [])
+    assert (later(office), is_watching(office)) == (["cart is gone"], False)
 
 
 def test_a_watch_that_kills_its_workers_ends(office):
     office.deploy("cart", replicas=0)
     office.say("watch cart")
     for _ in range(2):
-        with leased(office.runtime.store, WatchRecord, watches(office)[0].id):
-            pass
-    assert (later(office), watches(office)) == (["cart is no longer watched"], [])
+        office.abandon_watches()
+    assert (later(office), is_watching(office)) == (["cart is no longer watched"], False)

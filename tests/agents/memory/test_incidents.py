@@ -1,6 +1,6 @@
 import pytest
 
-from agents.memory.incidents import with_history
+from tests.office import CHANNEL, Channel
 from tests.samples import config_map, create, deployment
 
 pytestmark = pytest.mark.node
@@ -8,8 +8,14 @@ pytestmark = pytest.mark.node
 
 def test_a_problem_that_returns_comes_with_what_fixed_it_in_that_channel_only(bot, namespace):
     bot.lab.kubectl("create", "rolebinding", "dev", "--clusterrole=edit", "--user=dev", "-n", namespace)
-    people, rules = {"dev": {"user": "dev", "terminal": "dev"}}, [{"approvers": ["dev"], "self_approval": True}]
-    bot.configure(people=people, rules=rules)
+    people = {"dev": {"user": "dev", "terminal": "dev", "slack": "U0DEV"}}
+    another_channel = Channel(
+        bot,
+        namespace,
+        people=people,
+        rules=[{"approvers": ["dev"], "self_approval": True}],
+        channels=[{"match": [CHANNEL.channel, "@terminal"]}],
+    )
     create(bot.lab, namespace, config_map())
 
     def diagnosed(thread):
@@ -32,5 +38,7 @@ def test_a_problem_that_returns_comes_with_what_fixed_it_in_that_channel_only(bo
     assert f"Fixed by {fix.id}" in again.as_text()
     assert "missing → " in again.as_text()
     assert unrelated.id not in again.as_text()
-    elsewhere = bot.terminal().conversation.model_copy(update={"channel": "other"})
-    assert with_history(bot.runtime.store, elsewhere, again) == again
+    elsewhere = another_channel.say(f"diagnose app in {namespace}")
+    assert [finding.name for finding in elsewhere.findings] == [finding.name for finding in again.findings]
+    assert ("Seen before" in again.as_text(), "Seen before" in elsewhere.as_text()) == (True, False)
+    assert fix.id not in elsewhere.as_text()

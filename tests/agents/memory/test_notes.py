@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
-from agents.memory import notes
-from core.errors import KubehandError
 from lab.models import ModelServer
+from tests.asking import ask
+from tests.office import CHANNEL, Channel
 
 
 def recited(bot):
@@ -41,16 +43,30 @@ def test_reminiscing_and_secrets_are_not_kept(bot, said):
     assert "no notes" in recited(bot)
 
 
-def test_notes_are_bounded_stay_in_their_channel_and_the_relevant_ones_are_chosen(bot):
-    context, store = bot.context("who owns service7?"), bot.runtime.store
-    for number in range(notes.MOST_NOTES):
-        notes.remember(context, f"service{number} belongs to the team with the number {number}")
-    for text in ("one more", "long " * 100):
-        with pytest.raises(KubehandError):
-            notes.remember(context, text)
-    assert [note.text.split()[0] for note in notes.relevant(store, context.request, 60)] == ["service7"]
-    elsewhere = context.request.conversation.model_copy(update={"channel": "other"})
-    assert notes.notes_of(store, context.request.model_copy(update={"conversation": elsewhere})) == []
+def test_notes_are_bounded_and_the_model_is_given_the_relevant_ones(bot):
+    assert ask(bot, "remember that " + "long " * 100, None).status != "answered"
+    for number in range(50):
+        ask(bot, f"remember that service{number} belongs to the team with the number {number} {'x' * 150}")
+    assert "has its 50 notes" in ask(bot, "remember that there is one more", "failed").text
+    with ModelServer() as model:
+        bot.set(**model.settings())
+        model.otherwise = "Noted."
+        bot.ask("whom might one bother about that service7 thing")
+    given = re.findall(r"service(\d+) belongs", model.requests[0].text)
+    assert "7" in given
+    assert len(given) < 25
+
+
+def test_notes_stay_in_their_channel(bot):
+    channel = Channel(
+        bot,
+        "default",
+        people={"dev": {"user": "dev", "terminal": "dev", "slack": "U0DEV"}},
+        channels=[{"match": [CHANNEL.channel, "@terminal"]}],
+    )
+    ask(bot, "remember that cart is slow")
+    assert "no notes" in channel.say("what do you remember?").as_text()
+    assert "cart is slow" in recited(bot)
 
 
 def test_the_model_is_given_the_notes_until_they_are_forgotten(bot):
@@ -67,5 +83,5 @@ def test_notes_and_stop_never_load_langchain(bot):
     for text in ("remember that cart is slow", "stop"):
         result = bot.run("ask", text, PYTHONPROFILEIMPORTTIME="1", KUBEHAND_MODEL="ollama:unused")
         assert result.returncode == 0
-        assert "agents.memory.notes" in result.stderr
+        assert "import time:" in result.stderr
         assert not any(name in result.stderr for name in ("langchain", "langgraph", "langsmith"))
