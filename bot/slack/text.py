@@ -33,7 +33,9 @@ def as_typed(text: str, bot: str, name_of: Callable[[str], str]) -> str:
             return label or f"@{target[1:].removeprefix('subteam^')}"
         return label if label and "…" not in label else target  # Slack abridges the label of a long address
 
-    text = text.replace("\xa0", " ")
+    pieces = text.split("```")
+    pieces[::2] = [piece.replace("\xa0", " ") for piece in pieces[::2]]  # code stays as typed
+    text = "```".join(pieces)
     own = rf"<@{re.escape(bot)}(?:\|[^<>]*)?>"
     text = re.sub(rf"\A\s*{own}[:,]?|{own} ?", "", text)
     return _unescape(_TAG.sub(unwrap, text)).strip()

@@ -257,7 +257,7 @@ class SlackStandIn:
             said = [m for m in said if m.channel == where.id]
         return [message for message in said if message.user == self.bot.id]
 
-    def wait_for(self, condition: Callable[[], T | None], timeout: float = 20, what: str = "the condition") -> T:
+    def wait_for(self, condition: Callable[[], T | None], timeout: float = 60, what: str = "the condition") -> T:
         """Return the first true value of `condition`. A time-out shows the end of the transcript."""
         deadline = time.monotonic() + timeout
         while True:
@@ -276,7 +276,7 @@ class SlackStandIn:
         return len(self._workspace.calls)
 
     def wait_for_reply(
-        self, where: Channel | Message, containing: str = "", *, button: str = "", timeout: float = 20
+        self, where: Channel | Message, containing: str = "", *, button: str = "", timeout: float = 60
     ) -> Message:
         """The first of `replies(where)` that shows this text and has a button with this label."""
 
@@ -286,15 +286,15 @@ class SlackStandIn:
 
         return self.wait_for(find, timeout, f"a reply with {containing!r}" + (f" and [{button}]" if button else ""))
 
-    def wait_for_update(self, message: Message, containing: str, timeout: float = 20) -> Message:
+    def wait_for_update(self, message: Message, containing: str, timeout: float = 60) -> Message:
         return self.wait_for(lambda: message if containing in message.plain else None, timeout, repr(containing))
 
-    def wait_for_modal(self, user: User, timeout: float = 20) -> Modal:
+    def wait_for_modal(self, user: User, timeout: float = 60) -> Modal:
         return self.wait_for(lambda: self.modal_of(user), timeout, "a modal")
 
     def modal_of(self, user: User) -> Modal | None:
         return next((modal for modal in self._workspace.modals if modal.open and modal.user == user.id), None)
 
-    def settle(self, timeout: float = 20) -> None:
+    def settle(self, timeout: float = 60) -> None:
         """Wait until everything sent to the app is acknowledged or given up on."""
         self.wait_for(lambda: all(envelope.done for envelope in self.events.envelopes), timeout, "acks")

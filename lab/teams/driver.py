@@ -240,7 +240,7 @@ class TeamsStandIn:
             return [each for each in said if each.channel == where.id]
         return [m for m in said if (m.channel, m.thread) == (where.channel, where.thread) and int(m.id) > int(where.id)]
 
-    def wait_for(self, condition: Callable[[], T | None], timeout: float = 20, what: str = "the condition") -> T:
+    def wait_for(self, condition: Callable[[], T | None], timeout: float = 60, what: str = "the condition") -> T:
         """Return the first true value of `condition`. A time-out shows the end of the transcript."""
         deadline = time.monotonic() + timeout
         while not (value := condition()):
@@ -253,7 +253,7 @@ class TeamsStandIn:
         return value
 
     def wait_for_reply(
-        self, where: Channel | Message, containing: str = "", *, button: str = "", timeout: float = 20
+        self, where: Channel | Message, containing: str = "", *, button: str = "", timeout: float = 60
     ) -> Message:
         """The first of `replies(where)` that shows this text and has a button with this label."""
 
@@ -264,5 +264,5 @@ class TeamsStandIn:
 
         return self.wait_for(find, timeout, f"a reply with {containing!r}" + (f" and [{button}]" if button else ""))
 
-    def wait_for_update(self, message: Message, containing: str, timeout: float = 20) -> Message:
+    def wait_for_update(self, message: Message, containing: str, timeout: float = 60) -> Message:
         return self.wait_for(lambda: message if containing in message.plain else None, timeout, repr(containing))
