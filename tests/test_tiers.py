@@ -52,9 +52,10 @@ def test_each_tier_runs_its_own_tests_and_those_of_the_tier_before(run, options,
     assert run(SUITE, *options)[0] == dict.fromkeys(expected.split(), "PASSED")
 
 
-def test_a_quick_test_that_would_fetch_or_start_a_lab_fails_and_is_told_what_to_do(run):
+@pytest.mark.parametrize("options", [["--quick"], []])
+def test_an_unmarked_test_that_would_fetch_or_start_a_lab_fails_and_is_told_what_to_do(run, options):
     suite = "from lab import cluster\ndef test_fetch(): cluster.redis_server_path()\n"
-    outcomes, result = run(suite + "def test_start(): cluster.start_lab(real_node=False).__enter__()\n", "--quick")
+    outcomes, result = run(suite + "def test_start(): cluster.start_lab(real_node=False).__enter__()\n", *options)
     assert outcomes == {"fetch": "FAILED", "start": "FAILED"}
     assert "mark it with pytest.mark.lab" in result.stdout
 

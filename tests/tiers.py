@@ -72,7 +72,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     with pytest.MonkeyPatch.context() as patch:
-        if item.config.option.quick:
+        if not item.get_closest_marker("lab"):
             patch.setenv("KUBEHAND_LAB_CACHE", NO_PROGRAMS)
         return (yield)
 
