@@ -14,6 +14,7 @@ from tests.samples import config_map, create, deployment, live
 def stage(lab, tmp_path_factory):
     with running_stage(lab, tmp_path_factory.mktemp("stage"), "default") as running:
         yield running
+        running.slack.settle()  # Slack's client logs an error if it is closed half-way through an event
     assert "Traceback" not in running.log()
 
 

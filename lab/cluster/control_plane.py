@@ -31,7 +31,7 @@ def start_control_plane(settings: Settings, programs: Programs, api: Api) -> Non
     # With no network namespace around it, a proxy that nothing answers keeps calls to webhooks on this machine.
     fence = {} if settings.node_programs else {"HTTPS_PROXY": "http://127.0.0.1:1", "HTTP_PROXY": "http://127.0.0.1:1"}
     settings.path("audit-policy.json").write_text(json.dumps(audit.POLICY))
-    programs.start(_api_server(settings, etcd), fence)
+    programs.start(_api_server(settings, etcd), fence | {"GOGC": "300"})  # It trades memory for less CPU.
     programs.wait_until(lambda: api.answers("/readyz"), "the API server")
 
     programs.start(_controller_manager(settings))

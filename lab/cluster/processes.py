@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from lab.cluster.errors import LabError
@@ -19,8 +19,13 @@ _PR_SET_PDEATHSIG = 1
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    """Return loopback ports that the kernel gives to nobody else for a minute. Binding one needs SO_REUSEADDR."""
+    ports = []
+    for _ in range(count):
+        with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+            server.accept()[0].close()  # Closing this end first leaves the port in TIME_WAIT.
+            ports.append(server.getsockname()[1])
+    return ports
 
 
 def python_module(name: str) -> list[str]:

@@ -113,6 +113,7 @@ def both(lab, tmp_path_factory):
         stage.wait_until_up()
         tenant.endpoint = lab.wait_for(lambda: re.search(r"Serving Teams: (\S+)\n", stage.log()), what="Teams")[1]
         yield SimpleNamespace(slack=slack, teams=teams)
+        stage.slack.settle()  # Slack's client logs an error if it is closed half-way through an event
     validate_all_cards(tenant)
     assert not [call.error for call in tenant.calls if call.error]
     assert "Traceback" not in stage.log()

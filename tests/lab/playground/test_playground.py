@@ -20,6 +20,7 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 def stage(lab, tmp_path_factory):
     with running_stage(lab, tmp_path_factory.mktemp("stage"), "default") as running:
         yield running
+        running.slack.settle()  # Slack's client logs an error if it is closed half-way through an event
     assert "Traceback" not in running.log()
 
 
