@@ -1,6 +1,7 @@
 """HTTP to one API server, as one person: timeouts, impersonation, and what each failure means."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -108,7 +109,7 @@ class Transport:
         message = " ".join([message, *(cause for cause in causes if cause not in message)])
         if "strict decoding error" in message:  # it begins by quoting the whole object
             message = message.rpartition("strict decoding error: ")[2]
-        message = shorten(self.redactor.text(message), 1000).rstrip(".")
+        message = shorten(self.redactor.text(_plain_type_error(message)), 1000).rstrip(".")
         if status == 401:
             return ClusterError(f"{self.cluster} did not accept Kubehand's credentials; renew the kubeconfig.", status)
         if status == 410:
@@ -174,3 +175,14 @@ def close_idle_connections() -> None:
 def _header(name: str) -> str:
     """http.client writes headers as Latin-1, and the API server reads them as UTF-8."""
     return name.encode().decode("latin-1")
+
+
+def _plain_type_error(message: str) -> str:
+    """Return an error about a value's type without the patch that the server quotes first, and with the remedy."""
+    if re.match(r' *"" is invalid: patch: Invalid value: ', message):
+        message = "The patch is invalid: " + message.rpartition('": ')[2]
+    message = re.sub(r"unrecognized type: (\w+)", r"a field of type \1 is given another type of value", message)
+    message = re.sub(r"&value\.valueUnstructured\{Value:([^{}]*+)\}", r"\1", message)
+    if re.search(r"expected string|of type string", message):
+        return f"{message}. In YAML, put text such as y, no or 1e3 in quotes"
+    return message

@@ -176,7 +176,7 @@ def _held_argument(word: str, value: str, hold: Hold) -> str:
     if not _UNESCAPED_DOLLAR.match(word):
         return hold(value)
     if value.startswith("$("):
-        return f"$({hold(value[2:])}"
+        return f"$({hold(value[2:].removesuffix(')'))}" + ")" * value.endswith(")")
     return value if _VARIABLE.fullmatch(value) else hold(value)
 
 

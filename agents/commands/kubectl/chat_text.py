@@ -17,7 +17,8 @@ _MARKER_LINE = re.compile(r"(?m)^[ \t>]*+(\w++)(?=[ \t]*+(?:```|$))")
 _MANIFEST_KEY = re.compile(r"""(?m)(?:^|(?<=```))[ \t\xa0]*+["'“]?(?:apiVersion|kind|metadata|data|spec)["'”]?:""")
 _FENCE_BELOW = re.compile(r"(?:[ \t]*+\n)++```")
 _MORE_YAML = re.compile(
-    r"""(?:[ \t]*+\n)*+(?:[ \t\xa0]++\S|---|- |["']?[\w./-]++["']?:(?: \S++$| ["'\[{]|\n[ \t\xa0-]))""", re.M
+    r"""(?:[ \t]*+\n)*+(?:[ \t\xa0]++\S|---|- |["']?[\w./-]++["']?:(?: [^\s`]++(?:$|```)| ["'\[{]|\n[ \t\xa0-]))""",
+    re.M,
 )
 _OPENING = re.compile(
     r"(?i)(?>(?:(?:hey|hi|hello|ok|okay|so|now|just|please|pls|plz|kindly|go ahead and)\b[\s,!:]++|"
@@ -42,7 +43,7 @@ def fenced(text: str) -> list[tuple[str, bool]]:
     leading = [fence.start() for fence in fences if text[fence.start() - 1 : fence.start()] in "\n"]
     margin = min(map(len, re.findall(r"(?m)^[ \t]*+(?=\S)", text)), default=0)
     pieces: list[str] = []
-    position = 0
+    position = opening = 0
     for fence, following in zip(fences, [*fences[1:], None], strict=False):
         number = bisect_right(lines, fence.start())
         start, end, inside = lines[number - 1], lines[number] - 1, len(pieces) % 2 == 1
@@ -60,8 +61,11 @@ def fenced(text: str) -> list[tuple[str, bool]]:
             )
             is_content = bool(paired or closed_below or _MORE_YAML.match(text, end, end + _LOOKAHEAD))
         if not is_content:
-            pieces.append(text[position : fence.start()])
-            position = fence.end()
+            length = fence[0].count("`")
+            # A value may end in backticks just before the closing ones.
+            extra = max(0, length - opening) if inside and in_manifest and fence.start() > start else 0
+            pieces.append(text[position : fence.start() + extra])
+            position, opening = fence.end(), length
     return [(piece, index % 2 == 1) for index, piece in enumerate([*pieces, text[position:]])]
 
 

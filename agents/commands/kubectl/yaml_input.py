@@ -139,6 +139,8 @@ def _is_misread(document: Any) -> bool:
     while waiting:
         if isinstance(value := waiting.pop(), dict) and any(map(_NOT_A_KEY.search, value)):
             return True
+        if isinstance(value, dict) and any(_NOT_A_NAME.search(image) for image in _images(value)):
+            return True
         waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     items = document.get("items") if isinstance(document, dict) else document
     objects = [each for each in (document, *(items if isinstance(items, list) else ())) if isinstance(each, dict)]
@@ -149,6 +151,12 @@ def _names(obj: dict[str, Any]) -> list[Any]:
     metadata = obj["metadata"] if isinstance(obj.get("metadata"), dict) else {}
     labels = metadata["labels"] if isinstance(metadata.get("labels"), dict) else {}
     return [*obj, obj.get("apiVersion"), obj.get("kind"), *metadata, *metadata.values(), *labels, *labels.values()]
+
+
+def _images(spec: dict[str, Any]) -> list[str]:
+    """Return the images of a pod spec. The API server takes any text for one, though no node could pull it."""
+    lists = [each for field in ("containers", "initContainers") if isinstance(each := spec.get(field), list)]
+    return [str(container.get("image")) for each in lists for container in each if isinstance(container, dict)]
 
 
 def _changed(before: str, after: str, first_line: int) -> list[int]:

@@ -193,3 +193,37 @@ def test_a_secret_is_hidden_and_still_written_whole(bot, lab, namespace, text):
     assert "hunter2" not in written(bot, namespace, text)
     encoded = lab.kubectl("get", "secret", "web", "-n", namespace, "-o", "jsonpath={.data.a}")
     assert base64.b64decode(encoded) == b"hunter2 x"
+
+
+DEPLOYMENT = """\
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - name: app
+        image: nginx
+        env:
+        - {name: DEBUG, value: "y"}
+metadata: {name: web}
+kind: Deployment
+apiVersion: apps/v1
+"""
+
+
+@pytest.mark.parametrize("value", ["app", "nginx"])
+def test_a_container_name_or_image_in_curly_quotes_is_repaired(bot, namespace, value):
+    answer = bot.ask(DEPLOYMENT.replace(f": {value}\n", f": “{value}”\n"), namespace=namespace)
+    [container] = answer.plans[0].plan.steps[0].after["spec"]["template"]["spec"]["containers"]
+    assert (container["name"], container["image"]) == ("app", "nginx")
+    assert "straightened curly quotes" in answer.reply.as_text()
+
+
+def test_a_boolean_where_text_is_wanted_names_the_cause_whether_or_not_the_object_exists(bot, lab, namespace):
+    for _ in range(2):
+        answer = bot.ask(DEPLOYMENT.replace('"y"', "y"), namespace=namespace)
+        assert answer.plans == ()
+        assert "put text such as y, no or 1e3 in quotes" in answer.reply.as_text()
+        lab.apply(DEPLOYMENT, namespace)
