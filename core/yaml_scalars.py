@@ -31,7 +31,7 @@ _INTEGERS = (
     (re.compile(r"[-+]?(?:0|[1-9][0-9]{0,19})"), 10),
 )
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
-_FRACTION = re.compile(r"\.[0-9]++(?:_[0-9]++)*+(?:[eE][-+]?[0-9]++(?:_[0-9]++)*+)?")
+_FRACTION = re.compile(r"\.[0-9]++(?>(?:_[0-9]++)*)(?:[eE][-+]?[0-9]++(?>(?:_[0-9]++)*))?")
 _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}(?:[Tt ].+)?")
 _TAGGED: dict[str, tuple[type, ...]] = {"bool": (bool,), "int": (int,), "float": (int, float), "null": (type(None),)}
 

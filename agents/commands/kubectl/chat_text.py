@@ -15,9 +15,9 @@ _FENCES = re.compile(rf"{_HERE_DOCUMENT}|{_QUOTED}|(?P<found>{_FENCE})")
 _CODE_LINES = re.compile(rf"(?m){_HERE_DOCUMENT}|(?<!\w)'[^']*+'|(?P<found>^[ \t]*+`(?P<code>[^`\n]++)`[ \t.]*+$)")
 _MARKER_LINE = re.compile(r"(?m)^[ \t>]*+(\w++)(?=[ \t]*+(?:```|$))")
 _MANIFEST_KEY = re.compile(r"""(?m)(?:^|(?<=```))[ \t\xa0]*+["'“]?(?:apiVersion|kind|metadata|data|spec)["'”]?:""")
-_FENCE_BELOW = re.compile(r"(?:[ \t]*+\n)++```")
+_FENCE_BELOW = re.compile(r"(?>(?:[ \t]*+\n)+)```")
 _MORE_YAML = re.compile(
-    r"""(?:[ \t]*+\n)*+(?:[ \t\xa0]++\S|---|- |["']?[\w./-]++["']?:(?: [^\s`]++(?:$|```)| ["'\[{]|\n[ \t\xa0-]))""",
+    r"""(?>(?:[ \t]*+\n)*)(?:[ \t\xa0]++\S|---|- |["']?[\w./-]++["']?:(?: [^\s`]++(?:$|```)| ["'\[{]|\n[ \t\xa0-]))""",
     re.M,
 )
 _OPENING = re.compile(
