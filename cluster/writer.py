@@ -47,6 +47,7 @@ class Writer:
     def __init__(self, connection: Connection, vault: Vault) -> None:
         self._connection, self._vault = connection, vault
         self._known: list[str] = []  # secret values met so far, to be hidden wherever the server repeats them
+        self._pod_secrets = PodSecrets(connection)
         self.reader = Reader(connection)
         self.server = connection.transport.credentials.server
         self.user = identity.user if (identity := connection.transport.identity) else ""  # none: the kubeconfig's own
@@ -61,6 +62,7 @@ class Writer:
             scale = self._connection.transport.get(self._path(operation.target, "scale"))
             found = _with_replicas(found, scale)
         masker = Masker(self._connection.transport.redactor)
+        self._pod_secrets.mask_quoted_output(found)
         masker.mask(found)
         self._known += masker.values
         return found
@@ -79,7 +81,7 @@ class Writer:
         if pod["metadata"]["uid"] != current["metadata"]["uid"]:  # exec takes no precondition; this is the nearest
             raise KubehandError(f"{operation.target} was replaced.")
         query: Query = {"container": operation.container, "command": self._unmask(list(operation.command), {})}
-        output = PodSecrets(self._connection).of(pod, self._known)
+        output = PodSecrets(self._connection).of(pod, self._known)  # read afresh: `checked` depends on it
         transport = replace(self._connection.transport, redactor=output.redactor)
         result = run_command(transport, f"{path}/exec", query, operation.timeout)
         return result._replace(output=output.of_command(operation.command, result.output), checked=output.checked)
@@ -164,6 +166,7 @@ class Writer:
         shown: set[str] = set()
         _map_strings(current, shown.add)
         redactor = self._wary().redactor
+        self._pod_secrets.mask_quoted_output(result)
         masked = Masker(self._connection.transport.redactor).mask(result)
         hidden: Json = _map_strings(masked, lambda text: text if text in shown else redactor.known(text))
         return hidden

@@ -46,7 +46,7 @@ def limit_to(lab, namespace, bot):
 
 @pytest.mark.node
 def test_a_pods_secret_variables_are_hidden_from_someone_who_may_not_read_them(
-    lab, namespace, bot, limit_to, writer_for
+    lab, namespace, bot, limit_to, writer_for, tmp_path
 ):
     create(lab, namespace, secret(DSN=VALUE, NOTE=f"first\nand {VALUE}"))
     create(lab, namespace, config_map(MODE="fast"))
@@ -61,6 +61,11 @@ def test_a_pods_secret_variables_are_hidden_from_someone_who_may_not_read_them(
     app["spec"]["initContainers"] = [app["spec"]["containers"][0] | ending]
     wait_until_ready(lab, create(lab, namespace, app))
     lab.wait_for(lambda: "last" in lab.kubectl("logs", "app", "-n", namespace).split())
+    about = {"kind": "Pod", "name": "app", "namespace": namespace}
+    probe = {"reason": "Unhealthy", "message": f"Liveness probe failed: no answer from source={VALUE}\n"}
+    event = {"apiVersion": "v1", "kind": "Event", "metadata": {"name": "probe"}, "involvedObject": about, **probe}
+    (tmp_path / "event.json").write_text(json.dumps(event))
+    lab.kubectl("create", "-n", namespace, "-f", str(tmp_path / "event.json"))
     operation = Exec(target=target(app, namespace), container="main", command=("env",))
 
     def run():
@@ -80,6 +85,8 @@ def test_a_pods_secret_variables_are_hidden_from_someone_who_may_not_read_them(
         "kubectl logs app": "MODE=fast",
         "kubectl get pod app -o yaml": "gave up on source=hidden:",
         "kubectl get pods -o jsonpath={..message}": "gave up on source=hidden:",
+        "kubectl get events": "no answer from source=hidden:",
+        "kubectl events": "no answer from source=hidden:",
         "kubectl describe pod app": "gave up on source=hidden:",
     }.items():
         text = shown(bot.ask(message, namespace=namespace))
