@@ -27,15 +27,15 @@ _DECLARATION = re.compile(r"[ \t]*+(?:\++ )?(?:(?:export|readonly|(?:declare|typ
 _ASSIGNMENT = re.compile(r"(?:export |declare -x )?([A-Za-z_][\w.-]*+)=")
 _QUOTE = re.compile(r"""(?:\$|b)?(\\?["']|`)""")
 _QUOTED = {
-    '"': re.compile(r'((?:[^"\\]|\\.?)*+)(")?'),
-    "'": re.compile(r"""((?:'\\''|'"'++"'|'"'++"(?=$)|''|\\'(?=.*')|[^'])*+)(')?"""),
+    '"': re.compile(r'((?>(?:[^"\\]|\\.?)*))(")?'),
+    "'": re.compile(r"""((?>(?:'\\''|'"'++"'|'"'++"(?=$)|''|\\'(?=[^']*+')|[^'])*))(')?"""),
     "`": re.compile(r"([^`]*+)(`)?"),
-    '\\"': re.compile(r'((?:\\\\\\"|\\\\|(?!\\").)*+)(\\")?'),
-    "\\'": re.compile(r"((?:(?!\\').)*+)(\\')?"),
+    '\\"': re.compile(r'((?>(?:\\\\\\"|\\\\|(?!\\").)*))(\\")?'),
+    "\\'": re.compile(r"((?>(?:(?!\\').)*))(\\')?"),
 }
 _NEXT_PAIR = re.compile(r"""[,;]?[ \t]++[\w.-]++=|",|"\}|$""")
 _WORD = re.compile(r"""[^\s"]*+""")
-_PAIRS = re.compile(r"""[^\s"]*+(?:[ \t]++(?:[\w.-]++ )?[\w.-]++=[^\s"]*+)*+""")
+_PAIRS = re.compile(r"""[^\s"]*+(?>(?:[ \t]++(?:[\w.-]++ )?[\w.-]++=[^\s"]*+)*)""")
 _COMPLAINT = re.compile(
     r"(?i)(?:(?:parameter |variable |is |was )?(?:not |un)(?:set|found|defined|bound|provided)|must be|parameter null"
     r"|(?:is )?(?:required|missing|empty|invalid)|no such)(?![^\s.,:;!)])|(?:<nil>|null|None|undefined)$"
@@ -137,8 +137,8 @@ class VariableMasker:
             return "=" in sign or bool(quoted) or len(following.split()) == 1 or "_" in name or following[:1] in "\"'"
         if _CONNECTION.search(name):
             return _spelling(name) not in self._plain_spellings
-        one_pair = sign == "=" and not re.search(r"\s[\w.-]++=", line)
-        return starts_line and in_dump and one_pair and self._variables.is_unaccounted(name)
+        one_pair = starts_line and sign == "=" and not re.search(r"\s[\w.-]++=", line)
+        return in_dump and one_pair and self._variables.is_unaccounted(name)
 
     def _rest_of_value(self, line: str, opening: str, below: Iterator[str], in_dump: bool, is_dump: bool) -> list[str]:
         """Returns the lines over which a value goes on, masked."""
@@ -161,7 +161,9 @@ class VariableMasker:
         """`env` does not mark a value's end, so it goes on until the next variable, where the lines are its output."""
         variables = self._variables
         assigned = _ASSIGNMENT.search(line.rpartition("\0")[2])
-        name = assigned[1] if assigned else ""
+        if not assigned:
+            return [*takewhile(_DATA_LINE.fullmatch, below)]
+        name = assigned[1]
         if name in variables.secret - variables.unread:
             return []  # its lines are known, and are hidden by value
         taken: list[str] = []

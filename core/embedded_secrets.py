@@ -15,11 +15,11 @@ _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
 _TEMPLATE = re.compile(r"\{\{.*\}\}|\$\{[^{}]*\}|\$\([^()]*\)|<%.*%>|%\(\w+\)s")
 _NEXT_PAIR = re.compile(r"[ \t;&,][\w.-]++=|[ \t](?:\\$|&&|\|\||--?[a-z])|[;,]$")
-_VALUE = r"""(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'|([^\s"'\\]++))"""
+_VALUE = r"""(?:"((?>(?:[^"\\\n]|\\.)+))"|'([^'\n]++)'|([^\s"'\\]++))"""
 _DIRECTIVE = re.compile(
     r"(?m)^[ \t]*+(?:#[ \t]*+)?(?:(?:set|SetEnv|ENV|env|fastcgi_param|proxy_set_header|add_header)[ \t]++\$?"
     r"|sentinel[ \t]++(?=auth-pass))?([\w.-]++)(?:(?<=auth-pass)[ \t]++\S++(?=[ \t]++[^\s#]))?[ \t]++"
-    r"""(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'|([^\s"'=:{]\S*?));?(?:[ \t]++#.*|[ \t\r]*+)$"""
+    r"""(?:"((?>(?:[^"\\\n]|\\.)+))"|'([^'\n]++)'|([^\s"'=:{]\S*?));?(?:[ \t]++#.*|[ \t\r]*+)$"""
 )
 _REDIS = re.compile(rf"(?i)(?:--|\bconfig set |^|(?<=[\"']))(?:requirepass|masterauth)[ \t]++(?![=:-]){_VALUE}")
 _REDIS_USER = re.compile(r"(?m)^[ \t]*+user[ \t]++\S++[ \t].*")
@@ -29,7 +29,7 @@ _PAIR_VALUE = re.compile(_VALUE)
 _ELEMENT = re.compile(r"<([\w.-]++)>([^<\n]++)</")
 _ATTRIBUTES = re.compile(r'\b(?:name|key)="([\w.-]++)"\s++value="([^"]++)"')
 _CONNECTION_PART = re.compile(r""";[ ]?(\w++)=([^;"'\n]++)(?=;\w)""")
-_URL = re.compile(r"""://[^\s/:"'<>?#\[]{0,200}+:(?:(?!://)[^\s"<>]){1,400}+""")
+_URL = re.compile(r"""://[^\s/:"'<>?#\[]{0,200}+:(?>(?:(?!://)[^\s"<>]){1,400})""")
 _PORT = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\$\(\w+\)|\{+[\w.]+\}+|%[sd]|port|PORT)(?:[/?#,;']|$)")
 _DATABASE = re.compile(r"(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql|sqlserver)(?:\+\w+)?$")
 _HOST = re.compile(r"@(?=(?:[\w.${}()%-]++|\[[\w:]++\])?(?:[:/?#,;'`)\]\\]|$))")
@@ -180,7 +180,7 @@ def _in_urls(text: str) -> Iterator[Span]:
         if "@" in rest and not is_port and not match[0].startswith(("://sha256:", "://hidden:", "://held:")):
             signs = [sign.start() for sign in _HOST.finditer(rest)]
             # After a host and the start of its path or query, another `@` belongs to those.
-            ends = (at for at in signs if re.match(r"@[\w-]++(?:(?:\.[\w-]++)++(?::\d++)?|:\d++)[/?,']", rest[at:]))
+            ends = (at for at in signs if re.match(r"@[\w-]++(?:(?>(?:\.[\w-]++)+)(?::\d++)?|:\d++)[/?,']", rest[at:]))
             end = next(ends, signs[-1] if signs else 0)
             if not rest.startswith("@sha256:", end):
                 yield from _checked(text, (start, start + end))

@@ -13,19 +13,19 @@ DOCUMENT = "---"  # the key of an entry that stands between two YAML documents, 
 MAX_QUOTED = 16_384  # a quote that is not closed within so many characters is an ordinary character
 
 _LINE = re.compile(
-    r"""(?m)^([ \t]*+)((?:-(?:[ \t]++|(?=\r?$)))*+)"""
+    r"""(?m)^([ \t]*+)((?>(?:-(?:[ \t]++|(?=\r?$)))*))"""
     r"""(?:(?:export[ \t]++)?(["']?)([\w.$/@-]++)\3[ \t]*+(:(?=\s|$)|=>?)[ \t]*+)?(.*)"""
 )
-_PROPERTIES = re.compile(r"(?:[&!][\w!:/.-]*+(?:[ \t]++|$))*+")  # a YAML anchor or tag
+_PROPERTIES = re.compile(r"(?>(?:[&!][\w!:/.-]*+(?:[ \t]++|$))*)")  # a YAML anchor or tag
 _BLOCK = re.compile(r"[|>][+\d-]{0,2}[ \t]*+(?:#.*)?")
-_QUOTED = re.compile(r'''(?s)"""(.*?)"""|\'\'\'(.*?)\'\'\'|"((?:[^"\\]|\\.)*+)"|'((?:[^']|'')*+)\'''')
-_CONTINUED = re.compile(r"(?:\\\r?\n(?:[^\\\r\n]|\\(?!\r?\n))*+){1,30}")
+_QUOTED = re.compile(r'''(?s)"""(.*?)"""|\'\'\'(.*?)\'\'\'|"((?>(?:[^"\\]|\\.)*))"|'((?>(?:[^']|'')*))\'''')
+_CONTINUED = re.compile(r"(?:\\\r?\n(?>(?:[^\\\r\n]|\\(?!\r?\n))*)){1,30}")
 _OPENS = re.compile(r"[ \t]*+[{\[]")
 _SECTION = re.compile(r"\[++[\w. -]++\]++")
 _COMMENT = re.compile(r"[ \t]#")
 _TOKEN = re.compile(
-    r""""((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\n]|'')*+)'?|([{}\[\],]|[:=]>?)"""
-    r"""|((?:\\.|[^\s{}\[\],:="'])(?:[^\n{}\[\],:="]|:(?![\s"'{\[])|=++(?=[\s,}\]])(?![ ]["'{\[\w]))*+)"""
+    r""""((?>(?:[^"\\\n]|\\.)*))"?|'((?>(?:[^'\n]|'')*))'?|([{}\[\],]|[:=]>?)"""
+    r"""|((?:\\.|[^\s{}\[\],:="'])(?>(?:[^\n{}\[\],:="]|:(?![\s"'{\[])|=++(?=[\s,}\]])(?![ ]["'{\[\w]))*))"""
 )
 
 
