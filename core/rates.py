@@ -83,6 +83,11 @@ def pace(runtime: Runtime, *windows: Window) -> None:
         time.sleep(wait)
 
 
+def has_room(store: Store, window: Window) -> bool:
+    """Count one more call and return true, unless the window is full."""
+    return _enter(store, (window,), secrets.token_hex(6))[0] is None
+
+
 def _enter(store: Store, windows: Sequence[Window], entry: str) -> tuple[Window | None, float]:
     keys = [store.key("rate", each.name) for each in windows]
     bounds = [str(number) for each in windows for number in (each.most, int(each.seconds * 1000))]

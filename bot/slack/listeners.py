@@ -7,6 +7,7 @@ again. A request's id comes from the message, not the event, which makes every s
 import logging
 import os
 import re
+import time
 from collections.abc import Callable
 
 import orjson
@@ -36,6 +37,7 @@ from core.runtime import Runtime
 from core.values import Json
 
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
+_PROMPT = 10  # seconds; an event that is delivered later says nothing of the channel as it is now
 _REJECTION = "reject"
 _LONGEST_ECHO = 500
 # A slash command is typed in private, and masking cannot tell the value in every sentence, so these are not repeated.
@@ -82,6 +84,8 @@ class _Listeners:
             threads.join(self._store, channel, thread)
         elif not self._follows_up(event):
             return
+        if time.time() - float(ts) < _PROMPT:
+            self._workspace.note_sharing(channel, body.get("is_ext_shared_channel"))
         draft = Request(
             id=stable_id("slack", channel, ts),
             sender=Sender(

@@ -13,7 +13,7 @@ from core import directory
 from core.channels import ChannelFacts, note_facts
 from core.delivery import TryLater, Withheld
 from core.outbox import Message
-from core.rates import Window, pace
+from core.rates import Window, has_room, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Json
@@ -21,6 +21,8 @@ from core.values import Json
 _DIRECT = ("D", "U", "W")  # a person's id stands for the direct conversation with them
 _SHARED = ("is_ext_shared", "is_pending_ext_shared", "pending_shared", "pending_connected_team_ids")
 _CHECKS = Window("slack:conversations.info", 45, 60)  # of Slack's 50, which leaves some for incoming messages
+_SPARE_CHECKS = Window("slack:spare-checks", 25, 60)  # those of them that may go to channels with a recent event
+_RECENT = 30  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -50,12 +52,23 @@ class Workspace:
             require_sharing_allowed(self._runtime, channel)
         return where.model_copy(update={"channel_name": facts.name})
 
+    def note_sharing(self, channel: str, shared: object) -> None:
+        """Keep for a moment what an event's envelope said of its channel."""
+        if shared is False:
+            self._store.redis.set(self._key("unshared", channel), 1, ex=_RECENT)
+        else:
+            self._store.redis.delete(self._key("unshared", channel))
+
     def check_audience(self, message: Message) -> None:
         """Raises unless Slack says, just now, that the message's channel is fit to receive it."""
         if not message.conversation.channel.startswith(_DIRECT):
             check_audience(self._runtime, message, self._channel_now)
 
     def _channel_now(self, conversation: Conversation) -> ChannelFacts:
+        """Slack allows few such calls, so in a busy workspace a recent event's word stands in for one."""
+        recent = self._store.redis.exists(self._key("unshared", conversation.channel))
+        if recent and not has_room(self._store, _SPARE_CHECKS):
+            return ChannelFacts(**self._cached("channel", conversation.channel, self._channel))
         pace(self._runtime, _CHECKS)
         try:
             return ChannelFacts(**self._channel(conversation.channel))

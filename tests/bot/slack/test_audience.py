@@ -62,6 +62,20 @@ def test_while_the_check_fails_nothing_is_sent(team, fault):
     assert methods == ["conversations.info", "conversations.info", "chat.postMessage"]
 
 
+def test_answers_in_a_busy_workspace_are_not_held_to_slacks_limit_on_checks(team):
+    configure(team, "[{match: '*'}]")
+    for number in range(3):
+        asked, _ = asked_in(team, team.slack.add_channel(f"incident-{number}"))
+        for each in range(20):
+            team.reply(asked, say(f"answer {each}."))
+        team.slack.wait_for_reply(asked, "answer 19.")
+    assert sum(call.method == "conversations.info" for call in team.slack.calls) < 45
+
+    team.shop.shared = True
+    team.store.commit(Message(conversation=Conversation(platform="slack", channel=team.shop.id), reply=LONG))
+    assert "classified" not in parked(team)
+
+
 def test_an_answer_is_withheld_when_renaming_has_changed_the_channels_scope(team):
     configure(team, "[{match: 'shop*'}, {match: 'social', namespaces: [demo]}]")
     asked, where = asked_in(team, team.shop)
