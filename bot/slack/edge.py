@@ -118,6 +118,8 @@ def _socket_mode(app: App, client: WebClient, token: str) -> Iterator[str]:
             raise KubehandError("Cannot open a WebSocket to Slack; check that the network and any proxy allow one.")
         yield "Socket Mode"
     finally:
+        # Closing can cut a frame short, which the SDK would then fail to parse. Slack sends such an event again.
+        handler.client.enqueue_message = lambda message: None  # type: ignore[method-assign]
         handler.client.close()
 
 
