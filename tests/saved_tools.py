@@ -54,8 +54,8 @@ def open_shop(lab):
     name = f"tools-{secrets.token_hex(4)}"
     lab.create_namespace(name)
     lab.apply((FOLDER / "shop.yaml").read_text(), name)
-    lab.wait_for(lambda: len(lab.kubectl("get", "pods", "-n", name, "-o", "name").split()) == 7, what="seven pods")
+    lab.wait_for(lambda: len(lab.api.get(f"/api/v1/namespaces/{name}/pods")["items"]) == 7, what="seven pods")
     try:
         yield name
     finally:
-        lab.kubectl("delete", "namespace", name, "--wait=false")
+        lab.delete_namespace(name)

@@ -29,6 +29,7 @@ def test_a_drain_evicts_only_what_the_budget_allows_and_says_what_is_left(bot, l
         samples.create(lab, namespace, workload)
     lab.kubectl("create", "pdb", "web", "--selector=app=web", "--min-available=2", "-n", namespace)
     lab.kubectl("wait", "pdb/web", "-n", namespace, "--for=jsonpath={.status.disruptionsAllowed}=1")
+    lab.kubectl("rollout", "status", "ds/agent", "-n", namespace)
 
     proposed = ask(bot, f"drain {node_name}", "proposed")
 

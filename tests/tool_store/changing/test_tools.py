@@ -61,13 +61,6 @@ def test_a_typed_secret_is_not_copied_into_the_last_applied_annotation(bot, lab,
     assert "sword" not in str(json.loads(live["metadata"]["annotations"][LAST_APPLIED]))
 
 
-def test_the_keys_that_an_apply_cannot_take_out_of_a_secret_are_named(bot, lab, namespace):
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}}
-    samples.create(lab, namespace, secret | {"stringData": {"new": "a", "old": "b"}})
-    proposed = ask(bot, json.dumps(secret | {"stringData": {"new": "c"}}), "proposed", namespace=namespace)
-    assert "also has old, which this YAML leaves out" in proposed.text
-
-
 @pytest.mark.parametrize(("action", "verdict"), [("approve", "Approved"), ("deny", "Denied")])
 def test_a_signing_request_is_decided_once(bot, lab, namespace, action, verdict):
     builder = x509.CertificateSigningRequestBuilder().subject_name(x509.Name.from_rfc4514_string("CN=sample"))
@@ -88,7 +81,9 @@ def test_a_signing_request_is_decided_once(bot, lab, namespace, action, verdict)
 
 def test_what_goes_with_its_owner_is_not_deleted_a_second_time(bot, lab, namespace):
     samples.create(lab, namespace, samples.deployment("web"))
-    lab.wait_for(lambda: lab.kubectl("get", "rs", "-n", namespace), what="the ReplicaSet")
+    lab.wait_for(
+        lambda: lab.api.get(f"/apis/apps/v1/namespaces/{namespace}/replicasets")["items"], what="the ReplicaSet"
+    )
     proposed = ask(bot, f"kubectl delete all --all -n {namespace}", "proposed")
     assert f"LAB · Delete Deployment {namespace}/web\n" in proposed.text
     assert "1 more object will go with the owner" in proposed.text

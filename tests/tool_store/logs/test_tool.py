@@ -48,18 +48,23 @@ def shop(lab):
     name = f"test-{secrets.token_hex(4)}"
     lab.create_namespace(name)
     lab.apply("\n---\n".join(map(json.dumps, manifests())), name)
-    for target, text, times in (
-        ("-lapp=web", "last line", 3),
-        ("-lapp=pair", "I am", 2),
-        ("crash", "goodbye", 1),
-    ):
-        lab.wait_for(
-            lambda: lab.kubectl("logs", target, "--all-containers", "-n", name, check=False).count(text) == times,  # noqa: B023
-            120,
+    last_lines = {f"web-{n}/log": "last line" for n in range(3)} | {
+        "pair/log?container=one": "I am",
+        "pair/log?container=two": "I am",
+        "crash/log": "goodbye",
+        "stuck/log?container=migrate": "no schema",
+    }
+
+    def written():
+        pods = f"/api/v1/namespaces/{name}/pods"
+        return all(
+            text.encode() in lab.api.call("GET", f"{pods}/{log}", tolerate=(400, 404, 500))
+            for log, text in last_lines.items()
         )
-    lab.wait_for(lambda: "no schema" in lab.kubectl("logs", "stuck", "-c", "migrate", "-n", name, check=False), 120)
+
+    lab.wait_for(written, 240)
     yield name
-    lab.kubectl("delete", "namespace", name, "--wait=false")
+    lab.delete_namespace(name)
 
 
 @pytest.fixture

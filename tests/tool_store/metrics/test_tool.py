@@ -51,7 +51,7 @@ def shop(lab):
         )
     apply(lab, pods, name)
     yield name
-    lab.kubectl("delete", "namespace", name, "--wait=false").splitlines()
+    lab.delete_namespace(name)
 
 
 def test_with_no_source_it_says_what_is_missing_and_shows_requests_and_limits(bot, shop):

@@ -46,7 +46,7 @@ def test_concerns_are_ranked_and_each_workload_is_named_once(lab, namespace, rev
     lab.kubectl("create", "role", "any", "--verb=*", "--resource=configmaps", "-n", namespace)
     lab.kubectl("create", "rolebinding", "any", "--role=any", "--user=ann", "-n", namespace)
     lab.kubectl("create", "rolebinding", "team", "--clusterrole=edit", "--group=team", "-n", namespace)
-    lab.wait_for(lambda: len(lab.kubectl("get", "pods", "-oname", "-n", namespace).split()) == 8)
+    lab.wait_for(lambda: len(lab.api.get(f"/api/v1/namespaces/{namespace}/pods")["items"]) == 8)
     lab.kubectl(
         "create", "clusterrolebinding", namespace, "--clusterrole=cluster-admin", f"--serviceaccount={namespace}:ci"
     )

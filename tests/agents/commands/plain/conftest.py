@@ -28,6 +28,10 @@ def deployment(name, replicas, *sidecars):
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
 
 
+def is_ready(pod):
+    return any((each["type"], each["status"]) == ("Ready", "True") for each in pod["status"].get("conditions", ()))
+
+
 class Shop:
     """`shop`, `outlet` and `node-2` in a message stand for this run's own names, and are put back in what it says."""
 
@@ -46,6 +50,8 @@ class Shop:
         lab.apply("\n---\n".join(map(json.dumps, objects)), shop)
         lab.apply(json.dumps(deployment("web", 0)), outlet)
         self._add_restarted_pod("bell", outlet)
+        for name in ("checkout", "payments"):  # or a busy controller would see only the second image
+            self._wait_for_revision(name, "1")
         for line in (
             "create service clusterip checkout --tcp=80",
             "create cronjob backup --image=busybox --schedule=@yearly",
@@ -57,14 +63,26 @@ class Shop:
         ):
             lab.kubectl("-n", shop, *line.split())
         lab.kubectl("create", "clusterrolebinding", self.user, "--clusterrole=cluster-admin", f"--user={self.user}")
+        self._wait_for_revision("payments", "2")
         lab.kubectl("-n", shop, "rollout", "status", "deploy/checkout")
-        lab.wait_for(lambda: [pod["status"]["phase"] for pod in self._pods()] == ["Running"] * 7, what="seven pods")
+        lab.wait_for(lambda: [*map(is_ready, self._pods())] == [True] * 7, 240, what="seven ready pods")
+        for name in ("cart", "worker", "gateway"):
+            lab.wait_for(
+                lambda name=name: self._deployment(name)["status"].get("readyReplicas") == DEPLOYMENTS.get(name, 1)
+            )
         names = (pod["metadata"]["name"] for pod in self._pods())
         self.real["cart-7d9f8-x2k4q"] = next(name for name in names if name.startswith("cart-"))
         about = {"kind": "Pod", "namespace": shop, "name": self.real["cart-7d9f8-x2k4q"]}
         warning = {"metadata": {"name": "noted"}, "type": "Warning", "reason": "Noted", "involvedObject": about}
         lab.api.call("POST", f"/api/v1/namespaces/{shop}/events", warning)
         self.configure()
+
+    def _deployment(self, name):
+        return self.lab.api.get(f"/apis/apps/v1/namespaces/{self.real['shop']}/deployments/{name}")
+
+    def _wait_for_revision(self, name, number):
+        revision = ("deployment.kubernetes.io/revision", number)
+        self.lab.wait_for(lambda: revision in self._deployment(name)["metadata"].get("annotations", {}).items())
 
     def _pods(self):
         return self.lab.api.get(f"/api/v1/namespaces/{self.real['shop']}/pods")["items"]
