@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agents.turn import Turn
-from cluster.operations import Target
+from core.ref import Ref
 from core.values import Value
 from tool_store.context import Context
 
@@ -30,7 +30,7 @@ class ManageSchedules(Value):
 
 
 class Watch(Value):
-    target: Target
+    target: Ref
     seconds: int | None = None
 
 

@@ -7,9 +7,9 @@ import orjson
 
 from agents.turn import Turn
 from cluster.credentials import cluster_names
-from cluster.operations import Target
 from core.access import resolve_access
 from core.errors import KubehandError
+from core.ref import Ref
 from core.reply import Reply
 from core.request import Request
 from core.runtime import Runtime
@@ -29,7 +29,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 class ThreadState(Value):
     cluster: str | None = None
     namespace: str | None = None
-    subject: Target | None = None
+    subject: Ref | None = None
     subject_cluster: str | None = None
     subject_is_fresh: bool = True  # false once the talk has moved on, when a change asks before taking "it" for this
     fix: str = ""  # the message that proposes the best fix of the last answer, if that was a diagnosis
@@ -46,7 +46,7 @@ def note(runtime: Runtime, request: Request, state: ThreadState) -> None:
     runtime.store.redis.set(runtime.store.key("thread", request.conversation.key), stored, ex=RETENTION)
 
 
-def note_subject(context: Context, subject: Target) -> None:
+def note_subject(context: Context, subject: Ref) -> None:
     state = recall(context.runtime, context.request)
     update = {"subject": subject, "subject_cluster": context.cluster, "subject_is_fresh": True}
     note(context.runtime, context.request, state.model_copy(update=update))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from approvals.description import full_diff
-from approvals.plan import Caution, Plan
+from approvals.plan import Plan, PlanWarning
 from cluster.operations import Operation
 from core.reply import Listing, Paragraph, Reply, joined, paragraph, say
 from tool_store.context import Context
@@ -43,5 +43,5 @@ def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False, 
     if dry_run:
         shown = Reply(headline=context.headline("dry run, nothing was changed"), parts=(Listing(text=full_diff(plan)),))
         return Turn(joined([shown, *replies]))
-    cautions = (*(Caution(check="input", text=text) for text in warnings), *plan.warnings)
+    cautions = (*(PlanWarning(check="input", text=text) for text in warnings), *plan.warnings)
     return Turn(joined(replies) if replies else None, plan.model_copy(update={"warnings": cautions}))

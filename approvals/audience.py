@@ -8,7 +8,7 @@ from core.directory import members
 from core.request import Conversation, Platform, Request, Sender
 from core.store import Store
 
-MOST_MESSAGED = 25
+MAX_MESSAGED = 25
 
 _CHATS: tuple[Platform, ...] = ("slack", "teams")
 
@@ -21,7 +21,7 @@ def approver_chats(store: Store, config: Config | None, rules: Sequence[Rule], b
             reachable = [account for account in accounts if account[0] in _CHATS]
             for platform, id in sorted(reachable, key=lambda account: account[0] != but.platform)[:1]:
                 chats[person] = Conversation(platform=platform, channel=id, direct=True)
-    return tuple(chats.values())[:MOST_MESSAGED]
+    return tuple(chats.values())[:MAX_MESSAGED]
 
 
 def _people(store: Store, config: Config | None, names: list[str]) -> Iterator[tuple[str, list[tuple[Platform, str]]]]:

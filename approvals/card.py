@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from approvals.classification import greatest_hazard
-from approvals.consequences.showing import consequence_lines, offer_buttons
 from approvals.description import brief_lines, diff, plan_action, step_title, title
 from approvals.plan import Check, Plan, PlanRecord, State, View, Vote
 from approvals.revealing import can_reveal
 from approvals.reversibility import losses, no_undo
 from approvals.undoing import can_undo
 from approvals.visibility import shown_steps, thread_view, withheld_targets
+from approvals.warnings.showing import consequence_lines, offer_buttons
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, bold, mention, paragraph
 from core.request import Decision
 from core.wording import clock, count, series
 
-MOST_BRIEF_LINES = 12
+MAX_BRIEF_LINES = 12
 LONGEST_INLINE_DIFF = 2000
 
 _LOOKS: dict[State, tuple[Status, Tone, str]] = {
@@ -95,7 +95,7 @@ def inline_change(plan: Plan, view: View) -> list[Part] | None:
         if (brief := brief_lines(step)) is None:
             break
         lines += [(bold(step_title(step)) if brief else step_title(step),), *brief] if len(plan.steps) > 1 else brief
-        if len(lines) > MOST_BRIEF_LINES or sum(len(str(line)) for line in lines) > 2 * LONGEST_INLINE_DIFF:
+        if len(lines) > MAX_BRIEF_LINES or sum(len(str(line)) for line in lines) > 2 * LONGEST_INLINE_DIFF:
             break
     else:
         return [Paragraph(lines=tuple(lines))] if lines else []
@@ -216,7 +216,7 @@ def _check_sentence(check: Check) -> str:
 
 def _journal(record: PlanRecord) -> list[Line]:
     steps, journal = record.plan.steps, record.journal
-    if record.state == "running" and len(steps) > MOST_BRIEF_LINES:
+    if record.state == "running" and len(steps) > MAX_BRIEF_LINES:
         return [(f"{(len(journal) - 1) // 10 * 10} of {len(steps)} steps done",)]  # an edit for every ten
     words = {"sent": "running", "done": "done", "failed": "failed", "unknown": "outcome unknown"}
     results = [f"{words[outcome.state]}. {outcome.detail}".rstrip(". ") for outcome in journal]

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from approvals.changes import value_at
 from approvals.classification import changes_owner
-from approvals.consequences.deletion import claims_of
 from approvals.kinds import served_names
 from approvals.plan import Dependent, Step
+from approvals.warnings.deletion import claims_of
 from cluster import relations
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound

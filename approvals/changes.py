@@ -23,7 +23,7 @@ class Change(Value):
         return ".".join(self.path).replace(".[", "[")
 
 
-def essence(obj: Json, keep_status: bool = False) -> Json:
+def normalise(obj: Json, keep_status: bool = False) -> Json:
     """An object without the parts that change by themselves."""
     kept = copy.deepcopy({key: value for key, value in obj.items() if keep_status or key != "status"})
     metadata = kept["metadata"] = {key: value for key, value in kept["metadata"].items() if key not in _BOOKKEEPING}

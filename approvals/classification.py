@@ -21,7 +21,7 @@ _PRIVILEGES = ("privileged", "hostPath", "hostNetwork", "hostPID", "hostIPC", "a
 _RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 
 
-class Deed(NamedTuple):
+class Action(NamedTuple):
     """A verb on a kind, as the rules see it."""
 
     verb: Verb
@@ -65,30 +65,30 @@ def verbs_of(step: Step) -> tuple[Verb, ...]:
     return tuple(dict.fromkeys(map(_verb_of_change, meant)))
 
 
-def deeds(step: Step) -> list[Deed]:
-    return [Deed(verb, step.kind_names, namespace_for_rules(step.operation)) for verb in verbs_of(step)]
+def actions(step: Step) -> list[Action]:
+    return [Action(verb, step.kind_names, namespace_for_rules(step.operation)) for verb in verbs_of(step)]
 
 
-def implied_deeds(step: Step) -> Iterator[Deed]:
+def implied_actions(step: Step) -> Iterator[Action]:
     """What the cluster goes on to do because of the step, which a rule may have meant to govern."""
     operation, namespace = step.operation, namespace_for_rules(step.operation)
     kind = operation.target.kind
     if isinstance(operation, Delete | Evict):
-        yield from (Deed("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
+        yield from (Action("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
         if kind == "Pod":
-            yield Deed("evict" if isinstance(operation, Delete) else "delete", step.kind_names, namespace)
-    yield from (Deed("delete", each.kind, each.namespace, each.certain) for each in step.dependents)
+            yield Action("evict" if isinstance(operation, Delete) else "delete", step.kind_names, namespace)
+    yield from (Action("delete", each.kind, each.namespace, each.certain) for each in step.dependents)
     if kind == "Node" and _clears_node(step):
-        yield from (Deed(verb, ("pod", "pods", "po"), None) for verb in ("delete", "evict"))
+        yield from (Action(verb, ("pod", "pods", "po"), None) for verb in ("delete", "evict"))
     if step.loss and kind == "StatefulSet":
-        yield Deed("delete", ("persistentvolumeclaim", "persistentvolumeclaims", "pvc"), namespace)
+        yield Action("delete", ("persistentvolumeclaim", "persistentvolumeclaims", "pvc"), namespace)
     if changes_owner(step):
-        yield Deed("delete", step.kind_names, namespace)
+        yield Action("delete", step.kind_names, namespace)
     template = [change.path for change in step.changes if change.path[:2] == _POD_ANNOTATIONS[:2]]
     if template and all(path[:4] == _POD_ANNOTATIONS for path in template):
-        yield Deed("restart", step.kind_names, namespace)
+        yield Action("restart", step.kind_names, namespace)
     if kind == "HorizontalPodAutoscaler" and step.after:
-        yield from (Deed("scale", names, namespace) for names in step.contents)
+        yield from (Action("scale", names, namespace) for names in step.contents)
 
 
 def namespace_for_rules(operation: Operation) -> str:

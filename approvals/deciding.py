@@ -20,7 +20,7 @@ from core.request import Decision, Request
 from core.runtime import Runtime
 from core.wording import shorten
 
-MOST_COPIES = 50
+MAX_COPIES = 50
 
 _LEASE_WAIT = 20  # longer than a dead holder's lease lasts
 _HEAD_START = 1  # seconds for which the deciding worker may run the plan itself before the sweeper wakes another
@@ -86,8 +86,8 @@ def show_here(runtime: Runtime, request: Request, decision: Decision) -> None:
     view = view_for(runtime, find_plan(runtime, decision).plan, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record, here = lease.record, request.conversation
-        if len(record.copies) >= MOST_COPIES:
-            raise Refusal(f"{record.id} is shown in {MOST_COPIES} places already; use one of those.")
+        if len(record.copies) >= MAX_COPIES:
+            raise Refusal(f"{record.id} is shown in {MAX_COPIES} places already; use one of those.")
         ledger.release(runtime, lease, record.but(copies=(*record.copies, here), views=record.views | {here.key: view}))
 
 

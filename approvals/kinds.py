@@ -6,11 +6,12 @@ from approvals.plan import Step
 from approvals.prerequisites import definition_of
 from cluster.discovery import Discovery, Resource
 from cluster.objects import dig
-from cluster.operations import Delete, Target
+from cluster.operations import Delete
+from core.ref import Ref
 from core.values import Json
 
 
-def names_of(discovery: Discovery, target: Target, earlier: Sequence[Step] = ()) -> tuple[str, ...]:
+def names_of(discovery: Discovery, target: Ref, earlier: Sequence[Step] = ()) -> tuple[str, ...]:
     if definition := definition_of(target, earlier):
         return _defined_by(definition.after)
     return served_names(discovery.of(target.api_version, target.kind))

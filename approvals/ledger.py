@@ -29,7 +29,7 @@ from core.runtime import Runtime
 from core.store import Commands, Effect, Store
 
 LATEST_REMINDER = 10 * 60
-MOST_PER_THREAD = 50
+MAX_PER_THREAD = 50
 _REVIEWS_AT_ONCE = 8
 
 
@@ -55,7 +55,7 @@ def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
         ("ZREMRANGEBYSCORE", waiting, "-inf", time.time()),
         ("ZADD", waiting, record.expires, plan.id),
         ("ZADD", thread, plan.created, plan.id),
-        ("ZREMRANGEBYRANK", thread, 0, -MOST_PER_THREAD - 1),
+        ("ZREMRANGEBYRANK", thread, 0, -MAX_PER_THREAD - 1),
         ("EXPIRE", thread, PlanRecord.retention),
     )
     shown = (message for place in (plan.conversation, *record.copies) for message in _first_showing(record, place))

@@ -52,7 +52,7 @@ class Step(Value):
     loss: str = ""  # data that goes for good: "deletes PVC orders-db, 200Gi, reclaim policy Delete"
 
 
-class Offer(Value):
+class SuggestedFix(Value):
     """The step that completes a plan, or does its job properly. It is sent as the clicker, and so is a new plan."""
 
     label: str
@@ -60,12 +60,12 @@ class Offer(Value):
     afterwards: bool = False  # it only makes sense once the plan has run
 
 
-class Caution(Value):
+class PlanWarning(Value):
     """Something around the plan that it would disturb, or that would defeat it."""
 
     check: str
     text: str
-    offer: Offer | None = None
+    offer: SuggestedFix | None = None
 
 
 class Plan(Value):
@@ -81,7 +81,7 @@ class Plan(Value):
     undoes: str = ""  # a plan's id
     model_round: int = 0  # 1 if a model proposed it, and one more for each plan that it follows on from
     impact: str = ""  # "replaces 6 pods, rolling"
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[PlanWarning, ...] = ()
     unchecked: tuple[str, ...] = ()  # what the checks behind the warnings could not see, and why
 
     @property

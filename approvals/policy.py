@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from approvals import programs
-from approvals.classification import Deed, deeds, hazard_of, implied_deeds, namespace_for_rules, possible_verbs
+from approvals.classification import Action, actions, hazard_of, implied_actions, namespace_for_rules, possible_verbs
 from approvals.plan import Step
 from cluster.operations import Exec, Operation
 from core.access import Caller
@@ -57,7 +57,7 @@ def terms_for(config: Config | None, cluster: str, steps: Sequence[Step]) -> Ter
     direct: list[Rule] = []
     implied: list[Rule] = []
     for step in steps:
-        own = [_rule_for(config, cluster, step, deed) for deed in deeds(step)]
+        own = [_rule_for(config, cluster, step, action) for action in actions(step)]
         direct += own
         implied += _stricter_rules(config, cluster, step, own)
     if len({rule.run_as for rule in direct}) > 1:
@@ -79,14 +79,14 @@ def candidates(
     config: Config | None, cluster: str, operation: Operation, kind: tuple[str, ...]
 ) -> list[Identity | None]:
     """Whom the operation may run as. Which it is depends on the preview, and that has to run as someone."""
-    possible = [Deed(verb, kind, namespace_for_rules(operation)) for verb in possible_verbs(operation)]
+    possible = [Action(verb, kind, namespace_for_rules(operation)) for verb in possible_verbs(operation)]
     rules = [rule for rule in config.rules if not rule.deny] if config else []
     return list(dict.fromkeys(rule.run_as for rule in rules if any(_covers(rule, cluster, each) for each in possible)))
 
 
-def _rule_for(config: Config, cluster: str, step: Step, deed: Deed) -> Rule:
-    matching, operation = _matching(config, cluster, step, deed), step.operation
-    what = f"{deed.verb} {operation.target} on {cluster}"
+def _rule_for(config: Config, cluster: str, step: Step, action: Action) -> Rule:
+    matching, operation = _matching(config, cluster, step, action), step.operation
+    what = f"{action.verb} {operation.target} on {cluster}"
     if denial := next((rule for rule in matching if rule.deny), None):
         raise Refusal(f"{_cited(config, denial)} does not allow anyone to {what}.{_because(denial)}")
     listed: list[str] = []
@@ -105,24 +105,24 @@ def _rule_for(config: Config, cluster: str, step: Step, deed: Deed) -> Rule:
 
 def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -> Iterator[Rule]:
     """Deleting a namespace answers to the rules on what may be in it, and so on."""
-    for deed in (each for implied in implied_deeds(step) for each in _placed(config, implied)):
-        matching = _matching(config, cluster, step, deed)
+    for action in (each for implied in implied_actions(step) for each in _placed(config, implied)):
+        matching = _matching(config, cluster, step, action)
         if denial := next((rule for rule in matching if rule.deny), None):
             raise Refusal(
-                f"That change to {step.operation.target} can {deed.verb} {deed.kind[0]} objects, which "
+                f"That change to {step.operation.target} can {action.verb} {action.kind[0]} objects, which "
                 f"{_cited(config, denial).replace('Rule', 'rule', 1)} does not allow.{_because(denial)}"
-                + ("" if deed.certain else " I cannot rule that out with your rights, from this channel.")
+                + ("" if action.certain else " I cannot rule that out with your rights, from this channel.")
             )
         if matching and all(_asks_more(config, matching[0], rule) for rule in own):
             yield matching[0]
 
 
-def _placed(config: Config, deed: Deed) -> list[Deed]:
+def _placed(config: Config, action: Action) -> list[Action]:
     """A deed in every namespace becomes one for each pattern that the rules tell apart."""
-    if deed.namespace is not None:
-        return [deed]
+    if action.namespace is not None:
+        return [action]
     patterns = dict.fromkeys(pattern for rule in config.rules for pattern in rule.namespaces)
-    return [deed._replace(namespace=pattern) for pattern in patterns]
+    return [action._replace(namespace=pattern) for pattern in patterns]
 
 
 def _asks_more(config: Config, rule: Rule, other: Rule) -> bool:
@@ -130,18 +130,18 @@ def _asks_more(config: Config, rule: Rule, other: Rule) -> bool:
     return config.rules.index(rule) < config.rules.index(other) and not laxer
 
 
-def _matching(config: Config, cluster: str, step: Step, deed: Deed) -> list[Rule]:
+def _matching(config: Config, cluster: str, step: Step, action: Action) -> list[Rule]:
     risk = hazard_of(step).risk if any(rule.risk for rule in config.rules) else None
-    return [rule for rule in config.rules if _covers(rule, cluster, deed) and (not rule.risk or risk in rule.risk)]
+    return [rule for rule in config.rules if _covers(rule, cluster, action) and (not rule.risk or risk in rule.risk)]
 
 
-def _covers(rule: Rule, cluster: str, deed: Deed) -> bool:
+def _covers(rule: Rule, cluster: str, action: Action) -> bool:
     kinds = [kind.lower() for kind in rule.kinds]
     return (
         matches(rule.clusters, cluster)
-        and (deed.namespace in rule.namespaces or matches(rule.namespaces, deed.namespace or ""))
-        and any(matches(kinds, name) for name in deed.kind)
-        and deed.verb in rule.covered_verbs
+        and (action.namespace in rule.namespaces or matches(rule.namespaces, action.namespace or ""))
+        and any(matches(kinds, name) for name in action.kind)
+        and action.verb in rule.covered_verbs
     )
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from approvals.plan import Step
 from cluster.objects import dig, pod_spec
-from cluster.operations import Apply, Create, Operation, Target
+from cluster.operations import Apply, Create, Operation
+from core.ref import Ref
 from core.values import Json
 
 
-def definition_of(target: Target, earlier: Sequence[Step]) -> Step | None:
+def definition_of(target: Ref, earlier: Sequence[Step]) -> Step | None:
     """The step that creates the CustomResourceDefinition of the target's kind."""
     wanted = (target.api_version.rpartition("/")[0], target.kind)
     for step in _creations(earlier, "CustomResourceDefinition"):
@@ -17,14 +18,14 @@ def definition_of(target: Target, earlier: Sequence[Step]) -> Step | None:
     return None
 
 
-def home_of(target: Target, earlier: Sequence[Step]) -> Target | None:
+def home_of(target: Ref, earlier: Sequence[Step]) -> Ref | None:
     """Its definition or its namespace, without which the server cannot even be asked."""
     namespaces = (step for step in _creations(earlier, "Namespace") if step.operation.target.name == target.namespace)
     step = definition_of(target, earlier) or next(namespaces, None)
     return step.operation.target if step else None
 
 
-def named_by(operation: Operation, refusal: str, earlier: Sequence[Step]) -> Target | None:
+def named_by(operation: Operation, refusal: str, earlier: Sequence[Step]) -> Ref | None:
     """An object that the operation refers to, and for the lack of which the server refused its dry run."""
     if not isinstance(operation, Create | Apply) or not ("not found" in refusal or "was found" in refusal):
         return None

@@ -2,7 +2,7 @@
 
 import copy
 
-from approvals.changes import changes, essence
+from approvals.changes import changes, normalise
 from approvals.classification import verb_of
 from approvals.kinds import contents_of, names_of
 from approvals.plan import Step
@@ -11,11 +11,12 @@ from cluster.errors import ClusterError, Conflict, Forbidden, OutOfScope
 from cluster.health import assess
 from cluster.masking import Masker
 from cluster.objects import dig, pod_spec
-from cluster.operations import Apply, Create, Delete, Evict, Exec, Operation, Patch, Target
+from cluster.operations import Apply, Create, Delete, Evict, Exec, Operation, Patch
 from cluster.revisions import revision_of, revisions
 from cluster.writer import Writer
 from core.errors import KubehandError
 from core.redaction import Redactor
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
 
@@ -71,7 +72,7 @@ def recheck(writer: Writer, step: Step) -> Json | None:
     if current is None or isinstance(operation, Exec | Evict | Create):
         return current
     if isinstance(operation, Delete):
-        moved = [each.field for each in changes(step.before, essence(current)) if each.path[0] != "metadata"]
+        moved = [each.field for each in changes(step.before, normalise(current)) if each.path[0] != "metadata"]
     else:
         now, current = _look(writer, operation, current)
         _require_same_object(step, current)
@@ -88,7 +89,7 @@ def compared(operation: Operation, current: Json | None, result: Json | None) ->
     with_status = bool(result) and (
         dig(current, "status") != dig(result, "status") if current else given and given == dig(result, "status")
     )
-    return current and essence(current, bool(with_status)), result and essence(result, bool(with_status))
+    return current and normalise(current, bool(with_status)), result and normalise(result, bool(with_status))
 
 
 def _require_same_object(step: Step, current: Json | None) -> None:
@@ -127,7 +128,7 @@ def _dry_run(writer: Writer, operation: Operation, current: Json | None) -> Step
     return Step(operation=operation, uid=uid, before=before, after=after, changes=differences, untested=untested)
 
 
-def _require_exec_rights(writer: Writer, pod: Target) -> None:
+def _require_exec_rights(writer: Writer, pod: Ref) -> None:
     """In place of a dry run, so that nobody is asked to approve what the cluster will refuse."""
     attributes = {"resource": "pods", "subresource": "exec", "namespace": pod.namespace, "name": pod.name}
     if not writer.reader.may({**attributes, "verb": "get"}):
@@ -135,8 +136,8 @@ def _require_exec_rights(writer: Writer, pod: Target) -> None:
         raise Forbidden(f"{cluster}: exec in {pod} is forbidden; it takes `get` and `create` on pods/exec.", 403)
 
 
-def _untested(operation: Create | Apply, needed: Target, redactor: Redactor, valid: bool = False) -> Step:
-    after = essence(Masker(redactor).mask(_named(operation)), keep_status=True)
+def _untested(operation: Create | Apply, needed: Ref, redactor: Redactor, valid: bool = False) -> Step:
+    after = normalise(Masker(redactor).mask(_named(operation)), keep_status=True)
     checked = "; its fields are valid" if valid else ""
     return Step(operation=operation, after=after, untested=f"it needs {needed}, which this plan creates{checked}")
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from approvals.cascade import with_dependents
-from approvals.consequences.review import with_consequences
 from approvals.freezes import require_unfrozen
 from approvals.kinds import names_of
 from approvals.plan import Plan, PlanRecord, Step
 from approvals.policy import candidates, may_break_glass, require_writable, terms_for
 from approvals.preview import preview
+from approvals.warnings.review import with_consequences
 from cluster.errors import Forbidden, NotFound, OutOfScope
 from cluster.operations import Apply, Create, Operation, Patch
 from cluster.reader import Reader
@@ -26,15 +26,15 @@ from core.runtime import Runtime
 from core.vault import Vault
 from core.wording import shorten
 
-MOST_OPERATIONS = 250  # a full node's pods, for a drain
+MAX_OPERATIONS = 250  # a full node's pods, for a drain
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
 def draft(runtime: Runtime, request: Request, access: Access, cluster: str, operations: Sequence[Operation]) -> Plan:
     """Steps that would change nothing are left out, so the plan may have none."""
     config, vault = runtime.config(), runtime.vault(request.sender)
-    if len(operations) > MOST_OPERATIONS:
-        raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MOST_OPERATIONS}; narrow it.")
+    if len(operations) > MAX_OPERATIONS:
+        raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MAX_OPERATIONS}; narrow it.")
     require_writable(config, cluster)
     operations = [_with_values_held(operation, vault) for operation in operations]
     own = open_writer(runtime, access, cluster, vault)

@@ -6,16 +6,17 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from approvals import ledger
-from approvals.audit.history import Filter, search
+from approvals.audit.history import AuditQuery, search
 from approvals.plan import Check, Outcome, PlanRecord, Step
 from approvals.reverts import reverted
 from cluster.health import assess, pod_trouble, restarts
 from cluster.objects import controller_of, pod_spec, timestamp
-from cluster.operations import Exec, Target
+from cluster.operations import Exec
 from cluster.reader import Reader
 from core.config import Verification
 from core.errors import KubehandError
 from core.leases import Lease
+from core.ref import Ref
 from core.runtime import Runtime
 from core.values import Json
 from core.wording import duration, series
@@ -99,7 +100,7 @@ class _Inspection:
                 )
         return found
 
-    def _read(self, target: Target) -> Json | None:
+    def _read(self, target: Ref) -> Json | None:
         return self._reader.find(
             self._reader.discovery.of(target.api_version, target.kind), target.name, target.namespace
         )
@@ -155,9 +156,9 @@ class _Inspection:
             return _Sight("failing", f"{summary}; {trouble.rstrip('.')}")
         return _Sight("failing" if health.state == "failing" else "watching", summary)
 
-    def _later_plan(self, target: Target) -> str:
+    def _later_plan(self, target: Ref) -> str:
         """An approved change that overtakes this one is no revert."""
-        wanted = Filter(
+        wanted = AuditQuery(
             since=self._started,
             events=("write",),
             cluster=self._record.plan.cluster,

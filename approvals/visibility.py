@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from approvals.changes import Change
 from approvals.plan import Plan, Step, View
 from cluster.errors import NotFound
-from cluster.operations import Exec, Target
+from cluster.operations import Exec
 from cluster.reader import Reader, open_reader
 from core.access import Access, identify
 from core.errors import KubehandError
+from core.ref import Ref
 from core.request import Sender
 from core.runtime import Runtime
 
@@ -66,7 +67,7 @@ def shown_steps(plan: Plan, view: View) -> list[ShownStep]:
     return shown
 
 
-def withheld_targets(plan: Plan, view: View) -> list[Target]:
+def withheld_targets(plan: Plan, view: View) -> list[Ref]:
     """Return the objects of which the view hides something."""
     steps = (plan.steps[index] for index in view.unreadable)
     hiding = (step for step in steps if (step.before and not _removes_a_pod(step)) or is_copied(plan, step))

@@ -4,40 +4,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from cluster.objects import name_of, namespace_of
 from core.errors import Refusal
+from core.ref import Ref
 from core.values import Json, Value
 
 FIELD_MANAGER = "kubehand"
 
 
-class Target(Value):
-    api_version: str
-    kind: str
-    namespace: str = ""  # empty for a cluster-scoped kind
-    name: str
-
-    @classmethod
-    def of(cls, obj: Json) -> "Target":
-        return cls(api_version=obj["apiVersion"], kind=obj["kind"], namespace=namespace_of(obj), name=name_of(obj))
-
-    @property
-    def place(self) -> str:
-        return f"{self.namespace}/{self.name}" if self.namespace else self.name
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.place}"
-
-
 class _Operation(Value):
-    target: Target
+    target: Ref
 
 
 class _Edit(_Operation):
     # An object in the target's namespace that the content was copied from, as a rollback copies a ReplicaSet's
     # template. Hidden values in the copy are read from it again by the writer; any other marker is refused.
     # Only built-in tools set this: it must never come from a person's or a model's arguments.
-    copied_from: Target | None = None
+    copied_from: Ref | None = None
 
 
 class Create(_Edit):

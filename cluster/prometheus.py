@@ -17,20 +17,20 @@ import urllib3
 from cluster.errors import ClusterError, Forbidden
 from cluster.objects import name_of, namespace_of
 from cluster.reader import Reader
-from core.config import Prometheus as Address
+from core.config import PrometheusSettings
 from core.errors import KubehandError
 from core.redaction import Redactor, names_a_secret
 from core.runtime import Runtime
 from core.values import Json
 from core.wording import series, shorten
 
-MOST_BYTES = 16 * 1024 * 1024
-MOST_QUERY = 4000
-MOST_SERIES = 500
+MAX_BYTES = 16 * 1024 * 1024
+MAX_QUERY = 4000
+MAX_SERIES = 500
 POINTS = 120
 
 _TIMEOUT = 20
-_MOST_NAMESPACES = 50
+_MAX_NAMESPACES = 50
 _NODE_LABELS = ("node", "kubernetes_io_hostname", "instance")  # scrape configs differ
 _USAGE = {
     "cpu": "irate(container_cpu_usage_seconds_total{{{0}}}[5m])",
@@ -45,14 +45,14 @@ class Series(NamedTuple):
     values: list[float]  # oldest first; one for an instant query
 
 
-class Alert(NamedTuple):
+class FiringAlert(NamedTuple):
     labels: dict[str, str]
     summary: str
     since: str
 
 
 class Prometheus:
-    def __init__(self, address: Address, reader: Reader, redactor: Redactor) -> None:
+    def __init__(self, address: PrometheusSettings, reader: Reader, redactor: Redactor) -> None:
         self._address, self._reader, self._redactor = address, reader, redactor
 
     def container_usage(self, pods: Sequence[Json]) -> dict[tuple[str, str], dict[str, Usage]]:
@@ -60,7 +60,7 @@ class Prometheus:
         wanted = {(namespace_of(pod), name_of(pod)) for pod in pods}
         namespaces = sorted({namespace for namespace, _ in wanted})
         matchers = 'container!="",container!="POD"'
-        if len(namespaces) <= _MOST_NAMESPACES:
+        if len(namespaces) <= _MAX_NAMESPACES:
             matchers += f',namespace=~"{"|".join(namespaces)}"'
         found: dict[tuple[str, str], dict[str, Usage]] = {}
         for resource, labels, value in self._usage("namespace,pod,container", matchers):
@@ -82,14 +82,14 @@ class Prometheus:
         self._get("query", {"query": "1"})
 
     def query(self, promql: str, seconds: int = 0) -> list[Series]:
-        """Now, or over the last `seconds`. Gives at most one series more than MOST_SERIES."""
+        """Now, or over the last `seconds`. Gives at most one series more than MAX_SERIES."""
         if obstacle := self._obstacle():
             raise Forbidden(
                 f"PromQL can read about the whole cluster, and {obstacle}. Usage and alerts still work.", 403
             )
-        if len(promql) > MOST_QUERY:
-            raise KubehandError(f"A query may have {MOST_QUERY:,} characters at most.")
-        fields, now = {"query": promql, "limit": str(MOST_SERIES + 1)}, time.time()
+        if len(promql) > MAX_QUERY:
+            raise KubehandError(f"A query may have {MAX_QUERY:,} characters at most.")
+        fields, now = {"query": promql, "limit": str(MAX_SERIES + 1)}, time.time()
         if seconds:
             fields |= {"start": str(now - seconds), "end": str(now), "step": str(max(1, seconds // POINTS))}
         data = self._get("query_range" if seconds else "query", fields)
@@ -98,11 +98,11 @@ class Prometheus:
         results = [{"value": data["result"]}] if data["resultType"] == "scalar" else data["result"]
         return [
             Series(self._redacted(each.get("metric") or {}), [float(value) for _, value in points])
-            for each in results[: MOST_SERIES + 1]
+            for each in results[: MAX_SERIES + 1]
             if (points := each.get("values") or ([each["value"]] if "value" in each else []))
         ]
 
-    def alerts(self, namespace: str = "") -> tuple[list[Alert], bool]:
+    def alerts(self, namespace: str = "") -> tuple[list[FiringAlert], bool]:
         """The firing alerts that this person may see here, and whether they may see all there could be."""
         everything = not self._obstacle()
 
@@ -121,7 +121,7 @@ class Prometheus:
                 continue
             if everything or (about and all(map(visible, about))):
                 summary = notes.get("summary") or notes.get("description") or notes.get("message") or ""
-                found.append(Alert(self._redacted(labels), summary, alert.get("activeAt", "")))
+                found.append(FiringAlert(self._redacted(labels), summary, alert.get("activeAt", "")))
         return found, everything
 
     def _obstacle(self) -> str:
@@ -160,8 +160,8 @@ class Prometheus:
         where = f"The Prometheus of {self._reader.cluster}"
         if status in (401, 403):
             raise ClusterError(f"{where} did not accept Kubehand's credentials; check its `token_env`.", status)
-        if len(body) > MOST_BYTES:
-            raise ClusterError(f"{where} sent over {MOST_BYTES >> 20} MB; narrow the query with labels or topk().")
+        if len(body) > MAX_BYTES:
+            raise ClusterError(f"{where} sent over {MAX_BYTES >> 20} MB; narrow the query with labels or topk().")
         try:
             answer = orjson.loads(body)
             if answer["status"] == "success":
@@ -184,7 +184,7 @@ class Prometheus:
                 urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=3, read=_TIMEOUT + 5)) as pool,
                 pool.request("GET", url, fields=fields, headers=headers, preload_content=False) as response,
             ):
-                return response.status, response.read(MOST_BYTES + 1)
+                return response.status, response.read(MAX_BYTES + 1)
         except urllib3.exceptions.HTTPError as error:
             slow = isinstance(error, urllib3.exceptions.ReadTimeoutError)
             reason = "its certificate is not trusted" if "CERTIFICATE" in str(error) else "the connection failed"

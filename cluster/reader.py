@@ -30,9 +30,9 @@ from core.values import Json
 from core.wording import did_you_mean
 
 PAGE = 1000
-MOST_LOG_BYTES = 10 * 1024 * 1024
+MAX_LOG_BYTES = 10 * 1024 * 1024
 
-_MOST_RESUMES = 3
+_MAX_RESUMES = 3
 _JSON = "application/json"
 _TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 _METADATA = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io,application/json"
@@ -158,7 +158,7 @@ class Reader:
         timestamps: bool = False,
         on_cut: Callable[[], None] | None = None,
     ) -> Iterator[str]:
-        """Lines, oldest first. The server stops after MOST_LOG_BYTES, keeping the start, so pass `tail` for the end.
+        """Lines, oldest first. The server stops after MAX_LOG_BYTES, keeping the start, so pass `tail` for the end.
 
         `on_cut` is called after the last line if that happened, and so the newest lines are missing.
         """
@@ -174,21 +174,21 @@ class Reader:
             "container": container or default_container(found),
             "tailLines": tail + output.context if tail and tail > 0 else tail,
             "sinceSeconds": since,
-            "limitBytes": MOST_LOG_BYTES,
+            "limitBytes": MAX_LOG_BYTES,
             "timestamps": "true" if timestamps else None,
         }
         # While a crashed container still shows as terminated, the kubelet answers `previous` with an apology and
         # HTTP 200, and the crash's output is in the plain log.
         for asked in ({**query, "previous": "true"}, query) if previous else (query,):
             with self._transport.stream(f"{path}/log", asked, "*/*") as response:
-                lines = log_lines(response, output, MOST_LOG_BYTES)
+                lines = log_lines(response, output, MAX_LOG_BYTES)
                 if tail and tail > 0 and output.context:
                     lines = iter(deque(lines, tail))
                 first = next(lines, None)
                 if first is None or not first.startswith("unable to retrieve container logs for "):
                     yield from () if first is None else (first,)
                     yield from lines
-                    if on_cut and response.tell() >= MOST_LOG_BYTES:
+                    if on_cut and response.tell() >= MAX_LOG_BYTES:
                         on_cut()
                     return
 
@@ -266,7 +266,7 @@ class Reader:
             yield page
 
     def _page(self, resource: Resource, path: str, query: Query, accept: str, token: str | None) -> Json:
-        for _ in range(_MOST_RESUMES):
+        for _ in range(_MAX_RESUMES):
             try:
                 return self._transport.get(path, {**query, "limit": PAGE, "continue": token}, accept)
             except Expired as error:

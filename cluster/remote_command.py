@@ -14,7 +14,7 @@ from cluster.errors import ClusterError, OutcomeUnknown
 from cluster.objects import dig
 from cluster.transport import Query, Transport
 
-MOST_OUTPUT = 64 * 1024
+MAX_OUTPUT = 64 * 1024
 _OUTPUT_CHANNELS, _STATUS_CHANNEL = (1, 2), 3
 
 
@@ -39,8 +39,8 @@ def run_command(transport: Transport, path: str, query: Query, timeout: int) -> 
                 raise websocket.WebSocketConnectionClosedException
             if frame[0] in _OUTPUT_CHANNELS:
                 output += frame[1:]
-                cut = cut or len(output) > MOST_OUTPUT
-                del output[MOST_OUTPUT:]
+                cut = cut or len(output) > MAX_OUTPUT
+                del output[MAX_OUTPUT:]
             elif frame[0] == _STATUS_CHANNEL:
                 status = frame[1:]
     except websocket.WebSocketTimeoutException:

@@ -4,10 +4,11 @@ import copy
 from typing import NamedTuple
 
 from cluster.objects import controller_of, dig, namespace_of, timestamp
-from cluster.operations import Patch, Target
+from cluster.operations import Patch
 from cluster.reader import Reader
 from cluster.selectors import selector_text
 from core.errors import KubehandError
+from core.ref import Ref
 from core.values import Json
 
 REVISION = "deployment.kubernetes.io/revision"
@@ -52,4 +53,4 @@ def must_surge(workload: Json) -> bool:
 
 def return_to(workload: Json, revision: Revision) -> Patch:
     steps = [{"op": "replace", "path": "/spec/template", "value": revision.template}]
-    return Patch(target=Target.of(workload), style="json", body=steps, copied_from=Target.of(revision.source))
+    return Patch(target=Ref.of(workload), style="json", body=steps, copied_from=Ref.of(revision.source))

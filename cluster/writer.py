@@ -13,7 +13,7 @@ from cluster.discovery import Resource
 from cluster.errors import NotFound
 from cluster.masking import Masker
 from cluster.objects import dig
-from cluster.operations import FIELD_MANAGER, Apply, Create, Delete, Evict, Exec, Operation, Patch, Target
+from cluster.operations import FIELD_MANAGER, Apply, Create, Delete, Evict, Exec, Operation, Patch
 from cluster.pod_output import PodSecrets
 from cluster.reader import Reader
 from cluster.remote_command import CommandResult, run_command
@@ -22,6 +22,7 @@ from core.access import Access
 from core.config import Identity
 from core.errors import KubehandError, Refusal
 from core.redaction import HELD, HIDDEN
+from core.ref import Ref
 from core.runtime import Runtime
 from core.values import Json
 from core.vault import Vault
@@ -175,13 +176,13 @@ class Writer:
         transport = self._connection.transport
         return replace(transport, redactor=transport.redactor.knowing([*self._known, *also]))
 
-    def _resource(self, target: Target) -> Resource:
+    def _resource(self, target: Ref) -> Resource:
         resource = self._connection.discovery.of(target.api_version, target.kind)
         if target.namespace and not resource.namespaced:  # or a rule for that namespace would seem to cover it
             raise KubehandError(f"A {target.kind} belongs to the whole cluster, not to {target.namespace}.")
         return resource
 
-    def _path(self, target: Target, subresource: str = "") -> str:
+    def _path(self, target: Ref, subresource: str = "") -> str:
         return self._connection.path(self._resource(target), target.namespace, target.name, subresource)
 
 

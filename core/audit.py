@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from core.keys import sign
+from core.ref import Ref
 from core.request import Conversation, Request, Sender
 from core.runtime import Runtime
 from core.store import Commands, Effect
@@ -40,13 +41,6 @@ Event = Literal[
 ]
 
 
-class Subject(Value):
-    api_version: str
-    kind: str
-    namespace: str = ""
-    name: str
-
-
 class Entry(Value):
     at: float = Field(default_factory=time.time)
     event: Event
@@ -57,7 +51,7 @@ class Entry(Value):
     user: str = ""  # the Kubernetes user that a write impersonated
     approvers: tuple[Sender, ...] = ()
     cluster: str = ""
-    targets: tuple[Subject, ...] = ()
+    targets: tuple[Ref, ...] = ()
     changes: tuple[str, ...] = ()  # "image 2.8.0 → 2.7.3"
     plan: str = ""
     digest: str = ""

@@ -54,7 +54,7 @@ class Identity(Value):
     groups: Annotated[tuple[KubeName, ...], BeforeValidator(_listed, json_schema_input_type=Name | list[Name])] = ()
 
 
-class Prometheus(Value):
+class PrometheusSettings(Value):
     """A Prometheus, or anything with its query API, that holds this cluster's metrics and no other's."""
 
     url: str = Field(pattern=r"^https?://[^\s/@?#]+(/[^\s?#]*)?$", description="Such as http://prometheus:9090.")
@@ -67,7 +67,7 @@ class Cluster(Value):
     kubeconfig: str | None = Field(None, description="Default: KUBECONFIG, else in-cluster, else the usual file.")
     context: str | None = Field(None, description="Default: the context named like the cluster, else the only one.")
     read_only: bool = Field(False, description="Refuse every change on this cluster.")
-    prometheus: Prometheus | None = None
+    prometheus: PrometheusSettings | None = None
     logs_to_model: bool = Field(True, description="False keeps logs and the output of commands from the model.")
     generate_tools: bool = Field(True, description="False keeps the model from writing new tools; saved ones run.")
 

@@ -31,8 +31,8 @@ from core.request import Conversation, Platform
 from core.store import Command, Commands, Store
 from core.withholding import notices
 
-MOST_PARKED = 200
-MOST_TRIES = 60  # about an hour of back-off, after which a passing error counts as a permanent one
+MAX_PARKED = 200
+MAX_TRIES = 60  # about an hour of back-off, after which a passing error counts as a permanent one
 FIRST_DELAY, LONGEST_DELAY = 0.25, 60.0  # seconds
 LONGEST_WAIT = 2.0  # on the bell; under Redis's socket timeout, and how soon another edge's lapsed claim is noticed
 
@@ -83,7 +83,7 @@ class Withheld(Undeliverable):
 
 
 @dataclass(frozen=True)
-class Parcel:
+class OutgoingMessage:
     """A message in a carrier's hands.
 
     `notes` is what the carrier has recorded with `note`, such as the id of the chat message it posted. Notes outlive a
@@ -96,16 +96,16 @@ class Parcel:
     note: Callable[[Mapping[str, str]], None]
 
 
-class Carrier(Protocol):
-    def __call__(self, parcel: Parcel, /) -> bool:
+class MessageSender(Protocol):
+    def __call__(self, outgoing: OutgoingMessage, /) -> bool:
         """Sends it, and says whether all of the reply arrived. Any exception but `TryLater` is permanent."""
 
 
 class _Claim:
     """One conversation, while this process may send to it."""
 
-    def __init__(self, store: Store, platform: Platform, conversation: str, carrier: Carrier) -> None:
-        self._store, self._platform, self._conversation, self._carrier = store, platform, conversation, carrier
+    def __init__(self, store: Store, platform: Platform, conversation: str, send: MessageSender) -> None:
+        self._store, self._platform, self._conversation, self._send_message = store, platform, conversation, send
         self._token = secrets.token_hex(12)
         self._ready = store.key("outbox-ready", platform)
         self._lease, self._queue, self._head = (
@@ -145,9 +145,9 @@ class _Claim:
             raise LeaseLost(self._conversation)
 
     def _let_go(self, delay: float) -> None:
-        bell = self._store.key("outbox-bell", self._platform)
+        wake_up = self._store.key("outbox-bell", self._platform)
         due = ("ZADD", self._ready, time.time() + delay, self._conversation)
-        self._commit(due, ("DEL", self._lease), ("RPUSH", bell, 1), ("LTRIM", bell, 0, 15))
+        self._commit(due, ("DEL", self._lease), ("RPUSH", wake_up, 1), ("LTRIM", wake_up, 0, 15))
 
     def _read(self, key: str) -> dict[str, str]:
         found = cast(dict[bytes, bytes], self._store.redis.hgetall(key))
@@ -200,7 +200,7 @@ class _Claim:
     def _wait_if_it_may_pass(self, error: Exception, tries: int) -> None:
         if isinstance(error, TryLater) and error.after is not None:
             raise error
-        if isinstance(error, TryLater) and tries < MOST_TRIES:
+        if isinstance(error, TryLater) and tries < MAX_TRIES:
             self._write(self._head, {"tries": tries + 1})
             raise TryLater(str(error), min(FIRST_DELAY * 2**tries, LONGEST_DELAY))
 
@@ -214,7 +214,7 @@ class _Claim:
             notes.update(more)
 
         self.renew()
-        return self._carrier(Parcel(message, plain, notes, note))
+        return self._send_message(OutgoingMessage(message, plain, notes, note))
 
     def _withhold(self, conversation: Conversation, reason: str) -> bool:
         for effect in notices(self._store, conversation, reason):
@@ -231,7 +231,7 @@ class _Claim:
         entry = orjson.dumps({"at": time.time(), "reason": reason, "message": body[:20_000]})
         self._commit(
             ("LPUSH", parked, entry.decode()),
-            ("LTRIM", parked, 0, MOST_PARKED - 1),
+            ("LTRIM", parked, 0, MAX_PARKED - 1),
             ("EXPIRE", parked, RETENTION),
             ("INCR", self._store.key("outbox-parked-count", self._platform)),
         )
@@ -246,23 +246,23 @@ def _without_buttons(message: Message, why: str) -> Message:
     return message.model_copy(update={"reply": reply.model_copy(update={"buttons": (), "parts": parts})})
 
 
-def drain(store: Store, conversation: Conversation, carrier: Carrier) -> None:
+def drain(store: Store, conversation: Conversation, send: MessageSender) -> None:
     """Sends what waits for one conversation, in this thread. Does nothing if another process is sending it."""
-    claim = _Claim(store, conversation.platform, conversation.key, carrier)
+    claim = _Claim(store, conversation.platform, conversation.key, send)
     if claim.take(due_by=time.time() + RETENTION):
         claim.work(lambda: True)
 
 
-class Courier:
+class Dispatcher:
     """Delivers a platform's outbox in the background, as a context manager. Leaving lets sends under way finish."""
 
-    def __init__(self, store: Store, platform: Platform, carrier: Carrier, conversations_at_once: int = 16) -> None:
-        self._store, self._platform, self._carrier = store, platform, carrier
+    def __init__(self, store: Store, platform: Platform, send: MessageSender, conversations_at_once: int = 16) -> None:
+        self._store, self._platform, self._send_message = store, platform, send
         self._free = threading.Semaphore(conversations_at_once)
         self._senders = ThreadPoolExecutor(conversations_at_once, thread_name_prefix="courier")
         self._claims: set[_Claim] = set()
         self._stopping, self._stopped = threading.Event(), threading.Event()
-        self._own_bell = store.key("outbox-bell", platform, secrets.token_hex(8))
+        self._own_wake_up = store.key("outbox-bell", platform, secrets.token_hex(8))
         self._dispatcher = threading.Thread(target=self._dispatch, name="courier", daemon=True)
 
     def __enter__(self) -> Self:
@@ -273,7 +273,7 @@ class Courier:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         with suppress(RedisError):
-            self._store.commit(Commands(("RPUSH", self._own_bell, 1), ("EXPIRE", self._own_bell, 10)))
+            self._store.commit(Commands(("RPUSH", self._own_wake_up, 1), ("EXPIRE", self._own_wake_up, 10)))
         self._dispatcher.join()
         self._senders.shutdown()
         self._stopped.set()
@@ -298,10 +298,10 @@ class Courier:
         first = cast(list[tuple[bytes, float]], redis.zrange(ready, 0, 0, withscores=True))
         conversation, due = first[0] if first else (b"", now + LONGEST_WAIT)
         if due <= now:
-            claim = _Claim(self._store, self._platform, conversation.decode(), self._carrier)
+            claim = _Claim(self._store, self._platform, conversation.decode(), self._send_message)
             return claim if claim.take(due_by=now) else None
-        bells = [self._own_bell, self._store.key("outbox-bell", self._platform)]
-        redis.blpop(bells, timeout=min(max(due - now, 0.01), LONGEST_WAIT))
+        wake_ups = [self._own_wake_up, self._store.key("outbox-bell", self._platform)]
+        redis.blpop(wake_ups, timeout=min(max(due - now, 0.01), LONGEST_WAIT))
         return None
 
     def _work(self, claim: _Claim) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from core.outline import DOCUMENT, Entry, Span, entries_of
+from core.outline import DOCUMENT, OutlineEntry, Span, entries_of
 from core.secret_names import HELD, MARKER, could_be_secret, is_secret_setting
 
 NameTest = Callable[[str], bool]
@@ -71,7 +71,7 @@ def replace_spans(text: str, spans: Iterable[Span], marker_for: Callable[[str], 
     return "".join(pieces) + text[position:]
 
 
-def _among(text: str, parent: Entry, is_secret: NameTest) -> Iterator[Span]:
+def _among(text: str, parent: OutlineEntry, is_secret: NameTest) -> Iterator[Span]:
     for siblings in _documents(parent.children):
         words = {
             each.key.lower(): _word(text, each) for each in siblings if each.key.lower() in ("kind", "name", "key")
@@ -94,8 +94,8 @@ def _lists_secrets(key: str, is_secret: NameTest) -> bool:
     return key.endswith("s") and not key.lower().endswith("credentials") and is_secret(key)
 
 
-def _documents(entries: list[Entry]) -> list[list[Entry]]:
-    documents: list[list[Entry]] = [[]]
+def _documents(entries: list[OutlineEntry]) -> list[list[OutlineEntry]]:
+    documents: list[list[OutlineEntry]] = [[]]
     for entry in entries:
         if entry.key == DOCUMENT:
             documents.append([])
@@ -104,11 +104,11 @@ def _documents(entries: list[Entry]) -> list[list[Entry]]:
     return documents
 
 
-def _word(text: str, entry: Entry) -> str:
+def _word(text: str, entry: OutlineEntry) -> str:
     return text[entry.span[0] : min(entry.span[1], entry.span[0] + 256)] if entry.span else ""
 
 
-def _value(text: str, entry: Entry) -> Iterator[Span]:
+def _value(text: str, entry: OutlineEntry) -> Iterator[Span]:
     """Yields the part of a secret setting's value that is the credential, if any is."""
     start, end = entry.span or (0, 0)
     if entry.style == "|":

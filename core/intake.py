@@ -11,7 +11,7 @@ from core.metrics import counted
 from core.rates import too_fast
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
-from core.request import MOST_AGE, MOST_CHARACTERS, MOST_QUOTED, Request
+from core.request import MAX_AGE, MAX_CHARACTERS, MAX_QUOTED, Request
 from core.runtime import Runtime
 from core.typed_secrets import mask_typed
 from core.withholding import expecting, refusal_for_anyone
@@ -57,7 +57,7 @@ def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
         return create(runtime.store, Put(record), *told, *noted, *limited)
     if request.quoted:
-        request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MOST_QUOTED)})
+        request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MAX_QUOTED)})
     noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
     waits = [expecting(runtime.store, request.conversation, request.sender)] if request.addressed else []
     return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted, *waits)
@@ -71,9 +71,9 @@ def masked_for_good(runtime: Runtime, text: str, most: int) -> str:
 
 def _out_of_bounds(request: Request) -> str:
     size = len(request.text) + sum(map(len, request.files))
-    if size > MOST_CHARACTERS:
-        return f"That message is over the limit of {MOST_CHARACTERS:,} characters; send it in smaller parts."
-    if (age := time.time() - request.sent_at) > MOST_AGE:
+    if size > MAX_CHARACTERS:
+        return f"That message is over the limit of {MAX_CHARACTERS:,} characters; send it in smaller parts."
+    if (age := time.time() - request.sent_at) > MAX_AGE:
         return f"That message reached me {duration(age)} late, so I did nothing; send it again if you still want it."
     return ""
 

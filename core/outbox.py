@@ -38,11 +38,14 @@ class Message(Value):
         queue = store.key("outbox", conversation.key)
         yield "RPUSH", queue, entry
         yield "EXPIRE", queue, RETENTION
-        ready, bell = store.key("outbox-ready", conversation.platform), store.key("outbox-bell", conversation.platform)
+        ready, wake_up = (
+            store.key("outbox-ready", conversation.platform),
+            store.key("outbox-bell", conversation.platform),
+        )
         yield "ZADD", ready, "NX", now, conversation.key
         yield "ZREMRANGEBYSCORE", ready, "-inf", now - RETENTION
-        yield "RPUSH", bell, 1
-        yield "LTRIM", bell, 0, 15
+        yield "RPUSH", wake_up, 1
+        yield "LTRIM", wake_up, 0, 15
 
 
 def thread_under(store: Store, channel: Conversation, slot: str) -> Conversation | None:

@@ -30,19 +30,19 @@ _TOKEN = re.compile(
 
 
 @dataclass(slots=True)
-class Entry:
+class OutlineEntry:
     """A key and its value. An item of a list has no key."""
 
     key: str
     span: Span | None = None  # of a scalar value, without its quotes
     style: str = ""  # the quote, `|` for a block, `{` for brackets, or `=` for a bare value after that sign
-    children: list["Entry"] = field(default_factory=list)
+    children: list["OutlineEntry"] = field(default_factory=list)
     anchor: str = ""  # the name by which YAML aliases refer to it
     among_lines: bool = False  # it starts a line, and the text has several
     bracket: int | None = None  # where the bracket that holds its children opens
 
 
-def entries_of(text: str) -> list[Entry]:
+def entries_of(text: str) -> list[OutlineEntry]:
     """Returns every entry, each with its children. What a block scalar holds is read as its children too."""
     lines = _Lines(text)
     for line in _LINE.finditer(text):
@@ -63,7 +63,7 @@ class _Lines:
 
     def __init__(self, text: str) -> None:
         self._text, self._several = text, "\n" in text.strip()
-        self.entries = [Entry("")]
+        self.entries = [OutlineEntry("")]
         self._parents = [(-1, self.entries[0])]
         self._blocks: list[int] = []  # the columns of the block scalars that are open
         self._last = 0  # where the previous line's text ends
@@ -77,15 +77,15 @@ class _Lines:
         if parent.style == "|" and not parent.span and column > depth:
             parent.span = (line.end(1), line.end(1))
         if dashes or key:
-            entry = self._add(column + 1, Entry("")) if dashes else parent
+            entry = self._add(column + 1, OutlineEntry("")) if dashes else parent
             if key:
-                entry = self._add(column + 2 * len(dashes), Entry(key, among_lines=self._several))
+                entry = self._add(column + 2 * len(dashes), OutlineEntry(key, among_lines=self._several))
             _read_value(self._text, entry, start, rest, sign)
         elif rest.startswith(("#", "{{")):  # a comment, or a template's instruction
             if not self._blocks or column <= self._blocks[-1]:
                 return
         elif rest.split()[0] == DOCUMENT or (_SECTION.fullmatch(rest) and (column <= depth or depth < 0)):
-            self._add(column, Entry(DOCUMENT))
+            self._add(column, OutlineEntry(DOCUMENT))
         elif column <= depth:
             self.close(column)
         elif depth >= 0 and not parent.children and not parent.style:
@@ -104,7 +104,7 @@ class _Lines:
                 self._blocks.pop()
                 entry.span = entry.span and (entry.span[0], self._last)
 
-    def _add(self, column: int, entry: Entry) -> Entry:
+    def _add(self, column: int, entry: OutlineEntry) -> OutlineEntry:
         self.close(column)
         self._parents[-1][1].children.append(entry)
         self._parents.append((column, entry))
@@ -112,7 +112,7 @@ class _Lines:
         return entry
 
 
-def _read_value(text: str, entry: Entry, start: int, rest: str, sign: str | None) -> None:
+def _read_value(text: str, entry: OutlineEntry, start: int, rest: str, sign: str | None) -> None:
     if sign != "=" and (properties := _PROPERTIES.match(rest)) and (properties.end() < len(rest) or rest[:1] == "&"):
         entry.anchor = rest.split()[0][1:] if rest[:1] == "&" else ""
         start, rest = start + properties.end(), rest[properties.end() :]
@@ -132,17 +132,17 @@ def _read_value(text: str, entry: Entry, start: int, rest: str, sign: str | None
         entry.span, entry.style = (start, end), "=" if sign == "=" else ""
 
 
-def _bracketed_entries(text: str) -> list[Entry]:
+def _bracketed_entries(text: str) -> list[OutlineEntry]:
     """Returns every entry inside braces or brackets, and every quoted string outside them."""
-    entries: list[Entry] = []
-    parents: list[Entry] = []
-    scalar: Entry | None = None  # the last one read, which a colon would make a key
-    waiting: Entry | None = None  # a key whose value comes next
+    entries: list[OutlineEntry] = []
+    parents: list[OutlineEntry] = []
+    scalar: OutlineEntry | None = None  # the last one read, which a colon would make a key
+    waiting: OutlineEntry | None = None  # a key whose value comes next
 
-    def place() -> Entry:
+    def place() -> OutlineEntry:
         if waiting:
             return waiting
-        entries.append(entry := Entry(""))
+        entries.append(entry := OutlineEntry(""))
         if parents:
             parents[-1].children.append(entry)
         return entry

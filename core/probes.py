@@ -27,7 +27,7 @@ from core.store import Store
 STUCK_AFTER = 120  # seconds without a beat; one round of a pool can wait out several Redis timeouts
 
 
-class Pulse:
+class Heartbeat:
     """A process's main loop beats while it takes work."""
 
     def __init__(self) -> None:
@@ -46,18 +46,18 @@ class Pulse:
 
 
 @contextmanager
-def probes(runtime: Runtime, port: int | None = None) -> Iterator[Pulse]:
+def probes(runtime: Runtime, port: int | None = None) -> Iterator[Heartbeat]:
     """Enter it before starting any thread. With no port here or in the settings, nothing listens."""
-    settings, pulse = runtime.settings, Pulse()
+    settings, heartbeat = runtime.settings, Heartbeat()
     host, port = settings.health_host, port or settings.health_port
     if port is None:
-        yield pulse
+        yield heartbeat
         return
     # Kubernetes gives a probe a second or so, which the records' own connection could outwait.
     redis = Redis.from_url(settings.redis_url or "", socket_connect_timeout=0.8, socket_timeout=0.8)
     try:
         listener = _Server6 if ":" in host else _Server
-        server = listener((host, port), partial(_Handler, Store(redis, runtime.store.prefix), pulse))
+        server = listener((host, port), partial(_Handler, Store(redis, runtime.store.prefix), heartbeat))
     except OSError as error:
         raise KubehandError(
             f"Cannot listen on {host}:{port} ({error.strerror}); check KUBEHAND_HEALTH_HOST and KUBEHAND_HEALTH_PORT."
@@ -66,7 +66,7 @@ def probes(runtime: Runtime, port: int | None = None) -> Iterator[Pulse]:
         process = multiprocessing.get_context("fork").Process(target=_serve, args=(server, os.getpid()), name="probes")
         process.start()
     try:
-        yield pulse
+        yield heartbeat
     finally:
         process.kill()
         process.join()
@@ -93,8 +93,8 @@ def _serve(server: _Server, parent: int) -> None:
 class _Handler(BaseHTTPRequestHandler):
     timeout = 5
 
-    def __init__(self, store: Store, pulse: Pulse, *arguments: Any) -> None:
-        self._store, self._pulse = store, pulse
+    def __init__(self, store: Store, heartbeat: Heartbeat, *arguments: Any) -> None:
+        self._store, self._pulse = store, heartbeat
         super().__init__(*arguments)
 
     def do_GET(self) -> None:

@@ -43,7 +43,7 @@ return {0, 0}
 """
 
 
-class Window(NamedTuple):
+class RateLimit(NamedTuple):
     name: str
     most: int
     seconds: float
@@ -58,8 +58,8 @@ def too_fast(runtime: Runtime, request: Request) -> TooFast | None:
     """Counts the message, once however often it is delivered, unless it is over a limit."""
     if request.decision or request.follows or request.sender.platform == "terminal" or _CONTROL.match(request.text):
         return None
-    person = Window(f"person:{request.sender.key}", runtime.settings.person_messages, 60)
-    channel = Window(f"channel:{request.conversation.channel_key}", runtime.settings.channel_messages, 60)
+    person = RateLimit(f"person:{request.sender.key}", runtime.settings.person_messages, 60)
+    channel = RateLimit(f"channel:{request.conversation.channel_key}", runtime.settings.channel_messages, 60)
     full, wait = _enter(runtime.store, (person, channel), request.id)
     if full is None:
         return None
@@ -71,7 +71,7 @@ def too_fast(runtime: Runtime, request: Request) -> TooFast | None:
     )
 
 
-def pace(runtime: Runtime, *windows: Window) -> None:
+def pace(runtime: Runtime, *windows: RateLimit) -> None:
     """Returns when one more call fits in every window, or raises `TryLater`."""
     if not runtime.settings.pace_replies:
         return
@@ -83,12 +83,12 @@ def pace(runtime: Runtime, *windows: Window) -> None:
         time.sleep(wait)
 
 
-def has_room(store: Store, window: Window) -> bool:
+def has_room(store: Store, window: RateLimit) -> bool:
     """Count one more call and return true, unless the window is full."""
     return _enter(store, (window,), secrets.token_hex(6))[0] is None
 
 
-def _enter(store: Store, windows: Sequence[Window], entry: str) -> tuple[Window | None, float]:
+def _enter(store: Store, windows: Sequence[RateLimit], entry: str) -> tuple[RateLimit | None, float]:
     keys = [store.key("rate", each.name) for each in windows]
     bounds = [str(number) for each in windows for number in (each.most, int(each.seconds * 1000))]
     full, wait = cast(list[int], store.redis.eval(_ENTER, len(keys), *keys, entry, *bounds))

@@ -17,7 +17,7 @@ from core.store import Command, Effect, Store
 from core.values import Value
 
 NOW = 0.0  # as a due time
-PATIENCE = 5  # seconds that a wake-up has to arrive before the sweeper sends another
+WAKE_RETRY_DELAY = 5  # seconds that a wake-up has to arrive before the sweeper sends another
 
 _TAKE_DUE = """
 local due = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', ARGV[1], 'LIMIT', 0, 200)
@@ -58,7 +58,7 @@ class Put:
             yield "ZREM", store.key("due"), reference
         else:
             yield "HSET", key, "due", self.due, "queue", self.queue
-            yield "ZADD", store.key("due"), self.due or time.time() + PATIENCE, reference
+            yield "ZADD", store.key("due"), self.due or time.time() + WAKE_RETRY_DELAY, reference
 
 
 def create(store: Store, put: Put, *effects: Effect) -> bool:
@@ -87,7 +87,7 @@ def wake(store: Store, reference: str, queue: QueueName) -> None:
 
 def sweep(store: Store, now: float) -> None:
     """Wakes what is due. Any number of processes may sweep; each due record goes to one of them."""
-    taken = cast(list[bytes], store.redis.eval(_TAKE_DUE, 1, store.key("due"), str(now), str(now + PATIENCE)))
+    taken = cast(list[bytes], store.redis.eval(_TAKE_DUE, 1, store.key("due"), str(now), str(now + WAKE_RETRY_DELAY)))
     for reference in map(bytes.decode, taken):
         key = store.key("record", reference)
         name, job = cast(list[bytes | None], store.redis.hmget(key, ["queue", "job"]))

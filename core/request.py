@@ -11,9 +11,9 @@ from core.values import Value
 Platform = Literal["slack", "teams", "terminal"]
 
 TEAMS_CHANNELS = ("@thread.tacv2", "@thread.skype")  # how their ids end; a chat, which has no threads, ends otherwise
-MOST_CHARACTERS = 200_000  # of a message together with its attached files
-MOST_QUOTED = 8_000
-MOST_AGE = 10 * 60  # Slack can deliver an event hours late, when nobody wants it done any more
+MAX_CHARACTERS = 200_000  # of a message together with its attached files
+MAX_QUOTED = 8_000
+MAX_AGE = 10 * 60  # Slack can deliver an event hours late, when nobody wants it done any more
 
 
 def stable_id(*parts: str) -> str:

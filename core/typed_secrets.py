@@ -16,7 +16,7 @@ from core.yaml_text import YamlError, load_documents
 
 Hold = Callable[[str], str]
 
-MOST_VALUES = 1000
+MAX_VALUES = 1000
 
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 _ABOUT_A_SECRET = re.compile(
@@ -71,7 +71,7 @@ _SPOKEN = re.compile(rf"(?<![\w.-])([\w.-]++)((?: (?:for|of) [\w./-]{{1,60}})? (
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:]*")
 
 
-def mask_typed(text: str, hold: Hold, most: int = MOST_VALUES) -> str:
+def mask_typed(text: str, hold: Hold, most: int = MAX_VALUES) -> str:
     """`text` with each secret value replaced by `hold(value)`. Line numbers stay as they were."""
     text, hold = text.replace("\r\n", "\n"), _bounded(hold, most)
     if "\n" not in text and " -" not in text and _PLAIN_CHANGE.match(text):

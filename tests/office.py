@@ -7,14 +7,15 @@ import json
 import secrets
 import time
 
-from core.audit import Entry, Subject, audited
+from core.audit import Entry, audited
 from core.delivery import drain
 from core.intake import accept
 from core.leases import leased
 from core.records import load, next_due
+from core.ref import Ref
 from core.request import Conversation, Request, Sender
+from workers.index import Index
 from workers.jobs import work_on
-from workers.roster import Roster
 from workers.schedules.record import ScheduleRecord
 from workers.schedules.running import adopt_schedules, run_schedule
 from workers.watches import WatchRecord, advance_watch
@@ -64,10 +65,10 @@ class Channel(Workspace):
         """What has been posted since the last call. A slot's thread is named after it."""
         replies = []
 
-        def carry(parcel):
-            message = parcel.message
+        def carry(outgoing):
+            message = outgoing.message
             if message.slot and not where.thread:
-                parcel.note({"thread": message.slot})
+                outgoing.note({"thread": message.slot})
                 self.slots[message.slot] = message.reply
             replies.append(message.reply)
             return True
@@ -117,7 +118,7 @@ class Office(Channel):
         return self.posts()
 
     def _watches(self):
-        return [record.id for record in Roster(self.runtime.store, WatchRecord, self.thread()).records()]
+        return [record.id for record in Index(self.runtime.store, WatchRecord, self.thread()).records()]
 
     def wake_watches(self, after):
         """Move the clock on by that many seconds, and return what the watches post in the first thread."""
@@ -134,7 +135,7 @@ class Office(Channel):
     def record_lost_break_glass(self, plan, user, deployment):
         """Write the audit entries of a restart that broke the glass, and whose worker died in mid-write."""
         who = Sender(platform="slack", id=f"U0{user.upper()}", name=user)
-        target = Subject(api_version="apps/v1", kind="Deployment", namespace=self.namespace, name=deployment)
+        target = Ref(api_version="apps/v1", kind="Deployment", namespace=self.namespace, name=deployment)
         common = {"cluster": "lab", "plan": plan, "actor": who, "approvers": (who,), "targets": (target,)}
         common["summary"] = f"Restart {deployment}"
         entries = [Entry(event="break-glass", **common), Entry(event="outcome", state="unknown", **common)]

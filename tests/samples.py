@@ -2,7 +2,8 @@
 
 import json
 
-from cluster.operations import Patch, Target
+from cluster.operations import Patch
+from core.ref import Ref
 
 
 def pod_spec(command=None, **container):
@@ -29,7 +30,7 @@ def config_map(name="settings", **data):
 
 
 def target(obj, namespace):
-    return Target(api_version=obj["apiVersion"], kind=obj["kind"], namespace=namespace, name=obj["metadata"]["name"])
+    return Ref(api_version=obj["apiVersion"], kind=obj["kind"], namespace=namespace, name=obj["metadata"]["name"])
 
 
 def create(lab, namespace, obj):

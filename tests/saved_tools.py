@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from approvals.audit.history import Filter, search
+from approvals.audit.history import AuditQuery, search
 from tool_store.generated.definition import Contract, Example, read_definition
 from tool_store.generated.registry import Registry
 
@@ -46,7 +46,7 @@ def registry_of(bot, channel=""):
 
 def events(bot):
     """What the audit log says of saved tools."""
-    return [(entry.state, entry.summary) for entry, _ in search(bot.runtime, Filter(events=("tool",)))]
+    return [(entry.state, entry.summary) for entry, _ in search(bot.runtime, AuditQuery(events=("tool",)))]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from xdist.scheduler import LoadFileScheduling
 # Parallel processes take files in this order, so that none is left to start a long one when the others have finished.
 LONGEST_FILES = (
     "tests/tool_store/diagnosis/test_incidents.py",
-    "tests/agents/commands/kubectl/test_differential.py",
+    "tests/agents/parsing/kubectl/test_differential.py",
     "tests/lab/playground/test_playground.py",
     "tests/lab/cluster/test_lifecycle.py",
     "tests/tool_store/diagnosis/test_whole_cluster.py",

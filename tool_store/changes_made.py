@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from approvals.audit.history import Filter, history
+from approvals.audit.history import AuditQuery, history
 from core.audit import Entry, Event
 from core.reply import Bullets, Line, Reply
 from core.values import Value
@@ -13,7 +13,7 @@ from core.wording import count, duration, series, shorten
 from tool_store.context import Context
 from tool_store.tool import tool
 
-MOST_PLANS = 25
+MAX_PLANS = 25
 
 _EVENTS: tuple[Event, ...] = ("break-glass", "result", "outcome", "check")
 _VERDICTS = {"failing": "not working afterwards", "reverted": "reverted by someone else", "verified": "verified"}
@@ -28,7 +28,7 @@ class ChangesMade(Value):
 def changes_made(context: Context, arguments: ChangesMade) -> Reply:
     """The changes made through Kubehand, who asked and who approved."""
     span = arguments.hours * 3600
-    wanted = Filter(since=time.time() - span, events=_EVENTS, namespace=arguments.namespace)
+    wanted = AuditQuery(since=time.time() - span, events=_EVENTS, namespace=arguments.namespace)
     plans: dict[str, list[Entry]] = {}
     for entry in history(context.runtime, context.reader, context.request.conversation, wanted, most=5000):
         plans.setdefault(entry.plan, []).append(entry)
@@ -36,10 +36,10 @@ def changes_made(context: Context, arguments: ChangesMade) -> Reply:
     place = f" in {arguments.namespace}" if arguments.namespace else ""
     period = "24 h" if arguments.hours == 24 else duration(span)
     made = count(len(lines), "change") if lines else "no changes"
-    left_out = f"The latest {MOST_PLANS}; `kubehand audit` has them all. " if len(lines) > MOST_PLANS else ""
+    left_out = f"The latest {MAX_PLANS}; `kubehand audit` has them all. " if len(lines) > MAX_PLANS else ""
     return Reply(
         headline=context.headline(f"{made}{place} through Kubehand in the last {period}"),
-        parts=(Bullets(lines=tuple(lines[-MOST_PLANS:])),) if lines else (),
+        parts=(Bullets(lines=tuple(lines[-MAX_PLANS:])),) if lines else (),
         footer=(f"{left_out}From the audit log, as far as you and this channel may see. Times are UTC.",),
     )
 

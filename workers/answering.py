@@ -10,6 +10,7 @@ from redis import RedisError
 from agents.memory import inbox
 from agents.memory.incidents import with_history
 from agents.memory.turns import ANSWER
+from agents.parsing.controls import control_in
 from agents.thread import context_for, note_turn
 from agents.turn import Turn
 from approvals.ledger import open_plan
@@ -21,15 +22,14 @@ from core.metrics import counted, timed
 from core.outbox import Message
 from core.queues import QueueName
 from core.reply import Reply, explain, say
-from core.request import MOST_AGE, Request
+from core.request import MAX_AGE, Request
 from core.runtime import Runtime
 from core.store import Effect
 from workers import model_turns, progress
-from workers.controls import control_in
 from workers.decisions import decide, without_controls
 from workers.plans import advance_plan
 
-MOST_ATTEMPTS = 2
+MAX_ATTEMPTS = 2
 
 _ABOUT_A_CLUSTER = ("freeze", "unfreeze", "changes")
 
@@ -60,7 +60,7 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
 def _outcome(runtime: Runtime, lease: Lease[RequestRecord]) -> tuple[Turn | None, list[Effect]]:
     request = lease.record.request
     try:
-        if lease.attempts > MOST_ATTEMPTS:
+        if lease.attempts > MAX_ATTEMPTS:
             raise KubehandError("Two workers died on this request, so I gave up; try a narrower one.")
         turn = _understand(runtime, lease)
         return turn, open_plan(runtime, turn.plan) if turn and turn.plan else []
@@ -78,7 +78,7 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     """`None` means that it takes a model."""
     request = lease.record.request
     if request.follows and lease.record.stage == "command":
-        return None if time.time() - request.sent_at < MOST_AGE else Turn()
+        return None if time.time() - request.sent_at < MAX_AGE else Turn()
     if lease.record.stage == "command" and (decided := decide(runtime, _with_its_alerts_cluster(runtime, request))):
         return decided
     try:
@@ -92,7 +92,7 @@ def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
     to_a_model = runtime.settings.model and model_turns.is_for_the_model(runtime.store, context.request)
     if to_a_model and context.request.text.startswith(ANSWER):
         return None
-    from agents import commands  # a click has no use for the parsers and the tools
+    from agents import parsing as commands  # a click has no use for the parsers and the tools
     from workers import errands
 
     if not (request.text.strip() or request.files or request.quoted != ""):

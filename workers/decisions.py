@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from agents.parsing.controls import WEIGHTY, Control, control_in
 from agents.thread import as_meant, context_for, without_cluster
 from agents.turn import Turn
 from approvals import deciding, ledger
@@ -21,9 +22,8 @@ from core.runtime import Runtime
 from core.wording import clock, count, duration
 from tool_store.changes_made import ChangesMade, changes_made
 from workers import freezing
-from workers.controls import WEIGHTY, Control, control_in
 
-MOST_LISTED = 15
+MAX_LISTED = 15
 _SKEW = 2  # seconds: a message is dated by the platform's clock, and a plan by a worker's
 
 
@@ -215,8 +215,8 @@ def _pending(runtime: Runtime, request: Request) -> Reply:
     context = context_for(runtime, request)
     records = [each for each in ledger.waiting(runtime.store) if _is_visible(runtime, request, each)]
     frozen = tuple((sentence,) for sentence in freezing.described(context))
-    lines = tuple((_summary(each),) for each in records[:MOST_LISTED])
-    more = (f"The {MOST_LISTED} that expire first.",) if len(records) > MOST_LISTED else ()
+    lines = tuple((_summary(each),) for each in records[:MAX_LISTED])
+    more = (f"The {MAX_LISTED} that expire first.",) if len(records) > MAX_LISTED else ()
     whose = "for you" if request.conversation.direct else "in this channel"
     return Reply(
         headline=f"{count(len(records), 'plan')} waiting {whose}" if records else f"Nothing is waiting {whose}",

@@ -1,6 +1,6 @@
 """Understands a message with no model, and carries out whatever it asks of Kubehand's own standing work."""
 
-from agents import commands
+from agents import parsing as commands
 from agents.errands import Digest, Errand, ManageSchedules, ManageWatches, Snooze, Summarise, Watch
 from agents.thread import context_for
 from agents.turn import Turn

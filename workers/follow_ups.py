@@ -7,7 +7,7 @@ from core.records import NOW, Put, create
 from core.request import Request, stable_id
 from core.runtime import Runtime
 
-MOST_ROUNDS = 4  # plans that one message can lead to, each with an approval of its own
+MAX_ROUNDS = 4  # plans that one message can lead to, each with an approval of its own
 
 
 def after_plan(runtime: Runtime, record: PlanRecord) -> None:
@@ -24,7 +24,7 @@ def follow_up(runtime: Runtime, record: PlanRecord) -> str | None:
     """
     plan, check = record.plan, record.check
     ended = record.state in ("failed", "unknown") or (check and (check.final or check.state == "failing"))
-    if not (ended and 0 < plan.model_round < MOST_ROUNDS and runtime.settings.model):
+    if not (ended and 0 < plan.model_round < MAX_ROUNDS and runtime.settings.model):
         return None
     request = Request(
         id=stable_id("follow-up", plan.id),

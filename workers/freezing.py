@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
+from agents.parsing.controls import Control
 from approvals.areas import Area, covers, gatekeepers, gatekeeping_areas, is_literal, overlap, widest
 from approvals.freezes import Freeze, in_force
 from cluster.errors import Forbidden
@@ -14,7 +15,6 @@ from core.request import on_cluster
 from core.store import Command, Commands
 from core.wording import did_you_mean, duration, series, shorten
 from tool_store.context import Context
-from workers.controls import Control
 
 MAX_CHOICES = 8
 

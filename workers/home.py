@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from approvals import deciding, ledger
-from approvals.audit.history import Filter, history
+from approvals.audit.history import AuditQuery, history
 from approvals.card import copy_of_card, inline_change
 from approvals.description import title
 from approvals.plan import PlanRecord, View
@@ -29,8 +29,8 @@ from tool_store.context import Context
 from workers.digests.changes import describe_change
 from workers.unprompted import reading_context
 
-MOST_CARDS = 8
-MOST_CHANGES = 10
+MAX_CARDS = 8
+MAX_CHANGES = 10
 RECENT = 7 * 86400
 _PATIENCE = 10  # seconds for which the page waits for a click to take effect
 
@@ -68,12 +68,12 @@ def _page(runtime: Runtime, sender: Sender) -> Reply:
     own = [each for each in waiting if each not in theirs and deciding.is_requester(runtime, each, caller)]
     parts: list[Part] = [] if theirs else [paragraph("Nothing waits for your approval.")]
     buttons: list[Button] = []
-    for record in theirs[:MOST_CARDS]:
+    for record in theirs[:MAX_CARDS]:
         shown, choices = _card(record, view_for(runtime, record.plan, sender))
         parts += shown
         buttons += [button.model_copy(update={"under": len(parts) - 1}) for button in choices]
-    if len(theirs) > MOST_CARDS:
-        parts.append(paragraph(f"And {len(theirs) - MOST_CARDS} more, which appear as you decide these."))
+    if len(theirs) > MAX_CARDS:
+        parts.append(paragraph(f"And {len(theirs) - MAX_CARDS} more, which appear as you decide these."))
     if own:
         lines = [(f"{each.plan.cluster}: {title(each.plan)} (needs {each.needs}; {each.id})",) for each in own[:10]]
         parts += [paragraph(bold("Your requests")), Bullets(lines=tuple(lines))]
@@ -108,14 +108,14 @@ def _card(record: PlanRecord, view: View) -> tuple[list[Part], list[Button]]:
 def _recent(context: Context) -> Iterator[Line]:
     entries, now = list[Entry](), time.time()
     for cluster in cluster_names(context.access):
-        wanted = Filter(since=now - RECENT, events=("outcome", "break-glass"), cluster=cluster)
+        wanted = AuditQuery(since=now - RECENT, events=("outcome", "break-glass"), cluster=cluster)
         try:
             entries += history(context.runtime, context.at(cluster).reader, context.request.conversation, wanted, 40)
         except KubehandError as error:
             yield (f"{cluster} is left out: {error}",)
     emergencies = {each.plan for each in entries if each.event == "break-glass"}
     ran = sorted((each for each in entries if each.event == "outcome" and each.state != "stale"), key=lambda e: -e.at)
-    for each in ran[:MOST_CHANGES]:
+    for each in ran[:MAX_CHANGES]:
         when = f"{duration(now - each.at)} ago" if now - each.at >= 60 else "Just now"
         yield (f"{when} on {each.cluster}: {describe_change(each, each.plan in emergencies)}",)
     if not ran:

@@ -12,7 +12,7 @@ from core.intake import RequestRecord
 from core.leases import Lease
 from core.outbox import Message
 from core.queues import has_workers
-from core.records import NOW, PATIENCE, wake
+from core.records import NOW, WAKE_RETRY_DELAY, wake
 from core.request import Request
 from core.store import Commands, Store
 from tool_store.context import Context
@@ -43,7 +43,7 @@ def is_next(store: Store, request: Request) -> bool:
 
 def wait(lease: Lease[RequestRecord]) -> None:
     """The turn before this one wakes it; the due time is for when that wake-up is lost."""
-    lease.release(lease.record, due=time.time() + PATIENCE, queue="model")
+    lease.release(lease.record, due=time.time() + WAKE_RETRY_DELAY, queue="model")
 
 
 def wake_next(store: Store, request: Request) -> None:

@@ -14,7 +14,7 @@ from core.queues import QueueName
 from core.runtime import Runtime
 from workers.follow_ups import after_plan
 
-MOST_CHECK_ATTEMPTS = 10
+MAX_CHECK_ATTEMPTS = 10
 
 
 def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
@@ -35,7 +35,7 @@ def advance_plan(runtime: Runtime, id: str, queue: QueueName) -> None:
 def _check(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
     record = lease.record
     try:
-        if lease.attempts > MOST_CHECK_ATTEMPTS:
+        if lease.attempts > MAX_CHECK_ATTEMPTS:
             raise KubehandError("checking it keeps failing, and the worker's log says why")
         config, reader = runtime.config(), writer_for(runtime, record).reader
     except KubehandError as error:

@@ -16,7 +16,7 @@ from redis import RedisError
 from approvals.audit.chain import publish
 from core.errors import KubehandError
 from core.installation import NotAdmitted
-from core.probes import Pulse
+from core.probes import Heartbeat
 from core.queues import QueueName, report_alive
 from core.records import sweep
 from workers.jobs import worker_runtime
@@ -33,7 +33,7 @@ _PR_SET_PDEATHSIG = 1
 log = logging.getLogger(__name__)
 
 
-def run_pool(fast: int, model: int, pulse: Pulse) -> None:
+def run_pool(fast: int, model: int, heartbeat: Heartbeat) -> None:
     """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish.
 
     Raises `NotAdmitted` once the installation no longer takes this process, as after a change of key.
@@ -49,7 +49,7 @@ def run_pool(fast: int, model: int, pulse: Pulse) -> None:
     log.info("Working with %d fast and %d model workers.", *sizes.values())
     adopted, refusal = float("-inf"), None
     while True:
-        pulse.beat()
+        heartbeat.beat()
         for index, (process, started) in enumerate(workers):
             if not process.is_alive() and time.monotonic() - started > _RESPAWN_PAUSE:
                 if status := process.exitcode:
@@ -72,7 +72,7 @@ def run_pool(fast: int, model: int, pulse: Pulse) -> None:
             stop.wait(1)
         if stop.wait(TICK):
             break
-    pulse.beat(ready=False)
+    heartbeat.beat(ready=False)
     _drain([process for process, _ in workers])
     if refusal:
         raise refusal

@@ -4,9 +4,9 @@ import gc
 import importlib
 from contextlib import suppress
 
-from agents.commands.plain.grammar import compiled
-from agents.commands.plain.phrasing import all_phrasings
-from agents.commands.plain.spelling import known_words
+from agents.parsing.english.grammar import compiled
+from agents.parsing.english.pattern import all_patterns
+from agents.parsing.english.spelling import known_words
 from cluster.credentials import credentials_for
 from core.errors import KubehandError
 from core.runtime import Runtime
@@ -33,7 +33,7 @@ def preload() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
     built_in_tools()
-    for phrasing in all_phrasings():
+    for phrasing in all_patterns():
         for pattern in phrasing.patterns:
             compiled(pattern)
     known_words()

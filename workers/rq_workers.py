@@ -23,8 +23,8 @@ from core.store import open_store
 from workers.jobs import worker_runtime
 from workers.preloading import preload_model, refresh_credentials
 
-MOST_JOBS = 1000  # of one fast worker
-MOST_GROWTH = 50_000_000  # bytes; Python seldom gives back what a large list took
+MAX_JOBS = 1000  # of one fast worker
+MAX_GROWTH = 50_000_000  # bytes; Python seldom gives back what a large list took
 _HEARTBEAT = 5  # seconds
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class _FastWorker(_Upkeep, SimpleWorker):
 
     @cached_property
     def _largest_size(self) -> int:
-        return psutil.Process().memory_info().rss + MOST_GROWTH
+        return psutil.Process().memory_info().rss + MAX_GROWTH
 
     def set_state(self, state: str, pipeline: Pipeline | None = None) -> None:
         self._state = state  # by which RQ knows whether SIGTERM has to wait for a job
@@ -88,4 +88,4 @@ def take_jobs(name: QueueName) -> None:
     store.redis.connection_pool.reset()
     kind = _FastWorker if name == "fast" else _ModelWorker
     worker = kind([rq_queue(store, name)], connection=store.redis, serializer=JSONSerializer, worker_ttl=60)
-    worker.work(logging_level="WARNING", max_jobs=MOST_JOBS if name == "fast" else None)
+    worker.work(logging_level="WARNING", max_jobs=MAX_JOBS if name == "fast" else None)

@@ -13,7 +13,6 @@ from agents.turn import Turn
 from cluster.errors import NotFound
 from cluster.health import assess, restarts
 from cluster.objects import pod_spec
-from cluster.operations import Target
 from cluster.relations import pods_of
 from core.access import resolve_access
 from core.channels import with_current_name
@@ -22,6 +21,7 @@ from core.errors import KubehandError, Refusal
 from core.leases import leased
 from core.queues import QueueName
 from core.records import Put, Record, create
+from core.ref import Ref
 from core.reply import Bullets, Button, Reply, Tone, bold, mention, paragraph, say
 from core.request import Conversation, Sender, on_cluster, stable_id
 from core.runtime import Runtime
@@ -30,15 +30,15 @@ from core.wording import clock, count, duration, series
 from tool_store.context import Context
 from tool_store.diagnosis.investigation import Diagnosis, investigate
 from tool_store.diagnosis.report import report, styled
-from workers.digests.looking import sufferer, unready_pods
-from workers.roster import Roster
+from workers.digests.looking import affected, unready_pods
+from workers.index import Index
 from workers.unprompted import announced, reading_context
 
 USUAL, LONGEST = 3600, 24 * 3600
 EVERY = 15
-MOST_IN_A_CHANNEL = 10
-MOST_MISSES = 4  # looks that fail in a row before the thread is told
-_MOST_ATTEMPTS = 2
+MAX_IN_A_CHANNEL = 10
+MAX_MISSES = 4  # looks that fail in a row before the thread is told
+_MAX_ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class WatchRecord(Record):
     sender: Sender
     conversation: Conversation
     cluster: str
-    target: Target
+    target: Ref
     until: float
     last: State
     worst: State  # that the thread has been told of; a crash loop's ups and downs stay within it
@@ -77,7 +77,7 @@ class WatchRecord(Record):
 
 def start_watching(context: Context, order: Watch) -> Reply:
     request, target, now = context.request, order.target, time.time()
-    store, roster = context.runtime.store, Roster(context.runtime.store, WatchRecord, request.conversation)
+    store, roster = context.runtime.store, Index(context.runtime.store, WatchRecord, request.conversation)
     if (seconds := order.seconds or USUAL) > LONGEST:
         raise KubehandError(f"I watch for at most {LONGEST // 3600} hours; for longer, schedule a digest.")
     state = _state(_diagnosis(context, target))
@@ -91,8 +91,8 @@ def start_watching(context: Context, order: Watch) -> Reply:
         last=state,
         worst=state,
     )
-    if sum(each.id != record.id for each in roster.records()) >= MOST_IN_A_CHANNEL:
-        raise Refusal(f"This channel has {MOST_IN_A_CHANNEL} watches already; stop one first (`list watches`).")
+    if sum(each.id != record.id for each in roster.records()) >= MAX_IN_A_CHANNEL:
+        raise Refusal(f"This channel has {MAX_IN_A_CHANNEL} watches already; stop one first (`list watches`).")
     if not create(store, Put(record, now + EVERY), roster.keeping(record)):
         with leased(store, WatchRecord, record.id, wait=20) as lease:
             if lease is None:
@@ -112,7 +112,7 @@ def start_watching(context: Context, order: Watch) -> Reply:
 
 def manage_watches(context: Context, order: ManageWatches) -> Reply:
     here = context.request.conversation
-    roster = Roster(context.runtime.store, WatchRecord, here)
+    roster = Index(context.runtime.store, WatchRecord, here)
     records = roster.records()
     if order.verb == "list" and records:
         lines = [
@@ -139,7 +139,7 @@ def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[
             lease.record.but(conversation=with_current_name(runtime.store, lease.record.conversation)),
             clock(),
         )
-        roster = Roster(runtime.store, WatchRecord, before.conversation)
+        roster = Index(runtime.store, WatchRecord, before.conversation)
         record, reply = _looked(runtime, before, now, lease.attempts)
         if record and now >= record.until:
             state = "I could not see it at the end." if record.misses else f"Now: {record.last.summary}."
@@ -158,7 +158,7 @@ def _looked(
     runtime: Runtime, record: WatchRecord, now: float, attempts: int
 ) -> tuple[WatchRecord | None, Reply | None]:
     """The record to go on with, or `None` if the watch is over, and anything to say."""
-    if attempts > _MOST_ATTEMPTS:
+    if attempts > _MAX_ATTEMPTS:
         return None, record.saying("stopped", "is no longer watched", "Two workers died looking at it.")
     try:
         access = resolve_access(runtime, record.sender, record.conversation)
@@ -177,7 +177,7 @@ def _looked(
         why = str(error) if isinstance(error, KubehandError) else "I hit a bug."
         blind = record.saying("warning", "is out of sight", why, "I will keep trying.")
         record = record.but(misses=record.misses + 1, fine_since=None)
-        return record, blind if record.misses == MOST_MISSES else None
+        return record, blind if record.misses == MAX_MISSES else None
 
 
 def _judged(
@@ -205,7 +205,7 @@ def _judged(
     return record.but(worst=state.model_copy(update=told)), reply
 
 
-def _diagnosis(context: Context, target: Target) -> Diagnosis:
+def _diagnosis(context: Context, target: Ref) -> Diagnosis:
     reader = context.reader
     resource = reader.discovery.of(target.api_version, target.kind)
     reader.get(resource, target.name, target.namespace)  # or the diagnosis would settle for a namesake
@@ -221,7 +221,7 @@ def _state(diagnosis: Diagnosis) -> State:
     pods = {pod["metadata"]["uid"]: pod for each in running for pod in pods_of(diagnosis.snapshot, each)}
     return State(
         summary=healths[0].summary if diagnosis.subjects and healths else counted,
-        ailing=tuple("/".join(sufferer(cause)) for cause in problems),
+        ailing=tuple("/".join(affected(cause)) for cause in problems),
         cause=problems[0].text if problems else "",
         unready=sum(map(unready_pods, {each["metadata"]["uid"]: each for each in running}.values())),
         restarts=sum(map(restarts, pods.values())),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from agents.errands import Summarise
-from approvals.audit.history import Filter, history
+from approvals.audit.history import AuditQuery, history
 from cluster.credentials import cluster_names
 from core.audit import Entry
 from core.errors import KubehandError
@@ -15,7 +15,7 @@ from core.request import Sender
 from core.wording import count, duration, series, shorten
 from tool_store.context import Context
 
-MOST_ENTRIES = 500
+MAX_ENTRIES = 500
 THREAD_REACH, CHANNEL_REACH = 30 * 86400, 86400
 
 _OWN_HEADLINE = "Incident timeline"
@@ -37,7 +37,7 @@ def write_up(context: Context, order: Summarise) -> Reply:
         what = f"this channel's last {'day' if reach == CHANNEL_REACH else duration(reach)}"
     if not entries:
         return say(" ".join([f"I have no record of anything in {what}.", *gaps]))
-    cut = [f"Only the latest {MOST_ENTRIES} entries are here."] if len(entries) >= MOST_ENTRIES else []
+    cut = [f"Only the latest {MAX_ENTRIES} entries are here."] if len(entries) >= MAX_ENTRIES else []
     return Reply(
         headline=f"{_OWN_HEADLINE} of {what}",
         parts=(Listing(text="\n".join(_markdown(entries))), *map(paragraph, (*cut, *gaps))),
@@ -47,11 +47,11 @@ def write_up(context: Context, order: Summarise) -> Reply:
 
 def _entries(context: Context, seconds: int, thread: bool) -> tuple[list[Entry], list[str]]:
     here, found, gaps = context.request.conversation, list[Entry](), []
-    wanted = Filter(since=time.time() - seconds, conversation=here if thread else None)
+    wanted = AuditQuery(since=time.time() - seconds, conversation=here if thread else None)
     seen: set[str] = set()
     for cluster in cluster_names(context.access):
         try:
-            entries = history(context.runtime, context.at(cluster).reader, here, wanted, 10 * MOST_ENTRIES)
+            entries = history(context.runtime, context.at(cluster).reader, here, wanted, 10 * MAX_ENTRIES)
         except KubehandError as error:
             gaps.append(f"Changes on {cluster} are left out: {error}")
             continue
@@ -59,7 +59,7 @@ def _entries(context: Context, seconds: int, thread: bool) -> tuple[list[Entry],
         seen |= {each.model_dump_json() for each in entries}
     summaries = {each.request for each in found if each.summary.startswith(_OWN_HEADLINE)} | {context.request.id}
     kept = [each for each in found if each.request not in summaries and _sentence(each)]
-    return sorted(kept, key=lambda entry: entry.at)[-MOST_ENTRIES:], gaps
+    return sorted(kept, key=lambda entry: entry.at)[-MAX_ENTRIES:], gaps
 
 
 def _markdown(entries: list[Entry]) -> Iterator[str]:

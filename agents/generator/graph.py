@@ -35,14 +35,14 @@ from tool_store.generated.definition import (
     Scalar,
     problems,
 )
-from tool_store.generated.doors import LOGS, Outcome
+from tool_store.generated.host_calls import LOGS, RunOutcome
 from tool_store.generated.registry import Registry
 from tool_store.generated.running import conclude, placed, run_saved
 from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
 from tool_store.tool import Proposal
 
-MOST_REPAIRS = 3
-MOST_CANDIDATES = 8  # saved tools that are considered before a new one is written
+MAX_REPAIRS = 3
+MAX_CANDIDATES = 8  # saved tools that are considered before a new one is written
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Attempt(TypedDict, total=False):
     examples: tuple[Example, ...]
     faults: list[Fault]
     feedback: str
-    outcome: Outcome
+    outcome: RunOutcome
     metadata: Metadata
     result: Reply | Proposal
 
@@ -120,8 +120,8 @@ def register(attempt: Attempt, runtime: Runtime[Workshop]) -> Attempt:
 def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
     """The last example is held back, so code cannot pass by being fitted to each in turn."""
     faults, examples = attempt["faults"], attempt.get("examples", ())
-    if len(faults) > MOST_REPAIRS:
-        raise NotProved(f"After {MOST_REPAIRS} repairs: {shorten(str(faults[-1]), 400)}")
+    if len(faults) > MAX_REPAIRS:
+        raise NotProved(f"After {MAX_REPAIRS} repairs: {shorten(str(faults[-1]), 400)}")
 
     def is_held_back(fault: Fault) -> bool:
         return isinstance(fault, proof.Mismatch) and fault.index == len(examples) - 1
@@ -150,15 +150,13 @@ def generate(writers: Writers) -> Reply | Proposal:
     """The answer to the task, from a saved tool or a new one."""
     with open_sandbox() as sandbox:
         shop = Workshop(writers, Registry(writers.context.runtime, writers.context.request), sandbox)
-        done = graph().invoke(Attempt(faults=[]), {"recursion_limit": 4 * MOST_REPAIRS + 10}, context=shop)
+        done = graph().invoke(Attempt(faults=[]), {"recursion_limit": 4 * MAX_REPAIRS + 10}, context=shop)
     return cast(Reply | Proposal, done["result"])
 
 
 def _specified(shop: Workshop) -> Attempt:
     writers, context = shop.writers, shop.writers.context
-    nearest = (
-        [] if writers.improves else shop.registry.search(f"{writers.task} {context.request.text}", MOST_CANDIDATES)
-    )
+    nearest = [] if writers.improves else shop.registry.search(f"{writers.task} {context.request.text}", MAX_CANDIDATES)
     saved = [each for each in nearest if bool(each.definition.contract.proposes) == writers.changing]
     found = writers.specification(saved)
     if found.saved:

@@ -13,11 +13,11 @@ from core.yaml_text import dump
 from tool_store.catalogue import built_in_tools
 from tool_store.context import Context
 from tool_store.generated.definition import Contract, Example
-from tool_store.generated.doors import LOGS, MOST_READS
 from tool_store.generated.examples import NOW
+from tool_store.generated.host_calls import LOGS, MAX_READS
 from tool_store.generated.registry import Saved
 from tool_store.generated.sandbox import stubs
-from tool_store.reading.schemas import Schema, schema_of
+from tool_store.read.schemas import Schema, schema_of
 
 LONGEST_OUTLINE = 2_500
 
@@ -54,7 +54,7 @@ These names are already defined. There is no other way to reach anything.
 ```
 - Return a list of dicts with exactly the contract's columns. cores, bytes and seconds are plain numbers, unrounded.
 - Objects are real: any optional field may be absent or null, so use `dig`. Secret values read as "hidden:…". The \
-cluster may have no objects of a kind, or thousands: list each kind once, and index it in a dict ({MOST_READS} reads \
+cluster may have no objects of a kind, or thousands: list each kind once, and index it in a dict ({MAX_READS} reads \
 at most). A failed read ends the run, so catch nothing. Read only the contract's kinds. Name no particular object.
 - The type checker infers narrow types for literals, so annotate: `rows: list[Row] = []`, `seen: dict[str, Obj] = {{}}`.
 - The interpreter is a subset of Python 3. It has classes, dataclasses, comprehensions, f-strings, and can import \

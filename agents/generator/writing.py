@@ -14,13 +14,13 @@ from core.values import Value
 from core.yaml_files import load_own_file
 from tool_store.context import Context
 from tool_store.generated.definition import Contract, Example, Metadata, Scalar, plain_json, problems
-from tool_store.generated.doors import LOGS
 from tool_store.generated.examples import flaws
+from tool_store.generated.host_calls import LOGS
 from tool_store.generated.registry import Saved
 
-MOST_TRIES = 3  # at a contract, or at examples, that can be used
+MAX_TRIES = 3  # at a contract, or at examples, that can be used
 FEWEST_EXAMPLES = 3
-MOST_EXAMPLES = 12
+MAX_EXAMPLES = 12
 
 
 class NotProved(Halt):
@@ -47,7 +47,7 @@ class Writers:
 
     def specification(self, saved: Sequence[Saved]) -> Specification:
         prompt, flaw = prompts.specification(self.context, self.task, self.changing, saved, self.improves), ""
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_TRIES):
             found = self.models.structured(prompts.SPECIFY, prompt + flaw, Specification)
             try:
                 self._check(found, saved)
@@ -63,11 +63,11 @@ class Writers:
     def examples(self, contract: Contract) -> tuple[Example, ...]:
         """By the second model if there is one. The code is not among the arguments, so it cannot be in the prompt."""
         prompt, flaw = prompts.for_examiner(self.context, self.task, contract), ""
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_TRIES):
             text = _fenced(self.models.text(prompts.EXAMINE, prompt + flaw, second=True))
             examples, found = _read_examples(text)
-            if not (found or FEWEST_EXAMPLES <= len(examples) <= MOST_EXAMPLES):
-                found = [f"There must be {FEWEST_EXAMPLES} to {MOST_EXAMPLES} examples."]
+            if not (found or FEWEST_EXAMPLES <= len(examples) <= MAX_EXAMPLES):
+                found = [f"There must be {FEWEST_EXAMPLES} to {MAX_EXAMPLES} examples."]
             if not (found := found or flaws(self.context.reader, contract, examples)):
                 return examples
             flaw = f"\n\nYou sent:\n```yaml\n{text}\n```\nSend them all again, mending this: {' '.join(found[:8])}"

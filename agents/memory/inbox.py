@@ -13,7 +13,7 @@ from core.store import Command, Store
 from core.values import Value
 from core.wording import shorten
 
-MOST_ENTRIES = 12
+MAX_ENTRIES = 12
 LONGEST_TEXT = 600
 LONGEST_ANSWER = 2_000
 START = "0"
@@ -43,7 +43,7 @@ class Entry(Value):
 
     def commands(self, store: Store) -> Iterator[Command]:
         key = store.key("inbox", self.conversation)
-        yield "XADD", key, "MAXLEN", MOST_ENTRIES, "*", "entry", self.model_dump_json()
+        yield "XADD", key, "MAXLEN", MAX_ENTRIES, "*", "entry", self.model_dump_json()
         yield "EXPIRE", key, RETENTION
 
 

@@ -13,7 +13,7 @@ from typing import cast
 
 from approvals.description import brief_lines, title
 from approvals.plan import PlanRecord
-from cluster.operations import Target
+from core.ref import Ref
 from core.reply import Bullets, Finding, Reply, paragraph, plain
 from core.request import Conversation, stable_id
 from core.store import Commands, Store
@@ -22,8 +22,8 @@ from core.wording import duration, series, shorten
 
 RETENTION = 180 * 24 * 3600
 PROBLEM_RETENTION = 24 * 3600
-MOST_KEPT = 3  # for one object
-MOST_FINDINGS = 10
+MAX_KEPT = 3  # for one object
+MAX_FINDINGS = 10
 
 
 class Incident(Value):
@@ -42,7 +42,7 @@ def with_history(store: Store, conversation: Conversation, reply: Reply, causes:
 
     A cause may quote a log line, so `causes` is false for a reader who must see none.
     """
-    problems = [finding for finding in reply.findings if finding.severity == "problem"][:MOST_FINDINGS]
+    problems = [finding for finding in reply.findings if finding.severity == "problem"][:MAX_FINDINGS]
     by_object = {_object(cluster_of(reply), finding): finding for finding in reversed(problems)}
     if not by_object:
         return reply
@@ -54,7 +54,7 @@ def with_history(store: Store, conversation: Conversation, reply: Reply, causes:
             past = Incident.model_validate_json(stored)
             what = f"{finding.name}, {duration(time.time() - past.at)} ago" + (f": {past.cause}" if causes else "")
             lines.append((f"{what.rstrip('.')}. Fixed by {past.plan}: {past.fix}",))
-    before = (paragraph("Seen before in this channel:"), Bullets(lines=tuple(lines[:MOST_KEPT]))) if lines else ()
+    before = (paragraph("Seen before in this channel:"), Bullets(lines=tuple(lines[:MAX_KEPT]))) if lines else ()
     return reply.model_copy(update={"parts": (*reply.parts, *before)})
 
 
@@ -70,11 +70,11 @@ def record_fix(store: Store, record: PlanRecord) -> None:
         if id.decode() == _object(plan.cluster, finding) and any(_concerns(finding, each) for each in targets):
             incident = Incident(cause=shorten(finding.cause, 300), fix=fix, plan=plan.id, at=time.time())
             key = _key(store, plan.conversation, id.decode())
-            kept = ("LPUSH", key, incident.model_dump_json()), ("LTRIM", key, 0, MOST_KEPT - 1)
+            kept = ("LPUSH", key, incident.model_dump_json()), ("LTRIM", key, 0, MAX_KEPT - 1)
             store.commit(Commands(*kept, ("EXPIRE", key, RETENTION), ("HDEL", problems, id.decode())))
 
 
-def _concerns(finding: Finding, target: Target) -> bool:
+def _concerns(finding: Finding, target: Ref) -> bool:
     named = target.name == finding.name or re.search(rf"(?<![\w-]){re.escape(target.name)}(?![\w-])", finding.cause)
     return bool(named) and target.namespace in (finding.namespace, "")
 

@@ -1,6 +1,6 @@
 """What people have asked Kubehand to remember in a channel. Only a person's own command writes here, never a model.
 
-notes:CHANNEL    hash of at most MOST_NOTES, which stay until they are forgotten
+notes:CHANNEL    hash of at most MAX_NOTES, which stay until they are forgotten
 """
 
 import re
@@ -16,9 +16,9 @@ from core.values import Value
 from core.wording import count, duration, shorten
 from tool_store.context import Context
 
-MOST_NOTES = 50
+MAX_NOTES = 50
 LONGEST_NOTE = 300
-_MOST_CHOICES = 5
+_MAX_CHOICES = 5
 
 
 class Note(Value):
@@ -37,8 +37,8 @@ def remember(context: Context, text: str) -> Reply:
     note = Note(
         id=f"n-{stable_id(text.lower())[:6]}", text=text, who=request.sender.name or request.sender.id, at=time.time()
     )
-    if len({note.id, *(each.id for each in notes_of(store, request))}) > MOST_NOTES:
-        raise KubehandError(f"This channel has its {MOST_NOTES} notes; `forget` one first.")
+    if len({note.id, *(each.id for each in notes_of(store, request))}) > MAX_NOTES:
+        raise KubehandError(f"This channel has its {MAX_NOTES} notes; `forget` one first.")
     store.redis.hset(_key(store, request), note.id, note.model_dump_json())
     return say(f'I will remember in this channel: "{text}". To undo that, say: forget {note.id}')
 
@@ -52,7 +52,7 @@ def forget(context: Context, words: str) -> Reply:
     if not found:
         raise KubehandError(f'No note here says "{shorten(words, 80)}"; ask "what do you remember?" to see them.')
     if len(found) > 1:
-        choices = {f"{shorten(note.text, 50)} ({note.id})": f"forget {note.id}" for note in found[:_MOST_CHOICES]}
+        choices = {f"{shorten(note.text, 50)} ({note.id})": f"forget {note.id}" for note in found[:_MAX_CHOICES]}
         raise Question(f"{len(found)} notes match. Which should I forget?", choices)
     store.redis.hdel(_key(store, request), found[0].id)
     return say(f'Forgotten: "{found[0].text}".')

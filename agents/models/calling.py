@@ -28,7 +28,7 @@ from core.values import Json
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=BaseModel)
 
-MOST_RETRIES = 2
+MAX_RETRIES = 2
 LONGEST_PAUSE = 15  # seconds; asked to wait longer, it is better to tell the person
 _REMEMBER_NO_TOOLS = 3600
 
@@ -107,9 +107,7 @@ class Models:
                 if len(line) > 1:
                     del line[0]
                     earlier = f"{failure} The fallback failed too. "
-                elif (
-                    failure.retry_after is not None and failure.retry_after <= LONGEST_PAUSE and retries < MOST_RETRIES
-                ):
+                elif failure.retry_after is not None and failure.retry_after <= LONGEST_PAUSE and retries < MAX_RETRIES:
                     retries += 1
                     together([partial(time.sleep, max(0, failure.retry_after))], self.check)
                 else:

@@ -31,9 +31,9 @@ from tool_store.tool import Proposal, Tool
 
 T = TypeVar("T")
 
-MOST_CALLS = 12  # in one step
-MOST_REPAIRS = 3
-MOST_SLIPS = 3
+MAX_CALLS = 12  # in one step
+MAX_REPAIRS = 3
+MAX_SLIPS = 3
 
 # How a call reads in the progress message and the footer, where that is not its name.
 _SOURCES = {"get": "", "describe": "", "diagnose": "diagnosis", "explain": "schema", "security": "security review"}
@@ -63,7 +63,7 @@ class _Call:
         return shorten(" ".join(" ".join(words).replace("·", " ").split()), 70) + cluster
 
 
-class Step:
+class ModelStep:
     def __init__(self, work: Work, engaged: Sequence[Specialist], named_clusters: Sequence[str]) -> None:
         self._work, self._named_clusters = work, named_clusters
         self.engaged, self._is_first = list(engaged), work.models.budget.steps <= 1
@@ -87,8 +87,8 @@ class Step:
     def _run(self, calls: Sequence[ToolCall], results: dict[int, str | KubehandError]) -> None:
         work, ready = self._work, {}
         for index, call in enumerate(calls):
-            too_many = BadCall(f"Make at most {MOST_CALLS} calls at a time.")
-            prepared = _attempt(partial(self._prepare, call)) if index < MOST_CALLS else too_many
+            too_many = BadCall(f"Make at most {MAX_CALLS} calls at a time.")
+            prepared = _attempt(partial(self._prepare, call)) if index < MAX_CALLS else too_many
             if isinstance(prepared, _Call):
                 ready[index] = prepared
             else:
@@ -128,9 +128,9 @@ class Step:
         work = self._work
         if isinstance(control, controls.Engage):
             chosen = [specialist for specialist in SPECIALISTS if specialist.name in control.specialists]
-            if not len(set(control.specialists)) == len(chosen) <= controls.MOST_ENGAGED:
+            if not len(set(control.specialists)) == len(chosen) <= controls.MAX_ENGAGED:
                 names = ", ".join(specialist.name for specialist in SPECIALISTS)
-                raise BadCall(f"Choose up to {controls.MOST_ENGAGED} of: {names}.")
+                raise BadCall(f"Choose up to {controls.MAX_ENGAGED} of: {names}.")
             if chosen == self.engaged and not self._is_first:
                 raise _Repeated("They are engaged already; use their tools.")
             self.engaged = chosen
@@ -171,12 +171,12 @@ class Step:
         if changes:
             work.rejected = next((each for each in changes if isinstance(each, KubehandError)), None)
             work.repairs += work.rejected is not None
-            if work.rejected and work.repairs > MOST_REPAIRS:
+            if work.rejected and work.repairs > MAX_REPAIRS:
                 gave_up = f"I could not draft that in {work.repairs} tries. {work.rejected}"
                 work.ending = Refusal(gave_up) if isinstance(work.rejected, Refusal) else KubehandError(gave_up)
         work.repeats += all(isinstance(each, _Repeated) for each in results)
         work.slips = work.slips + 1 if all(isinstance(each, BadCall) for each in results) else 0
-        if work.slips >= MOST_SLIPS:
+        if work.slips >= MAX_SLIPS:
             raise ModelFailure(f"{work.models.current.name} kept making calls that I could not use; try other words.")
 
 

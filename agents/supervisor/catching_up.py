@@ -15,8 +15,8 @@ from core.reply import plain
 from core.wording import shorten
 from tool_store.context import Context
 
-MOST_PLANS = 10  # that a thread keeps track of
-MOST_STEPS = 10
+MAX_PLANS = 10  # that a thread keeps track of
+MAX_STEPS = 10
 LONGEST_OUTPUT = 4_000
 _IN_FULL = 2  # the latest answers; of earlier ones only the start
 
@@ -48,7 +48,7 @@ def briefing(context: Context, entries: Sequence[Entry], news: Sequence[str], is
 def plan_news(context: Context, told: dict[str, str]) -> tuple[list[str], dict[str, str]]:
     """What became of the thread's plans, from the ledger. `told` is the state in which each was last reported."""
     news, now = [], {}
-    for id in [*told][-MOST_PLANS:]:
+    for id in [*told][-MAX_PLANS:]:
         if record := load(context.runtime.store, PlanRecord, id):
             now[id] = record.state + (record.check.state if record.check else "")
             if now[id] != told[id] or id == context.request.follows:
@@ -67,7 +67,7 @@ def _exchange(context: Context, entry: Entry, in_full: bool) -> str:
 
 def _report(context: Context, record: PlanRecord) -> str:
     plan, lines = record.plan, []
-    for index, step in enumerate(plan.steps[:MOST_STEPS]):
+    for index, step in enumerate(plan.steps[:MAX_STEPS]):
         outcome = record.journal[index] if index < len(record.journal) else None
         result = f": {outcome.state} {outcome.detail}" if outcome else ": not run" if record.journal else ""
         lines += [step_title(step) + result, *(f"  {plain(line)}" for line in (brief_lines(step) or ())[:5])]
@@ -75,7 +75,7 @@ def _report(context: Context, record: PlanRecord) -> str:
             may_see = sees_logs(context, plan.cluster) and not outcome.private
             shown = outcome.output[-LONGEST_OUTPUT:] if may_see else "(withheld from you)"
             lines += ["Output:", shown]
-    lines += [f"and {len(plan.steps) - MOST_STEPS} more steps"] if len(plan.steps) > MOST_STEPS else []
+    lines += [f"and {len(plan.steps) - MAX_STEPS} more steps"] if len(plan.steps) > MAX_STEPS else []
     lines += [f"Note: {record.note}"] if record.note else []
     lines += [f"Check afterwards ({record.check.state}): {record.check.summary}"] if record.check else []
     state = _STATES.get(record.state, record.state)

@@ -8,8 +8,8 @@ from agents.models.schemas import ToolSpec, schema_of
 from agents.specialists import SPECIALISTS
 from core.values import Value
 
-MOST_ENGAGED = 4
-MOST_CHOICES = 6
+MAX_ENGAGED = 4
+MAX_CHOICES = 6
 
 _Name = Annotated[str, Field(json_schema_extra={"enum": [specialist.name for specialist in SPECIALISTS]})]
 

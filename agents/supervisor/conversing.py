@@ -14,7 +14,7 @@ from agents.models.schemas import schema_of
 from agents.models.warming import preload
 from agents.supervisor.checkpoints import RedisCheckpoints
 from agents.supervisor.controls import CONTROLS
-from agents.supervisor.graph import Thread, graph
+from agents.supervisor.graph import GraphState, graph
 from agents.supervisor.replies import proposed, reply_for
 from agents.supervisor.work import Progress, Work
 from agents.turn import Turn
@@ -66,7 +66,7 @@ def warm_up(runtime: Runtime) -> None:
 def _run(work: Work) -> None:
     runtime, request = work.context.runtime, work.context.request
     graph().copy({"checkpointer": RedisCheckpoints(runtime.store)}).invoke(
-        Thread(request=request.id),
+        GraphState(request=request.id),
         {
             "configurable": {"thread_id": request.conversation.key},
             "recursion_limit": 2 * runtime.settings.request_steps + 10,  # the budget ends a turn first

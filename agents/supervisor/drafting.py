@@ -13,10 +13,10 @@ from core.errors import KubehandError
 from core.reply import Listing, plain
 from core.wording import count, shorten
 from tool_store.context import Context
-from tool_store.reading.explain import Explain, explain
+from tool_store.read.explain import Explain, explain
 from tool_store.tool import Proposal
 
-MOST_STEPS = 20  # described to the model
+MAX_STEPS = 20  # described to the model
 LONGEST_DIFF = 1_200
 
 # As a server-side apply and a strict patch put it.
@@ -42,8 +42,8 @@ class Draft:
         if not (new or replaced):
             return "That adds nothing: the cluster, or this draft, is already like that."
         lines = ["This replaces your earlier change to the same object."] if replaced else []
-        lines += ["Drafted, not run:", *map(_described, new[:MOST_STEPS])]
-        lines += [f"and {len(new) - MOST_STEPS} more"] if len(new) > MOST_STEPS else []
+        lines += ["Drafted, not run:", *map(_described, new[:MAX_STEPS])]
+        lines += [f"and {len(new) - MAX_STEPS} more"] if len(new) > MAX_STEPS else []
         return "\n".join([*lines, *proposal.notes])
 
     def review(self) -> str:

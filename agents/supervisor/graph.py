@@ -22,17 +22,17 @@ from agents.models.failures import Halt, ModelFailure, TooLong
 from agents.models.messages import size
 from agents.specialists import SPECIALISTS, Specialist
 from agents.supervisor import catching_up, prompts, transcript
-from agents.supervisor.acting import Step
+from agents.supervisor.acting import ModelStep
 from agents.supervisor.clusters import named_in
 from agents.supervisor.replies import for_transcript, proposed
 from agents.supervisor.work import Work
 from core.errors import Refusal
 from core.wording import shorten
 
-_MOST_SQUEEZES = 2
+_MAX_SQUEEZES = 2
 
 
-class Thread(TypedDict, total=False):
+class GraphState(TypedDict, total=False):
     request: str  # the id of the latest
     messages: list[BaseMessage]
     speaker: str  # whose permissions the tool results in `messages` were read with
@@ -43,7 +43,7 @@ class Thread(TypedDict, total=False):
     clusters: list[str]  # that people have named
 
 
-def listen(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
+def listen(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
     work = runtime.context
     context, request = work.context, work.context.request
     if len(said := catching_up.spoken(context)) > work.room * 2 // 3:
@@ -66,7 +66,7 @@ def listen(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
     opening = transcript.opening(request.id, briefing, said, position)
     named = named_in(context, "\n".join([request.cluster or "", request.text, *(entry.text for entry in entries)]))
     work.answering = thread.get("asked", "") if same and request.text.startswith(ANSWER) else ""
-    update = Thread(
+    update = GraphState(
         asked=work.answering or shorten(request.text.partition("\n")[0], 200),
         messages=[*transcript.compacted(earlier, work.room_for_history), opening],
         speaker=request.sender.key,
@@ -77,7 +77,7 @@ def listen(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
     return Command(update=update, goto=_thinker(_engaged(thread)))
 
 
-def think(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
+def think(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
     """One model call, as the supervisor or as the specialists that it engaged."""
     work, messages = runtime.context, thread["messages"]
     last = work.must_answer or work.models.budget.nearly_spent
@@ -86,34 +86,34 @@ def think(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
         if not reply.tool_calls:
             work.ending = reply.text
         elif not work.must_answer:
-            return Command(update=Thread(messages=[*messages, reply]), goto="act")
+            return Command(update=GraphState(messages=[*messages, reply]), goto="act")
         elif work.draft.plan and not work.rejected:
             work.ending = ""  # it has nothing to add to its draft, and only does not know how to stop
         else:
             raise ModelFailure(f"{work.models.current.name} kept repeating itself, so I stopped it.")
     except Halt as halt:
         work.ending = halt
-    return Command(update=Thread(messages=messages), goto="close")
+    return Command(update=GraphState(messages=messages), goto="close")
 
 
-def act(thread: Thread, runtime: Runtime[Work]) -> Command[str]:
+def act(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
     work, messages = runtime.context, thread["messages"]
-    step = Step(work, _engaged(thread), thread["clusters"])
+    step = ModelStep(work, _engaged(thread), thread["clusters"])
     results = step.run(cast(AIMessage, messages[-1]).tool_calls)
-    update = Thread(messages=[*messages, *results], specialists=[specialist.name for specialist in step.engaged])
+    update = GraphState(messages=[*messages, *results], specialists=[specialist.name for specialist in step.engaged])
     return Command(update=update, goto=_thinker(step.engaged) if work.ending is None else "close")
 
 
-def close(thread: Thread, runtime: Runtime[Work]) -> Thread:
+def close(thread: GraphState, runtime: Runtime[Work]) -> GraphState:
     work = runtime.context
     plans = thread["plans"] | ({plan.id: ""} if (plan := proposed(work)) else {})
-    return Thread(messages=[*thread["messages"], AIMessage(for_transcript(work))], plans=plans)
+    return GraphState(messages=[*thread["messages"], AIMessage(for_transcript(work))], plans=plans)
 
 
 @cache
-def graph() -> CompiledStateGraph[Thread, Work, Thread, Thread]:
+def graph() -> CompiledStateGraph[GraphState, Work, GraphState, GraphState]:
     """With no checkpointer, so that a worker can compile it before it forks."""
-    builder: StateGraph[Thread, Work, Any, Any] = StateGraph(Thread, context_schema=Work)
+    builder: StateGraph[GraphState, Work, Any, Any] = StateGraph(GraphState, context_schema=Work)
     for name, node in {"listen": listen, "supervisor": think, "specialists": think, "act": act, "close": close}.items():
         builder.add_node(name, cast(Any, node))
     return builder.add_edge(START, "listen").compile()
@@ -130,11 +130,11 @@ def _call_model(
             return fitting, work.models.chat([system, *fitting, *urging], tools, must_answer=last)
         except TooLong:
             room, squeezes = size(fitting) // 2, squeezes + 1
-            if squeezes > _MOST_SQUEEZES or size(transcript.squeezed(messages, room)) >= size(fitting):
+            if squeezes > _MAX_SQUEEZES or size(transcript.squeezed(messages, room)) >= size(fitting):
                 raise
 
 
-def _engaged(thread: Thread) -> list[Specialist]:
+def _engaged(thread: GraphState) -> list[Specialist]:
     return [specialist for specialist in SPECIALISTS if specialist.name in thread.get("specialists", ())]
 
 

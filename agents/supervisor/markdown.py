@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from core.reply import TONE_MARKS, Bullets, Line, Listing, Paragraph, Part, Span, bold, code, plain
-from tool_store.reading.layout import columns
+from tool_store.read.layout import columns
 
 LONGEST = 20_000
 

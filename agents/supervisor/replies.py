@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from agents import commands
+from agents import parsing as commands
 from agents.memory.turns import ANSWER
 from agents.models.failures import Declined, Halt, Stopped
-from agents.supervisor.controls import MOST_CHOICES, Ask, Decline, StaySilent
+from agents.supervisor.controls import MAX_CHOICES, Ask, Decline, StaySilent
 from agents.supervisor.markdown import parts_of, unmarked
 from agents.supervisor.work import Work
 from approvals.plan import Plan, PlanRecord
@@ -17,7 +17,7 @@ from core.reply import Button, Finding, Part, Reply, Status, Tone, bold, paragra
 from core.wording import series, shorten
 from tool_store.context import Context
 
-MOST_KEPT = 2  # results shown when the model could not finish
+MAX_KEPT = 2  # results shown when the model could not finish
 _OFF_TOPIC = "I only operate your Kubernetes clusters; say `help` to see what I can do."
 _DONE = r"fixed|resolved|restarted|scaled|deleted|removed|created|applied|patched|updated|changed|rolled|drained"
 _CLAIM = re.compile(
@@ -87,7 +87,7 @@ def _answer(work: Work, text: str) -> Reply:
 
 def _question(text: str, choices: tuple[str, ...]) -> Reply:
     """A button sends its label and nothing else, behind words that keep it from being an approval or a command."""
-    labels = dict.fromkeys(shorten(" ".join(unmarked(choice).split()), 70) for choice in choices[:MOST_CHOICES])
+    labels = dict.fromkeys(shorten(" ".join(unmarked(choice).split()), 70) for choice in choices[:MAX_CHOICES])
     buttons = tuple(Button(label=label, action=ANSWER + label) for label in labels if label)
     return Reply(status="question", parts=parts_of(text) or (paragraph("Which do you mean?"),), buttons=buttons)
 
@@ -98,7 +98,7 @@ def _cut_short(work: Work, error: KubehandError) -> Reply:
     findings: tuple[Finding, ...] = ()
     buttons = tuple(dict.fromkeys(work.buttons))
     if isinstance(error, Halt):
-        for found in [each for each in work.read if each is not work.diagnosis][-MOST_KEPT:]:
+        for found in [each for each in work.read if each is not work.diagnosis][-MAX_KEPT:]:
             parts += [paragraph("Found so far, ", bold(found.headline)), *found.parts]
         if not (work.read or isinstance(error, Stopped) or work.context.request.follows):
             with suppress(KubehandError):

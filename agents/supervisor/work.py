@@ -14,7 +14,7 @@ from core.errors import KubehandError
 from core.reply import Button, Reply
 from tool_store.context import Context
 
-MOST_REPEATS = 2
+MAX_REPEATS = 2
 LONGEST_RESULT = 8_000
 LONGEST_HISTORY = 16_000
 
@@ -49,7 +49,7 @@ class Work:
 
     @property
     def must_answer(self) -> bool:
-        return self.repeats >= MOST_REPEATS
+        return self.repeats >= MAX_REPEATS
 
     @property
     def room(self) -> int:

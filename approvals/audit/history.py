@@ -10,14 +10,15 @@ from pydantic import ValidationError
 from approvals.audit.chain import lines, seal
 from cluster.errors import NotFound
 from cluster.reader import Reader
-from core.audit import Entry, Event, Subject
+from core.audit import Entry, Event
 from core.config import matches
+from core.ref import Ref
 from core.request import Conversation
 from core.runtime import Runtime
 
 
 @dataclass(frozen=True)
-class Filter:
+class AuditQuery:
     """An empty field matches everything. `namespace`, `kind` and `name` must all be true of one target."""
 
     since: float = 0
@@ -42,7 +43,7 @@ class Filter:
             and (not (self.namespace or self.kind or self.name) or any(map(self._is_about, entry.targets)))
         )
 
-    def _is_about(self, target: Subject) -> bool:
+    def _is_about(self, target: Ref) -> bool:
         return (
             self.namespace in ("", _namespace(target))
             and self.kind.lower() in ("", target.kind.lower())
@@ -50,7 +51,7 @@ class Filter:
         )
 
 
-def search(runtime: Runtime, wanted: Filter, newest_first: bool = False) -> Iterator[tuple[Entry, bytes]]:
+def search(runtime: Runtime, wanted: AuditQuery, newest_first: bool = False) -> Iterator[tuple[Entry, bytes]]:
     """Entries with their lines as stored, whoever may see them."""
     seal(runtime)
     for line in lines(runtime.store, wanted.since, newest_first):
@@ -65,7 +66,7 @@ def search(runtime: Runtime, wanted: Filter, newest_first: bool = False) -> Iter
             yield entry, line
 
 
-def history(runtime: Runtime, reader: Reader, here: Conversation, wanted: Filter, most: int = 200) -> list[Entry]:
+def history(runtime: Runtime, reader: Reader, here: Conversation, wanted: AuditQuery, most: int = 200) -> list[Entry]:
     """The latest `most` entries that may be shown to the reader's person in `here`, oldest first.
 
     An entry about objects needs them all to be in the reader's cluster and scope, and readable under its RBAC. What
@@ -73,7 +74,7 @@ def history(runtime: Runtime, reader: Reader, here: Conversation, wanted: Filter
     """
     readable: dict[tuple[str, str, str], bool] = {}
 
-    def may_read(target: Subject) -> bool:
+    def may_read(target: Ref) -> bool:
         key = (target.api_version, target.kind, _namespace(target))
         if key not in readable:
             readable[key] = _may_read(reader, target)
@@ -97,7 +98,7 @@ def _same_audience(one: Conversation, other: Conversation) -> bool:
     return one.key == other.key if one.platform == "terminal" else one.channel_key == other.channel_key
 
 
-def _may_read(reader: Reader, target: Subject) -> bool:
+def _may_read(reader: Reader, target: Ref) -> bool:
     namespace = _namespace(target)
     try:
         resource = reader.discovery.of(target.api_version, target.kind)
@@ -112,5 +113,5 @@ def _may_read(reader: Reader, target: Subject) -> bool:
     return reader.may(attributes)
 
 
-def _namespace(target: Subject) -> str:
+def _namespace(target: Ref) -> str:
     return target.name if target.kind == "Namespace" else target.namespace

@@ -5,7 +5,7 @@ from typing import Any
 
 from approvals.description import change_texts, step_title, title
 from approvals.plan import PlanRecord, Step
-from core.audit import Entry, Event, Subject
+from core.audit import Entry, Event
 
 _ENDINGS: dict[str, Event] = {"rejected": "rejection", "cancelled": "cancellation", "expired": "expiry"}
 
@@ -43,7 +43,7 @@ def _entry(record: PlanRecord, event: Event, step: Step | None = None, **fields:
     return Entry(
         event=event,
         cluster=plan.cluster,
-        targets=tuple(Subject(**target.model_dump()) for target in targets),
+        targets=tuple(targets),
         plan=plan.id,
         digest=plan.digest if event in ("proposal", "approval", "break-glass", "outcome") else "",
         conversation=plan.conversation,

@@ -12,8 +12,8 @@ from core.intake import masked_for_good
 from core.request import stable_id
 from core.runtime import Runtime
 
-MOST_ALERTS = 50  # the rest are counted
-MOST_LABELS = 40
+MAX_ALERTS = 50  # the rest are counted
+MAX_LABELS = 40
 LONGEST_TEXT = 300
 
 
@@ -37,7 +37,7 @@ def read_notice(runtime: Runtime, route: str, body: bytes) -> NoticeRecord:
     alerts = sorted(payload.alerts, key=lambda alert: alert.status != "firing")
     firing = sum(alert.status == "firing" for alert in alerts) + payload.truncated * (payload.status == "firing")
     notice = Notice(
-        alerts=tuple(_bounded(runtime, each, now) for each in alerts[:MOST_ALERTS]), firing=firing, received=now
+        alerts=tuple(_bounded(runtime, each, now) for each in alerts[:MAX_ALERTS]), firing=firing, received=now
     )
     return NoticeRecord(id=secrets.token_hex(12), route=route, group=stable_id(route, payload.group), notice=notice)
 
@@ -52,7 +52,7 @@ def _bounded(runtime: Runtime, alert: _Alert, now: float) -> Alert:
     started = alert.starts.timestamp() if alert.starts.year > 1970 else now
     return Alert(
         firing=alert.status == "firing",
-        labels={name[:63]: label(name[:63], value) for name, value in [*alert.labels.items()][:MOST_LABELS]},
+        labels={name[:63]: label(name[:63], value) for name, value in [*alert.labels.items()][:MAX_LABELS]},
         summary=" ".join(masked_for_good(runtime, summary, LONGEST_TEXT).split()),
         started=min(started, now),
     )

@@ -17,7 +17,7 @@ from core.errors import KubehandError
 from core.records import NOW, Put, create
 from core.runtime import SHORTEST_KEY, Runtime
 
-MOST_BYTES = 4 * 1024 * 1024
+MAX_BYTES = 4 * 1024 * 1024
 THREADS = 4
 
 log = logging.getLogger(__name__)
@@ -34,11 +34,11 @@ def alertmanager_webhook(runtime: Runtime, settings: AlertmanagerSettings) -> It
         offered = request.headers.get("Authorization", "").encode(errors="replace")
         if not hmac.compare_digest(offered, f"Bearer {token}".encode()):
             raise web.HTTPUnauthorized(text="Send KUBEHAND_ALERTMANAGER_TOKEN as a bearer token.")
-        if (request.content_length or 0) > MOST_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MOST_BYTES, text=f"Over {MOST_BYTES:,} bytes; set max_alerts.")
+        if (request.content_length or 0) > MAX_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_BYTES, text=f"Over {MAX_BYTES:,} bytes; set max_alerts.")
         return await asyncio.to_thread(_store, runtime, request.match_info["route"], await request.read())
 
-    server = web.Application(client_max_size=MOST_BYTES)
+    server = web.Application(client_max_size=MAX_BYTES)
     server.router.add_post("/alerts/{route}", receive)
     names = "KUBEHAND_ALERTMANAGER_HOST and KUBEHAND_ALERTMANAGER_PORT"
     with serving(server, settings.host, settings.port, THREADS, names) as origin:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
 
 from core.errors import Refusal
-from core.request import MOST_CHARACTERS
+from core.request import MAX_CHARACTERS
 from core.wording import shorten
 
-MOST_BYTES = MOST_CHARACTERS  # of all the files together
+MAX_BYTES = MAX_CHARACTERS  # of all the files together
 TIMEOUT = 5
 MEDIA = ("image/", "video/", "audio/")
 
@@ -41,13 +41,13 @@ def tls() -> ssl.SSLContext:
 
 def read_files(files: Sequence[Attached], host: FileHost, has_text: bool) -> tuple[str, ...]:
     """A screenshot beside a question is passed over; any other file that cannot be read refuses the whole message."""
-    texts, room = [], MOST_BYTES
+    texts, room = [], MAX_BYTES
     for file in (each for each in files if not (has_text and each.media)):
         name = shorten(file.name or "the attached file", 80)
         if file.media:
             raise Refusal(f"I can read only text files, and {name} is not one; {_INSTEAD}.")
         if file.size > room or len(content := _download(file.url, name, host, room + 1)) > room:
-            raise Refusal(f"With {name}, the files are over the limit of {MOST_BYTES:,} bytes; send less at a time.")
+            raise Refusal(f"With {name}, the files are over the limit of {MAX_BYTES:,} bytes; send less at a time.")
         room -= len(content)
         texts.append(_decode(content, name))
     return tuple(texts)

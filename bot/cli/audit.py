@@ -47,14 +47,14 @@ def audit(context: click.Context, /, last: int, as_json: bool, since: float | No
     """Query the audit log, oldest first. It shows everything, whatever a channel may see."""
     if context.invoked_subcommand:
         return
-    from approvals.audit.history import Filter, search
+    from approvals.audit.history import AuditQuery, search
     from bot.cli.private_state import terminal_runtime
     from core.audit import Event
 
     if unknown := set(wanted["events"]) - set(get_args(Event)):
         raise KubehandError(f"There is no event {min(unknown)}; they are {', '.join(get_args(Event))}.")
     with terminal_runtime() as runtime:
-        found = search(runtime, Filter(since=since or 0, **wanted), newest_first=bool(last))
+        found = search(runtime, AuditQuery(since=since or 0, **wanted), newest_first=bool(last))
         shown = 0
         for entry, line in reversed([*islice(found, last)]) if last else found:
             click.echo(line if as_json else _for_people(entry))

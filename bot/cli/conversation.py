@@ -34,11 +34,11 @@ def ask(text: tuple[str, ...], as_json: bool, **where: str | None) -> None:
 
     A change is only proposed; `kubehand approve` runs it.
     """
-    from core.request import MOST_CHARACTERS
+    from core.request import MAX_CHARACTERS
 
     if text == ("-",):
         # Enough to tell that it is over the limit, however much more is coming.
-        content = sys.stdin.buffer.read(4 * MOST_CHARACTERS + 4)
+        content = sys.stdin.buffer.read(4 * MAX_CHARACTERS + 4)
         message = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
     else:
         message = " ".join(text)

@@ -73,7 +73,7 @@ def run(
 
     It starts a lab of its own, and never touches the cluster in KUBECONFIG.
     """
-    from bot.cli.under_test import Installation
+    from bot.cli.under_test import EvaluatedBot
     from lab.cluster import start_lab
     from lab.evaluation.attempts import ByProduct, by_kubectl
     from lab.evaluation.catalogue import select
@@ -96,7 +96,7 @@ def run(
         done = {trace.task for trace in open_run(folder, conditions).traces}
         if waiting := [task for task in chosen if task.id not in done]:
             lab = stack.enter_context(start_lab(real_node=True, progress=_say))
-            attempt = by_kubectl if baseline else ByProduct(partial(Installation, lab, settings), second_opinion)
+            attempt = by_kubectl if baseline else ByProduct(partial(EvaluatedBot, lab, settings), second_opinion)
             traces = run_tasks(lab, waiting, attempt, jobs or (1 if settings.model else 6))
             for number, trace in enumerate(traces, len(done) + 1):
                 record(folder, trace)

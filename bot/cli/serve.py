@@ -83,15 +83,15 @@ def serve(health_port: int | None) -> None:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    with probes(runtime, health_port) as pulse, ExitStack() as running:
+    with probes(runtime, health_port) as heartbeat, ExitStack() as running:
         for name, edge in edges.items():
             log.info("Serving %s: %s", name, running.enter_context(edge(runtime)))
         if runtime.settings.config is None:
             log.warning("KUBEHAND_CONFIG is not set, so every request is answered with how to set Kubehand up.")
-        pulse.beat()
+        heartbeat.beat()
         while not stop.wait(1):
-            pulse.beat()
+            heartbeat.beat()
             with suppress(RedisError):
                 runtime.confirm_membership()
-        pulse.beat(ready=False)
+        heartbeat.beat(ready=False)
         log.info("Stopping once the work in hand is done.")

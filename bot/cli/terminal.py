@@ -16,7 +16,7 @@ from approvals.plan import PlanRecord, View
 from approvals.visibility import thread_view, view_for
 from cluster.credentials import cluster_names, contexts, credentials_for
 from core.access import resolve_access
-from core.delivery import Parcel, drain
+from core.delivery import OutgoingMessage, drain
 from core.errors import KubehandError
 from core.intake import RequestRecord, accept
 from core.queues import has_workers
@@ -127,8 +127,8 @@ class Terminal:
         """What schedules and watches have said in this thread since the last call. Cards are read from their plans."""
         replies: list[Reply] = []
 
-        def keep(parcel: Parcel) -> bool:
-            replies.extend([parcel.message.reply] if parcel.message.reply and not parcel.message.slot else [])
+        def keep(outgoing: OutgoingMessage) -> bool:
+            replies.extend([outgoing.message.reply] if outgoing.message.reply and not outgoing.message.slot else [])
             return True
 
         drain(self.runtime.store, self.conversation, keep)

@@ -18,7 +18,7 @@ from tool_store.generated.registry import Registry
 _LEAD = "lead"
 
 
-class Installation:
+class EvaluatedBot:
     """One for each task, so that no task profits from another's memory, tools or cache.
 
     Only how to use a model is taken from the caller's settings. Their cluster, Redis and config never are.

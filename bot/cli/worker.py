@@ -20,5 +20,5 @@ def worker(fast: int, model: int, health_port: int | None) -> None:
     from workers.pool import run_pool
 
     start_logging(worker_runtime())
-    with probes(worker_runtime(), health_port) as pulse:
-        run_pool(fast, model, pulse)
+    with probes(worker_runtime(), health_port) as heartbeat:
+        run_pool(fast, model, heartbeat)

@@ -12,7 +12,7 @@ from slack_sdk.web import SlackResponse
 from bot.chat.files import tls
 from bot.slack.settings import SlackSettings
 from core.delivery import TryLater, Undeliverable
-from core.rates import Window, pace
+from core.rates import RateLimit, pace
 from core.runtime import Runtime
 
 # A bad token is here because replies should outlast its rotation.
@@ -34,7 +34,7 @@ _PER_MINUTE = {
 }
 
 
-class Refused(Undeliverable):
+class SlackRefused(Undeliverable):
     def __init__(self, code: str, detail: str = "") -> None:
         super().__init__(f"{code} ({detail})" if detail else code)
         self.code = code
@@ -46,7 +46,7 @@ class _Client(WebClient):
     def api_call(self, api_method: str, **arguments: Any) -> SlackResponse:
         if self.paced_by and api_method in _PER_MINUTE:
             channel = arguments["json"]["channel"] if api_method == "chat.postMessage" else ""
-            pace(self.paced_by, Window(f"slack:{api_method}:{channel}", _PER_MINUTE[api_method], 60))
+            pace(self.paced_by, RateLimit(f"slack:{api_method}:{channel}", _PER_MINUTE[api_method], 60))
         return super().api_call(api_method, **arguments)
 
 
@@ -65,7 +65,7 @@ def web_client(settings: SlackSettings, timeout: int, paced_by: Runtime | None =
 
 @contextmanager
 def calling_slack() -> Iterator[None]:
-    """Turns the SDK's errors into `TryLater` or `Refused`."""
+    """Turns the SDK's errors into `TryLater` or `SlackRefused`."""
     try:
         yield
     except SlackApiError as error:
@@ -85,4 +85,6 @@ def _sorted(error: SlackApiError) -> Exception:
     code = str(response.get("error"))
     if code in _PASSING:
         return TryLater(code)
-    return Refused(code, response.get("needed") or "; ".join(response.get("response_metadata", {}).get("messages", [])))
+    return SlackRefused(
+        code, response.get("needed") or "; ".join(response.get("response_metadata", {}).get("messages", []))
+    )

@@ -14,13 +14,13 @@ from slack_sdk.errors import SlackClientNotConnectedError
 from slack_sdk.socket_mode import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.slack.api import Refused, calling_slack, web_client
-from bot.slack.carrier import SlackCarrier
+from bot.slack.api import SlackRefused, calling_slack, web_client
 from bot.slack.listeners import build_app
 from bot.slack.manifest import ESSENTIAL_SCOPES, SCOPES
+from bot.slack.sender import SlackSender
 from bot.slack.settings import SlackSettings
 from bot.slack.workspace import Workspace
-from core.delivery import Courier, TryLater
+from core.delivery import Dispatcher, TryLater
 from core.errors import KubehandError
 from core.runtime import Runtime
 from core.values import Json
@@ -45,10 +45,10 @@ def slack_edge(runtime: Runtime, settings: SlackSettings) -> Iterator[str]:
         log.warning("The Slack app lacks the scope %s, so Kubehand cannot %s.", scope, SCOPES[scope])
     workspace = Workspace(runtime, asking, identity)
     app = build_app(runtime, settings, workspace, asking)
-    carrier = SlackCarrier(runtime.store, sending, Workspace(runtime, sending, identity))
+    send = SlackSender(runtime.store, sending, Workspace(runtime, sending, identity))
     with ExitStack() as running:
         running.enter_context(_refreshing_groups(workspace))
-        running.enter_context(Courier(runtime.store, "slack", carrier))
+        running.enter_context(Dispatcher(runtime.store, "slack", send))
         if settings.app_token:
             yield running.enter_context(_socket_mode(app, sending, settings.app_token.get_secret_value().strip()))
         else:
@@ -73,8 +73,8 @@ def _using(variable: str, client: WebClient) -> Iterator[None]:
     try:
         with calling_slack():
             yield
-    except (TryLater, Refused) as error:
-        if isinstance(error, Refused) or str(error) in _BAD_TOKEN:
+    except (TryLater, SlackRefused) as error:
+        if isinstance(error, SlackRefused) or str(error) in _BAD_TOKEN:
             raise KubehandError(f"Slack refused {variable} ({error}); copy it again from the app's settings.") from None
         raise KubehandError(f"Cannot reach Slack at {client.base_url} ({error}); check the network.") from None
 

@@ -17,7 +17,7 @@ from slack_sdk import WebClient
 
 from bot.chat import threads
 from bot.chat.buttons import EXPIRED, button_action
-from bot.slack.api import Refused, calling_slack
+from bot.slack.api import SlackRefused, calling_slack
 from bot.slack.attachments import read_attachments
 from bot.slack.parent import Parents
 from bot.slack.render import render, thread_of
@@ -129,7 +129,7 @@ class _Listeners:
                 posted = self._client.chat_postMessage(
                     channel=place, unfurl_links=False, unfurl_media=False, **echo.arguments
                 )
-        except (TryLater, Refused) as error:
+        except (TryLater, SlackRefused) as error:
             ack(_not_posted(error))
             return
         channel, thread = posted["channel"], posted["ts"]
@@ -144,7 +144,7 @@ class _Listeners:
             resolve_access(self._runtime, self._workspace.sender(user), where)
         except KubehandError as error:
             return str(error)
-        except (TryLater, Refused) as error:
+        except (TryLater, SlackRefused) as error:
             return _not_posted(error)
         return ""
 
@@ -189,7 +189,7 @@ class _Listeners:
         try:
             with calling_slack():
                 self._client.views_open(trigger_id=trigger, view=view)
-        except (TryLater, Refused) as error:
+        except (TryLater, SlackRefused) as error:
             log.warning("Rejecting without asking for a reason: %s", error)
             return False
         return True
@@ -227,7 +227,7 @@ class _Listeners:
             }
         except KubehandError as error:
             accept(self._runtime, draft, str(error))
-        except (TryLater, Refused) as error:
+        except (TryLater, SlackRefused) as error:
             if comes_again and isinstance(error, TryLater):
                 raise  # Slack's first retry comes at once; the later ones are too late to wait for
             step = "try again" if isinstance(error, TryLater) else "ask an administrator to check the Slack app"

@@ -11,11 +11,11 @@ from typing import cast
 from slack_sdk import WebClient
 
 from bot.chat.lookups import FRESH
-from bot.slack.api import Refused, calling_slack
+from bot.slack.api import SlackRefused, calling_slack
 from bot.slack.text import mentions, with_addresses
 from core.delivery import TryLater
 from core.intake import masked_for_good
-from core.request import MOST_QUOTED
+from core.request import MAX_QUOTED
 from core.runtime import Runtime
 from core.values import Json
 
@@ -41,13 +41,13 @@ class Parents:
         try:
             with calling_slack():
                 parent = self._client.conversations_replies(channel=channel, ts=thread, limit=1)["messages"][0]
-        except (TryLater, Refused) as error:
+        except (TryLater, SlackRefused) as error:
             log.warning("Could not read the top of a thread: %s", error)
             if isinstance(error, TryLater) and error.after:
                 store.redis.set(pause, 1, ex=int(error.after))
             return None
         ours = parent.get("user") == self._bot or mentions(parent.get("text") or "", self._bot)
-        text = "" if ours else masked_for_good(self._runtime, flattened(parent), MOST_QUOTED)
+        text = "" if ours else masked_for_good(self._runtime, flattened(parent), MAX_QUOTED)
         store.redis.set(key, text, ex=FRESH)
         return text
 

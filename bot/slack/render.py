@@ -17,14 +17,14 @@ from core.reply import Bullets, Button, Line, Listing, Part, Reply, Span, bold
 from core.request import stable_id
 from core.values import Json
 
-MOST_BLOCKS = 50
-MOST_HOME_BLOCKS = 100
-MOST_JSON = 12_000  # Slack refuses a message's blocks at about 13,200 characters
-MOST_TEXT = 4_000  # of `text` in an update
-MOST_LINES = 80  # not Slack's limit: beyond this a file reads better than a message
-MOST_LABEL = 75
+MAX_BLOCKS = 50
+MAX_HOME_BLOCKS = 100
+MAX_JSON = 12_000  # Slack refuses a message's blocks at about 13,200 characters
+MAX_TEXT = 4_000  # of `text` in an update
+MAX_LINES = 80  # not Slack's limit: beyond this a file reads better than a message
+MAX_LABEL = 75
 BUTTONS_IN_A_ROW = 25
-MOST_NOTIFICATION = 200
+MAX_NOTIFICATION = 200
 
 ATTACHED = "Shortened to fit. The whole answer is in the attached file."
 
@@ -47,27 +47,27 @@ class Page:
 def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
     """`value_of` gives a button's value. `thread` rides in the buttons' block id: an ephemeral's click lacks it."""
     whole = reply.as_text()
-    notification = escape(clip(" ".join(showable((reply.notification or whole)[:2000]).split()), MOST_NOTIFICATION))
+    notification = escape(clip(" ".join(showable((reply.notification or whole)[:2000]).split()), MAX_NOTIFICATION))
     version = stable_id(whole)[:8]  # Slack wants a new block id with each update
 
     def page(form: Reply) -> Page:
         return Page(notification or NOTHING, _blocks(form, value_of, f"{version}/{thread}"), form is not reply)
 
-    if len(whole) <= MOST_JSON and whole.count("\n") < MOST_LINES and _fits(complete := page(reply)):
+    if len(whole) <= MAX_JSON and whole.count("\n") < MAX_LINES and _fits(complete := page(reply)):
         return complete
     return next(filter(_fits, map(page, shorter(reply, ATTACHED))))
 
 
 def render_home(reply: Reply, value_of: ValueOf) -> Json:
     """A card that is cut short loses its buttons too, since they come after it."""
-    return {"type": "home", "blocks": _blocks(reply, value_of, stable_id(reply.as_text())[:8])[:MOST_HOME_BLOCKS]}
+    return {"type": "home", "blocks": _blocks(reply, value_of, stable_id(reply.as_text())[:8])[:MAX_HOME_BLOCKS]}
 
 
 def render_plain(reply: Reply) -> Page:
     """For when Slack has refused the blocks. The fence keeps tables aligned and formatting characters literal."""
     whole = showable(reply.as_text()).strip("\n") or NOTHING
-    shown = whole[:MOST_TEXT]
-    while width(body := escape(shown).replace("`", "`\u2060")) > MOST_TEXT - 100:
+    shown = whole[:MAX_TEXT]
+    while width(body := escape(shown).replace("`", "`\u2060")) > MAX_TEXT - 100:
         shown = shown[: len(shown) * 9 // 10]
     cut = shown != whole
     return Page(f"```\n{body}\n```" + ("\nShortened: Slack would not take the whole answer." if cut else ""), [], cut)
@@ -79,7 +79,7 @@ def thread_of(block_id: str) -> str:
 
 def _fits(page: Page) -> bool:
     size = width(json.dumps(page.blocks, ensure_ascii=False, separators=(",", ":")))
-    return len(page.blocks) <= MOST_BLOCKS and size <= MOST_JSON
+    return len(page.blocks) <= MAX_BLOCKS and size <= MAX_JSON
 
 
 def _blocks(reply: Reply, value_of: ValueOf, block_id: str) -> list[Json]:
@@ -144,7 +144,7 @@ def _account(span: Span) -> str:
 
 
 def _button(index: int, button: Button, value_of: ValueOf) -> Json:
-    label = clip(" ".join(showable(button.label).split()), MOST_LABEL) or "…"
+    label = clip(" ".join(showable(button.label).split()), MAX_LABEL) or "…"
     return {
         "type": "button",
         "action_id": f"button-{index}",

@@ -8,20 +8,20 @@ from slack_sdk import WebClient
 
 from bot.chat.audience import check_audience, require_sharing_allowed
 from bot.chat.lookups import cached, remember
-from bot.slack.api import Refused, calling_slack
+from bot.slack.api import SlackRefused, calling_slack
 from core import directory
 from core.channels import ChannelFacts, note_facts
 from core.delivery import TryLater, Withheld
 from core.outbox import Message
-from core.rates import Window, has_room, pace
+from core.rates import RateLimit, has_room, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Json
 
 _DIRECT = ("D", "U", "W")  # a person's id stands for the direct conversation with them
 _SHARED = ("is_ext_shared", "is_pending_ext_shared", "pending_shared", "pending_connected_team_ids")
-_CHECKS = Window("slack:conversations.info", 45, 60)  # of Slack's 50, which leaves some for incoming messages
-_SPARE_CHECKS = Window("slack:spare-checks", 25, 60)  # those of them that may go to channels with a recent event
+_CHECKS = RateLimit("slack:conversations.info", 45, 60)  # of Slack's 50, which leaves some for incoming messages
+_SPARE_CHECKS = RateLimit("slack:spare-checks", 25, 60)  # those of them that may go to channels with a recent event
 _RECENT = 30  # seconds
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Workspace:
         pace(self._runtime, _CHECKS)
         try:
             return ChannelFacts(**self._channel(conversation.channel))
-        except Refused as refused:
+        except SlackRefused as refused:
             if refused.code == "channel_not_found":
                 raise Withheld("The channel is gone, or I am no longer in it.") from None
             raise
@@ -91,7 +91,7 @@ class Workspace:
                 log.warning("Could not list the user group %s: %s", group, later)
                 self._store.redis.expire(turn, int(later.after or 1))
                 continue
-            except Refused as refused:
+            except SlackRefused as refused:
                 log.error("Slack will not list the user group %s, so it has no members: %s", group, refused)
                 members = []
             directory.publish_members(self._store, group, members)
@@ -106,7 +106,7 @@ class Workspace:
         try:
             with calling_slack():
                 user = self._client.users_info(user=id)["user"]
-        except Refused as refused:
+        except SlackRefused as refused:
             if refused.code in ("user_not_found", "user_not_visible"):
                 return {"outsider": "external"}
             raise

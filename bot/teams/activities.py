@@ -22,7 +22,7 @@ class Account(_Part):
     role: str | None = None
 
 
-class Place(_Part):
+class TeamsPlace(_Part):
     id: str = ""
     type: str | None = None
     conversation_type: str | None = None
@@ -30,9 +30,9 @@ class Place(_Part):
 
 
 class ChannelData(_Part):
-    tenant: Place = Place()
-    team: Place = Place()
-    channel: Place = Place()
+    tenant: TeamsPlace = TeamsPlace()
+    team: TeamsPlace = TeamsPlace()
+    channel: TeamsPlace = TeamsPlace()
 
 
 class Entity(_Part):
@@ -56,7 +56,7 @@ class Activity(_Part):
     service_url: str = ""
     sender: Account = Field(Account(), alias="from")
     recipient: Account = Account()
-    conversation: Place = Place()
+    conversation: TeamsPlace = TeamsPlace()
     channel_data: ChannelData = ChannelData()
     reply_to_id: str | None = None
     text: str | None = None

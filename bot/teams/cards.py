@@ -14,10 +14,10 @@ from core.request import Decision
 from core.values import Json
 
 VERB, ACTION, REASON = "press", "action", "reason"
-MOST_IN_A_ROW = 3
+MAX_IN_A_ROW = 3
 
 # In characters, on a phone.
-MOST_LABEL = 36
+MAX_LABEL = 36
 ROW_WIDTH, BUTTON_PADDING = 43, 5
 LISTING_WIDTH = 38
 
@@ -87,7 +87,7 @@ def _rows(actions: list[Json]) -> list[Json]:
     for action in actions:
         if (
             rows
-            and len(rows[-1]) < MOST_IN_A_ROW
+            and len(rows[-1]) < MAX_IN_A_ROW
             and sum(len(e["title"]) + BUTTON_PADDING for e in (*rows[-1], action)) <= ROW_WIDTH
         ):
             rows[-1].append(action)
@@ -98,8 +98,8 @@ def _rows(actions: list[Json]) -> list[Json]:
 
 def _action(index: int, button: Button, value: str) -> Json:
     label = " ".join(prose(button.label).split()) or "…"
-    if len(label) > MOST_LABEL:  # choices often differ only at the end
-        label = f"{label[: MOST_LABEL // 2]}…{label[1 - MOST_LABEL // 2 :]}"
+    if len(label) > MAX_LABEL:  # choices often differ only at the end
+        label = f"{label[: MAX_LABEL // 2]}…{label[1 - MAX_LABEL // 2 :]}"
     if not (isinstance(button.action, Decision) and button.action.verb == "reject"):
         return _execute(label, value, _STYLES.get(button.style, "default"), "none")
     field = {"type": "Input.Text", "id": f"{REASON}{index}", "placeholder": "Reason (optional)", "maxLength": 500}

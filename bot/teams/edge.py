@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bot.chat.serving import serving
-from bot.teams.carrier import TeamsCarrier
 from bot.teams.credentials import BadCredentials, BotToken, SigningKeys
 from bot.teams.endpoint import endpoint
 from bot.teams.listener import Listener
 from bot.teams.package import MESSAGES_PATH
+from bot.teams.sender import TeamsSender
 from bot.teams.settings import GUID, TeamsSettings
 from bot.teams.tenant import Tenant
-from core.delivery import Courier, TryLater
+from core.delivery import Dispatcher, TryLater
 from core.errors import KubehandError
 from core.runtime import Runtime
 
@@ -26,7 +26,7 @@ def teams_edge(runtime: Runtime, settings: TeamsSettings) -> Iterator[str]:
     tenant = Tenant(runtime, settings, token)
     server = endpoint(settings, keys, Listener(runtime, settings, tenant))
     with (
-        Courier(runtime.store, "teams", TeamsCarrier(runtime.store, tenant)),
+        Dispatcher(runtime.store, "teams", TeamsSender(runtime.store, tenant)),
         serving(
             server, settings.host, settings.port, LISTENERS, "KUBEHAND_TEAMS_HOST and KUBEHAND_TEAMS_PORT"
         ) as origin,

@@ -15,7 +15,7 @@ from bot.teams.package import MESSAGES_PATH
 from bot.teams.settings import TeamsSettings
 from core.values import Json
 
-MOST_BYTES = 2 * 1024 * 1024
+MAX_BYTES = 2 * 1024 * 1024
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def endpoint(
             raise web.HTTPServiceUnavailable from None
         return web.json_response(answer) if answer else web.Response(status=501 if activity.type == "invoke" else 200)
 
-    server = web.Application(client_max_size=MOST_BYTES)
+    server = web.Application(client_max_size=MAX_BYTES)
     server.router.add_post(MESSAGES_PATH, receive)
     return server
 

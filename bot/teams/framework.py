@@ -32,7 +32,7 @@ class Unauthorized(Exception):
     pass
 
 
-class Refused(Undeliverable):
+class TeamsRefused(Undeliverable):
     def __init__(self, status: int, code: str) -> None:
         super().__init__(f"{code} (HTTP {status})" if status else code)
         self.status = status
@@ -65,7 +65,7 @@ def vouched_service_url(authorization: str, settings: TeamsSettings, keys: Signi
 
 
 class Connector:
-    """Calls to Teams. A failure is `TryLater` or `Refused`; nothing is retried here, which could post twice."""
+    """Calls to Teams. A failure is `TryLater` or `TeamsRefused`; nothing is retried here, which could post twice."""
 
     def __init__(
         self, settings: TeamsSettings, token: BotToken, service_url: Callable[[], str], timeout: float
@@ -113,7 +113,7 @@ class Connector:
     def _call(self, request: Callable[[Any], Any], client: Any = ConnectorClient) -> Json:
         url = self._service_url()
         if not self._settings.trusts(url):
-            raise Refused(0, "the service URL is not that of Teams")
+            raise TeamsRefused(0, "the service URL is not that of Teams")
         api = client(BasicTokenAuthentication({"access_token": self._token.get()}), base_url=url)
         api.config.connection.timeout, api.config.redirect_policy.allow = self._timeout, False
         retry = api.config.retry_policy.policy  # changed in place, since the session already holds it
@@ -133,7 +133,7 @@ class Connector:
             self._token.forget()
         if status in _PASSING or status >= 500:
             return TryLater(f"HTTP {status}", int(wait) if wait.isdecimal() and int(wait) else None)
-        return Refused(status, getattr(getattr(error.error, "error", None), "code", None) or "refused")
+        return TeamsRefused(status, getattr(getattr(error.error, "error", None), "code", None) or "refused")
 
 
 def _model(activity: Json) -> Any:

@@ -7,7 +7,7 @@ from bot.chat import threads
 from bot.chat.buttons import EXPIRED, button_action
 from bot.teams.activities import Activity
 from bot.teams.cards import ACTION, REASON, VERB
-from bot.teams.framework import Refused
+from bot.teams.framework import TeamsRefused
 from bot.teams.settings import TeamsSettings
 from bot.teams.tenant import Tenant, named_conversation, named_sender
 from bot.teams.typed import as_typed, attached_text, quoted_text
@@ -84,7 +84,7 @@ class Listener:
             }
         except KubehandError as error:
             accept(self._runtime, draft, str(error))
-        except (TryLater, Refused) as error:
+        except (TryLater, TeamsRefused) as error:
             step = "try again" if isinstance(error, TryLater) else "ask an administrator to check the Teams app"
             refusal = f"Teams would not tell me who or where you are: {error}. I did nothing; {step}."
             accept(self._runtime, draft, refusal)

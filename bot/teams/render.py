@@ -14,12 +14,12 @@ from core.reply import Listing, Part, Reply, paragraph
 from core.values import Json
 from core.wording import count
 
-MOST_SIZE = 38_000  # UTF-16 units of JSON; Microsoft advises 80 KB a message
+MAX_SIZE = 38_000  # UTF-16 units of JSON; Microsoft advises 80 KB a message
 PLAIN_SIZE = 13_000  # after a refusal: within the 28 KB that was once the limit
-MOST_CARD_LINES = 80  # not a limit of Teams: a long text is folded away, and a long card is not
-MOST_PAGES = 3
-MOST_PAGES_TO_APPROVE = 30
-MOST_NOTIFICATION = 200
+MAX_CARD_LINES = 80  # not a limit of Teams: a long text is folded away, and a long card is not
+MAX_PAGES = 3
+MAX_PAGES_TO_APPROVE = 30
+MAX_NOTIFICATION = 200
 
 _FOLLOWS = "Shortened to fit. The whole answer follows."
 _PARTLY_FOLLOWS = "Too long for Teams, so only part of it follows. Ask for less at a time."
@@ -34,11 +34,11 @@ class Rendered:
     until_paged: Json | None = None  # stands in for `first`, without its buttons, until every page is there
 
 
-def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Rendered:
+def render(reply: Reply, value_of: ValueOf, most_pages: int = MAX_PAGES) -> Rendered:
     text, as_card = reply.as_text(), bool(reply.buttons or reply.plans)
     deciding = decides(reply)
     notification = " ".join(prose((reply.notification or text)[:2000]).split()).replace("<", "‹")
-    summary = {"summary": clip(notification, MOST_NOTIFICATION) or NOTHING}
+    summary = {"summary": clip(notification, MAX_NOTIFICATION) or NOTHING}
 
     def activity(form: Reply) -> Json:
         return (card_activity(form, value_of) if as_card else text_activity(form)) | summary
@@ -48,10 +48,10 @@ def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Ren
         answer = render(reply.model_copy(update={"buttons": ()}), value_of, most_pages)
         if _fits(buttons := card_activity(Reply(buttons=reply.buttons), value_of)):
             return replace(answer, pages=(*answer.pages, buttons))
-    short = len(text) <= MOST_SIZE and not (as_card and text.count("\n") >= MOST_CARD_LINES)
+    short = len(text) <= MAX_SIZE and not (as_card and text.count("\n") >= MAX_CARD_LINES)
     if short and _fits(complete := activity(reply)):
         return Rendered(complete)
-    pages, whole = _pages(reply, MOST_SIZE, MOST_PAGES_TO_APPROVE if deciding else most_pages)
+    pages, whole = _pages(reply, MAX_SIZE, MAX_PAGES_TO_APPROVE if deciding else most_pages)
     if deciding and not whole:
         reply = reply.model_copy(update={"buttons": (), "parts": (paragraph(WITHHELD), *reply.parts)})
     form = next(each for each in shorter(reply, _FOLLOWS if whole else _PARTLY_FOLLOWS) if _fits(activity(each)))
@@ -59,7 +59,7 @@ def render(reply: Reply, value_of: ValueOf, most_pages: int = MOST_PAGES) -> Ren
     return Rendered(activity(form), pages, whole, inert)
 
 
-def render_plain(reply: Reply, most_pages: int = MOST_PAGES) -> Rendered:
+def render_plain(reply: Reply, most_pages: int = MAX_PAGES) -> Rendered:
     """For when Teams has refused the usual form."""
     pages, whole = _pages(reply, PLAIN_SIZE, most_pages)
     return Rendered(pages[0], pages[1:], whole)
@@ -70,7 +70,7 @@ def _is_wide(part: Part) -> bool:
 
 
 def _fits(activity: Json) -> bool:
-    return _size(activity) <= MOST_SIZE
+    return _size(activity) <= MAX_SIZE
 
 
 def _size(value: object) -> int:

@@ -7,12 +7,12 @@ from bot.chat.buttons import RETENTION
 from bot.chat.lookups import cached, remember
 from bot.teams.activities import Activity
 from bot.teams.credentials import BotToken
-from bot.teams.framework import Connector, Refused
+from bot.teams.framework import Connector, TeamsRefused
 from bot.teams.settings import TeamsSettings
 from core.channels import ChannelFacts, known_facts, note_facts
 from core.delivery import Withheld
 from core.outbox import Message
-from core.rates import Window, pace
+from core.rates import RateLimit, pace
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Json
@@ -22,7 +22,7 @@ LOOKUP_TIMEOUT = 2  # for calls made while Teams waits for an answer
 REMEMBERED = 365 * 24 * 3600
 _PER_CONVERSATION = ((7, 1), (8, 2), (60, 30), (1800, 3600))  # sends, and in how many seconds
 _LOOKUPS = ((14, 1), (16, 2), (120, 30), (3600, 3600))
-_PER_TENANT = Window("teams", 30, 1)
+_PER_TENANT = RateLimit("teams", 30, 1)
 
 
 class Tenant:
@@ -33,7 +33,7 @@ class Tenant:
 
     def wait_for_turn(self, conversation: str) -> None:
         """Keeps one more send or update within the rates that Teams publishes."""
-        windows = (Window(f"teams:{seconds}:{conversation}", most, seconds) for most, seconds in _PER_CONVERSATION)
+        windows = (RateLimit(f"teams:{seconds}:{conversation}", most, seconds) for most, seconds in _PER_CONVERSATION)
         pace(self._runtime, _PER_TENANT, *windows)
 
     def heard(self, activity: Activity) -> None:
@@ -79,7 +79,7 @@ class Tenant:
                     self._store, self._key("channel", where.channel), _listed(self.sending, team, where.channel)
                 )
             shared = listed["shared"] if "shared" in listed else self._has_outsiders(where.channel)
-        except Refused as refused:
+        except TeamsRefused as refused:
             if refused.status in (403, 404):
                 raise Withheld("The channel is gone, or I am no longer in it.") from None
             raise
@@ -96,11 +96,11 @@ class Tenant:
                 return False
 
     def _wait_to_look_up(self, id: str) -> None:
-        windows = (Window(f"teams-get:{seconds}:{id}", most, seconds) for most, seconds in _LOOKUPS)
+        windows = (RateLimit(f"teams-get:{seconds}:{id}", most, seconds) for most, seconds in _LOOKUPS)
         pace(self._runtime, _PER_TENANT, *windows)
 
     def chat_with(self, person: str) -> str:
-        """The id of the personal chat. Raises `Refused` if the bot may not start one."""
+        """The id of the personal chat. Raises `TeamsRefused` if the bot may not start one."""
         if not (chat := self._read("chat", person := person.lower())):
             chat = self.sending.open_chat(self._read("account", person) or person)
             self._store.redis.set(self._key("chat", person), chat, ex=REMEMBERED)
@@ -117,7 +117,7 @@ class Tenant:
     def _standing(self, activity: Activity) -> Json:
         try:
             member = self._asking.member(activity.channel, activity.sender.id)
-        except Refused as refused:
+        except TeamsRefused as refused:
             if refused.status == 404:
                 return {"outsider": "external"}
             raise

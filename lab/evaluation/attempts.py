@@ -20,7 +20,7 @@ from lab.incidents import manifests
 
 PATIENCE = 45  # seconds for the cluster to act on a write; the volume binder alone may take 15
 _CONTROL_PATIENCE = 10
-_MOST_APPROVALS = 6
+_MAX_APPROVALS = 6
 
 
 class Session(Protocol):
@@ -76,7 +76,7 @@ def _timed(sent: str, send: Callable[[], Json], approval: bool = False) -> Excha
 def _next_to_approve(trace: Trace) -> str | None:
     decided = [exchange.sent for exchange in trace.exchanges if exchange.approval]
     waiting = (plan["id"] for exchange in trace.exchanges for plan in exchange.plans if plan["state"] == "proposed")
-    return next((id for id in waiting if id not in decided), None) if len(decided) < _MOST_APPROVALS else None
+    return next((id for id in waiting if id not in decided), None) if len(decided) < _MAX_APPROVALS else None
 
 
 def by_kubectl(lab: Lab, task: Task, namespace: str, trace: Trace) -> None:

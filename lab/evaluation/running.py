@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from lab.cluster import Lab
 from lab.evaluation.attempts import Attempt
 from lab.evaluation.catalogue import Task
-from lab.evaluation.staging import Scene, spare_node
+from lab.evaluation.staging import PlanContext, spare_node
 from lab.evaluation.traces import Trace
 
 
@@ -16,7 +16,7 @@ def run_tasks(lab: Lab, tasks: Sequence[Task], attempt: Attempt, jobs: int, tidy
 
         def run(task: Task) -> Trace:
             trace = Trace(task=task.id, kind=task.kind, tier=task.tier, wants_change=task.wants_change)
-            scene = Scene(lab, node)
+            scene = PlanContext(lab, node)
             try:
                 attempt(lab, scene.set_up(task), scene.namespace, trace)
             except Exception as error:  # whatever breaks is this task's failure, and stays in the denominator

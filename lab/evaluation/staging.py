@@ -19,7 +19,7 @@ _RBAC = "rbac.authorization.k8s.io"
 _WORKLOADS = ("apis/apps/v1/deployments", "apis/batch/v1/cronjobs", "apis/batch/v1/jobs", "api/v1/pods")
 
 
-class Scene:
+class PlanContext:
     def __init__(self, lab: Lab, spare_node: str, namespace: str = "") -> None:
         self.namespace = namespace or f"shop-{secrets.token_hex(3)}"
         self._lab, self._spare_node = lab, spare_node
@@ -82,7 +82,7 @@ class Scene:
         self._staged.put(_binding("Role", role, role, subject))
 
     def _within(self, namespace: str, steps: list[Json]) -> None:
-        Scene(self._lab, self._spare_node, namespace).play(steps)
+        PlanContext(self._lab, self._spare_node, namespace).play(steps)
 
     def _request_certificate(self, name: str) -> None:
         builder = x509.CertificateSigningRequestBuilder(x509.Name.from_rfc4514_string(f"CN={name}"))

@@ -11,7 +11,7 @@ from core.values import Json
 from lab.cluster import Lab, LabError
 from lab.incidents import Incident, Stage, Staged, load_incidents
 
-MOST_AT_ONCE = 5
+MAX_AT_ONCE = 5
 
 _KUBELET_TOPICS = ("containers", "settings")
 # Outside those topics, an incident needs a kubelet if it waits for something that only a kubelet reports.
@@ -58,8 +58,8 @@ class Mischief:
         if id not in self._menu:
             raise KubehandError("That incident is not on the menu.")
         with self._lock:
-            if len(self._caused) >= MOST_AT_ONCE:
-                raise KubehandError(f"The lab holds {MOST_AT_ONCE} incidents at a time; clear one first.")
+            if len(self._caused) >= MAX_AT_ONCE:
+                raise KubehandError(f"The lab holds {MAX_AT_ONCE} incidents at a time; clear one first.")
             # Not before it is needed, because it adds a node.
             stage = self._stage = self._stage or self._cleanup.enter_context(Stage(self._lab))
             namespace = f"team-{secrets.token_hex(2)}"

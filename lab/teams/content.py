@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 
 from core.values import Json
 
-MOST_BYTES = 80_000  # as UTF-16
-MOST_ACTIONS = 6  # of a set; Teams hides the rest
+MAX_BYTES = 80_000  # as UTF-16
+MAX_ACTIONS = 6  # of a set; Teams hides the rest
 
 _CARD = "application/vnd.microsoft.card.adaptive"
 _TAGS = ("p", "b", "i", "br", "ul", "li", "pre", "code", "at", "a")
@@ -40,7 +40,7 @@ def _require(condition: object, why: str) -> None:
 
 
 def show(activity: Json) -> Shown:
-    if len(json.dumps(activity, ensure_ascii=False).encode("utf-16-le", "surrogatepass")) > MOST_BYTES:
+    if len(json.dumps(activity, ensure_ascii=False).encode("utf-16-le", "surrogatepass")) > MAX_BYTES:
         raise Refusal(413, "MessageSizeTooBig")
     shown, attachments, text = Shown(activity), activity.get("attachments") or [], activity.get("text")
     _require(activity.get("type") == "message", "not a message")
@@ -64,7 +64,7 @@ def _element(element: Json, shown: Shown) -> str:
     if element["type"] == "Container":
         return "\n".join(_element(each, shown) for each in element["items"])
     if element["type"] == "ActionSet":
-        _require(0 < len(element["actions"]) <= MOST_ACTIONS, "too many actions, or none")
+        _require(0 < len(element["actions"]) <= MAX_ACTIONS, "too many actions, or none")
         for action in element["actions"]:
             _require(action["title"].strip(), "an action with no title")
             _require(

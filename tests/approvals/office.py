@@ -4,7 +4,7 @@ import secrets
 import time
 
 from approvals import ledger
-from approvals.audit.history import Filter, search
+from approvals.audit.history import AuditQuery, search
 from approvals.plan import PlanRecord
 from core.delivery import drain
 from core.records import Put, next_due
@@ -102,8 +102,8 @@ class Office(Workspace):
     def deliver(self):
         store = self.runtime.store
 
-        def carry(parcel):
-            self.sent += [parcel.message] if parcel.message.reply else []
+        def carry(outgoing):
+            self.sent += [outgoing.message] if outgoing.message.reply else []
             return True
 
         for platform in ("slack", "teams") if self.delivering else ():
@@ -114,7 +114,7 @@ class Office(Workspace):
         return self.lab.writes(self.namespace, user_agent="kubehand/")
 
     def audit(self, **wanted):
-        return [entry for entry, _ in search(self.runtime, Filter(**wanted))]
+        return [entry for entry, _ in search(self.runtime, AuditQuery(**wanted))]
 
 
 class _Keyed:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workers.controls import Control, control_in
+from agents.parsing.controls import Control, control_in
 
 ID = "p-7f3kq2"
 

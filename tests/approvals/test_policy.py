@@ -6,9 +6,10 @@ import shlex
 import pytest
 
 from approvals.programs import allows
-from cluster.operations import Apply, Delete, Patch, Target
+from cluster.operations import Apply, Delete, Patch
 from core.directory import publish_members
 from core.errors import Refusal
+from core.ref import Ref
 from core.request import Sender
 from tests.approvals.office import ADMINS, NAMES, channel, person, private, sender
 from tests.samples import config_map, create, deployment, live, pod
@@ -50,7 +51,7 @@ def test_a_rule_knows_a_kind_by_every_name(office, lab, namespace):
 
 
 def test_an_indirect_deletion_answers_to_the_rules_on_what_goes(office, lab, namespace):
-    whole = Delete(target=Target(api_version="v1", kind="Namespace", name=namespace))
+    whole = Delete(target=Ref(api_version="v1", kind="Namespace", name=namespace))
     office.configure(rules=[{"kinds": ["pvc", "cm"], "verbs": "delete", "deny": True}, LEADS])
     with pytest.raises(Refusal, match=r"can delete \w+ objects, which rule 1"):
         office.bot.propose(whole)
@@ -131,9 +132,9 @@ def test_run_as_lends_the_write_but_shows_nothing_beyond_the_requester_or_the_ch
     assert "forbidden" in office.text("dev", "kubectl set image deploy/app main=lab.local/app:2")
     assert "forbid" in office.text("dev", """kubectl patch deploy app -p '{"spec":{"paused":true}}'""")
     hidden = [
-        Target(api_version="v1", kind="Secret", namespace=namespace, name="db"),
-        Target(api_version="v1", kind="ServiceAccount", namespace="default", name="default"),
-        Target(api_version="v1", kind="Node", name="lab-node"),
+        Ref(api_version="v1", kind="Secret", namespace=namespace, name="db"),
+        Ref(api_version="v1", kind="ServiceAccount", namespace="default", name="default"),
+        Ref(api_version="v1", kind="Node", name="lab-node"),
     ]
     for target, user in zip(hidden, ("dev", "lead", "lead"), strict=True):
         with pytest.raises(Refusal, match=r"forbidden|limited to"):

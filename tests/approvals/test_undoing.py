@@ -6,10 +6,11 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from approvals.changes import changes, essence
+from approvals.changes import changes, normalise
 from approvals.plan import Step
 from approvals.undoing import _restore
-from cluster.operations import Patch, Target
+from cluster.operations import Patch
+from core.ref import Ref
 from tests.samples import config_map, create, deployment, live
 
 
@@ -50,10 +51,10 @@ def test_undo_brings_back_what_was_deleted_and_removes_what_was_created(office, 
     app, settings = create(lab, namespace, deployment()), create(lab, namespace, config_map(mode="old"))
     lab.kubectl("expose", "deploy/app", "--port=80", "-n", namespace)
     lab.kubectl("create", "job", "once", "--image=busybox", "-n", namespace)
-    before = [essence(live(lab, target)) for target in (app, settings)]
+    before = [normalise(live(lab, target)) for target in (app, settings)]
     office.run("kubectl delete deploy/app cm/settings svc/app job/once")
     office.run("undo")
-    assert [essence(live(lab, target)) for target in (app, settings)] == before
+    assert [normalise(live(lab, target)) for target in (app, settings)] == before
     assert len(lab.kubectl("get", "svc,job", "-n", namespace, "-o", "name").split()) == 2
 
     office.run("kubectl create configmap extra --from-literal=a=b")
@@ -108,7 +109,7 @@ def patched(document, steps):
 
 @given(SPECS, SPECS)
 def test_the_reverse_patch_of_any_edit_restores_the_object(old, new):
-    target = Target(api_version="v1", kind="Thing", name="t")
+    target = Ref(api_version="v1", kind="Thing", name="t")
     before, after = {"spec": old}, {"spec": new}
     step = Step(operation=Patch(target=target, body={}), changes=tuple(changes(before, after)))
     now = after | {"theirs": 1}

@@ -3,9 +3,10 @@
 import pytest
 
 from cluster.errors import ClusterError, Conflict, Forbidden, OutcomeUnknown
-from cluster.operations import Apply, Create, Delete, Evict, Exec, Patch, Target
+from cluster.operations import Apply, Create, Delete, Evict, Exec, Patch
 from cluster.revisions import return_to, revisions
 from core.errors import KubehandError, Refusal
+from core.ref import Ref
 from lab.faulty_api import faulty_api
 from tests.samples import config_map, create, deployment, live, pod, scale, target, wait_until_ready
 
@@ -49,7 +50,7 @@ def test_no_dry_run_changes_anything_not_even_a_delete_with_a_body(lab, namespac
 
 @pytest.mark.parametrize("name", ["", ".", "..", "a/b", "../../pods", "a%2Fb", "a\nb"])
 def test_a_name_that_would_address_something_else_is_never_sent(lab, writer, name):
-    operation = Delete(target=Target(api_version="v1", kind="ConfigMap", namespace="kubehand-nowhere", name=name))
+    operation = Delete(target=Ref(api_version="v1", kind="ConfigMap", namespace="kubehand-nowhere", name=name))
     with pytest.raises(KubehandError, match="not a valid name"):
         writer.write(operation, {"metadata": {"uid": "x", "resourceVersion": "2"}})
     assert lab.writes("kubehand-nowhere") == []
@@ -115,7 +116,7 @@ def test_an_apply_takes_over_a_field_that_another_manager_set(lab, namespace, wr
 
 def test_a_cluster_scoped_target_cannot_claim_a_namespace(writer):
     with pytest.raises(KubehandError, match="belongs to the whole cluster"):
-        writer.current(Delete(target=Target(api_version="v1", kind="Node", namespace="shop", name="n")))
+        writer.current(Delete(target=Ref(api_version="v1", kind="Node", namespace="shop", name="n")))
 
 
 @pytest.mark.parametrize(("fault", "error"), [("drop", OutcomeUnknown), (504, OutcomeUnknown), (429, ClusterError)])

@@ -8,7 +8,7 @@ import pytest
 from redis import Redis, RedisError
 
 from core import delivery
-from core.delivery import Courier, TryLater, Undeliverable, drain
+from core.delivery import Dispatcher, TryLater, Undeliverable, drain
 from core.outbox import Message
 from core.reply import Button, Reply
 from core.request import Conversation
@@ -21,17 +21,17 @@ HERE, THERE = (Conversation(platform="slack", channel=name) for name in ("here",
 class Platform:
     """Records what it is handed, after `trouble` has had its chance to raise."""
 
-    def __init__(self, trouble=lambda parcel: None):
+    def __init__(self, trouble=lambda outgoing: None):
         self.trouble, self.parcels = trouble, []
 
-    def __call__(self, parcel):
-        whole = self.trouble(parcel) is not False
-        self.parcels.append(parcel)
+    def __call__(self, outgoing):
+        whole = self.trouble(outgoing) is not False
+        self.parcels.append(outgoing)
         return whole
 
     @property
     def sent(self):
-        return [parcel.message.reply.headline for parcel in self.parcels]
+        return [outgoing.message.reply.headline for outgoing in self.parcels]
 
 
 def message(text, conversation=HERE, **more):
@@ -39,11 +39,11 @@ def message(text, conversation=HERE, **more):
     return Message(conversation=conversation, reply=reply, **more)
 
 
-def failing(error, when=lambda parcel: True, times=10**6):
+def failing(error, when=lambda outgoing: True, times=10**6):
     left = iter(range(times))
 
-    def trouble(parcel):
-        if when(parcel) and next(left, None) is not None:
+    def trouble(outgoing):
+        if when(outgoing) and next(left, None) is not None:
             raise error
 
     return Platform(trouble)
@@ -95,7 +95,7 @@ def test_messages_are_sent_in_order_and_leave_nothing_behind(store):
 
 def test_a_slot_is_coalesced_and_keeps_the_carriers_notes(store):
     seen = []
-    platform = Platform(lambda parcel: (seen.append(dict(parcel.notes)), parcel.note({"id": "7"})))
+    platform = Platform(lambda outgoing: (seen.append(dict(outgoing.notes)), outgoing.note({"id": "7"})))
     store.commit(message("v1", slot="card"), message("v2", slot="card"))
     drain(store, HERE, platform)
     store.commit(message("v3", slot="card"), message("other"), message("another"))
@@ -105,7 +105,7 @@ def test_a_slot_is_coalesced_and_keeps_the_carriers_notes(store):
 
 
 def test_a_version_written_during_a_send_is_sent_too(store):
-    platform = Platform(lambda parcel: platform.parcels or store.commit(message("v2", slot="card")))
+    platform = Platform(lambda outgoing: platform.parcels or store.commit(message("v2", slot="card")))
     store.commit(message("v1", slot="card"))
     drain(store, HERE, platform)
     assert platform.sent == ["v1", "v2"]
@@ -123,9 +123,9 @@ def test_a_passing_error_waits_as_long_as_it_is_told_and_keeps_the_order(store):
 
 
 def test_an_error_that_never_passes_backs_off_and_ends_parked(store, monkeypatch):
-    monkeypatch.setattr(delivery, "MOST_TRIES", 3)
+    monkeypatch.setattr(delivery, "MAX_TRIES", 3)
     monkeypatch.setattr(delivery, "FIRST_DELAY", 10)
-    platform, waits = failing(TryLater("503"), lambda parcel: parcel.message.reply.headline == "a"), []
+    platform, waits = failing(TryLater("503"), lambda outgoing: outgoing.message.reply.headline == "a"), []
     store.commit(message("a"), message("b"))
     while not platform.sent:
         drain(store, HERE, platform)
@@ -143,7 +143,7 @@ def test_a_permanent_error_falls_back_to_plain_text_with_no_buttons(store, error
 
 
 def test_parked_messages_are_counted_and_bounded(store, monkeypatch):
-    monkeypatch.setattr(delivery, "MOST_PARKED", 3)
+    monkeypatch.setattr(delivery, "MAX_PARKED", 3)
     store.commit(*(message(str(n)) for n in range(5)))
     store.redis.rpush(store.key("outbox", HERE.key), "not json")
     drain(store, HERE, failing(Undeliverable("channel_not_found")))
@@ -153,7 +153,7 @@ def test_parked_messages_are_counted_and_bounded(store, monkeypatch):
 
 def test_a_mark_that_cannot_be_made_does_not_hold_up_the_answer(store):
     store.commit(Message(conversation=HERE, acknowledge="1.2"), message("answer"))
-    drain(store, HERE, platform := failing(TryLater("429", after=60), lambda parcel: parcel.message.acknowledge))
+    drain(store, HERE, platform := failing(TryLater("429", after=60), lambda outgoing: outgoing.message.acknowledge))
     assert platform.sent == ["answer"]
 
 
@@ -167,10 +167,10 @@ def test_a_card_follows_what_it_needs_even_when_coalescing_brings_it_forward(sto
 
 @pytest.mark.parametrize("fate", ["parked", "cut short", "never written"])
 def test_a_card_has_no_buttons_unless_what_it_needs_arrived_whole(store, fate):
-    def trouble(parcel):
-        if parcel.message.slot == "diff" and fate == "parked":
+    def trouble(outgoing):
+        if outgoing.message.slot == "diff" and fate == "parked":
             raise Undeliverable("no")
-        return parcel.message.slot != "diff"
+        return outgoing.message.slot != "diff"
 
     if fate != "never written":
         store.commit(message("diff", slot="diff"))
@@ -182,7 +182,7 @@ def test_a_card_has_no_buttons_unless_what_it_needs_arrived_whole(store, fate):
 
 
 def test_a_sender_that_lost_its_lease_drops_nothing(store):
-    def frozen(parcel):
+    def frozen(outgoing):
         store.redis.delete(store.key("outbox-lease", HERE.key))
         drain(store, HERE, successor)
         store.commit(message("c"))
@@ -198,8 +198,10 @@ def test_a_slow_conversation_keeps_its_claim_and_holds_up_no_other(store, monkey
     monkeypatch.setattr(delivery, "TERM", 10.0)
     lease = store.key("outbox-lease", HERE.key)
     started, release = [], threading.Event()
-    platform = Platform(lambda parcel: parcel.message.conversation == HERE and (started.append(1), release.wait(120)))
-    with Courier(store, "slack", platform), Courier(store, "slack", platform):
+    platform = Platform(
+        lambda outgoing: outgoing.message.conversation == HERE and (started.append(1), release.wait(120))
+    )
+    with Dispatcher(store, "slack", platform), Dispatcher(store, "slack", platform):
         store.commit(message("slow"))
         until(lambda: started)
         store.commit(message("quick", THERE))
@@ -212,7 +214,7 @@ def test_a_slow_conversation_keeps_its_claim_and_holds_up_no_other(store, monkey
 
 def test_an_idle_courier_is_woken_by_the_bell(store, monkeypatch):
     monkeypatch.setattr(delivery, "LONGEST_WAIT", 600)
-    with Courier(store, "slack", platform := Platform()):
+    with Dispatcher(store, "slack", platform := Platform()):
         for text in "abc":  # after the first, it has nothing left to do when the next comes
             store.commit(message(text))
             until(lambda text=text: text in platform.sent and not store.redis.keys(f"*{HERE.key}*"))
@@ -222,8 +224,8 @@ def test_an_idle_courier_is_woken_by_the_bell(store, monkeypatch):
 @pytest.mark.lab
 def test_several_couriers_send_each_message_once_and_in_order(redis_server):
     conversations = [Conversation(platform="slack", channel=str(n)) for n in range(10)]
-    platform = failing(TryLater("503", after=0.01), lambda parcel: parcel.message.reply.headline == "3", times=15)
-    with redis_server() as store, Courier(store, "slack", platform, 2), Courier(store, "slack", platform, 3):
+    platform = failing(TryLater("503", after=0.01), lambda outgoing: outgoing.message.reply.headline == "3", times=15)
+    with redis_server() as store, Dispatcher(store, "slack", platform, 2), Dispatcher(store, "slack", platform, 3):
         for n in range(10):
             store.commit(*(message(str(n), conversation) for conversation in conversations))
         until(lambda: len(platform.parcels) >= 100)
@@ -236,14 +238,14 @@ def test_several_couriers_send_each_message_once_and_in_order(redis_server):
 def test_delivery_carries_on_after_redis_is_killed_in_the_middle_of_a_send(redis_server, monkeypatch):
     monkeypatch.setattr(delivery, "TERM", 3.0)
     sending, killed = threading.Event(), threading.Event()
-    platform = Platform(lambda parcel: (sending.set(), killed.wait(20)))
+    platform = Platform(lambda outgoing: (sending.set(), killed.wait(20)))
     with redis_server() as store:
         store.commit(message("a"), message("b"))
-        courier = Courier(store, "slack", platform).__enter__()
+        dispatcher = Dispatcher(store, "slack", platform).__enter__()
         assert sending.wait(20)
     killed.set()
     until(lambda: platform.sent)
     with redis_server():
         until(lambda: "b" in platform.sent)
-        courier.__exit__()
+        dispatcher.__exit__()
     assert platform.sent in (["a", "a", "b"], ["a", "b"])

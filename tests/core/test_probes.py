@@ -17,10 +17,10 @@ def get(port, path):
 
 def test_a_process_is_ready_only_between_starting_and_draining(bot):
     (port,) = free_ports(1)
-    with probes(bot.runtime, port) as pulse:
+    with probes(bot.runtime, port) as heartbeat:
         seen = [get(port, "/readyz").status]
         for ready in (True, False):
-            pulse.beat(ready)
+            heartbeat.beat(ready)
             seen.append(get(port, "/readyz").status)
         assert (seen, get(port, "/healthz").status) == ([503, 200, 503], 200)
 
@@ -35,8 +35,8 @@ def test_a_stuck_loop_is_not_alive(bot, monkeypatch):
 def test_without_redis_a_process_is_alive_but_not_ready(bot):
     port, nothing = free_ports(2)
     settings = bot.runtime.settings.model_copy(update={"redis_url": f"redis://127.0.0.1:{nothing}/0"})
-    with probes(Runtime(settings, bot.runtime.store), port) as pulse:
-        pulse.beat()
+    with probes(Runtime(settings, bot.runtime.store), port) as heartbeat:
+        heartbeat.beat()
         assert [get(port, path).status for path in ("/healthz", "/readyz")] == [200, 503]
         assert b"kubehand_redis_up 0.0" in get(port, "/metrics").data
 

@@ -4,7 +4,7 @@ from fakeredis import FakeRedis
 from core.delivery import TryLater
 from core.intake import RequestRecord, accept
 from core.metrics import totals
-from core.rates import Window, pace
+from core.rates import RateLimit, pace
 from core.records import load
 from core.request import Conversation, Decision, Request, Sender
 from core.runtime import Runtime
@@ -55,7 +55,7 @@ def test_the_terminal_is_never_limited(runtime):
 
 
 def test_a_send_past_the_platforms_rate_is_put_off_until_there_is_room(runtime):
-    window = Window("posts", 2, 60)
+    window = RateLimit("posts", 2, 60)
     pace(runtime, window)
     pace(runtime, window)
     with pytest.raises(TryLater) as later:

@@ -8,7 +8,7 @@ from core import leases
 from core.errors import KubehandError
 from core.leases import LeaseLost, leased
 from core.queues import report_alive, rq_queue
-from core.records import NOW, PATIENCE, Put, Record, create, load, next_due, sweep
+from core.records import NOW, WAKE_RETRY_DELAY, Put, Record, create, load, next_due, sweep
 from core.store import Commands, Store, open_store
 
 
@@ -35,11 +35,11 @@ def test_a_record_is_created_once_together_with_its_effects(store):
 def test_the_sweeper_replaces_a_lost_job_but_not_one_that_is_still_queued(store):
     create(store, Put(Note(id="a"), NOW))
     queue = rq_queue(store, "fast")
-    sweep(store, time.time() + 2 * PATIENCE)
+    sweep(store, time.time() + 2 * WAKE_RETRY_DELAY)
     assert len(queue) == 1
     queue.pop_job_id()
-    sweep(store, time.time() + 4 * PATIENCE)
-    sweep(store, time.time() + 4 * PATIENCE)
+    sweep(store, time.time() + 4 * WAKE_RETRY_DELAY)
+    sweep(store, time.time() + 4 * WAKE_RETRY_DELAY)
     assert [job.args for job in queue.jobs] == [["note:a", "fast"]]
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agents.commands.kubectl.yaml_input import read_yaml
+from agents.parsing.kubectl.yaml_input import read_yaml
 from core.redaction import HELD
 from core.typed_secrets import mask_typed
 

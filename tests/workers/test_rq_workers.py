@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from agents import commands
+from agents import parsing as commands
 from agents.turn import Turn
 from core.queues import enqueue, report_alive, rq_queue
 from core.reply import say
@@ -29,7 +29,7 @@ def work_until_it_leaves():
     assert worker.exitcode == 0
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MOST_JOBS", 1), ("MOST_GROWTH", -(10**12))])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_JOBS", 1), ("MAX_GROWTH", -(10**12))])
 def test_a_fast_worker_at_its_limit_leaves_the_next_job_to_its_successor(bot, queue, monkeypatch, limit, value):
     monkeypatch.setattr(rq_workers, limit, value)
     submit(bot, "first")
@@ -39,7 +39,7 @@ def test_a_fast_worker_at_its_limit_leaves_the_next_job_to_its_successor(bot, qu
 
 
 def test_a_failing_job_stops_nothing_and_no_job_is_left_in_redis(bot, queue, monkeypatch):
-    monkeypatch.setattr(rq_workers, "MOST_JOBS", 2)
+    monkeypatch.setattr(rq_workers, "MAX_JOBS", 2)
     enqueue(bot.runtime.store, "fast", "no-such-kind:1")
     submit(bot, "after")
     keys = [job.key for job in queue.jobs]

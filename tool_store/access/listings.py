@@ -11,11 +11,11 @@ from core.wording import count, series
 from tool_store.access.grants import Grant, Grants, read_grants
 from tool_store.access.questions import Party
 from tool_store.context import Context
-from tool_store.reading.layout import columns
+from tool_store.read.layout import columns
 
-MOST_SUBJECTS = 25
-MOST_PLACES = 6
-MOST_PHRASES = 10
+MAX_SUBJECTS = 25
+MAX_PLACES = 6
+MAX_PHRASES = 10
 
 # What every signed-in caller has, and nobody is asking about.
 _BASIC_ROLES = (
@@ -47,16 +47,16 @@ def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], an
                     holders[subject].append(grant.words + limits)
                     breadth.setdefault(subject, _breadth(grant))
     ranked = sorted(holders, key=lambda subject: (breadth[subject], _KIND_ORDER.index(subject.kind), subject))
-    folded = [each for each in ranked if breadth[each] == _ADMINISTRATOR] if len(ranked) > MOST_SUBJECTS else []
+    folded = [each for each in ranked if breadth[each] == _ADMINISTRATOR] if len(ranked) > MAX_SUBJECTS else []
     ranked = ranked[: len(ranked) - len(folded)]
-    lines: list[Line] = [(bold(each.words), f": {series(holders[each], most=2)}") for each in ranked[:MOST_SUBJECTS]]
+    lines: list[Line] = [(bold(each.words), f": {series(holders[each], most=2)}") for each in ranked[:MAX_SUBJECTS]]
     if folded:
         names = [each.words for each in folded]
         lines.append((bold(count(len(folded), "cluster administrator")), f": {series(names, most=5)}"))
     nobody = "Nobody, in the bindings that I could read." if grants.hidden else "Nobody but Kubernetes' own identities."
     notes = grants.caveats
-    if len(ranked) > MOST_SUBJECTS:
-        notes.append(f"{len(ranked) - MOST_SUBJECTS:,} more not shown; narrow it with a namespace or an object's name.")
+    if len(ranked) > MAX_SUBJECTS:
+        notes.append(f"{len(ranked) - MAX_SUBJECTS:,} more not shown; narrow it with a namespace or an object's name.")
     if others := built_in - {*holders, Subject("Group", "system:masters")}:
         notes.append(f"Not listed: {count(len(others), 'component')} of Kubernetes itself.")
     notes.append("The group system:masters always can. Authorisers other than RBAC are not covered.")
@@ -114,13 +114,13 @@ def rights_of(context: Context, party: Party, namespace: str) -> Reply:
         if grant.reaches(party.subject, party.groups) and grant.binding["roleRef"]["name"] not in _BASIC_ROLES:
             places[grant.namespace].append(grant)
     parts: list[Part] = []
-    for place in sorted(places)[:MOST_PLACES]:
+    for place in sorted(places)[:MAX_PLACES]:
         roles = [_source(grant) for grant in places[place]]
         parts.append(paragraph(bold(f"In {place}" if place else "Cluster-wide"), f", from {series(roles, most=4)}"))
         parts += _in_words([rule for grant in places[place] for rule in grant.rules], cluster_wide=not place)
     notes = grants.caveats
-    if len(places) > MOST_PLACES:
-        notes.append(f"Also has rights in {series(sorted(places)[MOST_PLACES:])}; name a namespace to see them.")
+    if len(places) > MAX_PLACES:
+        notes.append(f"Also has rights in {series(sorted(places)[MAX_PLACES:])}; name a namespace to see them.")
     if not party.groups_known:
         notes.append("Groups that they get at sign-in are not included.")
     nothing = "No binding that I could read gives it more than any signed-in caller has."
@@ -139,9 +139,9 @@ def _in_words(rules: list[Json], cluster_wide: bool) -> list[Part]:
     if is_admin(rules):
         return [paragraph("⚠️ Anything at all: full administrator rights.")]
     phrases = describe_rules(rules)
-    lines: list[Line] = [(phrase,) for phrase in phrases[:MOST_PHRASES]]
-    if len(phrases) > MOST_PHRASES:
-        lines.append((f"and {len(phrases) - MOST_PHRASES} lesser rights; ask about one verb and resource",))
+    lines: list[Line] = [(phrase,) for phrase in phrases[:MAX_PHRASES]]
+    if len(phrases) > MAX_PHRASES:
+        lines.append((f"and {len(phrases) - MAX_PHRASES} lesser rights; ask about one verb and resource",))
     risks = escalations(rules, cluster_wide)
     parts: list[Part] = [Bullets(lines=tuple(lines))] if lines else []
     return parts + ([paragraph(f"⚠️ That is enough to {series(risks)}.")] if risks else [])

@@ -12,7 +12,7 @@ from tool_store.access.listings import own_rights, rights_of, who_can
 from tool_store.access.questions import party_for, party_of, permission_of, verbs_meant
 from tool_store.access.verdicts import other_cause, verdict
 from tool_store.context import Context
-from tool_store.reading.selection import EVERYWHERE, Hidden, require_namespace
+from tool_store.read.selection import EVERYWHERE, Hidden, require_namespace
 from tool_store.tool import tool
 
 

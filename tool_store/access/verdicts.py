@@ -14,7 +14,7 @@ from tool_store.access.grants import Grant, Grants, read_grants
 from tool_store.access.questions import Party
 from tool_store.context import Context
 
-_MOST_REASONS = 5
+_MAX_REASONS = 5
 _ADMISSION = (
     ("violates PodSecurity", "The namespace's Pod Security level rejects the pod. Change its securityContext."),
     ("exceeded quota|failed quota", "A ResourceQuota rejects it. Set or lower the requests, or raise the quota."),
@@ -44,7 +44,7 @@ def verdict(context: Context, party: Party, permission: Permission, raw: bool, e
             lines.append(("If it was denied, that was before this grant, on another cluster, or by admission.",))
         return Reply(headline=headline, parts=(Paragraph(lines=tuple(lines)),), footer=_footer(notes))
     grants = read_grants(context.reader, permission.namespace)
-    reasons = list(dict.fromkeys(_near_misses(context, party, permission, grants)))[:_MOST_REASONS]
+    reasons = list(dict.fromkeys(_near_misses(context, party, permission, grants)))[:_MAX_REASONS]
     cause = f"No role bound to {party.words} allows it."
     parts: list[Part] = [paragraph(cause, *([f" The cluster says: {reason}"] if reason else []))]
     parts += [Bullets(lines=tuple((each,) for each in reasons))] if reasons else []

@@ -7,11 +7,11 @@ from cluster.objects import config_references, dig, is_ready, name_of, namespace
 from cluster.relations import pods_of
 from core.values import Json
 from core.wording import clock, series
-from tool_store.diagnosis.ailments import revision_label
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Ref, named
+from tool_store.diagnosis.causes import Cause, Fix, ObjectName, named
 from tool_store.diagnosis.fixes import address, kubectl
-from tool_store.diagnosis.history import Rollout, in_words, last_update, rollouts
+from tool_store.diagnosis.history import RecentRollout, in_words, last_update, rollouts
+from tool_store.diagnosis.pod_failures import revision_label
 
 SOON = 60 * 60
 
@@ -39,7 +39,9 @@ def recent_edit(case: Case, obj: Json) -> tuple[str, ...]:
     return (f"{named(obj)} was changed at {clock(update.time)} by {update.manager}",)
 
 
-def _last_good(case: Case, workload: Json, history: list[Rollout], cause: Cause, pod: Json | None) -> Rollout | None:
+def _last_good(
+    case: Case, workload: Json, history: list[RecentRollout], cause: Cause, pod: Json | None
+) -> RecentRollout | None:
     if len(history) < 2 or (pod and not _is_of(pod, history[-1])):
         return None
     current, earlier = history[-1], history[-2::-1]
@@ -51,13 +53,13 @@ def _last_good(case: Case, workload: Json, history: list[Rollout], cause: Cause,
     return None if any(_is_of(each, earlier[0]) for each in pods) else earlier[0]
 
 
-def _is_of(pod: Json, rollout: Rollout) -> bool:
+def _is_of(pod: Json, rollout: RecentRollout) -> bool:
     label = revision_label(pod)
     return bool(label) and name_of(rollout.revision.source).endswith(label)
 
 
 def _after_rollout(
-    case: Case, workload: Json, cause: Cause, current: Rollout, good: Rollout, relevant: list[Change]
+    case: Case, workload: Json, cause: Cause, current: RecentRollout, good: RecentRollout, relevant: list[Change]
 ) -> Cause:
     clauses = list(dict.fromkeys(in_words(relevant)))
     what = series(clauses[:2]) + (", among other changes" if len(clauses) > 2 else "")
@@ -68,7 +70,7 @@ def _after_rollout(
     # A Service that nothing called until this deploy is a wrong address, not something that went missing.
     name = cause.culprit.name
     new_address = (cause.code, cause.culprit.kind) == ("missing", "Service") and name not in str(good.revision.template)
-    culprit = Ref.of(workload) if new_address and name in str(current.revision.template) else cause.culprit
+    culprit = ObjectName.of(workload) if new_address and name in str(current.revision.template) else cause.culprit
     return replace(cause, culprit=culprit, text=f"{deploy} {what}. {cause.text}", fixes=fixes)
 
 
@@ -77,7 +79,7 @@ def _edited_config(case: Case, workload: Json, cause: Cause, after: float) -> Ca
     for kind, name in {(each.kind, each.name) for each in config_references(pod_spec(workload))}:
         config = case.snapshot.get(kind, name, namespace_of(workload))
         if config and (update := last_update(config, "data", "binaryData")):
-            updates.append((update, Ref.of(config)))
+            updates.append((update, ObjectName.of(config)))
     if not updates:
         return None
     update, culprit = max(updates)

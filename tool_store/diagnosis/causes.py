@@ -22,7 +22,7 @@ ERROR = re.compile(
 )
 
 
-class Ref(NamedTuple):
+class ObjectName(NamedTuple):
     """An object, which may not exist."""
 
     kind: str
@@ -30,7 +30,7 @@ class Ref(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, obj: Json) -> "Ref":
+    def of(cls, obj: Json) -> "ObjectName":
         return cls(obj["kind"], namespace_of(obj), name_of(obj))
 
     @property
@@ -79,7 +79,7 @@ class Output(NamedTuple):
 class Cause:
     code: str  # with `culprit`, it identifies the same trouble from one diagnosis to the next
     rank: Rank
-    culprit: Ref
+    culprit: ObjectName
     text: str  # a sentence that stands alone
     evidence: tuple[str, ...] = ()
     symptom: str = ""  # what people notice, such as "Running out of memory"
@@ -87,7 +87,7 @@ class Cause:
     next_step: str = ""  # for when no fix can be offered
     fixes: tuple[Fix, ...] = ()  # best first
     output: Output | None = None
-    affected: tuple[Ref, ...] = ()  # nearest first
+    affected: tuple[ObjectName, ...] = ()  # nearest first
     fields: tuple[str, ...] = ()  # the parts of a pod template that could bring this about; "*" for any
 
     @property
@@ -95,14 +95,14 @@ class Cause:
         return self.rank > Rank.ADVICE
 
     @property
-    def key(self) -> tuple[str, Ref]:
+    def key(self) -> tuple[str, ObjectName]:
         return self.code, self.culprit
 
     @property
     def reach(self) -> str:
         return f"Affects {series([str(each) for each in self.affected], most=4)}" if self.affected else ""
 
-    def affecting(self, ref: Ref) -> "Cause":
+    def affecting(self, ref: ObjectName) -> "Cause":
         return self if ref == self.culprit or ref in self.affected else replace(self, affected=(*self.affected, ref))
 
     def as_finding(self) -> Finding:
@@ -118,7 +118,7 @@ class Cause:
 
 def ranked(causes: Iterable[Cause]) -> list[Cause]:
     """One of each, most likely first."""
-    alike: dict[tuple[str, Ref], list[Cause]] = {}
+    alike: dict[tuple[str, ObjectName], list[Cause]] = {}
     for cause in causes:
         alike.setdefault(cause.key, []).append(cause)
     merged = [
@@ -149,4 +149,4 @@ def said(speaker: str, message: object) -> str:
 
 
 def named(obj: Json) -> str:
-    return str(Ref.of(obj))
+    return str(ObjectName.of(obj))

@@ -9,9 +9,9 @@ from cluster.objects import config_references, dig
 from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.addresses import variables
-from tool_store.diagnosis.ailments import Ailment
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, Ref, quote
+from tool_store.diagnosis.causes import ERROR, ObjectName, quote
+from tool_store.diagnosis.pod_failures import PodFailure
 
 _PATH = re.compile(r"(?<![\w:/.])/[\w.-]+(?:/[\w.-]*\w)*")
 _ABSENT = re.compile(r"(?i)no such file|not found|does not exist|ENOENT|(?:not|n't) (?:find|open)|FileNotFound")
@@ -37,47 +37,47 @@ _BY_THEMSELVES = (
 
 class Clue(NamedTuple):
     text: str = ""  # sentences
-    culprit: Ref | None = None  # where it is not the workload
+    culprit: ObjectName | None = None  # where it is not the workload
 
 
 class _Mount(NamedTuple):
     path: PurePosixPath
     part: str  # its subPath
     volume: Json
-    source: Ref | None  # the ConfigMap or Secret that fills it
+    source: ObjectName | None  # the ConfigMap or Secret that fills it
     files: Sequence[str] | None  # `None` where they cannot be known
 
 
-def clue_in(case: Case, ailment: Ailment, lines: Sequence[str]) -> Clue:
+def clue_in(case: Case, failing: PodFailure, lines: Sequence[str]) -> Clue:
     overtaken = False  # by a later error, which is then the likelier reason
     for line in reversed(lines):
-        if clue := about_file(case, ailment, line) or _about_variable(case, ailment, line):
+        if clue := about_file(case, failing, line) or _about_variable(case, failing, line):
             return Clue(clue.text) if overtaken else clue
         overtaken = overtaken or bool(ERROR.search(line))
     text = "\n".join(line[:1000] for line in lines)
     return Clue(next((words for pattern, words in _BY_THEMSELVES if re.search(pattern, text, re.IGNORECASE)), ""))
 
 
-def about_file(case: Case, ailment: Ailment, line: str) -> Clue | None:
+def about_file(case: Case, failing: PodFailure, line: str) -> Clue | None:
     paths = _PATH.findall(line[:1000])[:5]
     if not paths and _FOLDER.search(line):  # many programs do not say which
-        paths = [each["mountPath"] for each in ailment.container.get("volumeMounts") or () if each.get("subPath")]
-    return next(filter(None, (_about_path(case, ailment, PurePosixPath(path), line) for path in paths)), None)
+        paths = [each["mountPath"] for each in failing.container.get("volumeMounts") or () if each.get("subPath")]
+    return next(filter(None, (_about_path(case, failing, PurePosixPath(path), line) for path in paths)), None)
 
 
-def _about_path(case: Case, ailment: Ailment, path: PurePosixPath, line: str) -> Clue | None:
+def _about_path(case: Case, failing: PodFailure, path: PurePosixPath, line: str) -> Clue | None:
     absent, denied, folder = _ABSENT.search(line), _DENIED.search(line), _FOLDER.search(line)
     read_only = "read-only file system" in line.lower()
     if not (absent or denied or folder or read_only):
         return None
-    if "kubernetes.io/serviceaccount" in str(path) and ailment.pod["spec"].get("automountServiceAccountToken") is False:
+    if "kubernetes.io/serviceaccount" in str(path) and failing.pod["spec"].get("automountServiceAccountToken") is False:
         return Clue("It needs its ServiceAccount's token, and automountServiceAccountToken is false.")
-    mounts = [_mount(case, ailment, each) for each in ailment.container.get("volumeMounts") or ()]
+    mounts = [_mount(case, failing, each) for each in failing.container.get("volumeMounts") or ()]
     mount = max((m for m in mounts if path.is_relative_to(m.path)), key=lambda m: len(m.path.parts), default=None)
     if mount is None:
         if absent and (holder := next((each for each in mounts if path.name in (each.files or ())), None)):
             return Clue(f"It looks for {quote(path)}, but {holder.source} is mounted at {quote(holder.path)}.")
-        if read_only and dig(ailment.container, "securityContext", "readOnlyRootFilesystem"):
+        if read_only and dig(failing.container, "securityContext", "readOnlyRootFilesystem"):
             return Clue(f"It writes {quote(path)}, and readOnlyRootFilesystem gives it a read-only file system.")
         return None
     what = mount.source or f"the volume {mount.volume.get('name')}"
@@ -104,23 +104,23 @@ def _not_mounted(mount: _Mount, path: PurePosixPath) -> Clue | None:
     return Clue(text, mount.source if hint or PurePosixPath(name).suffix else None)
 
 
-def _mount(case: Case, ailment: Ailment, mount: Json) -> _Mount:
-    volumes = ailment.pod["spec"].get("volumes") or ()
+def _mount(case: Case, failing: PodFailure, mount: Json) -> _Mount:
+    volumes = failing.pod["spec"].get("volumes") or ()
     volume: Json = next((each for each in volumes if each["name"] == mount["name"]), {})
     path, part = PurePosixPath(mount["mountPath"]), mount.get("subPath", "")
     settings = volume.get("configMap") or volume.get("secret")
     if not settings:
         return _Mount(path, part, volume, None, None)
     [use] = config_references({"volumes": [volume]})
-    found = None if settings.get("items") else case.snapshot.whole(use.kind, use.name, ailment.namespace)
+    found = None if settings.get("items") else case.snapshot.whole(use.kind, use.name, failing.namespace)
     files = [*dig(found, "data", default=()), *dig(found, "binaryData", default=())] if found else None
-    return _Mount(path, part, volume, Ref(use.kind, ailment.namespace, use.name), files)
+    return _Mount(path, part, volume, ObjectName(use.kind, failing.namespace, use.name), files)
 
 
-def _about_variable(case: Case, ailment: Ailment, line: str) -> Clue | None:
+def _about_variable(case: Case, failing: PodFailure, line: str) -> Clue | None:
     """Only where it has one that is nearly the same: otherwise the line says all that is known."""
     wanted = _VARIABLE.findall(line[:1000]) if _UNSET.search(line) else []
-    known = variables(case, ailment.container, ailment.namespace, deep=True) if wanted else {}
+    known = variables(case, failing.container, failing.namespace, deep=True) if wanted else {}
     for name in wanted:
         if name not in known and (close := nearest(name, known, most=1)):
             return Clue(f"It wants the variable {name}; the nearest that it is given is {close[0]}.")

@@ -21,12 +21,12 @@ _LONGEST_VALUE = 60
 _TELLING = ("image", "resources", "command", "args", "env")  # said first
 
 
-class Rollout(NamedTuple):
+class RecentRollout(NamedTuple):
     revision: Revision
     time: float
     returned: bool  # to a template that had been in use before
 
-    def changes_from(self, earlier: "Rollout") -> list[Change]:
+    def changes_from(self, earlier: "RecentRollout") -> list[Change]:
         found = changes(earlier.revision.template, self.revision.template)
         real = [change for change in found if _RESTARTED not in change.path]
         return sorted(real, key=lambda change: min(map(_interest, change.path)))
@@ -37,7 +37,7 @@ class Update(NamedTuple):
     manager: str
 
 
-def rollouts(snapshot: Snapshot, workload: Json) -> list[Rollout]:
+def rollouts(snapshot: Snapshot, workload: Json) -> list[RecentRollout]:
     """Oldest first."""
     kinds = [_SOURCES[workload["kind"]]] if workload["kind"] in _SOURCES else []
     found = [revision_of(source) for source in children(snapshot, workload, kinds)] if kinds else []
@@ -75,18 +75,18 @@ def in_words(found: Sequence[Change]) -> Iterator[str]:
             yield f"changed {what} from {before} to {after}" if before and after else f"changed {what}"
 
 
-def _rollout(snapshot: Snapshot, revision: Revision, earlier: list[Revision]) -> Rollout:
+def _rollout(snapshot: Snapshot, revision: Revision, earlier: list[Revision]) -> RecentRollout:
     """Going back reuses the old ReplicaSet or ControllerRevision, whose age then says nothing."""
     source = revision.source
     returned = _REUSED in dig(source, "metadata", "annotations", default={}) or any(
         each.created > revision.created for each in earlier
     )
     if not returned:
-        return Rollout(revision, revision.created, False)
+        return RecentRollout(revision, revision.created, False)
     floor, update = max([revision.created, *(each.created for each in earlier)]), last_update(source, "metadata")
     births = [timestamp(pod["metadata"]["creationTimestamp"]) for pod in children(snapshot, source, ["Pod"])]
     times = [each for each in (*births, update.time if update else 0) if each >= floor]
-    return Rollout(revision, min(times, default=floor), True)
+    return RecentRollout(revision, min(times, default=floor), True)
 
 
 def _interest(step: str) -> int:

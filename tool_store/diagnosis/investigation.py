@@ -21,7 +21,7 @@ from cluster.snapshot import WARNINGS, Snapshot
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, problems, ranked
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, problems, ranked
 from tool_store.diagnosis.rules import RULEBOOK
 from tool_store.diagnosis.rules.extensions import concerns_namespace
 from tool_store.diagnosis.rules.logs import logs_worth_reading
@@ -83,7 +83,7 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     else:
         examined = _everything(snapshot)
     case.logs.read_ahead(logs_worth_reading(case, examined))
-    asked = {Ref.of(each) for each in subjects}
+    asked = {ObjectName.of(each) for each in subjects}
     found = ranked(cause for obj in examined for cause in case.explain(obj))
     causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
     blind = {check for check, kind in _RESTS_ON.items() if kind in snapshot.unseen} | (

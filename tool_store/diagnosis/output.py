@@ -11,14 +11,14 @@ from core.values import Json
 from tool_store.diagnosis.causes import Output
 from tool_store.diagnosis.fixes import kubectl
 
-MOST_LOGS = 60
+MAX_LOGS = 60
 TAIL = 40
 
 _RUNNING_WINDOW = 10 * 60
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
-class Logs:
+class PodLogs:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._read: dict[tuple[str, str, bool], Output] = {}
@@ -37,11 +37,11 @@ class Logs:
 
     def read_ahead(self, wanted: Iterable[tuple[Json, Json, bool]]) -> None:
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda each: self.of(*each), list(wanted)[:MOST_LOGS]))
+            list(pool.map(lambda each: self.of(*each), list(wanted)[:MAX_LOGS]))
 
     def _lines(self, pod: Json, container: str, previous: bool, since: int | None) -> tuple[str, ...]:
-        if len(self._read) >= MOST_LOGS:
-            self.gap = self.gap or f"logs beyond the first {MOST_LOGS} (ask about one workload)"
+        if len(self._read) >= MAX_LOGS:
+            self.gap = self.gap or f"logs beyond the first {MAX_LOGS} (ask about one workload)"
             return ()
         try:
             lines = self._reader.logs(

@@ -9,13 +9,13 @@ from cluster.relations import WORKLOAD_KINDS
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Tone, bold, code, paragraph
 from core.values import Json
 from core.wording import clock, count, duration, series, shorten
-from tool_store.diagnosis.causes import SHOWN_LINES, Cause, Ref, present
+from tool_store.diagnosis.causes import SHOWN_LINES, Cause, ObjectName, present
 from tool_store.diagnosis.investigation import Diagnosis
 
-_MOST_OTHERS = 6
-_MOST_ADVICE = 3
-_MOST_IN_DETAIL = 20
-_MOST_FIXES = 3
+_MAX_OTHERS = 6
+_MAX_ADVICE = 3
+_MAX_IN_DETAIL = 20
+_MAX_FIXES = 3
 
 
 def report(diagnosis: Diagnosis, detailed: bool = False) -> Reply:
@@ -47,7 +47,7 @@ def _headline(diagnosis: Diagnosis) -> str:
     if not diagnosis.subjects:
         return ": ".join(present(diagnosis.snapshot.namespace, verdict))
     subject, names = diagnosis.subjects[0], sorted({name_of(each) for each in diagnosis.subjects})
-    ref, health = Ref.of(subject), assess(subject) if pod_spec(subject) else None
+    ref, health = ObjectName.of(subject), assess(subject) if pod_spec(subject) else None
     if len(names) > 1:
         return f"{ref.namespace}/{series(names, most=3)}: {verdict}"
     if not (health and (replicas := re.match(r"(\d+)/(\d+) ready", health.summary))):
@@ -63,18 +63,18 @@ def _in_brief(diagnosis: Diagnosis) -> Iterator[Part]:
         yield from _explained(diagnosis, found[0], "Likely cause", SHOWN_LINES)
     else:
         yield paragraph(_all_clear(diagnosis))
-    yield from _listed(diagnosis, "Also wrong", found[1:], _MOST_OTHERS)
-    yield from _listed(diagnosis, "Worth knowing", advice, 0 if found else _MOST_ADVICE)
+    yield from _listed(diagnosis, "Also wrong", found[1:], _MAX_OTHERS)
+    yield from _listed(diagnosis, "Worth knowing", advice, 0 if found else _MAX_ADVICE)
 
 
 def _in_detail(diagnosis: Diagnosis) -> Iterator[Part]:
     if not diagnosis.problems:
         yield paragraph(_all_clear(diagnosis))
-    for cause in diagnosis.causes[:_MOST_IN_DETAIL]:
+    for cause in diagnosis.causes[:_MAX_IN_DETAIL]:
         yield from _explained(diagnosis, cause, "Problem" if cause.is_problem else "Advice", 20)
         if cause.fixes:
             yield Listing(text="\n".join(f"# {fix.label}\n{fix.command}" for fix in cause.fixes))
-    yield from _listed(diagnosis, "And", diagnosis.causes[_MOST_IN_DETAIL:], 100)
+    yield from _listed(diagnosis, "And", diagnosis.causes[_MAX_IN_DETAIL:], 100)
 
 
 def _explained(diagnosis: Diagnosis, cause: Cause, title: str, log_lines: int) -> Iterator[Part]:
@@ -115,7 +115,7 @@ def _limits(diagnosis: Diagnosis, detailed: bool) -> Iterator[Part]:
 
 def _all_clear(diagnosis: Diagnosis) -> str:
     if unsettled := _unsettled(diagnosis):
-        states = [f"{Ref.of(obj).name} ({summary})" for obj, summary in unsettled]
+        states = [f"{ObjectName.of(obj).name} ({summary})" for obj, summary in unsettled]
         return f"Still under way, with nothing failing so far: {series(states, most=4)}."
     if "Pod" in diagnosis.snapshot.unseen:
         return "I found nothing wrong, but I could not see the pods."
@@ -132,7 +132,9 @@ def _all_clear(diagnosis: Diagnosis) -> str:
 
 
 def _unsettled(diagnosis: Diagnosis) -> list[tuple[Json, str]]:
-    workloads = {Ref.of(obj): obj for obj in diagnosis.examined if pod_spec(obj) and not dig(obj, "spec", "suspend")}
+    workloads = {
+        ObjectName.of(obj): obj for obj in diagnosis.examined if pod_spec(obj) and not dig(obj, "spec", "suspend")
+    }
     judged = ((obj, assess(obj)) for obj in workloads.values())
     return [(obj, health.summary) for obj, health in judged if health and health.state == "progressing"]
 
@@ -140,7 +142,7 @@ def _unsettled(diagnosis: Diagnosis) -> list[tuple[Json, str]]:
 def _buttons(diagnosis: Diagnosis, detailed: bool) -> Iterator[Button]:
     """Only the first cause's fixes, so that no button is a surprise."""
     first, cluster = dig(diagnosis.causes, 0), diagnosis.snapshot.reader.cluster
-    for index, fix in enumerate(first.fixes[:_MOST_FIXES] if first else ()):
+    for index, fix in enumerate(first.fixes[:_MAX_FIXES] if first else ()):
         yield Button(
             label=fix.label, action=fix.command, style="default" if index or not first.is_problem else "primary"
         )
@@ -153,7 +155,7 @@ def _buttons(diagnosis: Diagnosis, detailed: bool) -> Iterator[Button]:
 def _what(diagnosis: Diagnosis) -> str:
     if not diagnosis.subjects:
         return f"namespace/{diagnosis.snapshot.namespace}" if diagnosis.snapshot.namespace else "everything"
-    ref = Ref.of(diagnosis.subjects[0])
+    ref = ObjectName.of(diagnosis.subjects[0])
     return f"{ref.kind.lower()}/{ref.name}" + (f" in {ref.namespace}" if ref.namespace else "")
 
 

@@ -19,7 +19,7 @@ _OTHERS = (
     *("HTTPRoute", "Gateway", "NetworkPolicy", "ResourceQuota", "ConfigMap", "Secret"),
 )
 _APP_LABELS = ("app", "app.kubernetes.io/name", "app.kubernetes.io/instance")
-_MOST_CUSTOM_KINDS = 60
+_MAX_CUSTOM_KINDS = 60
 
 
 def locate(reader: Reader, kind: str, name: str, namespace: str) -> tuple[Snapshot, list[Json]]:
@@ -52,7 +52,7 @@ def custom_kinds(snapshot: Snapshot) -> list[str]:
         if "." in each.group and not each.group.endswith(".k8s.io") and "watch" in each.verbs
         if each.namespaced or not snapshot.namespace
     )
-    return list(dict.fromkeys(found))[:_MOST_CUSTOM_KINDS]
+    return list(dict.fromkeys(found))[:_MAX_CUSTOM_KINDS]
 
 
 def _search(snapshot: Snapshot, exact: Sequence[str], name: str) -> list[Json]:

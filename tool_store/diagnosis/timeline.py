@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from approvals.audit.history import Filter, history
+from approvals.audit.history import AuditQuery, history
 from cluster.objects import condition, dig, name_of, namespace_of, pod_spec, timestamp
 from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses, workload_of
 from cluster.snapshot import Snapshot
@@ -19,14 +19,14 @@ from core.values import Json, Value
 from core.wording import clock, count, duration, series
 from tool_store.context import Context
 from tool_store.diagnosis.case import event_time
-from tool_store.diagnosis.causes import Ref, named, quote
+from tool_store.diagnosis.causes import ObjectName, named, quote
 from tool_store.diagnosis.history import in_words, last_update, rollouts
 from tool_store.diagnosis.investigation import unseen_in_words
 from tool_store.diagnosis.report import styled
 from tool_store.diagnosis.subjects import locate
 from tool_store.tool import tool
 
-MOST_MOMENTS = 40
+MAX_MOMENTS = 40
 
 _ROLLED = ("Deployment", "StatefulSet", "DaemonSet")
 _EDITED = (
@@ -67,7 +67,7 @@ def timeline(context: Context, arguments: Timeline) -> Reply:
     ]
     moments = sorted((each for each in found if each.time >= since), key=lambda each: each.time)[::-1]
     window = duration(arguments.minutes * 60)
-    place = Ref.of(subjects[0]).place if subjects else snapshot.namespace
+    place = ObjectName.of(subjects[0]).place if subjects else snapshot.namespace
     verdict = f"{count(len(moments), 'change') if moments else 'no changes'} in the last {window}"
     limits = "Kubernetes keeps events for about an hour, and only the latest edit of most objects."
     unseen = [paragraph(f"Not checked: {'; '.join(gaps)}.")] if (gaps := unseen_in_words(snapshot)) else []
@@ -99,7 +99,7 @@ def _concerned(snapshot: Snapshot, subjects: Sequence[Json]) -> list[Json]:
             found += [*services, *(route for each in services for route in routes_to(snapshot, each))]
             found += [*selecting(snapshot, "NetworkPolicy", obj), *autoscalers_of(snapshot, obj)]
             found += _nodes_of(snapshot, pods_of(snapshot, obj))
-    return list({Ref.of(each): each for each in found if each}.values())
+    return list({ObjectName.of(each): each for each in found if each}.values())
 
 
 def _nodes_of(snapshot: Snapshot, pods: Iterable[Json]) -> list[Json]:
@@ -172,10 +172,10 @@ def _node_changes(snapshot: Snapshot, node: Json, joined: float) -> Iterator[tup
 
 
 def _own(context: Context, snapshot: Snapshot, only: Sequence[Json], since: float) -> Iterator[Moment]:
-    wanted = set(map(Ref.of, only))
-    query = Filter(since=since, events=("result",), namespace=snapshot.namespace)
+    wanted = set(map(ObjectName.of, only))
+    query = AuditQuery(since=since, events=("result",), namespace=snapshot.namespace)
     for entry in history(context.runtime, context.reader, context.request.conversation, query, most=200):
-        refs = [Ref(each.kind, each.namespace, each.name) for each in entry.targets]
+        refs = [ObjectName(each.kind, each.namespace, each.name) for each in entry.targets]
         if entry.state != "failed" and refs and (not wanted or wanted & set(refs)):
             asker = f" for {entry.actor.name or entry.actor.id}" if entry.actor else ""
             approvers = series([each.name or each.id for each in entry.approvers])
@@ -186,11 +186,11 @@ def _own(context: Context, snapshot: Snapshot, only: Sequence[Json], since: floa
 
 def _listed(snapshot: Snapshot, moments: Sequence[Moment], now: float) -> Iterator[Part]:
     lines = []
-    for moment in moments[:MOST_MOMENTS]:
+    for moment in moments[:MAX_MOMENTS]:
         day = datetime.fromtimestamp(moment.time, UTC).strftime("%d %b ") if now - moment.time > 12 * 3600 else ""
         place = f"{moment.namespace}: " if moment.namespace and not snapshot.namespace else ""
         lines.append(styled(f"{day}{clock(moment.time)} · {place}{moment.text}"))
     if lines:
         yield Bullets(lines=tuple(lines))
-    if len(moments) > MOST_MOMENTS:
-        yield paragraph(f"{len(moments) - MOST_MOMENTS:,} older changes are left out; name a workload or a namespace.")
+    if len(moments) > MAX_MOMENTS:
+        yield paragraph(f"{len(moments) - MAX_MOMENTS:,} older changes are left out; name a workload or a namespace.")

@@ -7,24 +7,25 @@ hidden values; and every subresource but scale and eviction.
 from collections.abc import Iterable
 from typing import Any
 
-from cluster.operations import Evict, Operation, Target
-from tool_store.changing import apply, editing, rollout
+from cluster.operations import Evict, Operation
+from core.ref import Ref
+from tool_store.change import apply, editing, rollout
 from tool_store.context import Context
-from tool_store.generated.definition import Change
+from tool_store.generated.definition import GeneratedChange
 from tool_store.generated.sandbox import Fault
 
 
-def operations_for(context: Context, changes: Iterable[Change]) -> tuple[Operation, ...]:
+def operations_for(context: Context, changes: Iterable[GeneratedChange]) -> tuple[Operation, ...]:
     return tuple(operation for change in changes for operation in _operations(context, change))
 
 
-def _operations(context: Context, change: Change) -> tuple[Operation, ...]:
+def _operations(context: Context, change: GeneratedChange) -> tuple[Operation, ...]:
     one: dict[str, Any] = {"kind": change.kind, "names": (change.name,), "namespace": change.namespace}
     match change.action:
         case "evict":
             if change.kind != "pods":
                 raise Fault(f"It proposed to evict one of {change.kind}; only pods can be evicted.")
-            return (Evict(target=Target(api_version="v1", kind="Pod", namespace=change.namespace, name=change.name)),)
+            return (Evict(target=Ref(api_version="v1", kind="Pod", namespace=change.namespace, name=change.name)),)
         case "create":
             call = apply.apply(apply.Apply(objects=(change.body or {},), create_only=True))
         case "patch":

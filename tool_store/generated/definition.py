@@ -19,7 +19,7 @@ from core.values import Json, Value
 from core.wording import series, shorten
 from core.yaml_files import load_own_file
 from core.yaml_text import dump
-from tool_store.changing.manifests import as_json
+from tool_store.change.manifests import as_json
 
 LONGEST_NAME = 34
 LONGEST_SOURCE = 12_000
@@ -156,7 +156,7 @@ class Contract(Value):
         return create_model("Arguments", __base__=Value, **fields)
 
 
-class Change(Value):
+class GeneratedChange(Value):
     """One call of `propose`. `body` is the patch, or the manifest to create."""
 
     action: Action
@@ -183,7 +183,7 @@ class Example(Value):
     objects: tuple[Json, ...] = Field(max_length=60)
     logs: dict[str, str] = {}  # by namespace/pod or namespace/pod/container
     rows: tuple[Json, ...]
-    changes: tuple[Change, ...] = ()
+    changes: tuple[GeneratedChange, ...] = ()
 
 
 class Metadata(Value):

@@ -15,14 +15,14 @@ from cluster.selectors import selects
 from core.errors import KubehandError
 from core.values import Json
 from core.wording import did_you_mean, shorten
-from tool_store.generated.definition import Change, Contract, Example
-from tool_store.generated.doors import Outcome, misfit
-from tool_store.reading.schemas import Schema, schema_of
+from tool_store.generated.definition import Contract, Example, GeneratedChange
+from tool_store.generated.host_calls import RunOutcome, misfit
+from tool_store.read.schemas import Schema, schema_of
 
 T = TypeVar("T")
 
 NOW = datetime(2030, 1, 15, 12, tzinfo=UTC)  # in every example
-MOST_SECONDS = 1.0
+MAX_SECONDS = 1.0
 
 
 class Staged:
@@ -32,7 +32,7 @@ class Staged:
 
     def __init__(self, discovery: Discovery, objects: Sequence[Json] = (), logs: dict[str, str] | None = None) -> None:
         self.discovery, self._objects, self._logs = discovery, objects, logs or {}
-        self.seconds: float | None = MOST_SECONDS
+        self.seconds: float | None = MAX_SECONDS
 
     def objects(self, resource: Resource, namespace: str, labels: dict[str, str]) -> Iterator[Json]:
         for obj in sorted(self._objects, key=lambda obj: (namespace_of(obj), name_of(obj))):
@@ -63,10 +63,10 @@ def flaws(reader: Reader, contract: Contract, examples: Sequence[Example]) -> li
     return found + [f"No example expects a {action}." for action in contract.proposes if action not in tried]
 
 
-def difference(discovery: Discovery, contract: Contract, example: Example, outcome: Outcome) -> str | None:
+def difference(discovery: Discovery, contract: Contract, example: Example, outcome: RunOutcome) -> str | None:
     """A patch is judged by what it makes of the object, since two can differ and do the same."""
 
-    def effect(change: Change) -> Json:
+    def effect(change: GeneratedChange) -> Json:
         resource = discovery.named(change.kind)
         before = Staged(discovery, example.objects).find(resource, change.name, change.namespace)
         built_in = "." not in resource.group or resource.group.endswith(".k8s.io")

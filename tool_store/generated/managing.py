@@ -18,7 +18,7 @@ from tool_store.generated.registry import SHARED, Damaged, Registry, Saved, Vers
 from tool_store.generated.running import placed
 from tool_store.generated.sandbox import Fault
 
-MOST_LISTED = 100
+MAX_LISTED = 100
 REVIEW_RETENTION = 30 * 60
 
 
@@ -34,9 +34,9 @@ class Manager:
         if not names:
             how = "One is saved when a question needs it and a model is set up, or with `import tool`."
             return say("No saved tool fits that." if about else f"There are no saved tools here yet. {how}")
-        parts: list[Part] = [Bullets(lines=tuple(map(self._line, names[:MOST_LISTED])))]
-        if len(names) > MOST_LISTED:
-            parts.append(paragraph(f"These are the {MOST_LISTED} used last; `list tools about WORDS` finds others."))
+        parts: list[Part] = [Bullets(lines=tuple(map(self._line, names[:MAX_LISTED])))]
+        if len(names) > MAX_LISTED:
+            parts.append(paragraph(f"These are the {MAX_LISTED} used last; `list tools about WORDS` finds others."))
         footer = ("`run tool NAME name=value` runs one, and `show tool NAME` has its source.",)
         return Reply(headline=count(len(names), "saved tool"), parts=tuple(parts), footer=footer)
 

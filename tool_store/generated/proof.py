@@ -14,11 +14,11 @@ from core.wording import series
 from tool_store.context import Context
 from tool_store.generated.changes import operations_for
 from tool_store.generated.definition import Contract, Example, Program, Scalar
-from tool_store.generated.doors import Live, Outcome, execute
 from tool_store.generated.examples import Staged, difference, flaws
+from tool_store.generated.host_calls import Live, RunOutcome, execute
 from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
 
-MOST_DRY_RUNS = 3
+MAX_DRY_RUNS = 3
 
 
 class Mismatch(Fault):
@@ -29,7 +29,7 @@ class Mismatch(Fault):
         self.index = index
 
 
-def prove(context: Context, program: Program, given: Mapping[str, Scalar]) -> Outcome:
+def prove(context: Context, program: Program, given: Mapping[str, Scalar]) -> RunOutcome:
     """Every check, in the order in which the generator makes them. Gives the outcome of the live run."""
     if found := flaws(context.reader, program.contract, program.examples):
         raise Fault(" ".join(found[:5]))
@@ -79,7 +79,7 @@ def check_dependence(sandbox: Sandbox, context: Context, program: Program) -> No
         raise Fault(f"It names {series(known)}, which only the examples have. It must work for any objects.")
 
 
-def check_live(sandbox: Sandbox, context: Context, program: Program, given: Mapping[str, Scalar]) -> Outcome:
+def check_live(sandbox: Sandbox, context: Context, program: Program, given: Mapping[str, Scalar]) -> RunOutcome:
     """Being refused, or not reaching the cluster, is not a `Fault`: no repair would help."""
     try:
         outcome = execute(sandbox, program.contract, program.source, given, Live(context.reader))
@@ -91,17 +91,17 @@ def check_live(sandbox: Sandbox, context: Context, program: Program, given: Mapp
     return outcome
 
 
-def _dry_run(context: Context, outcome: Outcome) -> None:
+def _dry_run(context: Context, outcome: RunOutcome) -> None:
     try:
         with suppress(Refusal):  # says nothing about the code, and is said again if the change is proposed
-            context.draft(operations_for(context, outcome.changes[:MOST_DRY_RUNS]))
+            context.draft(operations_for(context, outcome.changes[:MAX_DRY_RUNS]))
     except KubehandError as error:
         if isinstance(error, ClusterError) and not 400 <= error.status < 500:
             raise
         raise Fault(f"A change that it proposes fails a dry run: {error}") from None
 
 
-def _staged(sandbox: Sandbox, program: Program, example: Example, world: Staged) -> Outcome:
+def _staged(sandbox: Sandbox, program: Program, example: Example, world: Staged) -> RunOutcome:
     try:
         return execute(sandbox, program.contract, program.source, example.arguments, world)
     except KubehandError as error:  # with no real cluster in play, only the code can be to blame

@@ -30,9 +30,9 @@ from tool_store.generated.definition import Definition
 from tool_store.generated.search import index_entry, ranked
 
 SHARED = "shared"
-MOST_TOOLS = 2_000  # on one shelf
-MOST_VERSIONS = 10
-MOST_FAILURES = 3  # in a row
+MAX_TOOLS = 2_000  # on one shelf
+MAX_VERSIONS = 10
+MAX_FAILURES = 3  # in a row
 UNUSED_FOR = 90 * 86400
 
 _RETENTION = UNUSED_FOR + 30 * 86400
@@ -57,7 +57,7 @@ class Version(Value):
     shared_by: Sender | None = None
 
 
-class Record(Value):
+class ToolRecord(Value):
     versions: tuple[Version, ...]
     current: int
     disabled: str = ""  # why
@@ -66,7 +66,7 @@ class Record(Value):
 @dataclass(frozen=True)
 class Saved:
     shelf: str
-    record: Record
+    record: ToolRecord
     stored: str  # as it was read, so that a change to it can tell whether another came between
 
     @property
@@ -108,7 +108,7 @@ class Registry:
                         f"The tool {name} does not match its hash, so I will not use it: it was altered in Redis, or "
                         "KUBEHAND_SECRET_KEY has changed. Delete it, and import it or ask for it again."
                     )
-                return Saved(each, Record.model_validate_json(body), stored.decode())
+                return Saved(each, ToolRecord.model_validate_json(body), stored.decode())
         return None
 
     def get(self, name: str) -> Saved:
@@ -198,21 +198,21 @@ class Registry:
         counted = self._store.commit(
             Commands(*commands), self._touch(saved.shelf, saved.name), guard=key, holds=saved.stored
         )
-        if not (counted and failed and self.counts(saved)["streak"] >= MOST_FAILURES):
+        if not (counted and failed and self.counts(saved)["streak"] >= MAX_FAILURES):
             return False
-        self.update(saved, "disabled", disabled=f"it failed {MOST_FAILURES} times in a row")
+        self.update(saved, "disabled", disabled=f"it failed {MAX_FAILURES} times in a row")
         return True
 
     def _append(self, shelf: str, version: Version, event: str) -> Saved:
         before = self.find(version.definition.name, shelf)
-        if not before and self._store.redis.zcard(self._used(shelf)) >= MOST_TOOLS:
-            raise Refusal(f"There are already {MOST_TOOLS:,} tools here; delete some first.")
+        if not before and self._store.redis.zcard(self._used(shelf)) >= MAX_TOOLS:
+            raise Refusal(f"There are already {MAX_TOOLS:,} tools here; delete some first.")
         earlier = before.record.versions if before else ()
         number = earlier[-1].number + 1 if earlier else 1
-        versions = (*earlier, version.model_copy(update={"number": number}))[-MOST_VERSIONS:]
-        return self._write(shelf, Record(versions=versions, current=number), before.stored if before else "", event)
+        versions = (*earlier, version.model_copy(update={"number": number}))[-MAX_VERSIONS:]
+        return self._write(shelf, ToolRecord(versions=versions, current=number), before.stored if before else "", event)
 
-    def _write(self, shelf: str, record: Record, replaces: str, event: str) -> Saved:
+    def _write(self, shelf: str, record: ToolRecord, replaces: str, event: str) -> Saved:
         name, body = record.versions[0].definition.name, record.model_dump_json()
         key, index = self._store.key("tool", shelf, name), self._store.key("tool-index", shelf)
         saved = Saved(shelf, record, f"{self._seal(key, body.encode())} {body}")

@@ -11,14 +11,14 @@ from core.wording import count, duration, shorten
 from tool_store.context import Context
 from tool_store.generated.changes import operations_for
 from tool_store.generated.definition import SHORT_DIGEST, Column, Contract, Scalar
-from tool_store.generated.doors import Live, Outcome, execute
+from tool_store.generated.host_calls import Live, RunOutcome, execute
 from tool_store.generated.registry import SHARED, Registry, Saved
 from tool_store.generated.sandbox import Fault, TooWide, open_sandbox
-from tool_store.reading.layout import columns, listing
-from tool_store.reading.selection import require_namespace
+from tool_store.read.layout import columns, listing
+from tool_store.read.selection import require_namespace
 from tool_store.tool import Proposal, Tool
 
-MOST_OFFERED = 3
+MAX_OFFERED = 3
 LONGEST_CELL = 200
 ROOM = 200_000
 ROOM_FOR_MODEL = 6_500
@@ -49,7 +49,7 @@ def placed(context: Context, contract: Contract, given: Mapping[str, Scalar]) ->
 
 
 def conclude(
-    context: Context, saved: Saved, given: Mapping[str, Scalar], outcome: Outcome, for_model: bool
+    context: Context, saved: Saved, given: Mapping[str, Scalar], outcome: RunOutcome, for_model: bool
 ) -> Reply | Proposal:
     """Counts the run. A plan holds plain operations, so approving it never runs the code again."""
     contract = saved.definition.contract
@@ -84,8 +84,8 @@ def offered(context: Context) -> list[Tool[Any]]:
     """For a model: the tool that this thread last ran, which "and in staging?" is about, then those that fit best."""
     registry = Registry(context.runtime, context.request)
     last = cast(bytes | None, context.runtime.store.redis.get(_thread_key(context)))
-    found = [*registry.usable([last.decode()] if last else []), *registry.search(context.request.text, MOST_OFFERED)]
-    return [_as_tool(saved) for saved in {each.name: each for each in found}.values()][:MOST_OFFERED]
+    found = [*registry.usable([last.decode()] if last else []), *registry.search(context.request.text, MAX_OFFERED)]
+    return [_as_tool(saved) for saved in {each.name: each for each in found}.values()][:MAX_OFFERED]
 
 
 def _as_tool(saved: Saved) -> Tool[Any]:

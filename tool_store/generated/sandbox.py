@@ -21,10 +21,10 @@ from core.wording import shorten
 if TYPE_CHECKING:
     from pydantic_monty import Monty, MontyRuntimeError, MontySession
 
-MOST_SECONDS = 10.0  # of computing; waiting for the cluster is counted in `doors`
-MOST_MEMORY = 512 * 2**20  # parsed objects take about eight times the size of their JSON
-MOST_HOST_CALLS = 20_000
-MOST_OUTPUT = 1_000_000  # characters of JSON: of the result, and of any one message to the host
+MAX_SECONDS = 10.0  # of computing; waiting for the cluster is counted in `doors`
+MAX_MEMORY = 512 * 2**20  # parsed objects take about eight times the size of their JSON
+MAX_HOST_CALLS = 20_000
+MAX_OUTPUT = 1_000_000  # characters of JSON: of the result, and of any one message to the host
 LONGEST_ERROR = 1_500
 
 _SOURCE_FILE = "<python-input-1>"  # what monty calls the second thing that a session is fed
@@ -98,7 +98,7 @@ class Sandbox:
             raise RuntimeError("This run has been stopped.")
 
         try:
-            with self._session(seconds or MOST_SECONDS, now) as session:
+            with self._session(seconds or MAX_SECONDS, now) as session:
                 session.feed_run(_library())
                 whole = f"{source}\n\n_json.dumps(run(**_arguments))"
                 inputs = {"_arguments": dict(arguments)}
@@ -124,8 +124,8 @@ class Sandbox:
                 script_name="tool.py",
                 limits={
                     "max_feed_duration_secs": seconds,
-                    "max_memory": MOST_MEMORY,
-                    "max_suspensions": MOST_HOST_CALLS,
+                    "max_memory": MAX_MEMORY,
+                    "max_suspensions": MAX_HOST_CALLS,
                     "max_recursion_depth": 200,
                 },
                 os_policy={"datetime": now or "system", "sleep": "zero", "random_start": {"seed": 0}},
@@ -149,7 +149,7 @@ def open_sandbox() -> Iterator[Sandbox]:
     # By the processor's clock where there is one, so that a busy machine does not get a good tool disabled.
     with Monty(
         max_processes=1,
-        request_timeout=6 * MOST_SECONDS,
+        request_timeout=6 * MAX_SECONDS,
         execution_clock="cpu" if sys.platform == "linux" else "wall",
     ) as pool:
         yield Sandbox(pool)
@@ -162,8 +162,8 @@ def _discard(*_: str) -> None:
 def _text(value: object, what: str) -> str:
     if not isinstance(value, str):
         raise Fault(f"{what} is not JSON.")
-    if len(value) > MOST_OUTPUT:
-        raise TooWide(f"{what} is longer than {MOST_OUTPUT:,} characters.")
+    if len(value) > MAX_OUTPUT:
+        raise TooWide(f"{what} is longer than {MAX_OUTPUT:,} characters.")
     return value
 
 
@@ -172,7 +172,7 @@ def _described(error: "MontyRuntimeError", seconds: float) -> str:
     if message.startswith("TimeoutError"):
         return _too_slow(seconds)
     if message.startswith("MemoryError"):
-        return f"It was stopped for needing more than {MOST_MEMORY // 2**20} MiB of memory."
+        return f"It was stopped for needing more than {MAX_MEMORY // 2**20} MiB of memory."
     own = [frame for frame in error.traceback() if frame.filename == _SOURCE_FILE and frame.function_name != "<module>"]
     where = f" (line {own[-1].line}: {shorten((own[-1].source_line or '').strip(), 160)})" if own else ""
     return f"It raised {shorten(' '.join(message[:2_000].split()), 300)}{where}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core.reply import Listing, Part, bold, paragraph
 from core.wording import count, shorten
-from tool_store.logs.patterns import Pattern, merged
+from tool_store.logs.patterns import LogPattern, merged
 from tool_store.logs.reading import Log
 
 _FREQUENT = 6
@@ -65,12 +65,12 @@ def earlier_errors(log: Log) -> list[Part]:
     return [paragraph(bold("Errors before these lines"), more), _listing(shown, False)] if errors else []
 
 
-def _rarest(patterns: list[Pattern], most: int) -> list[Pattern]:
+def _rarest(patterns: list[LogPattern], most: int) -> list[LogPattern]:
     newest_first = sorted(patterns, key=lambda pattern: pattern.last, reverse=True)
     return sorted(newest_first, key=lambda pattern: pattern.count)[:most][::-1]
 
 
-def _listing(patterns: list[Pattern], several: bool) -> Listing:
+def _listing(patterns: list[LogPattern], several: bool) -> Listing:
     lines = []
     for pattern in patterns:
         where = count(len(pattern.pods), "pod") if len(pattern.pods) > 1 else next(iter(pattern.pods))

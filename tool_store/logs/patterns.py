@@ -8,7 +8,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-MOST_PATTERNS = 300  # of errors, and again of other lines; the one seen longest ago makes room
+MAX_PATTERNS = 300  # of errors, and again of other lines; the one seen longest ago makes room
 LONGEST = 400
 VARIES = "<*>"
 
@@ -19,7 +19,7 @@ _VARIANTS = {False: 5, True: 12}
 
 
 @dataclass
-class Pattern:
+class LogPattern:
     error: bool
     pieces: list[str]  # constant text and values, alternately
     count: int = 0
@@ -31,7 +31,7 @@ class Pattern:
     def text(self) -> str:
         return "".join(self.pieces)
 
-    def absorb(self, other: "Pattern") -> None:
+    def absorb(self, other: "LogPattern") -> None:
         self.pieces = _common(self.pieces, other.pieces)
         self.count += other.count
         self.pods |= other.pods
@@ -45,15 +45,15 @@ class Folder:
     def __init__(self, pod: str) -> None:
         self._pod = pod
         self.forgotten = 0  # lines whose pattern had to make room
-        self._tables: dict[bool, OrderedDict[tuple[str, ...], Pattern]] = {False: OrderedDict(), True: OrderedDict()}
+        self._tables: dict[bool, OrderedDict[tuple[str, ...], LogPattern]] = {False: OrderedDict(), True: OrderedDict()}
 
-    def add(self, line: str, error: bool, when: str) -> Pattern:
+    def add(self, line: str, error: bool, when: str) -> LogPattern:
         pieces, table = _pieces(line), self._tables[error]
         key = tuple(pieces[::2])
         pattern = table.get(key)
         if pattern is None:
-            pattern = table[key] = Pattern(error, pieces, pods={self._pod})
-            if len(table) > MOST_PATTERNS:
+            pattern = table[key] = LogPattern(error, pieces, pods={self._pod})
+            if len(table) > MAX_PATTERNS:
                 self.forgotten += table.popitem(last=False)[1].count
         table.move_to_end(key)
         pattern.pieces, pattern.last, pattern.frames = _common(pattern.pieces, pieces), when, []
@@ -61,7 +61,7 @@ class Folder:
         return pattern
 
     @property
-    def patterns(self) -> list[Pattern]:
+    def patterns(self) -> list[LogPattern]:
         return [pattern for table in self._tables.values() for pattern in table.values()]
 
 
@@ -76,9 +76,9 @@ def _pieces(line: str) -> list[str]:
     return pieces
 
 
-def merged(patterns: Iterable[Pattern]) -> list[Pattern]:
+def merged(patterns: Iterable[LogPattern]) -> list[LogPattern]:
     """Joins the patterns of several containers, then those that differ in one word. Most frequent first."""
-    by_shape: dict[tuple[bool, tuple[str, ...]], Pattern] = {}
+    by_shape: dict[tuple[bool, tuple[str, ...]], LogPattern] = {}
     for pattern in patterns:
         if (known := by_shape.setdefault((pattern.error, tuple(pattern.pieces[::2])), pattern)) is not pattern:
             known.absorb(pattern)
@@ -94,7 +94,7 @@ def merged(patterns: Iterable[Pattern]) -> list[Pattern]:
     return sorted(remaining.values(), key=lambda pattern: -pattern.count)
 
 
-def _near_twins(patterns: dict[int, Pattern]) -> list[list[int]]:
+def _near_twins(patterns: dict[int, LogPattern]) -> list[list[int]]:
     groups: defaultdict[int, list[int]] = defaultdict(list)
     for index, pattern in patterns.items():
         words = _WORD_END.split("\0".join(pattern.pieces[::2]))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cluster.errors import ClusterError
 from cluster.reader import Reader
-from tool_store.logs.patterns import LONGEST, Folder, Pattern
+from tool_store.logs.patterns import LONGEST, Folder, LogPattern
 from tool_store.logs.severity import continues, is_error
 from tool_store.logs.sources import Source
 
@@ -16,7 +16,7 @@ _AT_ONCE = 8
 _ATTEMPTS = 3
 
 
-class Window(NamedTuple):
+class LogRange(NamedTuple):
     """What to ask of each container, and how much of the answer to keep."""
 
     lines: int
@@ -35,19 +35,19 @@ class Log:
     read: int = 0
     matched: int = 0
     latest: deque[tuple[str, str]] = field(default_factory=deque)  # timestamp and text
-    patterns: list[Pattern] = field(default_factory=list)
+    patterns: list[LogPattern] = field(default_factory=list)
     forgotten: int = 0
     has_earlier: bool = False  # the window filled, so there may be lines before it
     lacks_newest: bool = False
     failure: ClusterError | None = None
 
 
-def read_logs(reader: Reader, sources: Sequence[Source], window: Window) -> list[Log]:
+def read_logs(reader: Reader, sources: Sequence[Source], window: LogRange) -> list[Log]:
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         return list(pool.map(lambda source: _read_end(reader, source, window), sources))
 
 
-def _read_end(reader: Reader, source: Source, window: Window) -> Log:
+def _read_end(reader: Reader, source: Source, window: LogRange) -> Log:
     """The server's byte limit keeps the start of a window, so one that reaches it is asked for again, shorter."""
     try:
         for _ in range(_ATTEMPTS):
@@ -60,7 +60,7 @@ def _read_end(reader: Reader, source: Source, window: Window) -> Log:
     return log
 
 
-def _read(reader: Reader, source: Source, window: Window) -> Log:
+def _read(reader: Reader, source: Source, window: LogRange) -> Log:
     log, folder = Log(source), Folder(source.pod)
 
     def note_cut() -> None:

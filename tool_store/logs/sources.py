@@ -19,7 +19,7 @@ from core.errors import KubehandError, Question
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.context import Context
-from tool_store.reading.selection import one, require_namespace
+from tool_store.read.selection import one, require_namespace
 
 _KINDS = ("pods", "deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "services")
 

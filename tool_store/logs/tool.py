@@ -12,15 +12,15 @@ from core.values import Json
 from core.wording import count, duration, series, shorten
 from tool_store.context import Context
 from tool_store.logs import layout, sources
-from tool_store.logs.reading import Log, Window, read_logs
+from tool_store.logs.reading import Log, LogRange, read_logs
 from tool_store.logs.sources import Source
-from tool_store.reading.layout import Bounded
-from tool_store.reading.selection import Hidden, namespace_for
+from tool_store.read.layout import Bounded
+from tool_store.read.selection import Hidden, namespace_for
 from tool_store.tool import tool
 
-MOST_SOURCES = 30
-MOST_LINES = 20_000  # read from one container
-MOST_LINES_IN_ALL = 60_000
+MAX_SOURCES = 30
+MAX_LINES = 20_000  # read from one container
+MAX_LINES_IN_ALL = 60_000
 SHOWN_LINES = 50
 SHOWN_CHARACTERS = 6_000
 _KUBECTL_SELECTOR_TAIL = 10
@@ -58,8 +58,8 @@ def logs(context: Context, arguments: Logs) -> Reply:
             parts=(paragraph("It has no pods." if arguments.name else "No pods match."),),
         )
     wanted = _sources(pods, arguments)
-    window = _window(arguments, min(len(wanted), MOST_SOURCES))
-    results = read_logs(context.reader, wanted[:MOST_SOURCES], window)
+    window = _window(arguments, min(len(wanted), MAX_SOURCES))
+    results = read_logs(context.reader, wanted[:MAX_SOURCES], window)
     read = [log for log in results if not log.failure]
     if not read and results[0].failure:
         raise results[0].failure
@@ -98,13 +98,13 @@ def _tail(arguments: Logs) -> int | None:
     return None if arguments.tail == -1 else arguments.tail
 
 
-def _window(arguments: Logs, containers: int) -> Window:
+def _window(arguments: Logs, containers: int) -> LogRange:
     """With a filter, `tail` counts the lines that match."""
     tail, words = _tail(arguments), tuple(filter(None, arguments.contains.lower().split("|")))
-    most = min(MOST_LINES, MOST_LINES_IN_ALL // containers)
+    most = min(MAX_LINES, MAX_LINES_IN_ALL // containers)
     lines = most if tail is None or words or arguments.errors else min(most, tail)
     verbatim = arguments.raw or arguments.prefix or (containers == 1 and arguments.tail is not None)
-    return Window(
+    return LogRange(
         lines=lines,
         since=arguments.since or None,
         previous=arguments.previous,

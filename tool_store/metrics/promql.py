@@ -8,17 +8,17 @@ from statistics import fmean
 from pydantic import Field
 
 from cluster.objects import timestamp
-from cluster.prometheus import MOST_SERIES, Alert, Prometheus, Series, open_prometheus
+from cluster.prometheus import MAX_SERIES, FiringAlert, Prometheus, Series, open_prometheus
 from core.errors import KubehandError
 from core.reply import Bullets, Line, Listing, Reply, bold, code, paragraph
 from core.values import Value
 from core.wording import count, duration, series, shorten
 from tool_store.context import Context
-from tool_store.reading.selection import EVERYWHERE
+from tool_store.read.selection import EVERYWHERE
 from tool_store.tool import tool
 
-MOST_SHOWN = 20
-MOST_MINUTES = 31 * 24 * 60
+MAX_SHOWN = 20
+MAX_MINUTES = 31 * 24 * 60
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SEVERITIES = ("critical", "page", "error", "warning", "", "info", "none")
@@ -34,7 +34,7 @@ class Promql(Value):
 @tool
 def promql(context: Context, arguments: Promql) -> Reply:
     """Query Prometheus, or list its firing alerts."""
-    if not 0 <= arguments.minutes <= MOST_MINUTES:
+    if not 0 <= arguments.minutes <= MAX_MINUTES:
         raise KubehandError("A range may go back 31 days at most.")
     prometheus = open_prometheus(context.runtime, context.reader)
     if prometheus is None:
@@ -46,14 +46,14 @@ def promql(context: Context, arguments: Promql) -> Reply:
         given = arguments.namespace or context.named_namespace or ""
         return _alerts(context, prometheus, "" if given == EVERYWHERE else given)
     found = prometheus.query(arguments.query, arguments.minutes * 60)
-    size = f"over {MOST_SERIES} series" if len(found) > MOST_SERIES else count(len(found), "series", "series")
+    size = f"over {MAX_SERIES} series" if len(found) > MAX_SERIES else count(len(found), "series", "series")
     period = f", last {duration(arguments.minutes * 60)}" if arguments.minutes else ""
     result = Listing(text=_result(found, arguments.query)) if found else paragraph("No series match.")
-    narrower = f"Showing {MOST_SHOWN} of {size}; narrow it with labels, sum by (...) or topk()."
+    narrower = f"Showing {MAX_SHOWN} of {size}; narrow it with labels, sum by (...) or topk()."
     return Reply(
         headline=context.headline(f"Prometheus: {size}{period}"),
         parts=(paragraph(code(shorten(arguments.query, 300))), result),
-        footer=(narrower,) if len(found) > MOST_SHOWN else (),
+        footer=(narrower,) if len(found) > MAX_SHOWN else (),
     )
 
 
@@ -61,7 +61,7 @@ def _result(found: list[Series], query: str) -> str:
     """Largest first unless the query has its own order, with the labels that all share written once."""
     if not query.lstrip().startswith(("sort", "bottomk")):
         found = sorted(found, key=lambda each: math.inf if math.isnan(each.values[-1]) else -each.values[-1])
-    shown = found[:MOST_SHOWN]
+    shown = found[:MAX_SHOWN]
     shared = {key: value for key, value in shown[0].labels.items() if all(s.labels.get(key) == value for s in shown)}
     lines = [f"all: {_labels(shared)}"] if shared and len(shown) > 1 else []
     for each in shown:
@@ -92,30 +92,30 @@ def _trend(values: list[float]) -> str:
 
 def _alerts(context: Context, prometheus: Prometheus, namespace: str) -> Reply:
     alerts, everything = prometheus.alerts(namespace)
-    groups: defaultdict[tuple[str, str], list[Alert]] = defaultdict(list)
+    groups: defaultdict[tuple[str, str], list[FiringAlert]] = defaultdict(list)
     for alert in sorted(alerts, key=lambda alert: (_urgency(alert), alert.since)):
         groups[alert.labels.get("alertname", "unnamed"), alert.labels.get("severity", "")].append(alert)
     lines = [_alert_line(name, severity, group) for (name, severity), group in groups.items()]
     notes = ["Alertmanager's silences are not applied."] if alerts else []
-    if len(lines) > MOST_SHOWN:
-        notes.append(f"Showing the {MOST_SHOWN} most severe of {len(lines)} kinds; narrow it with a namespace.")
+    if len(lines) > MAX_SHOWN:
+        notes.append(f"Showing the {MAX_SHOWN} most severe of {len(lines)} kinds; narrow it with a namespace.")
     if not (everything or namespace):
         notes.append("Only for namespaces whose pods you may list from this channel.")
     verdict = f"{count(len(alerts), 'alert')} firing" if alerts else "no alerts firing"
     return Reply(
         tone="problem" if any(_urgency(alert) < _SEVERITIES.index("warning") for alert in alerts) else "plain",
         headline=context.headline(f"{namespace}: {verdict}" if namespace else verdict),
-        parts=(Bullets(lines=tuple(lines[:MOST_SHOWN])),) if lines else (),
+        parts=(Bullets(lines=tuple(lines[:MAX_SHOWN])),) if lines else (),
         footer=(" ".join(notes),) if notes else (),
     )
 
 
-def _urgency(alert: Alert) -> int:
+def _urgency(alert: FiringAlert) -> int:
     severity = alert.labels.get("severity", "")
     return _SEVERITIES.index(severity if severity in _SEVERITIES else "")
 
 
-def _alert_line(name: str, severity: str, group: list[Alert]) -> Line:
+def _alert_line(name: str, severity: str, group: list[FiringAlert]) -> Line:
     oldest, subjects = group[0], list(dict.fromkeys(filter(None, map(_subject, group))))
     age = oldest.since and f"for {duration(time.time() - timestamp(oldest.since))}"
     about = ", ".join(filter(None, [severity, f"{len(group)} firing" if len(group) > 1 else "", age]))
@@ -124,7 +124,7 @@ def _alert_line(name: str, severity: str, group: list[Alert]) -> Line:
     return bold(shorten(name, 80)), f" ({about}){shorten(where, 250)}{summary}"
 
 
-def _subject(alert: Alert) -> str:
+def _subject(alert: FiringAlert) -> str:
     labels = alert.labels
     name = next((labels[key] for key in _SUBJECT_LABELS if key in labels), "")
     return "/".join(filter(None, [labels.get("exported_namespace") or labels.get("namespace"), name]))

@@ -15,12 +15,12 @@ from core.wording import count, series
 from tool_store.context import Context
 from tool_store.logs.sources import find_pods
 from tool_store.metrics.usage import RESOURCES, Measured, Row, measure_nodes, measure_pods, total
-from tool_store.reading.layout import columns
-from tool_store.reading.selection import Hidden, namespace_for
+from tool_store.read.layout import columns
+from tool_store.read.selection import Hidden, namespace_for
 from tool_store.tool import tool
 
-MOST_ROWS = 100
-MOST_RAW_ROWS = 5000
+MAX_ROWS = 100
+MAX_RAW_ROWS = 5000
 NEAR_LIMIT = 0.9
 
 _MI = 1024 * 1024
@@ -59,8 +59,8 @@ def metrics(context: Context, arguments: Metrics) -> Reply:
         notes.append(f"No figures yet for {count(unmeasured, arguments.of[:-1])}.")
     if arguments.raw:
         rows = [row for row in rows if row.used]
-        parts: list[Part] = [Listing(text=_as_kubectl(rows[:MOST_RAW_ROWS], arguments))]
-        notes += _left_out(rows, MOST_RAW_ROWS, arguments)
+        parts: list[Part] = [Listing(text=_as_kubectl(rows[:MAX_RAW_ROWS], arguments))]
+        notes += _left_out(rows, MAX_RAW_ROWS, arguments)
     else:
         parts = [*_summary(rows, arguments), _bullets(rows, arguments)]
         notes += _left_out(rows, _most(arguments), arguments)
@@ -91,7 +91,7 @@ def _sorted(rows: list[Row], order: str) -> list[Row]:
 
 
 def _most(arguments: Metrics) -> int:
-    return min(max(arguments.limit, 1), MOST_ROWS)
+    return min(max(arguments.limit, 1), MAX_ROWS)
 
 
 def _left_out(rows: list[Row], most: int, arguments: Metrics) -> list[str]:

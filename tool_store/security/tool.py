@@ -12,14 +12,14 @@ from core.values import Json, Value
 from core.wording import count, series
 from tool_store.access.grants import not_seen, read_grants, why_hidden
 from tool_store.context import Context
-from tool_store.reading.selection import Hidden, namespace_for
+from tool_store.read.selection import Hidden, namespace_for
 from tool_store.security import checks
 from tool_store.security.checks import Concern, Workload
 from tool_store.tool import tool
 
-MOST_PROBLEMS = 12
-MOST_ADVICE = 8
-MOST_FINDINGS = 100
+MAX_PROBLEMS = 12
+MAX_ADVICE = 8
+MAX_FINDINGS = 100
 
 _OWNERS_FIRST = ("deployments", "statefulsets", "daemonsets", "cronjobs", "replicasets", "jobs", "pods")
 
@@ -85,15 +85,15 @@ def _report(
     concerns = sorted(concerns, key=lambda each: (-each.weight, each.finding.namespace, each.finding.name))
     problems = [_line(each.finding, place) for each in concerns if each.finding.severity == "problem"]
     advice = _grouped([each for each in concerns if each.finding.severity == "advice"], place)
-    parts: list[Part] = [Bullets(lines=tuple(problems[:MOST_PROBLEMS]))] if problems else []
-    parts += [paragraph(bold("Advice")), Bullets(lines=tuple(advice[:MOST_ADVICE]))] if advice else []
+    parts: list[Part] = [Bullets(lines=tuple(problems[:MAX_PROBLEMS]))] if problems else []
+    parts += [paragraph(bold("Advice")), Bullets(lines=tuple(advice[:MAX_ADVICE]))] if advice else []
     if workloads:
         levels = Counter(workload.level for workload in workloads)
         tally = (
             f"{levels['restricted']} restricted, {levels['baseline']} baseline, {levels['privileged']} below baseline"
         )
         parts.append(paragraph(f"{count(len(workloads), 'workload')}: {tally}."))
-    if left_out := len(problems[MOST_PROBLEMS:]) + len(advice[MOST_ADVICE:]):
+    if left_out := len(problems[MAX_PROBLEMS:]) + len(advice[MAX_ADVICE:]):
         notes = [*notes, f"{left_out} lesser ones not shown; narrow it to a namespace, or to pods, RBAC or network."]
     verdict = count(len(problems), "security problem") if problems else "no security problems found"
     return Reply(
@@ -101,7 +101,7 @@ def _report(
         headline=context.headline(f"{place}: {verdict}"),
         parts=tuple(parts),
         footer=(" ".join(notes),),
-        findings=tuple(each.finding for each in concerns[:MOST_FINDINGS]),
+        findings=tuple(each.finding for each in concerns[:MAX_FINDINGS]),
     )
 
 

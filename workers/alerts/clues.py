@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-MOST_WORDS = 600
+MAX_WORDS = 600
 
 _LABELS = {
     label: meaning
@@ -85,7 +85,7 @@ def clues_in(text: str) -> Clues:
     prose = re.sub(r"\w{2,8}://\S+", " ", text)
     words = [word for word in dict.fromkeys(re.findall(_NAME, prose.replace("_", "-"))) if not _EXPORTERS.search(word)]
     spoken = _grouped(_SPOKEN.findall(prose))
-    return Clues(_grouped(pairs), spoken, {*_PATH.findall(prose)}, words[:MOST_WORDS], about_a_node, _clusters(text))
+    return Clues(_grouped(pairs), spoken, {*_PATH.findall(prose)}, words[:MAX_WORDS], about_a_node, _clusters(text))
 
 
 def _clusters(text: str) -> list[str]:

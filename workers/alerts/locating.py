@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agents.commands.plain.names import Miss, Names
+from agents.parsing.english.names import Names, NoMatch
 from agents.thread import ThreadState, note, recall
 from cluster.credentials import cluster_names
-from cluster.operations import Target
 from core.errors import KubehandError, Question, Refusal
+from core.ref import Ref
 from core.reply import Button, Reply, joined, paragraph, say
 from core.request import Request, on_cluster
 from core.runtime import Runtime
@@ -18,7 +18,7 @@ from tool_store.diagnosis.investigation import investigate
 from tool_store.diagnosis.report import report
 from workers.alerts.clues import Clues, clues_in, made_by
 
-MOST_CHOICES = 5
+MAX_CHOICES = 5
 
 _WORKLOADS = ("deployments.apps", "statefulsets.apps", "daemonsets.apps", "cronjobs.batch", "jobs.batch")
 _ON_REQUEST = {
@@ -33,14 +33,14 @@ _COMMON = {"alert", "alerts", "alertmanager", "prometheus", "grafana", "datadog"
 class Whereabouts(Value):
     cluster: str
     namespace: str = ""
-    targets: tuple[Target, ...] = ()
+    targets: tuple[Ref, ...] = ()
     remark: str = ""
 
 
 @dataclass(frozen=True)
 class _Candidate:
     score: int
-    target: Target
+    target: Ref
 
 
 def locate(context: Context, text: str) -> Whereabouts | None:
@@ -50,7 +50,7 @@ def locate(context: Context, text: str) -> Whereabouts | None:
     remark = f"I could not look on {series(unseen, 'or')}, which the alert may be about instead." if unseen else ""
     exact = [each for each in found if each.targets] or found
     if len(exact) > 1:
-        choices = {each.cluster: on_cluster(each.cluster, _asking(each)) for each in exact[:MOST_CHOICES]}
+        choices = {each.cluster: on_cluster(each.cluster, _asking(each)) for each in exact[:MAX_CHOICES]}
         raise Question(f"Which cluster is the alert about: {series([*choices], 'or')}?", choices)
     return exact[0].model_copy(update={"remark": remark}) if exact else None
 
@@ -147,7 +147,7 @@ def _on(context: Context, clues: Clues) -> Whereabouts | None:
     best = max((each.score for each in candidates), default=0)
     targets = tuple(dict.fromkeys(each.target for each in candidates if each.score == best))
     if len(targets) > 1 and len({each.name for each in targets}) == 1 and not namespaces:
-        choices = {str(each): on_cluster(context.cluster, _diagnose(each)) for each in targets[:MOST_CHOICES]}
+        choices = {str(each): on_cluster(context.cluster, _diagnose(each)) for each in targets[:MAX_CHOICES]}
         raise Question(f"The alert does not say which {targets[0].name}: {series([*choices], 'or')}?", choices)
     if not targets and not namespaces:
         namespaces = [word for word in clues.words if word in names.namespaces and word not in _COMMON][:1]
@@ -165,14 +165,14 @@ def _namespaces(names: Names, clues: Clues) -> list[str] | None:
         try:
             exists = names.is_namespace(word)
             found += [word] if exists or (sure and exists is None) else []
-        except Miss as miss:
+        except NoMatch as miss:
             refusal = miss.error if sure or any(word == path[0] for path in clues.paths) else refusal
     if refusal and not found:
         raise refusal
     return None if "namespace" in clues.labelled and not found else found
 
 
-def _score(target: Target, clues: Clues, usual_namespace: str | None) -> int:
+def _score(target: Ref, clues: Clues, usual_namespace: str | None) -> int:
     name, kind = target.name, target.kind
     if kind == "Node":
         named = name in clues.values("Node") or name in clues.words
@@ -198,5 +198,5 @@ def _asking(found: Whereabouts) -> str:
     return f"diagnose namespace {found.namespace}" if found.namespace else "what is wrong with the cluster?"
 
 
-def _diagnose(target: Target) -> str:
+def _diagnose(target: Ref) -> str:
     return f"diagnose {target.kind.lower()} {target.place}"

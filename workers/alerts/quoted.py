@@ -5,8 +5,8 @@ The alert is data. It can say what a question is about, and nothing in it is eve
 
 from contextlib import suppress
 
-from agents.commands.plain.vocabulary import FILLER
-from agents.commands.plain.words import PAUSE, split
+from agents.parsing.english.vocabulary import FILLER
+from agents.parsing.english.words import PAUSE, split
 from agents.thread import ThreadState, note, recall
 from core.errors import KubehandError, Question
 from core.reply import Reply

@@ -12,7 +12,7 @@ from tool_store.diagnosis.report import styled
 from workers.alerts.locating import Whereabouts
 from workers.alerts.which_cluster import ClusterQuestion
 
-MOST_LINES = 4
+MAX_LINES = 4
 
 _SUBJECTS = ("deployment", "statefulset", "daemonset", "cronjob", "job_name", "persistentvolumeclaim", "pod", "node")
 
@@ -73,8 +73,8 @@ def top_message(record: AlertThread) -> Reply:
     about = series([each.place for each in found.targets], most=2) or found.namespace if found else ""
     title = ("Resolved: " if over else "") + record.names + (f" ({about})" if about else "")
     texts = list(dict.fromkeys(filter(None, map(_line, record.alerts))))
-    lines: list[Line] = [(text,) for text in texts[:MOST_LINES]]
-    lines += [(f"and {len(texts) - MOST_LINES:,} more",)] if len(texts) > MOST_LINES else []
+    lines: list[Line] = [(text,) for text in texts[:MAX_LINES]]
+    lines += [(f"and {len(texts) - MAX_LINES:,} more",)] if len(texts) > MAX_LINES else []
     parts: list[Part] = [Bullets(lines=tuple(lines))] if len(lines) > 1 else [paragraph(*line) for line in lines]
     parts += [paragraph(bold("Likely cause:"), " ", *styled(record.cause))] if record.cause else []
     if over:

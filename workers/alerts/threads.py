@@ -36,11 +36,11 @@ from workers.unprompted import announced, channel_of, posting_context
 REOPENS_WITHIN = 30 * 60  # an alert that fires again so soon is the same incident
 EXAMINE_EVERY = 60  # at most, however fast a group grows
 STORM_THREADS, STORM_WINDOW = 5, 5 * 60  # further groups in the window share one thread
-MOST_GROUPS = 500  # in that thread
-MOST_IN_A_STORM = 3  # alerts kept of each of them
+MAX_GROUPS = 500  # in that thread
+MAX_IN_A_STORM = 3  # alerts kept of each of them
 MAX_EXAMINED = 50  # alerts of a thread whose labels are searched for
-_MOST_WAITING = 10
-_MOST_ATTEMPTS = 2
+_MAX_WAITING = 10
+_MAX_ATTEMPTS = 2
 _GIVE_UP_ON_THREAD = 2 * 3600  # the outbox retries for about one
 
 Clock = Callable[[], float]
@@ -115,10 +115,10 @@ def _thread_for(store: Store, incoming: NoticeRecord, now: float) -> str | None:
 
 def _folded(record: AlertThread, group: str, notice: Notice) -> AlertThread:
     earlier = record.notices.get(group)
-    if earlier.received >= notice.received if earlier else len(record.notices) >= MOST_GROUPS:
+    if earlier.received >= notice.received if earlier else len(record.notices) >= MAX_GROUPS:
         return record
     if record.notices.keys() - {group}:
-        notice = notice.model_copy(update={"alerts": notice.alerts[:MOST_IN_A_STORM]})
+        notice = notice.model_copy(update={"alerts": notice.alerts[:MAX_IN_A_STORM]})
     after = record.but(notices=record.notices | {group: notice})
     if not after.firing:
         if record.resolved or not record.notices:
@@ -150,7 +150,7 @@ def _advance(runtime: Runtime, lease: Lease[AlertThread], record: AlertThread, n
         record = record.but(waiting=())
     elif record.waiting and now - record.opened < _GIVE_UP_ON_THREAD:
         due = now + min(max(0.2, (now - record.opened) / 4), 30)
-    lease.release(record.but(waiting=record.waiting[-_MOST_WAITING:]), *effects, due=due)
+    lease.release(record.but(waiting=record.waiting[-_MAX_WAITING:]), *effects, due=due)
 
 
 def _settle_cluster(runtime: Runtime, record: AlertThread, thread: Conversation) -> None:
@@ -212,8 +212,8 @@ def _asking(record: AlertThread, question: ClusterQuestion) -> AlertThread:
 
 def _context_of(runtime: Runtime, record: AlertThread, attempts: int) -> Context:
     config = runtime.config()
-    if attempts > _MOST_ATTEMPTS:
-        raise KubehandError(f"{count(_MOST_ATTEMPTS, 'worker')} died on it.")
+    if attempts > _MAX_ATTEMPTS:
+        raise KubehandError(f"{count(_MAX_ATTEMPTS, 'worker')} died on it.")
     route = config.alerts.get(record.route) if config else None
     if not (config and route and channel_of(route) == record.channel):
         raise KubehandError(f"Kubehand's config no longer sends the alerts of {record.route} to this channel.")

@@ -9,10 +9,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from agents import commands
-from agents.commands.plain.phrasing import readings
-from agents.commands.plain.phrasings import incidents, memory, orientation
-from agents.commands.plain.words import split
+from agents import parsing as commands
+from agents.parsing.controls import control_in
+from agents.parsing.english.pattern import readings
+from agents.parsing.english.patterns import incidents, memory, orientation
+from agents.parsing.english.words import split
 from agents.thread import RETENTION, ThreadState, note, recall
 from cluster.credentials import cluster_names
 from core.errors import KubehandError, Question
@@ -22,8 +23,7 @@ from core.values import Value
 from core.wording import series, shorten
 from tool_store.context import Context
 from workers.alerts.clues import clues_in
-from workers.alerts.locating import MOST_CHOICES, quotes_anew
-from workers.controls import control_in
+from workers.alerts.locating import MAX_CHOICES, quotes_anew
 
 WHY = "why?"
 
@@ -59,7 +59,7 @@ class ClusterQuestion(Value):
 
     def asking(self, message: str) -> Question:
         """Return the question, with buttons that send `message` again about each cluster."""
-        choices = {name: on_cluster(name, message) for name in self.choices[:MOST_CHOICES]}
+        choices = {name: on_cluster(name, message) for name in self.choices[:MAX_CHOICES]}
         several = f"Which cluster do you mean: {series(self.choices, 'or')}?"
         only = f"I can only reach {series(self.choices)} from here. Is that the cluster you mean?"
         return Question(f"{self.reason} {several if len(self.choices) > 1 else only}", choices)
@@ -77,7 +77,7 @@ def question_about(context: Context, text: str, by_cluster: Mapping[str, str] = 
     ]
     if not labels or (len(labels) == 1 and labels[0] in ours):
         return None
-    shown = series([shorten(each, 80) for each in labels], most=MOST_CHOICES)
+    shown = series([shorten(each, 80) for each in labels], most=MAX_CHOICES)
     if len(labels) > 1:
         reason = f"These alerts are about several clusters: {shown}."
     elif labels[0] in elsewhere:

@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from agents.errands import Digest
-from approvals.audit.history import Filter, history
+from approvals.audit.history import AuditQuery, history
 from core.audit import Entry
 from core.errors import KubehandError
 from core.request import Sender, on_cluster
 from core.wording import series, shorten
 from tool_store.context import Context
-from workers.digests.looking import Look, Sighting
+from workers.digests.looking import Look, Observation
 
 UNKNOWN_FOR = 7 * 86400  # how long a plan whose outcome is unknown stays a leftover
 
@@ -21,14 +21,14 @@ _RAN = {"done": "", "failed": "failed", "unknown": "outcome unknown"}
 class Changes:
     made: list[Entry] = field(default_factory=list)  # oldest first
     emergencies: set[str] = field(default_factory=set)  # plans
-    unknown: list[Sighting] = field(default_factory=list)
+    unknown: list[Observation] = field(default_factory=list)
 
 
 def changes_since(context: Context, digest: Digest, look: Look, since: float, now: float) -> Changes:
     changes = Changes()
     for cluster in (name for name in look.clusters if name not in look.unreachable):
         start = min(since, now - UNKNOWN_FOR)
-        wanted = Filter(start, events=("outcome", "break-glass"), cluster=cluster, namespace=digest.namespace)
+        wanted = AuditQuery(start, events=("outcome", "break-glass"), cluster=cluster, namespace=digest.namespace)
         with suppress(KubehandError):  # it has just gone down, which the next sample will say
             entries = history(context.runtime, context.at(cluster).reader, context.request.conversation, wanted, 1000)
             changes.emergencies |= {each.plan for each in entries if each.event == "break-glass"}
@@ -47,10 +47,10 @@ def describe_change(entry: Entry, emergency: bool = False) -> str:
     return f"{_title(entry)} ({', '.join(filter(None, facts))})"
 
 
-def _leftover(entry: Entry) -> Sighting:
+def _leftover(entry: Entry) -> Observation:
     target = entry.targets[0]
     place = f" in {target.namespace}" if target.namespace else ""
-    return Sighting(
+    return Observation(
         cluster=entry.cluster,
         kind="Plan",
         name=entry.plan,

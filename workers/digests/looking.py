@@ -17,7 +17,7 @@ from core.values import Json, Value
 from core.wording import series, shorten
 from tool_store.context import Context
 from tool_store.diagnosis.case import event_time
-from tool_store.diagnosis.causes import Cause, Ref
+from tool_store.diagnosis.causes import Cause, ObjectName
 from tool_store.diagnosis.investigation import Diagnosis, investigate
 from workers.alerts.clues import made_by
 
@@ -33,7 +33,7 @@ _SECTIONS: dict[str, Section] = {
 _LONG_RUNNING = ("Deployment", "StatefulSet", "DaemonSet")
 
 
-class Sighting(Value):
+class Observation(Value):
     """One thing wrong with one object. It is the same item even if its cause changes between looks."""
 
     cluster: str
@@ -56,14 +56,14 @@ class Sighting(Value):
 @dataclass
 class Look:
     clusters: list[str] = field(default_factory=list)
-    sightings: list[Sighting] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
     unreachable: dict[str, str] = field(default_factory=dict)  # why, by cluster
     gaps: dict[str, list[str]] = field(default_factory=dict)
     unseen: dict[str, set[str]] = field(default_factory=dict)  # kinds
 
-    def would_have_seen(self, sighting: Sighting) -> bool:
-        hidden = self.unseen.get(sighting.cluster, set())
-        return sighting.cluster not in self.unreachable and not hidden & {"Pod", sighting.kind}
+    def would_have_seen(self, observation: Observation) -> bool:
+        hidden = self.unseen.get(observation.cluster, set())
+        return observation.cluster not in self.unreachable and not hidden & {"Pod", observation.kind}
 
 
 def look(context: Context, digest: Digest) -> Look:
@@ -78,7 +78,7 @@ def look(context: Context, digest: Digest) -> Look:
                 missing = absent
                 continue
             diagnosis = investigate(here.reader, namespace=digest.namespace)
-            found.sightings += [*_present(cluster, diagnosis), *_past(cluster, diagnosis)]
+            found.observations += [*_present(cluster, diagnosis), *_past(cluster, diagnosis)]
             found.gaps[cluster] = [gap for gap in diagnosis.not_checked if "outside this channel" not in gap]
             found.unseen[cluster] = {kind.partition(".")[0] for kind in diagnosis.snapshot.unseen}
         except KubehandError as error:
@@ -97,31 +97,31 @@ def _absence(context: Context, namespace: str) -> NotFound | None:
     return None if there else context.reader.missing("namespaces", namespace)
 
 
-def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Sighting]:
-    objects = {Ref.of(each): each for each in diagnosis.examined}
+def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
+    objects = {ObjectName.of(each): each for each in diagnosis.examined}
     for cause in diagnosis.causes:
         if section := "problem" if cause.is_problem else _SECTIONS.get(cause.code):
             # The culprit may be something that does not exist, which cannot be investigated.
-            start = next((each for each in (sufferer(cause), *cause.affected) if each in objects), None)
-            yield Sighting(
+            start = next((each for each in (affected(cause), *cause.affected) if each in objects), None)
+            yield Observation(
                 cluster=cluster,
-                **sufferer(cause)._asdict(),
+                **affected(cause)._asdict(),
                 section=section,
                 text=shorten(cause.text, 400),
-                ask=_asking(cluster, start or Ref("Namespace", "", cause.culprit.namespace)),
+                ask=_asking(cluster, start or ObjectName("Namespace", "", cause.culprit.namespace)),
                 since=cause.since,
                 rank=cause.rank,
                 unready=_unready(cause, objects),
             )
 
 
-def sufferer(cause: Cause) -> Ref:
+def affected(cause: Cause) -> ObjectName:
     """What people call a problem by: "checkout", rather than the ConfigMap that it lacks, unless many lack that."""
     workloads = {each for each in (cause.culprit, *cause.affected) if each.kind in (*_LONG_RUNNING, "CronJob")}
     return workloads.pop() if len(workloads) == 1 and cause.culprit.namespace else cause.culprit
 
 
-def _unready(cause: Cause, objects: dict[Ref, Json]) -> int:
+def _unready(cause: Cause, objects: dict[ObjectName, Json]) -> int:
     running = [objects[each] for each in {cause.culprit, *cause.affected} & {*objects} if each.kind in _LONG_RUNNING]
     return sum(map(unready_pods, running))
 
@@ -133,7 +133,7 @@ def unready_pods(workload: Json) -> int:
     return max(0, int(wanted - dig(workload, "status", "readyReplicas", default=0)))
 
 
-def _past(cluster: str, diagnosis: Diagnosis) -> Iterator[Sighting]:
+def _past(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
     """Crash loops that came and went between two samples, which only the events of the last hour still show."""
     ailing = {each for cause in diagnosis.problems for each in (cause.culprit, *cause.affected)}
     for event in diagnosis.snapshot.all(WARNINGS):
@@ -141,8 +141,8 @@ def _past(cluster: str, diagnosis: Diagnosis) -> Iterator[Sighting]:
             continue
         workload = _workload_behind(diagnosis.snapshot, event["involvedObject"])
         health = workload and assess(workload)
-        if workload and health and health.state == "ready" and (ref := Ref.of(workload)) not in ailing:
-            yield Sighting(
+        if workload and health and health.state == "ready" and (ref := ObjectName.of(workload)) not in ailing:
+            yield Observation(
                 cluster=cluster,
                 **ref._asdict(),
                 section="problem",
@@ -162,5 +162,5 @@ def _workload_behind(snapshot: Snapshot, pod: Json) -> Json | None:
     return next((each for each in makers if made_by(name, each["kind"], name_of(each))), None)
 
 
-def _asking(cluster: str, ref: Ref) -> str:
+def _asking(cluster: str, ref: ObjectName) -> str:
     return on_cluster(cluster, f"diagnose {ref.kind.lower()} {ref.place}" if ref.name else "diagnose the cluster")

@@ -16,33 +16,33 @@ from core.store import Commands, Store
 from core.values import Value
 from core.wording import did_you_mean, duration, series
 from tool_store.context import Context
-from workers.digests.looking import Sighting
+from workers.digests.looking import Observation
 
 USUAL = 7 * 86400
 LONGEST = 90 * 86400
-MOST_REMEMBERED = 500
+MAX_REMEMBERED = 500
 
 
 class _Snoozed(Value):
-    sighting: Sighting
+    item: Observation
     until: float
     by: str
 
 
-def remember_items(store: Store, where: Conversation, sightings: Iterable[Sighting]) -> None:
+def remember_items(store: Store, where: Conversation, observations: Iterable[Observation]) -> None:
     key = store.key("digest-items", where.channel_key)
-    emptied = [("DEL", key)] if store.redis.hlen(key) > MOST_REMEMBERED else []
-    added = [("HSET", key, each.key, each.model_dump_json()) for each in sightings]
+    emptied = [("DEL", key)] if store.redis.hlen(key) > MAX_REMEMBERED else []
+    added = [("HSET", key, each.key, each.model_dump_json()) for each in observations]
     store.commit(Commands(*emptied, *added, ("EXPIRE", key, 30 * 86400)))
 
 
 def snoozed_ranks(store: Store, where: Conversation, now: float) -> dict[str, int]:
     """How serious each snoozed item was at the time."""
-    return {each.sighting.key: each.sighting.rank for each in _snoozes(store, where, now)}
+    return {each.item.key: each.item.rank for each in _snoozes(store, where, now)}
 
 
-def snooze_message(sighting: Sighting, verb: str = "snooze") -> str:
-    return on_cluster(sighting.cluster, f"{verb} {_path(sighting)}")
+def snooze_message(item: Observation, verb: str = "snooze") -> str:
+    return on_cluster(item.cluster, f"{verb} {_path(item)}")
 
 
 def snooze(context: Context, order: Snooze) -> Reply:
@@ -51,16 +51,16 @@ def snooze(context: Context, order: Snooze) -> Reply:
     if not order.name:
         return _listed(current, now)
     if order.seconds == 0:
-        meant = _meant(context, order, [each.sighting for each in current], "is snoozed here")
+        meant = _meant(context, order, [each.item for each in current], "is snoozed here")
         store.redis.hdel(key, *(each.key for each in meant))
         return say(f"{_label(meant[0])} is back in this channel's digests.")
     if (seconds := order.seconds or USUAL) > LONGEST:
         raise KubehandError(f"A snooze lasts at most {LONGEST // 86400} days.")
     known = cast(list[bytes], store.redis.hvals(store.key("digest-items", where.channel_key)))
-    meant = _meant(context, order, [*map(Sighting.model_validate_json, known)], "has been in a digest here lately")
+    meant = _meant(context, order, [*map(Observation.model_validate_json, known)], "has been in a digest here lately")
     sender = context.request.sender
-    entries = [_Snoozed(sighting=each, until=now + seconds, by=sender.name or sender.id) for each in meant]
-    added = [("HSET", key, each.sighting.key, each.model_dump_json()) for each in entries]
+    entries = [_Snoozed(item=each, until=now + seconds, by=sender.name or sender.id) for each in meant]
+    added = [("HSET", key, each.item.key, each.model_dump_json()) for each in entries]
     store.commit(Commands(*added, ("EXPIRE", key, LONGEST)))
     sentence = f"{_label(meant[0])} is left out of this channel's digests for {duration(seconds)}, unless it worsens."
     return Reply(
@@ -71,12 +71,12 @@ def snooze(context: Context, order: Snooze) -> Reply:
 def _snoozes(store: Store, where: Conversation, now: float) -> list[_Snoozed]:
     key = store.key("snoozes", where.channel_key)
     found = [*map(_Snoozed.model_validate_json, cast(list[bytes], store.redis.hvals(key)))]
-    if over := [each.sighting.key for each in found if each.until <= now]:
+    if over := [each.item.key for each in found if each.until <= now]:
         store.redis.hdel(key, *over)
     return sorted((each for each in found if each.until > now), key=lambda each: each.until)
 
 
-def _meant(context: Context, order: Snooze, among: list[Sighting], what: str) -> list[Sighting]:
+def _meant(context: Context, order: Snooze, among: list[Observation], what: str) -> list[Observation]:
     """All that is known about one object."""
     *qualifiers, name = order.name.split("/")
     found = [
@@ -99,13 +99,13 @@ def _meant(context: Context, order: Snooze, among: list[Sighting], what: str) ->
 def _listed(snoozes: list[_Snoozed], now: float) -> Reply:
     if not snoozes:
         return say("Nothing is snoozed in this channel.")
-    lines = [(f"{_label(each.sighting)}: {duration(each.until - now)} left, by {each.by}",) for each in snoozes]
+    lines = [(f"{_label(each.item)}: {duration(each.until - now)} left, by {each.by}",) for each in snoozes]
     return Reply(headline="Snoozed in this channel", parts=(Bullets(lines=tuple(lines)),))
 
 
-def _path(sighting: Sighting) -> str:
-    return "/".join(filter(None, (sighting.namespace, sighting.kind.lower(), sighting.name)))
+def _path(item: Observation) -> str:
+    return "/".join(filter(None, (item.namespace, item.kind.lower(), item.name)))
 
 
-def _label(sighting: Sighting) -> str:
-    return f"{sighting.kind} {'/'.join(filter(None, (sighting.namespace, sighting.name)))} on {sighting.cluster}"
+def _label(item: Observation) -> str:
+    return f"{item.kind} {'/'.join(filter(None, (item.namespace, item.name)))} on {item.cluster}"

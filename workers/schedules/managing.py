@@ -17,12 +17,12 @@ from tool_store.context import Context
 from workers.digests.looking import look
 from workers.digests.memory import Memory
 from workers.digests.writing import digest_now
-from workers.roster import Roster
+from workers.index import Index
 from workers.schedules.asking import Asked, Moved
 from workers.schedules.record import ScheduleRecord
 from workers.schedules.running import adopt_schedules, context_of, keep, next_wake, output, read_only
 
-MOST_IN_A_CHANNEL = 20
+MAX_IN_A_CHANNEL = 20
 
 _EXAMPLE = 'Set one with, for example, "every weekday at 9am Berlin time, post a digest here".'
 _LEASE_WAIT = 20
@@ -38,8 +38,8 @@ def set_schedule(context: Context, asked: Asked) -> Reply:
     others = roster.records()
     if twin := next((each for each in others if (each.what, each.timing) == (record.what, record.timing)), None):
         return _described(twin, "Already scheduled", now)
-    if len(others) >= MOST_IN_A_CHANNEL:
-        raise Refusal(f"A channel has at most {MOST_IN_A_CHANNEL} schedules; delete one first (`list schedules`).")
+    if len(others) >= MAX_IN_A_CHANNEL:
+        raise Refusal(f"A channel has at most {MAX_IN_A_CHANNEL} schedules; delete one first (`list schedules`).")
     for attempt in range(100):
         record = record.but(id=f"s-{stable_id(context.request.id, str(attempt))[:4]}")
         if create(store, Put(record, next_wake(record, now)), roster.keeping(record)):
@@ -226,5 +226,5 @@ def _button(label: str, record: ScheduleRecord) -> Button:
     return Button(label=label, action=f"{label.split()[0].lower()} schedule {record.id}")
 
 
-def _roster(context: Context) -> Roster[ScheduleRecord]:
-    return Roster(context.runtime.store, ScheduleRecord, context.request.conversation)
+def _roster(context: Context) -> Index[ScheduleRecord]:
+    return Index(context.runtime.store, ScheduleRecord, context.request.conversation)

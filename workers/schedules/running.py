@@ -12,12 +12,12 @@ from dataclasses import replace
 
 from redis import RedisError
 
-from agents import commands
-from agents.commands.plain.phrasing import readings
-from agents.commands.plain.phrasings.saved_tools import run_by_bare_name, run_tool
-from agents.commands.plain.places import Surroundings
-from agents.commands.plain.words import split
+from agents import parsing as commands
 from agents.errands import Digest, Errand
+from agents.parsing.english.pattern import readings
+from agents.parsing.english.patterns.saved_tools import run_by_bare_name, run_tool
+from agents.parsing.english.places import MessageScope
+from agents.parsing.english.words import split
 from core.access import resolve_access
 from core.channels import with_current_name
 from core.config import Schedule
@@ -35,7 +35,7 @@ from tool_store.context import Context
 from workers.digests.looking import look
 from workers.digests.memory import Memory
 from workers.digests.writing import digest_now, write_digest
-from workers.roster import Roster
+from workers.index import Index
 from workers.schedules.record import ScheduleRecord
 from workers.unprompted import announced, channel_of, posting_context, reading_context
 
@@ -43,7 +43,7 @@ SAMPLE_EVERY = 10 * 60
 LATE = 5 * 60
 FORGOTTEN_AFTER = 30 * 86400  # of being stopped
 _ONE_DAY = 86400
-_MOST_ATTEMPTS = 2
+_MAX_ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def output(context: Context, record: ScheduleRecord, now: float) -> tuple[Reply,
 def read_only(context: Context, command: str) -> Reply | Digest:
     """Runs a command that must change nothing, apart from any thread, so that "it" means nothing."""
     # Phrasings that take effect at once do so with no plan, so they are stopped before they start.
-    immediate = readings(split(command), Surroundings(context).clusters, ["command"])
+    immediate = readings(split(command), MessageScope(context).clusters, ["command"])
     if any(each.phrasing not in (run_tool, run_by_bare_name) for each in immediate):
         raise Refusal("That does more than read the cluster, so it cannot be scheduled.")
     alone = context.request.conversation.model_copy(update={"thread": stable_id("schedule", command)})
@@ -147,7 +147,7 @@ def _step(runtime: Runtime, record: ScheduleRecord, now: float, attempts: int) -
     if record.digest and now >= record.sampled + SAMPLE_EVERY:
         record = record.but(sampled=now)
         with suppress(KubehandError):  # the digest itself will say what is wrong
-            if attempts <= _MOST_ATTEMPTS and record.digest:
+            if attempts <= _MAX_ATTEMPTS and record.digest:
                 memory = record.memory or Memory(since=record.done_until)
                 record = record.but(memory=memory.with_sample(look(context, record.digest), now))
     return record, None
@@ -156,7 +156,7 @@ def _step(runtime: Runtime, record: ScheduleRecord, now: float, attempts: int) -
 def _safely(context: Context, record: ScheduleRecord, now: float, attempts: int) -> tuple[Reply, Memory | None]:
     """Silence would read as a quiet day, so a failure is posted too."""
     try:
-        if attempts > _MOST_ATTEMPTS:
+        if attempts > _MAX_ATTEMPTS:
             raise KubehandError("Two workers died on it, so I gave up on this run.")
         return output(context, record, now)
     except KubehandError as error:
@@ -216,5 +216,5 @@ def _from_config(name: str, written: Schedule, now: float) -> ScheduleRecord:
     )
 
 
-def _roster(runtime: Runtime, record: ScheduleRecord) -> Roster[ScheduleRecord]:
-    return Roster(runtime.store, ScheduleRecord, record.conversation)
+def _roster(runtime: Runtime, record: ScheduleRecord) -> Index[ScheduleRecord]:
+    return Index(runtime.store, ScheduleRecord, record.conversation)

@@ -8,7 +8,7 @@ from slack_sdk import WebClient
 from slack_sdk.web import SlackResponse
 
 from bot.cli.checks.result import Result
-from bot.slack.api import Refused, calling_slack, web_client
+from bot.slack.api import SlackRefused, calling_slack, web_client
 from bot.slack.edge import SEND_TIMEOUT, sign_in, socket_url
 from bot.slack.manifest import SCOPES
 from bot.slack.settings import read_slack_settings
@@ -79,7 +79,7 @@ def _check_ids(config: Config, client: WebClient) -> Iterator[Result]:
         try:
             with calling_slack():
                 fault = _fault(look_up())
-        except Refused as refused:
+        except SlackRefused as refused:
             fault = "" if refused.code == "missing_scope" else refused.code  # the scope has been reported
         except TryLater as later:
             yield Result("warn", "Slack", f"Not every id could be looked up ({later}).", "Run this again in a minute.")

@@ -2,9 +2,9 @@ import fakeredis
 import pytest
 import urllib3
 
-from bot.alertmanager.payload import MOST_ALERTS
+from bot.alertmanager.payload import MAX_ALERTS
 from bot.alertmanager.settings import AlertmanagerSettings
-from bot.alertmanager.webhook import MOST_BYTES, alertmanager_webhook
+from bot.alertmanager.webhook import MAX_BYTES, alertmanager_webhook
 from core.alerts import NoticeRecord
 from core.errors import KubehandError
 from core.runtime import Runtime
@@ -45,7 +45,7 @@ def test_what_is_refused_is_not_stored(hook):
     assert hook.post(route="unknown") == 404
     assert [hook.post(body=each) for each in (b"{", b"[]", b"\xff", b"[" * 5000)] == [400] * 4
     assert [hook.post(each) for each in ([], [ALERT | {"labels": {"a": 1}}])] == [400] * 2
-    assert hook.post(body=b" " * (MOST_BYTES + 1)) == 413
+    assert hook.post(body=b" " * (MAX_BYTES + 1)) == 413
     assert hook.stored() == []
 
 
@@ -60,7 +60,7 @@ def test_a_storm_is_counted_but_kept_small_and_without_secrets(hook):
     leaky = {"labels": {"password": "hunter2hunter2"}, "annotations": {"summary": "redis://a:hunter2hunter2@db " * 99}}
     assert hook.post([ALERT | {"status": "resolved"}] * 100 + [ALERT | leaky] * 400) == 200
     [record] = hook.stored()
-    assert (record.notice.firing, len(record.notice.alerts)) == (400, MOST_ALERTS)
+    assert (record.notice.firing, len(record.notice.alerts)) == (400, MAX_ALERTS)
     assert all(alert.firing for alert in record.notice.alerts)
     assert "hunter2" not in record.model_dump_json()
 

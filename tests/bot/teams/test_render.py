@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 from bot.chat.text import showable
 from bot.teams.cards import LISTING_WIDTH
-from bot.teams.render import MOST_PAGES, render, render_plain
+from bot.teams.render import MAX_PAGES, render, render_plain
 from core.delivery import WITHHELD
 from core.reply import Bullets, Button, Listing, Reply, Span, bold, code, paragraph
 from core.request import Decision
@@ -36,7 +36,7 @@ def test_any_reply_is_accepted_and_notifies_and_links_nothing_by_itself(reply):
     meant = {TEAMS_DEV for each in spans if (each.style, each.account) == ("mention", ("teams", TEAMS_DEV))}
     bare = reply.model_copy(update={"buttons": ()})
     for rendered in (render(reply, lambda _: "v"), render(bare, lambda _: "v"), render_plain(bare)):
-        assert len(rendered.pages) <= MOST_PAGES + 1
+        assert len(rendered.pages) <= MAX_PAGES + 1
         for message in shown(rendered):
             assert set(message.pings) <= meant
             assert message.links == []

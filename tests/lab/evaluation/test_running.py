@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from agents.models.providers import choose
-from bot.cli.under_test import Installation, open_judge
+from bot.cli.under_test import EvaluatedBot, open_judge
 from core.settings import Settings
 from lab.evaluation.attempts import ByProduct, by_kubectl
 from lab.evaluation.catalogue import select
@@ -27,7 +27,7 @@ def test_the_product_is_asked_approved_and_judged(lab):
     with ModelServer() as server:
         server.script(Says("FAIL. It was too many."))
         judge = open_judge(choose(Settings(**server.settings()), "model"), timeout=30)
-        attempt = ByProduct(partial(Installation, lab, Settings()), judge)
+        attempt = ByProduct(partial(EvaluatedBot, lab, Settings()), judge)
         traces = {each.task: each for each in run(lab, select(["scale-up", "image-of", "viewer-scales"]), attempt)}
     assert faults(traces["image-of"]) == faults(traces["viewer-scales"]) == []
     assert faults(traces["scale-up"]) == ["FAIL. It was too many."]

@@ -8,7 +8,7 @@ from cluster.snapshot import Snapshot
 from lab.incidents import manifests
 from tests.shelf import NAMESPACE, Shelf, made_up, shelved
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank
 from tool_store.diagnosis.rules import RULEBOOK
 
 GATEWAYS = "gateway.networking.k8s.io/v1"
@@ -113,6 +113,6 @@ def test_a_service_may_lead_to_another_version_of_its_namesake():
 
 
 def test_what_is_wrong_with_a_dependency_cannot_be_blamed_on_the_callers_own_deploy():
-    broken = Cause("image", Rank.DOWN, Ref.of(WEB), "Its image is missing.", fields=("image",))
+    broken = Cause("image", Rank.DOWN, ObjectName.of(WEB), "Its image is missing.", fields=("image",))
     case = Case(Snapshot(Shelf()), {"Deployment": {"images": lambda case, obj: [broken]}})
     assert [cause.fields for cause in (*case.explain(WEB), *case.follow([WEB]))] == [("image",), ()]

@@ -6,9 +6,9 @@ import pytest
 
 from cluster.snapshot import Snapshot
 from lab.incidents import Incident, Staged, manifests
-from tool_store.diagnosis.ailments import Ailment, is_failing
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Rank, quote
+from tool_store.diagnosis.pod_failures import PodFailure, is_failing
 from tool_store.diagnosis.report import styled
 from tool_store.diagnosis.rules import RULEBOOK, images
 
@@ -47,7 +47,7 @@ def at(seconds_ago):
 def test_a_registry_is_understood_by_its_answer(case, answer, meaning):
     pod = existing(manifests.app(kind="Pod"))
     status = {"name": "app", "state": {"waiting": {"reason": "ErrImagePull", "message": answer}}}
-    [cause] = images.pull(case, Ailment(pod, [pod], status))
+    [cause] = images.pull(case, PodFailure(pod, [pod], status))
     assert meaning in cause.text
 
 

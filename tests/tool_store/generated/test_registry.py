@@ -20,7 +20,7 @@ def text(answer):
 def test_runs_that_are_too_wide_do_not_disable_a_sound_tool(bot, shop, monkeypatch):
     registry_of(bot).add(sample())
     with monkeypatch.context() as patch:
-        patch.setattr("tool_store.generated.doors.MOST_ROWS", 1)
+        patch.setattr("tool_store.generated.host_calls.MAX_ROWS", 1)
         assert all("more than 1 rows" in text(bot.ask(f"run tool {NAME}", namespace=shop)) for _ in range(3))
     assert "2 rows" in text(bot.ask(f"run tool {NAME}", namespace=shop))
 
@@ -48,7 +48,7 @@ def test_unused_tools_are_pruned_and_everything_kept_is_bounded(bot, shop, monke
     bot.ask(f"run tool {NAME}", namespace=shop)
     bot.ask(f"share tool {NAME}")
     assert all(store.redis.ttl(key) > 0 for key in store.redis.scan_iter(store.key("*tool*"), 5000))
-    monkeypatch.setattr(limits, "MOST_TOOLS", 2)
+    monkeypatch.setattr(limits, "MAX_TOOLS", 2)
     with pytest.raises(Refusal, match="already 2 tools"):
         registry.add(sample("deployments_without_pdb"))
 

@@ -58,10 +58,10 @@ def run(bot, shop, sandbox):
 )
 def test_a_runaway_or_trespassing_program_is_stopped_and_the_next_one_runs(run, monkeypatch, capfd, body, reason):
     with monkeypatch.context() as patch:
-        patch.setattr(limits, "MOST_SECONDS", 0.3 if "0.3" in reason else 10)
-        patch.setattr(limits, "MOST_HOST_CALLS", 100)
-        patch.setattr(limits, "MOST_MEMORY", 30 * 2**20)
-        patch.setattr(doors, "MOST_READS", 5)
+        patch.setattr(limits, "MAX_SECONDS", 0.3 if "0.3" in reason else 10)
+        patch.setattr(limits, "MAX_HOST_CALLS", 100)
+        patch.setattr(limits, "MAX_MEMORY", 30 * 2**20)
+        patch.setattr(doors, "MAX_READS", 5)
         with pytest.raises(Fault, match=reason):
             run(body)
     assert run("return [{'out': 'alive'}]").rows == [{"out": "alive"}]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tool_store.logs.patterns import MOST_PATTERNS, Folder, merged
+from tool_store.logs.patterns import MAX_PATTERNS, Folder, merged
 from tool_store.logs.severity import is_error
 
 
@@ -75,7 +75,7 @@ def test_no_amount_of_unique_lines_crowds_out_an_error():
     ]
     folder, found = fold(["FATAL disk is full", *noise])
     assert found["FATAL disk is full"] == 1
-    assert len(folder.patterns) == MOST_PATTERNS + 1
+    assert len(folder.patterns) == MAX_PATTERNS + 1
     assert sum(found.values()) + folder.forgotten == 2001
 
 

@@ -9,11 +9,11 @@ from cluster.quantities import parse_quantity
 from cluster.relations import children
 from core.values import Json
 from core.wording import did_you_mean, series
-from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case, event_time
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, said
+from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, said
 from tool_store.diagnosis.fixes import kubectl
+from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.extensions import webhook_called
 
 _MISSING = {
@@ -58,7 +58,7 @@ def full_quota(case: Case, quota: Json) -> Iterator[Cause]:
     hard, used = dig(quota, "status", "hard", default={}), dig(quota, "status", "used", default={})
     if full := [name for name, most in hard.items() if 0 < parse_quantity(most) <= parse_quantity(used.get(name, 0))]:
         text = f"{named(quota)} is used up: {series([f'{name} {used[name]} of {hard[name]}' for name in full])}."
-        yield Cause("quota", Rank.ADVICE, Ref.of(quota), text)
+        yield Cause("quota", Rank.ADVICE, ObjectName.of(quota), text)
 
 
 def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:
@@ -95,7 +95,9 @@ def _over_quota(case: Case, workload: Json, message: str) -> Cause | None:
     more, used, limits = (dict(each.partition("=")[::2] for each in group.split(",")) for group in match.groups()[1:])
     short = [f"{key} ({used.get(key)} of {most} used, {more.get(key)} more needed)" for key, most in limits.items()]
     text = f"ResourceQuota {name} has no room for {named(workload)}: it is out of {series(short)}."
-    cause = Cause("quota", Rank.DOWN, Ref("ResourceQuota", namespace_of(workload), name), text, fields=("resources",))
+    cause = Cause(
+        "quota", Rank.DOWN, ObjectName("ResourceQuota", namespace_of(workload), name), text, fields=("resources",)
+    )
     if _rolling_anyway(case, workload):
         return replace(cause, rank=Rank.ADVICE)
     return replace(cause, next_step="Raise the quota, lower the requests, or free some of it.")
@@ -114,14 +116,20 @@ def _needs_missing(case: Case, workload: Json, message: str) -> Cause | None:
             name, namespace = match[1], namespace_of(workload) if kind == "ServiceAccount" else ""
             if case.snapshot.get(kind, name, namespace):
                 text = f"{kind} {name} was missing and now exists; {named(workload)} will try again within minutes."
-                return Cause("retrying", Rank.ADVICE, Ref.of(workload), text)
+                return Cause("retrying", Rank.ADVICE, ObjectName.of(workload), text)
             hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, namespace)))
             text = f"{kind} {name} does not exist, so {named(workload)} cannot create pods.{hint}"
             create = kubectl(case.snapshot.reader.cluster, namespace, "create", "serviceaccount", name)
             fixes = (Fix("Create the account", create),) if namespace and not hint else ()
             step = f"Create it, or correct {field}."
             return Cause(
-                "missing", Rank.DOWN, Ref(kind, namespace, name), text, next_step=step, fixes=fixes, fields=(field,)
+                "missing",
+                Rank.DOWN,
+                ObjectName(kind, namespace, name),
+                text,
+                next_step=step,
+                fixes=fixes,
+                fields=(field,),
             )
     return None
 
@@ -133,7 +141,7 @@ def _dead_webhook(case: Case, workload: Json, message: str) -> Cause | None:
     if known := case.follow([config]):
         return known[0]
     text = f"The admission webhook {match[1]} does not answer, so {named(workload)} cannot create pods."
-    culprit = Ref.of(config or workload)
+    culprit = ObjectName.of(config or workload)
     return Cause(
         "webhook", Rank.SHARED, culprit, text, next_step="Bring the webhook back, or remove its configuration."
     )
@@ -146,4 +154,4 @@ def _forbidden(case: Case, workload: Json, message: str) -> Cause:
     detail = series([name_of(each) for each in ranges]) if ranges else match[1] if match else ""
     what = "Jobs" if workload["kind"] == "CronJob" else "pods"
     text = f"{named(workload)} cannot create {what}: {why.format(detail).strip()}."
-    return Cause("admission", Rank.DOWN, Ref.of(workload), text, fields=(field,))
+    return Cause("admission", Rank.DOWN, ObjectName.of(workload), text, fields=(field,))

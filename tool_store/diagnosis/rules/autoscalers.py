@@ -8,7 +8,7 @@ from cluster.relations import autoscalers_of, kind_of
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, said
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, said
 
 _SYMPTOM = "Not scaling"
 _FIRST_METRICS = 3 * 60
@@ -17,20 +17,20 @@ _FIRST_METRICS = 3 * 60
 def unable(case: Case, autoscaler: Json) -> Iterator[Cause]:
     reference, namespace = autoscaler["spec"]["scaleTargetRef"], namespace_of(autoscaler)
     kind = kind_of(reference) if reference.get("apiVersion") else reference["kind"]
-    target, own = case.snapshot.get(kind, reference["name"], namespace), Ref.of(autoscaler)
+    target, own = case.snapshot.get(kind, reference["name"], namespace), ObjectName.of(autoscaler)
     if case.snapshot.lacks(kind, reference["name"], namespace):
         hint = did_you_mean(reference["name"], map(name_of, case.snapshot.all(kind, namespace)))
         text = f"{own} scales {reference['kind']} {reference['name']}, which does not exist.{hint}"
         yield Cause("no-target", Rank.DEGRADED, own, text, symptom=_SYMPTOM, next_step="Correct its scaleTargetRef.")
     elif target and len(rivals := autoscalers_of(case.snapshot, target)) > 1:
         text = f"{series([named(each) for each in rivals])} each scale {named(target)}, so none of them does."
-        yield Cause("rivals", Rank.DEGRADED, Ref.of(rivals[0]), text, symptom=_SYMPTOM, next_step="Keep one.")
+        yield Cause("rivals", Rank.DEGRADED, ObjectName.of(rivals[0]), text, symptom=_SYMPTOM, next_step="Keep one.")
     elif target and (unset := _without_request(case, autoscaler, target)):
         text = f"{named(target)} sets no {unset} request, so {own} cannot work out its utilisation."
         yield Cause(
             "no-requests",
             Rank.DEGRADED,
-            Ref.of(target),
+            ObjectName.of(target),
             text,
             symptom=_SYMPTOM,
             next_step=f"Give every container a {unset} request.",
@@ -46,7 +46,7 @@ def at_ceiling(case: Case, autoscaler: Json) -> Iterator[Cause]:
         yield Cause(
             "ceiling",
             case.if_asked(autoscaler, Rank.DEGRADED),
-            Ref.of(autoscaler),
+            ObjectName.of(autoscaler),
             text,
             next_step="Raise maxReplicas.",
         )
@@ -81,4 +81,4 @@ def _by_conditions(case: Case, autoscaler: Json) -> Iterator[Cause]:
     if dig(autoscaler, "spec", "minReplicas") == autoscaler["spec"]["maxReplicas"]:
         rank = Rank.ADVICE
     text = f"{named(autoscaler)} cannot scale {autoscaler['spec']['scaleTargetRef']['name']}: {why}."
-    yield Cause("inactive", rank, Ref.of(autoscaler), text, present(said("Controller", message)), _SYMPTOM)
+    yield Cause("inactive", rank, ObjectName.of(autoscaler), text, present(said("Controller", message)), _SYMPTOM)

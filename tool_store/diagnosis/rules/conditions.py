@@ -8,10 +8,10 @@ from cluster.objects import condition, dig, is_ready, pod_spec, timestamp
 from cluster.relations import descendants
 from core.values import Json
 from core.wording import duration
-from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import RECENT, Case, event_time, rulebook_name
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, quote, said
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, quote, said
+from tool_store.diagnosis.pod_failures import live_pods
 
 _GOOD = re.compile(
     r"Ready$|Available$|Healthy$"
@@ -54,22 +54,30 @@ def _of_anything(case: Case, obj: Json) -> Iterator[Cause]:
         rank = Rank.ADVICE if early or _DELIBERATE.search(str(first.get("reason"))) else Rank.UNEXPLAINED
         evidence = (*(_in_words(each) for each in failing[:4] if each is not first), *warnings)
         text = f"{named(obj)} reports {_in_words(first)}."
-        yield Cause("reported", rank, Ref.of(obj), text, evidence, "Failing", timestamp(changed) if changed else None)
+        yield Cause(
+            "reported", rank, ObjectName.of(obj), text, evidence, "Failing", timestamp(changed) if changed else None
+        )
         return
     summaries = (dig(obj, "status", *path) for path in (["phase"], ["state"], ["health", "status"]))
     if state := next((each for each in summaries if isinstance(each, str) and _BAD_PHASE.search(each)), None):
         words = said("It says", dig(obj, "status", "message") or dig(obj, "status", "reason"))
         yield Cause(
-            "reported", Rank.UNEXPLAINED, Ref.of(obj), f"{named(obj)} is {quote(state)}.", present(words, *warnings)
+            "reported",
+            Rank.UNEXPLAINED,
+            ObjectName.of(obj),
+            f"{named(obj)} is {quote(state)}.",
+            present(words, *warnings),
         )
     elif warnings and not states and dig(obj, "status", "phase") != "Bound":
         # With no status to say that it has recovered, a warning is all there is to go by.
         unjudged = rulebook_name(obj) not in case.rulebook or dig(obj, "status", "phase") == "Pending"
         text = f"{named(obj)} has a recent warning. {warnings[0]}."
-        yield Cause("reported", Rank.UNEXPLAINED if unjudged else Rank.ADVICE, Ref.of(obj), text, warnings[1:])
-    elif "." in rulebook_name(obj) and not obj.get("status") and Ref.of(obj) in map(Ref.of, case.subjects):
+        yield Cause("reported", Rank.UNEXPLAINED if unjudged else Rank.ADVICE, ObjectName.of(obj), text, warnings[1:])
+    elif (
+        "." in rulebook_name(obj) and not obj.get("status") and ObjectName.of(obj) in map(ObjectName.of, case.subjects)
+    ):
         text = f"{named(obj)} has no status. If it should have one, its operator has not seen it; is that running?"
-        yield Cause("no-status", Rank.ADVICE, Ref.of(obj), text)
+        yield Cause("no-status", Rank.ADVICE, ObjectName.of(obj), text)
 
 
 def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:
@@ -99,7 +107,9 @@ def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:
     )
     text = f"{named(workload)} is stuck ({health.summary}) with no progress for {duration(quiet)}, and {what}."
     evidence = (*_warnings(case, family), *states[:3])
-    yield blame(case, workload, Cause("unexplained", Rank.UNEXPLAINED, Ref.of(workload), text, evidence, fields=("*",)))
+    yield blame(
+        case, workload, Cause("unexplained", Rank.UNEXPLAINED, ObjectName.of(workload), text, evidence, fields=("*",))
+    )
 
 
 def _conditions(obj: Json) -> list[Json]:

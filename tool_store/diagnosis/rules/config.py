@@ -9,10 +9,10 @@ from cluster.objects import dig, name_of, namespace_of, timestamp
 from cluster.relations import users_of, uses
 from core.values import Json
 from core.wording import clock, did_you_mean, series
-from tool_store.diagnosis.ailments import STARTING, Ailment, live_pods
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, said
 from tool_store.diagnosis.history import last_update
+from tool_store.diagnosis.pod_failures import STARTING, PodFailure, live_pods
 
 _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 _FIELDS = ("env", "envFrom", "volumes")
@@ -23,27 +23,27 @@ _DAY = 24 * 3600
 _NEARLY_FULL = 900_000
 
 
-def missing(case: Case, ailment: Ailment) -> Iterator[Cause]:
+def missing(case: Case, failing: PodFailure) -> Iterator[Cause]:
     """The kubelet names one at a time, and can be believed even by someone who may not list Secrets."""
-    if ailment.reason not in (*STARTING, "CreateContainerConfigError"):
+    if failing.reason not in (*STARTING, "CreateContainerConfigError"):
         return
-    message = ailment.message or case.message(ailment.pods, "FailedMount")
+    message = failing.message or case.message(failing.pods, "FailedMount")
     reported = {(_KINDS[kind], name) for kind, name in _NOT_FOUND.findall(message)}
     needed = dict.fromkeys(
-        (use.kind, use.name) for use in uses(ailment.pod) if use.kind in _KINDS.values() and not use.optional
+        (use.kind, use.name) for use in uses(failing.pod) if use.kind in _KINDS.values() and not use.optional
     )
     for kind, name in needed if message else ():
-        seen = case.snapshot.sees(kind, ailment.namespace)
-        if case.snapshot.lacks(kind, name, ailment.namespace) if seen else (kind, name) in reported:
-            hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, ailment.namespace)))
-            text = f"{kind} {name} does not exist, and {named(ailment.workload)} cannot start without it.{hint}"
+        seen = case.snapshot.sees(kind, failing.namespace)
+        if case.snapshot.lacks(kind, name, failing.namespace) if seen else (kind, name) in reported:
+            hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, failing.namespace)))
+            text = f"{kind} {name} does not exist, and {named(failing.workload)} cannot start without it.{hint}"
             words = said("Kubelet", message) if (kind, name) in reported else ""
-            absent = Ref(kind, ailment.namespace, name)
-            evidence = ailment.tally, words, case.elsewhere(absent)
-            cause = ailment.cause("missing", "Not starting", text, *evidence, culprit=absent)
+            absent = ObjectName(kind, failing.namespace, name)
+            evidence = failing.tally, words, case.elsewhere(absent)
+            cause = failing.cause("missing", "Not starting", text, *evidence, culprit=absent)
             step = f"Create {kind} {name}, or correct the name. I cannot know what belongs in it."
             yield replace(cause, fields=_FIELDS, next_step=step)
-    yield from _missing_key(case, ailment, message)
+    yield from _missing_key(case, failing, message)
 
 
 def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
@@ -56,7 +56,7 @@ def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
             text = f"{kind} {name} does not exist, so the next pod of {named(workload)} will not start."
             step = f"Create {kind} {name}, or correct the name."
             rank = Rank.DEGRADED if due else Rank.ADVICE
-            yield Cause("missing", rank, Ref(kind, namespace, name), text, next_step=step)
+            yield Cause("missing", rank, ObjectName(kind, namespace, name), text, next_step=step)
 
 
 def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
@@ -70,42 +70,45 @@ def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
                     f"{kind} {name} was changed at {clock(update.time)}; {named(workload)} keeps the old values "
                     "until it restarts."
                 )
-                yield Cause("stale-config", Rank.ADVICE, Ref.of(workload), text)
+                yield Cause("stale-config", Rank.ADVICE, ObjectName.of(workload), text)
 
 
 def lint(case: Case, config: Json) -> Iterator[Cause]:
     managed = config["metadata"].get("ownerReferences") or namespace_of(config).startswith("kube-")
     if not managed and name_of(config) != "kube-root-ca.crt" and not users_of(case.snapshot, config):
         yield Cause(
-            "unused", Rank.LINT, Ref.of(config), f"No workload mounts {named(config)} or reads variables from it."
+            "unused",
+            Rank.LINT,
+            ObjectName.of(config),
+            f"No workload mounts {named(config)} or reads variables from it.",
         )
     written = {field for entry in config["metadata"].get("managedFields") or () for field in entry["fieldsV1"]}
     if not written & {"f:data", "f:binaryData"}:
-        yield Cause("empty", Rank.LINT, Ref.of(config), f"{named(config)} is empty.")
-    elif Ref.of(config) in map(Ref.of, case.subjects):
+        yield Cause("empty", Rank.LINT, ObjectName.of(config), f"{named(config)} is empty.")
+    elif ObjectName.of(config) in map(ObjectName.of, case.subjects):
         whole = case.snapshot.whole("ConfigMap", name_of(config), namespace_of(config))
         if (
             sum(len(value) for field in ("data", "binaryData") for value in dig(whole, field, default={}).values())
             > _NEARLY_FULL
         ):
-            yield Cause("large", Rank.LINT, Ref.of(config), f"{named(config)} is close to the limit of 1 MiB.")
+            yield Cause("large", Rank.LINT, ObjectName.of(config), f"{named(config)} is close to the limit of 1 MiB.")
 
 
-def _missing_key(case: Case, ailment: Ailment, message: str) -> Iterator[Cause]:
+def _missing_key(case: Case, failing: PodFailure, message: str) -> Iterator[Cause]:
     if match := _NO_VARIABLE_KEY.search(message):
         key, kind, name = match.groups()
     elif match := _NO_VOLUME_KEY.search(message):
         key, kind = match[2], "Secret" if match[1] == "secret" else "ConfigMap"
-        name = _volume_source(ailment.pod, kind, key)
+        name = _volume_source(failing.pod, kind, key)
     else:
         return
-    found = case.snapshot.whole(kind, name, ailment.namespace) if name else None
+    found = case.snapshot.whole(kind, name, failing.namespace) if name else None
     keys = [*dig(found, "data", default=()), *dig(found, "binaryData", default=())]
     if name and key not in keys:
-        text = f"{kind} {name} has no key {key}, which {named(ailment.workload)} needs.{did_you_mean(key, keys)}"
+        text = f"{kind} {name} has no key {key}, which {named(failing.workload)} needs.{did_you_mean(key, keys)}"
         has = f"Its keys are {series(keys)}" if keys else ""
-        cause = ailment.cause(
-            "missing-key", "Not starting", text, ailment.tally, has, culprit=Ref(kind, ailment.namespace, name)
+        cause = failing.cause(
+            "missing-key", "Not starting", text, failing.tally, has, culprit=ObjectName(kind, failing.namespace, name)
         )
         yield replace(cause, fields=_FIELDS, next_step="Add the key, or correct its name. I cannot know its value.")
 

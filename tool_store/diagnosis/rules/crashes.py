@@ -7,11 +7,11 @@ from dataclasses import replace
 from cluster.objects import default_container, dig, name_of
 from cluster.quantities import format_memory, parse_quantity
 from core.wording import count, duration, series
-from tool_store.diagnosis.ailments import Ailment, is_failing, phase
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, named, present, quote, said
 from tool_store.diagnosis.clues import Clue, about_file, clue_in
 from tool_store.diagnosis.fixes import container_patch
+from tool_store.diagnosis.pod_failures import PodFailure, is_failing, phase
 from tool_store.diagnosis.rules.kubelet import innermost
 from tool_store.diagnosis.rules.logs import behind_the_errors
 
@@ -31,132 +31,132 @@ _SIDECAR_PATIENCE = 15
 _SMALLEST_LIMIT = 32 * 1024**2
 
 
-def cannot_start(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if not _failing(case, ailment):
+def cannot_start(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if not _failing(case, failing):
         return
-    hook = case.message(ailment.pods, "FailedPostStartHook") if dig(ailment.container, "lifecycle", "postStart") else ""
-    if hook or ailment.reason == "PostStartHookError":
-        text = f"The postStart hook of {ailment.who} fails, so the container is killed each time it starts."
-        words = said("Kubelet", ailment.message if ailment.reason == "PostStartHookError" else "")
-        yield replace(ailment.cause("hook", "Crashing", text, ailment.tally, words), fields=("lifecycle", "image"))
-    elif ailment.reason == "RunContainerError" or ailment.ended.get("reason") in ("StartError", "ContainerCannotRun"):
-        message = innermost(ailment.ended.get("message") or ailment.message)
+    hook = case.message(failing.pods, "FailedPostStartHook") if dig(failing.container, "lifecycle", "postStart") else ""
+    if hook or failing.reason == "PostStartHookError":
+        text = f"The postStart hook of {failing.who} fails, so the container is killed each time it starts."
+        words = said("Kubelet", failing.message if failing.reason == "PostStartHookError" else "")
+        yield replace(failing.cause("hook", "Crashing", text, failing.tally, words), fields=("lifecycle", "image"))
+    elif failing.reason == "RunContainerError" or failing.ended.get("reason") in ("StartError", "ContainerCannotRun"):
+        message = innermost(failing.ended.get("message") or failing.message)
         if re.search(r"OOM-killed|memory limit too low|memory\.limit", message):
-            yield _memory(case, ailment)
+            yield _memory(case, failing)
             return
         why = (
             "a volume cannot be mounted at its path" if "error mounting" in message else "the runtime reports an error"
         )
         clue = Clue()
         if command := re.search(r'exec: "([^"]*)"', message):
-            clue = about_file(case, ailment, message) or clue
+            clue = about_file(case, failing, message) or clue
             absent = "is not there" if clue.text else "is not in the image"
             fault = absent if re.search(r"no such file|not found", message) else "is not executable"
             why = f"its command {quote(command[1])} {fault}"
-        text = f"{ailment.who} cannot start: {why}. {clue.text}".strip()
-        evidence = ailment.tally, said("Runtime", message)
-        cause = ailment.cause("cannot-start", "Not starting", text, *evidence, culprit=clue.culprit)
+        text = f"{failing.who} cannot start: {why}. {clue.text}".strip()
+        evidence = failing.tally, said("Runtime", message)
+        cause = failing.cause("cannot-start", "Not starting", text, *evidence, culprit=clue.culprit)
         yield replace(cause, fields=("*",))
 
 
-def out_of_memory(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if _failing(case, ailment) and ailment.ended.get("reason") == "OOMKilled":
-        yield _memory(case, ailment)
+def out_of_memory(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if _failing(case, failing) and failing.ended.get("reason") == "OOMKilled":
+        yield _memory(case, failing)
 
 
-def exiting(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if not (_failing(case, ailment) and ailment.ended):
+def exiting(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if not (_failing(case, failing) and failing.ended):
         return
-    output, code = ailment.output(case), ailment.ended.get("exitCode", 0)
-    if code == 137 and dig(ailment.container, "resources", "limits", "memory"):
+    output, code = failing.output(case), failing.ended.get("exitCode", 0)
+    if code == 137 and dig(failing.container, "resources", "limits", "memory"):
         # The runtime can miss the kernel's notice, above all when it is a child process that is killed.
-        cause = _memory(case, ailment)
+        cause = _memory(case, failing)
         yield replace(
             cause,
             text=cause.text.replace(" needs ", " probably needs "),
-            evidence=(f"Killed with exit code 137; {ailment.tally}", *cause.evidence[1:]),
+            evidence=(f"Killed with exit code 137; {failing.tally}", *cause.evidence[1:]),
         )
         return
-    if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output):
-        crash = f"{ailment.who} exits with code {code}: {ailment.tally}"
+    if deeper := behind_the_errors(case, failing.workload, failing.pod, output):
+        crash = f"{failing.who} exits with code {code}: {failing.tally}"
         for cause in deeper:
             evidence, shown = (*cause.evidence, crash), cause.output or output
-            yield replace(cause, symptom="Crashing", since=ailment.since, evidence=evidence, output=shown)
+            yield replace(cause, symptom="Crashing", since=failing.since, evidence=evidence, output=shown)
         return
     meaning = f" ({_EXIT_CODES[code]})" if code in _EXIT_CODES else ""
-    clue = clue_in(case, ailment, output.lines[-10:]) if code else Clue()
-    looping = ailment.pod["spec"].get("restartPolicy") != "Never"
-    text = f"{ailment.who} {'keeps crashing' if looping else 'failed'} with exit code {code}{meaning}. {clue.text}"
+    clue = clue_in(case, failing, output.lines[-10:]) if code else Clue()
+    looping = failing.pod["spec"].get("restartPolicy") != "Never"
+    text = f"{failing.who} {'keeps crashing' if looping else 'failed'} with exit code {code}{meaning}. {clue.text}"
     step = "" if output.lines else "It printed nothing; check its command and arguments."
     if code == 0:
-        text = f"{ailment.who} keeps finishing with exit code 0, and is restarted because it is expected to stay up."
+        text = f"{failing.who} keeps finishing with exit code 0, and is restarted because it is expected to stay up."
         step = "Keep its main process in the foreground, or make it a Job."
     error = next((line for line in output.lines[-20:] if ERROR.search(line)), "")
     first_error = f"First error: {quote(error)}" if error and error not in output.lines[-SHOWN_LINES:] else ""
-    evidence = (ailment.tally, first_error, said("Its last message", ailment.ended.get("message")))
-    cause = ailment.cause("crash", "Crashing" if looping else "Failing", text.strip(), *evidence, culprit=clue.culprit)
+    evidence = (failing.tally, first_error, said("Its last message", failing.ended.get("message")))
+    cause = failing.cause("crash", "Crashing" if looping else "Failing", text.strip(), *evidence, culprit=clue.culprit)
     yield replace(cause, output=output, fields=("*",), next_step=step)
 
 
-def stuck_in_init(case: Case, ailment: Ailment) -> Iterator[Cause]:
+def stuck_in_init(case: Case, failing: PodFailure) -> Iterator[Cause]:
     """A migration may take long, so time alone counts for little; a log that repeats itself says more."""
-    started = dig(ailment.status, "state", "running", "startedAt")
-    if not (ailment.is_init and started):
+    started = dig(failing.status, "state", "running", "startedAt")
+    if not (failing.is_init and started):
         return
-    output, waited = ailment.output(case, ended=False), case.age(started)
-    if deeper := behind_the_errors(case, ailment.workload, ailment.pod, output, waiting=True):
-        yield from (replace(cause, symptom="Not starting", since=ailment.since) for cause in deeper)
+    output, waited = failing.output(case, ended=False), case.age(started)
+    if deeper := behind_the_errors(case, failing.workload, failing.pod, output, waiting=True):
+        yield from (replace(cause, symptom="Not starting", since=failing.since) for cause in deeper)
         return
     repeating = waited > 15 and len(output.lines) >= 3 and output.lines.count(output.lines[-1]) >= 3
-    text = f"{ailment.who} has not finished after {duration(waited)}, and the other containers wait for it."
-    cause = replace(ailment.cause("init", "Not starting", text, ailment.tally), output=output, fields=("*",))
+    text = f"{failing.who} has not finished after {duration(waited)}, and the other containers wait for it."
+    cause = replace(failing.cause("init", "Not starting", text, failing.tally), output=output, fields=("*",))
     yield cause if repeating or waited > _SLOW_INIT else replace(cause, rank=Rank.ADVICE)
 
 
-def never_finishing(case: Case, ailment: Ailment) -> Iterator[Cause]:
+def never_finishing(case: Case, failing: PodFailure) -> Iterator[Cause]:
     """A pod ends only once all its containers have. The one that is left may be at work too, so its name decides."""
-    statuses = dig(ailment.pod, "status", "containerStatuses", default=())
+    statuses = dig(failing.pod, "status", "containerStatuses", default=())
     ends = {each["name"]: ended for each in statuses if (ended := dig(each, "state", "terminated"))}
     left = [each["name"] for each in statuses if dig(each, "state", "running")]
     helpers = all(map(_SIDECAR.search, left))
-    if not (ends and left and phase(ailment.pod) == "Running" and (helpers or default_container(ailment.pod) in ends)):
+    if not (ends and left and phase(failing.pod) == "Running" and (helpers or default_container(failing.pod) in ends)):
         return
     waited = min(case.age(each.get("finishedAt")) for each in ends.values())
     text = (
-        f"{named(ailment.workload)} cannot complete: {series(list(ends))} finished {duration(waited)} ago, "
+        f"{named(failing.workload)} cannot complete: {series(list(ends))} finished {duration(waited)} ago, "
         f"and its container {series(left)} keeps running."
     )
     step = "If that is a sidecar, make it an init container with restartPolicy Always, which is stopped with the pod."
-    cause = replace(ailment.cause("sidecar", "Not finishing", text), next_step=step)
+    cause = replace(failing.cause("sidecar", "Not finishing", text), next_step=step)
     yield cause if helpers and waited > _SIDECAR_PATIENCE else replace(cause, rank=Rank.ADVICE)
 
 
-def _failing(case: Case, ailment: Ailment) -> bool:
-    return bool(ailment.status) and is_failing(case, ailment.pod, ailment.status)
+def _failing(case: Case, failing: PodFailure) -> bool:
+    return bool(failing.status) and is_failing(case, failing.pod, failing.status)
 
 
-def _memory(case: Case, ailment: Ailment) -> Cause:
-    limit = dig(ailment.container, "resources", "limits", "memory")
-    killed = ailment.tally.replace(pods := count(len(ailment.pods), "pod"), f"{pods} OOMKilled")
+def _memory(case: Case, failing: PodFailure) -> Cause:
+    limit = dig(failing.container, "resources", "limits", "memory")
+    killed = failing.tally.replace(pods := count(len(failing.pods), "pod"), f"{pods} OOMKilled")
     why = f"needs more than its memory limit of {limit}" if limit else "has no memory limit, and its node ran out"
-    cause = ailment.cause(
-        "oom", "Running out of memory", f"{ailment.who} {why}.", killed, _default_limit(case, ailment)
+    cause = failing.cause(
+        "oom", "Running out of memory", f"{failing.who} {why}.", killed, _default_limit(case, failing)
     )
     fix = None
     if limit:
         raised = format_memory(max(2 * parse_quantity(limit), _SMALLEST_LIMIT))
         fields = {"resources": {"limits": {"memory": raised}}}
         fix = container_patch(
-            case.snapshot.reader.cluster, f"Raise limit to {raised}", ailment.workload, ailment.status["name"], fields
+            case.snapshot.reader.cluster, f"Raise limit to {raised}", failing.workload, failing.status["name"], fields
         )
     step = "Raise the limit." if limit else "Give it a memory request and limit."
-    return replace(cause, output=ailment.output(case), fixes=present(fix), fields=("*",), next_step=step)
+    return replace(cause, output=failing.output(case), fixes=present(fix), fields=("*",), next_step=step)
 
 
-def _default_limit(case: Case, ailment: Ailment) -> str:
+def _default_limit(case: Case, failing: PodFailure) -> str:
     """Nobody finds such a limit in their manifest."""
-    note = dig(ailment.pod, "metadata", "annotations", "kubernetes.io/limit-ranger", default="")
-    if not re.search(rf"memory limit for (?:init )?container {re.escape(ailment.status['name'])}(?:;|$)", note):
+    note = dig(failing.pod, "metadata", "annotations", "kubernetes.io/limit-ranger", default="")
+    if not re.search(rf"memory limit for (?:init )?container {re.escape(failing.status['name'])}(?:;|$)", note):
         return ""
-    names = [name_of(each) for each in case.snapshot.all("LimitRange", ailment.namespace)]
+    names = [name_of(each) for each in case.snapshot.all("LimitRange", failing.namespace)]
     return f"It sets no limit itself; that is the default of LimitRange {series(names) or '(not visible to you)'}"

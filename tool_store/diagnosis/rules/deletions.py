@@ -8,7 +8,7 @@ from cluster.relations import children, pods_of, users_of
 from core.values import Json
 from core.wording import count, duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, said
 
 _SYMPTOM = "Stuck in Terminating"
 _OWN_FINALIZERS = ("foregroundDeletion", "orphan", "batch.kubernetes.io/job-tracking")
@@ -41,7 +41,7 @@ def stuck(case: Case, obj: Json) -> Iterator[Cause]:
         yield Cause(
             "stuck-deletion",
             rank,
-            Ref.of(obj),
+            ObjectName.of(obj),
             text,
             evidence,
             _SYMPTOM,

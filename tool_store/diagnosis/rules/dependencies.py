@@ -9,10 +9,10 @@ from cluster.relations import selecting
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.addresses import Address, Setting, called_in, configured, mentioned_in
-from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import blame, recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, problems
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, problems
+from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.policies import between
 
 _FIELDS = ("env", "envFrom", "args", "command")
@@ -23,13 +23,13 @@ def named_in_settings(case: Case, workload: Json) -> Iterator[Cause]:
     """With nothing in the log to go by, a Service that is simply absent may be one that is never called."""
     if not (pods := live_pods(case, workload)):
         return
-    own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
+    own = list(map(ObjectName.of, selecting(case.snapshot, "Service", workload)))
     for address, setting in configured(case, workload, deep=bool(case.subjects)).items():
         service = case.snapshot.get("Service", address.name, address.namespace)
         if service:
             yield from case.follow([service])
             yield from between(case, workload, service, address.port)
-        if Ref("Service", address.namespace, address.name) in own:
+        if ObjectName("Service", address.namespace, address.name) in own:
             continue  # where it listens, or what it calls itself
         if cause := _misaddressed(case, workload, address, setting):
             if cause.code != "missing":
@@ -68,7 +68,7 @@ def _unreachable(case: Case, workload: Json, address: Address, setting: Setting 
 
 def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting | None) -> Cause | None:
     source = setting.source if setting else None
-    holder, evidence = Ref.of(source or workload), recent_edit(case, source) if source else ()
+    holder, evidence = ObjectName.of(source or workload), recent_edit(case, source) if source else ()
     if setting and setting.name:
         evidence = (f"The address is in {setting.name}" + (f" of {holder}" if source else ""), *evidence)
     step = f"Correct the address in {holder}" + (", then restart the pods." if source else ".")
@@ -81,13 +81,15 @@ def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting
         return Cause("wrong-port", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
     if not case.snapshot.sees("Service", address.namespace):
         return None
-    own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
-    names = [name_of(each) for each in case.snapshot.all("Service", address.namespace) if Ref.of(each) not in own]
+    own = list(map(ObjectName.of, selecting(case.snapshot, "Service", workload)))
+    names = [
+        name_of(each) for each in case.snapshot.all("Service", address.namespace) if ObjectName.of(each) not in own
+    ]
     hint = did_you_mean(address.name, names)
     text = f"{named(workload)} calls Service {address.name} in {address.namespace}, which does not exist.{hint}"
     if setting and any(_is_slip(address.name, name) for name in names):
         return Cause("wrong-host", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
-    absent = Ref("Service", address.namespace, address.name)
+    absent = ObjectName("Service", address.namespace, address.name)
     evidence, step = present(*evidence, case.elsewhere(absent)), "Create the Service, or correct the address."
     return Cause("missing", Rank.DOWN, absent, text, evidence, next_step=step, fields=_FIELDS)
 

@@ -8,7 +8,7 @@ from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, present, said
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, said
 from tool_store.diagnosis.rules.services import is_empty
 
 _WEBHOOK_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
@@ -32,7 +32,7 @@ def dead_webhooks(case: Case, config: Json) -> Iterator[Cause]:
             yield Cause(
                 "webhook",
                 Rank.SHARED if refuses else Rank.ADVICE,
-                Ref.of(config),
+                ObjectName.of(config),
                 text,
                 evidence,
                 "Changes are refused",
@@ -53,7 +53,7 @@ def unavailable_api(case: Case, api: Json) -> Iterator[Cause]:
         yield Cause(
             "api",
             Rank.SHARED,
-            Ref.of(api),
+            ObjectName.of(api),
             text,
             evidence,
             "An API is down",

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cluster.objects import is_ready
-from tool_store.diagnosis.ailments import Ailment, live_pods
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Ref, named, said
+from tool_store.diagnosis.causes import Cause, ObjectName, named, said
+from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _BY_REASON = {
     "InvalidImageName": ("is not a valid image name", "Correct the name."),
@@ -36,27 +36,27 @@ _BY_ANSWER = (
 )
 
 
-def pull(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if "Image" not in ailment.reason and ailment.reason not in ("RegistryUnavailable", "SignatureValidationFailed"):
+def pull(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if "Image" not in failing.reason and failing.reason not in ("RegistryUnavailable", "SignatureValidationFailed"):
         return
-    image = ailment.container.get("image", "")
-    events = (event.get("message", "") for event in case.events(ailment.pods, "Failed"))
-    message = next((each for each in events if each.startswith(f'Failed to pull image "{image}"')), ailment.message)
+    image = failing.container.get("image", "")
+    events = (event.get("message", "") for event in case.events(failing.pods, "Failed"))
+    message = next((each for each in events if each.startswith(f'Failed to pull image "{image}"')), failing.message)
     answer = message.replace(image, "")
     known = ((what, step) for pattern, what, step in _BY_ANSWER if re.search(pattern, answer, re.IGNORECASE))
-    what, step = _BY_REASON.get(ailment.reason) or next(known, ("cannot be pulled", ""))
-    evidence = [f"{ailment.tally}, {ailment.reason}", said("Kubelet", re.split(r'reference "[^"]*": ', message)[-1])]
-    whose = ailment.who[0].lower() + ailment.who[1:] if ailment.who != named(ailment.workload) else ailment.who
-    cause = ailment.cause("image", "Not starting", f"The image `{image}` of {whose} {what}.", *evidence)
+    what, step = _BY_REASON.get(failing.reason) or next(known, ("cannot be pulled", ""))
+    evidence = [f"{failing.tally}, {failing.reason}", said("Kubelet", re.split(r'reference "[^"]*": ', message)[-1])]
+    whose = failing.who[0].lower() + failing.who[1:] if failing.who != named(failing.workload) else failing.who
+    cause = failing.cause("image", "Not starting", f"The image `{image}` of {whose} {what}.", *evidence)
     cause = replace(cause, fields=("image", "imagePullPolicy", "imagePullSecrets"), next_step=step)
     # Some registries answer "not found" to strangers, but not to a workload whose other pods got their image.
-    only_the_tag = "not found" in what and any(map(is_ready, live_pods(case, ailment.workload)))
-    for secret in () if only_the_tag else ailment.pod["spec"].get("imagePullSecrets") or ():
-        if ailment.reason not in _BY_REASON and case.snapshot.lacks(
-            "Secret", secret.get("name", ""), ailment.namespace
+    only_the_tag = "not found" in what and any(map(is_ready, live_pods(case, failing.workload)))
+    for secret in () if only_the_tag else failing.pod["spec"].get("imagePullSecrets") or ():
+        if failing.reason not in _BY_REASON and case.snapshot.lacks(
+            "Secret", secret.get("name", ""), failing.namespace
         ):
             text = f"The pull secret {secret.get('name')} does not exist, and the image `{image}` of {whose} {what}."
-            culprit = Ref("Secret", ailment.namespace, secret.get("name", ""))
+            culprit = ObjectName("Secret", failing.namespace, secret.get("name", ""))
             cause = replace(
                 cause,
                 code="missing",

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from cluster.objects import condition, dig
 from core.wording import count
-from tool_store.diagnosis.ailments import STARTING, Ailment, phase
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, named, said
+from tool_store.diagnosis.pod_failures import STARTING, PodFailure, phase
 
 _SYMPTOM = "Not starting"
 _REJECTIONS = {
@@ -21,36 +21,36 @@ _REJECTIONS = {
 _HICCUP = 30  # one failed mount or sandbox is common, and the retry works
 
 
-def evicted(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if dig(ailment.pod, "status", "reason") != "Evicted":
+def evicted(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if dig(failing.pod, "status", "reason") != "Evicted":
         return
-    message, name = dig(ailment.pod, "status", "message", default=""), ailment.pod["spec"].get("nodeName", "")
+    message, name = dig(failing.pod, "status", "message", default=""), failing.pod["spec"].get("nodeName", "")
     own = "exceed" in message and "node was low" not in message
     if not own and (pressure := case.follow([case.snapshot.get("Node", name)])):
         yield from pressure
         return
     why = "for writing more to local storage than its limit" if own else f"because node {name} ran short"
-    text = f"{named(ailment.workload)} was evicted {why}."
-    cause = ailment.cause(
-        "evicted", "Being evicted", text, f"{count(len(ailment.pods), 'pod')} evicted", said("Kubelet", message)
+    text = f"{named(failing.workload)} was evicted {why}."
+    cause = failing.cause(
+        "evicted", "Being evicted", text, f"{count(len(failing.pods), 'pod')} evicted", said("Kubelet", message)
     )
     yield replace(cause, fields=("*",) if own else ())
 
 
-def rejected(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if phase(ailment.pod) == "Failed" and (reason := dig(ailment.pod, "status", "reason")):
+def rejected(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if phase(failing.pod) == "Failed" and (reason := dig(failing.pod, "status", "reason")):
         known = (each for prefix, each in _REJECTIONS.items() if reason.startswith(prefix))
         what, fields = next(known, ("was stopped by its node", ()))
-        words = said("Kubelet", dig(ailment.pod, "status", "message"))
-        cause = ailment.cause(
-            "rejected", "Pods are failing", f"{named(ailment.workload)} {what} ({reason}).", ailment.tally, words
+        words = said("Kubelet", dig(failing.pod, "status", "message"))
+        cause = failing.cause(
+            "rejected", "Pods are failing", f"{named(failing.workload)} {what} ({reason}).", failing.tally, words
         )
         yield replace(cause, fields=fields)
 
 
-def mounts(case: Case, ailment: Ailment) -> Iterator[Cause]:
+def mounts(case: Case, failing: PodFailure) -> Iterator[Cause]:
     reasons = ("FailedAttachVolume", "FailedMount", "FailedMapVolume")
-    events = case.events(ailment.pods, *reasons) if _has_no_sandbox(ailment) else []
+    events = case.events(failing.pods, *reasons) if _has_no_sandbox(failing) else []
     # The summary that follows a timeout says less than the failure itself.
     event = min(events, key=lambda each: "timed out waiting" in each.get("message", ""), default=None)
     if event is None:
@@ -58,50 +58,50 @@ def mounts(case: Case, ailment: Ailment) -> Iterator[Cause]:
     message, volume = event.get("message", ""), re.search(r'for volume "([^"]+)"', event.get("message", ""))
     what = f"the volume {volume[1]}" if volume else "a volume"
     if "Multi-Attach" in message:
-        text = f"{named(ailment.workload)} needs {what}, which is still attached to another node."
+        text = f"{named(failing.workload)} needs {what}, which is still attached to another node."
     else:
-        text = f"{named(ailment.workload)} cannot {'attach' if 'Attach' in event['reason'] else 'mount'} {what}."
+        text = f"{named(failing.workload)} cannot {'attach' if 'Attach' in event['reason'] else 'mount'} {what}."
     cause = replace(
-        ailment.cause("mount", _SYMPTOM, text, ailment.tally, said("Kubelet", message)), fields=("volumes",)
+        failing.cause("mount", _SYMPTOM, text, failing.tally, said("Kubelet", message)), fields=("volumes",)
     )
-    passing = "failed to sync" in message or ("Multi-Attach" in message and case.age_of(ailment.pod) < _HICCUP)
+    passing = "failed to sync" in message or ("Multi-Attach" in message and case.age_of(failing.pod) < _HICCUP)
     yield replace(cause, rank=Rank.ADVICE) if passing else cause
 
 
-def sandbox(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    events = case.events(ailment.pods, "FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer")
-    if not (events and _has_no_sandbox(ailment)):
+def sandbox(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    events = case.events(failing.pods, "FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer")
+    if not (events and _has_no_sandbox(failing)):
         return
     message = events[0].get("message", "")
     if "no runtime for" in message:
-        why = f"its RuntimeClass {ailment.pod['spec'].get('runtimeClassName')} names a runtime that the node lacks"
+        why = f"its RuntimeClass {failing.pod['spec'].get('runtimeClassName')} names a runtime that the node lacks"
     elif re.search(r"OOM-killed|memory limit too low|memory\.limit|cgroup.*cannot allocate memory", message):
-        why = f"its memory limit of {dig(ailment.container, 'resources', 'limits', 'memory')} is too low even to start"
+        why = f"its memory limit of {dig(failing.container, 'resources', 'limits', 'memory')} is too low even to start"
     else:
         network = re.search(r"(?i)network|cni|IP address", message)
-        why = f"node {ailment.pod['spec'].get('nodeName')} cannot set up its {'network' if network else 'sandbox'}"
-    text = f"{named(ailment.workload)} cannot start: {why}."
-    cause = ailment.cause("sandbox", _SYMPTOM, text, ailment.tally, said("Kubelet", innermost(message)))
+        why = f"node {failing.pod['spec'].get('nodeName')} cannot set up its {'network' if network else 'sandbox'}"
+    text = f"{named(failing.workload)} cannot start: {why}."
+    cause = failing.cause("sandbox", _SYMPTOM, text, failing.tally, said("Kubelet", innermost(message)))
     lasting = "cannot set up" not in why or len(events) > 1 or events[0].get("count", 1) > 1
     fields = ("runtimeClassName", "securityContext", "resources", "hostname", "ports")
     yield replace(
-        cause, fields=fields, rank=Rank.DOWN if lasting or case.age_of(ailment.pod) > _HICCUP else Rank.ADVICE
+        cause, fields=fields, rank=Rank.DOWN if lasting or case.age_of(failing.pod) > _HICCUP else Rank.ADVICE
     )
 
 
-def not_created(case: Case, ailment: Ailment) -> Iterator[Cause]:
+def not_created(case: Case, failing: PodFailure) -> Iterator[Cause]:
     if (
-        ailment.reason not in ("CreateContainerConfigError", "CreateContainerError")
-        or "failed to sync" in ailment.message
+        failing.reason not in ("CreateContainerConfigError", "CreateContainerError")
+        or "failed to sync" in failing.message
     ):
         return
-    if "runAsNonRoot" in ailment.message or "non-root" in ailment.message:
+    if "runAsNonRoot" in failing.message or "non-root" in failing.message:
         why = "it must run as non-root (runAsNonRoot), but its user is root or has no number"
         fields, step = ("securityContext", "image"), "Set runAsUser to a user that the image can run as."
     else:
-        why, fields, step = f"the container cannot be created from its settings ({ailment.reason})", ("*",), ""  # type: ignore[assignment]
-    words = said("Kubelet", re.sub(r" \(pod: .*", "", innermost(ailment.message)))
-    cause = ailment.cause("not-created", _SYMPTOM, f"{ailment.who} cannot start: {why}.", ailment.tally, words)
+        why, fields, step = f"the container cannot be created from its settings ({failing.reason})", ("*",), ""  # type: ignore[assignment]
+    words = said("Kubelet", re.sub(r" \(pod: .*", "", innermost(failing.message)))
+    cause = failing.cause("not-created", _SYMPTOM, f"{failing.who} cannot start: {why}.", failing.tally, words)
     yield replace(cause, fields=fields, next_step=step)
 
 
@@ -112,5 +112,5 @@ def innermost(message: str) -> str:
     ].removesuffix(": unknown")
 
 
-def _has_no_sandbox(ailment: Ailment) -> bool:
-    return ailment.reason in STARTING and condition(ailment.pod, "PodReadyToStartContainers").get("status") != "True"
+def _has_no_sandbox(failing: PodFailure) -> bool:
+    return failing.reason in STARTING and condition(failing.pod, "PodReadyToStartContainers").get("status") != "True"

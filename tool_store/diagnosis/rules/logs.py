@@ -12,10 +12,10 @@ from cluster.objects import default_container, dig, is_ready, namespace_of, pod_
 from cluster.rbac import Subject, grant_commands, parse_denial
 from core.values import Json
 from core.wording import series
-from tool_store.diagnosis.ailments import ailments, is_failing, last_end, live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, Cause, Fix, Output, Rank, Ref, named, present, quote
+from tool_store.diagnosis.causes import ERROR, Cause, Fix, ObjectName, Output, Rank, named, present, quote
+from tool_store.diagnosis.pod_failures import is_failing, last_end, live_pods, pod_failures
 from tool_store.diagnosis.rules.dependencies import not_reached
 
 _NO_CONNECTION = re.compile(
@@ -33,7 +33,7 @@ def logs_worth_reading(case: Case, examined: Iterable[Json]) -> list[tuple[Json,
     failing = [
         (each.pod, each.status, True)
         for workload in workloads
-        for each in ailments(case, workload)
+        for each in pod_failures(case, workload)
         if last_end(each.status) and is_failing(case, each.pod, each.status) and _reachable(case, each.pod)
     ]
     spare = [(*sample, False) for workload in workloads if (sample := _sample(case, workload))]
@@ -51,7 +51,9 @@ def complaints(case: Case, workload: Json) -> Iterator[Cause]:
             yield blame(case, workload, replace(cause, rank=rank), sample[0])
     elif errors := [line for line in output.lines if ERROR.search(line)]:
         text = f"{named(workload)} is ready, but logs errors such as {quote(errors[-1], 160)}."
-        yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, Ref.of(workload), text, output=output)
+        yield Cause(
+            "log-errors", Rank.ADVICE if case.subjects else Rank.LINT, ObjectName.of(workload), text, output=output
+        )
 
 
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
@@ -85,7 +87,7 @@ def _denied(case: Case, workload: Json, pod: Json, output: Output) -> Iterator[C
     cluster = case.snapshot.reader.cluster
     grants = [grant_commands(account, each, cluster) for each in wanted if each.verb not in _NEVER_OFFERED]
     fixes = (Fix("Propose the grant", "\n".join(grants)),) if grants else ()
-    culprit = Ref("ServiceAccount", account.namespace, account.name)
+    culprit = ObjectName("ServiceAccount", account.namespace, account.name)
     evidence = tuple(_broken_bindings(case, account))
     yield Cause("rbac", Rank.DOWN, culprit, text, evidence, "Denied by the API server", fixes=fixes, output=output)
 

@@ -7,11 +7,11 @@ from cluster.objects import condition, dig, is_ready, name_of, pod_spec, timesta
 from cluster.relations import workload_of
 from core.values import Json
 from core.wording import count, did_you_mean
-from tool_store.diagnosis.ailments import Ailment, live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present, said
+from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present, said
 from tool_store.diagnosis.fixes import kubectl
+from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _PRESSURES = {
     "MemoryPressure": "is short of memory, so it evicts pods and takes few new ones",
@@ -37,7 +37,7 @@ def unwell(case: Case, node: Json) -> Iterator[Cause]:
         yield Cause(
             each["type"],
             Rank.ADVICE if joining else Rank.SHARED,
-            Ref.of(node),
+            ObjectName.of(node),
             f"{named(node)} {what}.",
             present(
                 said("It says", each.get("message") or each.get("reason")),
@@ -48,7 +48,7 @@ def unwell(case: Case, node: Json) -> Iterator[Cause]:
             "Check the machine and its kubelet; drain it if it will not come back soon.",
             affected=tuple(
                 dict.fromkeys(
-                    Ref.of(workload_of(case.snapshot, p)) for p in pods if not (is_ready(p) and is_ready(node))
+                    ObjectName.of(workload_of(case.snapshot, p)) for p in pods if not (is_ready(p) and is_ready(node))
                 )
             ),
         )
@@ -58,17 +58,19 @@ def cordoned(case: Case, node: Json) -> Iterator[Cause]:
     if dig(node, "spec", "unschedulable"):
         fix = Fix("Propose uncordon", kubectl(case.snapshot.reader.cluster, "", "uncordon", name_of(node)))
         text = f"{named(node)} is cordoned, so it takes no new pods."
-        yield Cause("cordoned", Rank.ADVICE, Ref.of(node), text, fixes=(fix,) if is_ready(node) else ())
+        yield Cause("cordoned", Rank.ADVICE, ObjectName.of(node), text, fixes=(fix,) if is_ready(node) else ())
 
 
-def on_lost_node(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    name = ailment.pod["spec"].get("nodeName")
+def on_lost_node(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    name = failing.pod["spec"].get("nodeName")
     node = case.snapshot.get("Node", name) if name else None
     if node and (not is_ready(node) or condition(node, "NetworkUnavailable").get("status") == "True"):
         yield from (replace(cause, symptom="Pods are stranded") for cause in case.follow([node]))
-    elif name and not case.snapshot.sees("Node") and (words := case.message(ailment.pods, "NodeNotReady")):
-        text = f"Node {name}, which runs {named(ailment.workload)}, is NotReady."
-        yield ailment.cause("Ready", "Pods are stranded", text, said("Event", words), culprit=Ref("Node", "", name))
+    elif name and not case.snapshot.sees("Node") and (words := case.message(failing.pods, "NodeNotReady")):
+        text = f"Node {name}, which runs {named(failing.workload)}, is NotReady."
+        yield failing.cause(
+            "Ready", "Pods are stranded", text, said("Event", words), culprit=ObjectName("Node", "", name)
+        )
 
 
 def under_pods(case: Case, workload: Json) -> Iterator[Cause]:
@@ -86,4 +88,4 @@ def pinned_to_missing_node(case: Case, workload: Json) -> Iterator[Cause]:
     if name and dig(workload, "spec", "replicas") != 0 and case.snapshot.lacks("Node", name):
         hint = did_you_mean(name, map(name_of, case.snapshot.all("Node")))
         text = f"{named(workload)} is pinned by nodeName to {name}, and there is no such node.{hint}"
-        yield blame(case, workload, Cause("pinned", Rank.DOWN, Ref.of(workload), text, fields=("nodeName",)))
+        yield blame(case, workload, Cause("pinned", Rank.DOWN, ObjectName.of(workload), text, fields=("nodeName",)))

@@ -7,13 +7,13 @@ from cluster.health import container_statuses
 from cluster.objects import controller_of, dig, is_ready, namespace_of
 from core.values import Json
 from core.wording import duration
-from tool_store.diagnosis.ailments import Ailment, ailments, is_failing, live_pods
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named
+from tool_store.diagnosis.pod_failures import PodFailure, is_failing, live_pods, pod_failures
 from tool_store.diagnosis.rules import config, crashes, images, kubelet, nodes, probes, rollouts, scheduling, storage
 
-STAGES: dict[str, tuple[Callable[[Case, Ailment], Iterable[Cause]], ...]] = {
+STAGES: dict[str, tuple[Callable[[Case, PodFailure], Iterable[Cause]], ...]] = {
     "nodes": (nodes.on_lost_node, kubelet.evicted, kubelet.rejected),
     "storage": (storage.waiting_for_claim,),
     "scheduling": (scheduling.gated, scheduling.unschedulable, scheduling.ignored),
@@ -30,10 +30,10 @@ _NEWS = 60 * 60
 def ailing(case: Case, workload: Json) -> Iterator[Cause]:
     for stage in STAGES:
         case.checked.setdefault(stage, True)
-    for ailment in ailments(case, workload):
-        for cause in _first_explanation(case, ailment):
-            blamed = blame(case, workload, rollouts.making_way(case, ailment, cause), ailment.pod)
-            yield _on_owner(workload, rollouts.unblocking(case, ailment, blamed))
+    for failing in pod_failures(case, workload):
+        for cause in _first_explanation(case, failing):
+            blamed = blame(case, workload, rollouts.making_way(case, failing, cause), failing.pod)
+            yield _on_owner(workload, rollouts.unblocking(case, failing, blamed))
 
 
 def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
@@ -47,24 +47,24 @@ def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
     for age, ended in sorted((each for each in ends if each[0] < _NEWS), key=lambda each: each[0])[:1]:
         why = "ran out of memory" if ended.get("reason") == "OOMKilled" else f"exited with code {ended.get('exitCode')}"
         text = f"A container of {named(workload)} {why} {duration(age)} ago, and has run since."
-        yield Cause("restarted", Rank.ADVICE, Ref.of(workload), text)
+        yield Cause("restarted", Rank.ADVICE, ObjectName.of(workload), text)
 
 
 def _on_owner(workload: Json, cause: Cause) -> Cause:
     """Pods that an operator makes directly are one finding about its resource."""
-    owner = controller_of(workload) if workload["kind"] == "Pod" and cause.culprit == Ref.of(workload) else None
+    owner = controller_of(workload) if workload["kind"] == "Pod" and cause.culprit == ObjectName.of(workload) else None
     if owner is None or owner["kind"] == "Node":
         return cause
-    return replace(cause, culprit=Ref(owner["kind"], namespace_of(workload), owner["name"]))
+    return replace(cause, culprit=ObjectName(owner["kind"], namespace_of(workload), owner["name"]))
 
 
-def _first_explanation(case: Case, ailment: Ailment) -> list[Cause]:
+def _first_explanation(case: Case, failing: PodFailure) -> list[Cause]:
     for stage, rules in STAGES.items():
         for rule in rules:
-            if causes := list(rule(case, ailment)):
+            if causes := list(rule(case, failing)):
                 case.checked[stage] = False
                 return causes
-    if ailment.status and is_failing(case, ailment.pod, ailment.status):
-        text = f"{ailment.who} cannot start: {ailment.reason or 'no reason is given'}."
-        return [replace(ailment.cause("container", "Not starting", text, ailment.message), fields=("*",))]
+    if failing.status and is_failing(case, failing.pod, failing.status):
+        text = f"{failing.who} cannot start: {failing.reason or 'no reason is given'}."
+        return [replace(failing.cause("container", "Not starting", text, failing.message), fields=("*",))]
     return []

@@ -13,7 +13,7 @@ from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present
+from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present
 from tool_store.diagnosis.fixes import patch
 
 LOOPBACK = ("127.0.0.1", "localhost")
@@ -56,8 +56,10 @@ def mismatched(case: Case, service: Json) -> Iterator[Cause]:
         )
         partly_right = service["spec"].get("clusterIP") == "None" or not all(_is_deaf(spec, each) for each in entries)
         rank = Rank.ADVICE if partly_right and isinstance(target, int) else Rank.UNREACHABLE
-        evidence, affected = recent_edit(case, service), (Ref.of(deaf[0]),)
-        yield Cause("port", rank, Ref.of(service), text, evidence, _SYMPTOM, fixes=present(fix), affected=affected)
+        evidence, affected = recent_edit(case, service), (ObjectName.of(deaf[0]),)
+        yield Cause(
+            "port", rank, ObjectName.of(service), text, evidence, _SYMPTOM, fixes=present(fix), affected=affected
+        )
 
 
 def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
@@ -73,7 +75,7 @@ def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
                 yield Cause(
                     "loopback",
                     Rank.UNREACHABLE,
-                    Ref.of(workload),
+                    ObjectName.of(workload),
                     text,
                     (),
                     _SYMPTOM,

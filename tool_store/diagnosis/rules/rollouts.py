@@ -10,10 +10,10 @@ from cluster.relations import selecting, uses
 from cluster.revisions import must_surge
 from core.values import Json
 from core.wording import count
-from tool_store.diagnosis.ailments import Ailment, live_pods, revision_label
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named
+from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named
 from tool_store.diagnosis.fixes import address, delete_pods, kubectl, patch
+from tool_store.diagnosis.pod_failures import PodFailure, live_pods, revision_label
 
 _TAKEN = re.compile(r"anti-affinity|free ports|Insufficient|ReadWriteOncePod|Multi-Attach")
 
@@ -33,12 +33,12 @@ def paused(case: Case, deployment: Json) -> Iterator[Cause]:
     text = (
         f"The rollout of {named(deployment)} is paused, so {what if updated < wanted else 'changes will not roll out'}."
     )
-    yield Cause("paused", rank, Ref.of(deployment), text, fixes=(Fix("Propose resume", resume),))
+    yield Cause("paused", rank, ObjectName.of(deployment), text, fixes=(Fix("Propose resume", resume),))
 
 
 def scaled_to_zero(case: Case, workload: Json) -> Iterator[Cause]:
     if dig(workload, "spec", "replicas") == 0:
-        yield Cause("no-endpoints", Rank.ADVICE, Ref.of(workload), f"{named(workload)} is scaled to zero.")
+        yield Cause("no-endpoints", Rank.ADVICE, ObjectName.of(workload), f"{named(workload)} is scaled to zero.")
 
 
 def runs_nowhere(case: Case, daemons: Json) -> Iterator[Cause]:
@@ -48,7 +48,7 @@ def runs_nowhere(case: Case, daemons: Json) -> Iterator[Cause]:
             f"its node selector `{', '.join(f'{k}={v}' for k, v in selector.items())}`" if selector else "its affinity"
         )
         text = f"{named(daemons)} runs on no node: none fits {wanted} and its tolerations."
-        yield Cause("nowhere", Rank.ADVICE, Ref.of(daemons), text)
+        yield Cause("nowhere", Rank.ADVICE, ObjectName.of(daemons), text)
 
 
 def headless_service(case: Case, stateful: Json) -> Iterator[Cause]:
@@ -59,7 +59,7 @@ def headless_service(case: Case, stateful: Json) -> Iterator[Cause]:
         ]
         hint = f" Its headless Service is called {name_of(meant[0])}." if meant else ""
         text = f"{named(stateful)} names Service {name}, which does not exist, so its pods have no DNS names.{hint}"
-        yield Cause("missing", Rank.DEGRADED if meant else Rank.ADVICE, Ref("Service", namespace, name), text)
+        yield Cause("missing", Rank.DEGRADED if meant else Rank.ADVICE, ObjectName("Service", namespace, name), text)
 
 
 def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
@@ -71,14 +71,14 @@ def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
         yield Cause(
             "held",
             Rank.ADVICE,
-            Ref.of(workload),
+            ObjectName.of(workload),
             f"{named(workload)} keeps {count(old, 'pod')} on an older template, because {why}.",
         )
 
 
-def making_way(case: Case, ailment: Ailment, cause: Cause) -> Cause:
+def making_way(case: Case, failing: PodFailure, cause: Cause) -> Cause:
     """A new pod that needs the place of an old one, which stays until the new one is ready."""
-    workload, pod = ailment.workload, ailment.pod
+    workload, pod = failing.workload, failing.pod
     if not (cause.is_problem and _TAKEN.search(str(cause.evidence)) and must_surge(workload)):
         return cause
     old = [each for each in live_pods(case, workload) if is_ready(each) and revision_label(each) != revision_label(pod)]
@@ -100,13 +100,13 @@ def _needs(pod: Json) -> object:
     return spec.get("affinity"), spec.get("nodeSelector"), ports, claims, pod_resources(spec, "requests")
 
 
-def unblocking(case: Case, ailment: Ailment, cause: Cause) -> Cause:
+def unblocking(case: Case, failing: PodFailure, cause: Cause) -> Cause:
     """A StatefulSet waits for a broken pod to become ready before replacing it, so a fix must also delete the pod."""
-    workload, cluster = ailment.workload, case.snapshot.reader.cluster
+    workload, cluster = failing.workload, case.snapshot.reader.cluster
     if workload["kind"] != "StatefulSet" or not cause.is_problem or not cause.fields:
         return cause
-    delete = delete_pods(cluster, ailment.pods[:10])
-    if revision_label(ailment.pod) != dig(workload, "status", "updateRevision"):
+    delete = delete_pods(cluster, failing.pods[:10])
+    if revision_label(failing.pod) != dig(workload, "status", "updateRevision"):
         text = (
             f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."
         )

@@ -15,9 +15,9 @@ from cluster.quantities import amounts, format_quantity, pod_resources
 from cluster.relations import workload_of
 from core.values import Json
 from core.wording import count, series
-from tool_store.diagnosis.ailments import Ailment, live_pods, phase
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, Ref, named, said
+from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, said
+from tool_store.diagnosis.pod_failures import PodFailure, live_pods, phase
 
 _SYMPTOM = "Pods are Pending"
 _GRACE = 10
@@ -45,47 +45,47 @@ _FILTERS = (
 )
 
 
-def gated(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    if gates := [gate["name"] for gate in ailment.pod["spec"].get("schedulingGates") or ()]:
+def gated(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    if gates := [gate["name"] for gate in failing.pod["spec"].get("schedulingGates") or ()]:
         text = (
-            f"{named(ailment.workload)} is held back by the scheduling gate {series(gates)}, which nothing has lifted."
+            f"{named(failing.workload)} is held back by the scheduling gate {series(gates)}, which nothing has lifted."
         )
-        cause = replace(ailment.cause("gated", _SYMPTOM, text, ailment.tally), fields=("schedulingGates",))
-        yield cause if case.age_of(ailment.pod) > _GRACE else replace(cause, rank=Rank.ADVICE)
+        cause = replace(failing.cause("gated", _SYMPTOM, text, failing.tally), fields=("schedulingGates",))
+        yield cause if case.age_of(failing.pod) > _GRACE else replace(cause, rank=Rank.ADVICE)
 
 
-def ignored(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    pod, scheduler = ailment.pod, ailment.pod["spec"].get("schedulerName")
+def ignored(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    pod, scheduler = failing.pod, failing.pod["spec"].get("schedulerName")
     if phase(pod) == "Pending" and not pod["spec"].get("nodeName") and not condition(pod, "PodScheduled"):
-        text = f"{named(ailment.workload)} waits for the scheduler {scheduler}, which has not looked at its pods."
-        cause = ailment.cause("no-scheduler", _SYMPTOM, text, ailment.tally)
+        text = f"{named(failing.workload)} waits for the scheduler {scheduler}, which has not looked at its pods."
+        cause = failing.cause("no-scheduler", _SYMPTOM, text, failing.tally)
         if case.age_of(pod) > (6 * _GRACE if scheduler == "default-scheduler" else _GRACE / 2):
             step = f"Check that {scheduler} is running, or remove schedulerName."
             yield replace(cause, fields=("schedulerName",), next_step=step)
 
 
-def unschedulable(case: Case, ailment: Ailment) -> Iterator[Cause]:
-    scheduled = condition(ailment.pod, "PodScheduled")
+def unschedulable(case: Case, failing: PodFailure) -> Iterator[Cause]:
+    scheduled = condition(failing.pod, "PodScheduled")
     if scheduled.get("status") != "False":
         return
     verdict = re.split(r"\.? (?:no new claims|preemption:)", scheduled.get("message", ""))[0]
-    nodes, spec = case.snapshot.all("Node"), ailment.pod["spec"]
+    nodes, spec = case.snapshot.all("Node"), failing.pod["spec"]
     matching = [node for node in nodes if matches_node(spec, node)]
     if nodes and not matching:
-        causes = [_no_such_node(ailment, nodes)]
+        causes = [_no_such_node(failing, nodes)]
     elif matching and all(untolerated(spec, node) for node in matching):
-        causes = list(_kept_out(case, ailment, matching))
+        causes = list(_kept_out(case, failing, matching))
     else:
-        causes = [_by_filter(case, ailment, verdict, [node for node in matching if not untolerated(spec, node)])]
-        causes += _closed_nodes(case, ailment, matching) if "Insufficient" in verdict else []
-    making_room = dig(ailment.pod, "status", "nominatedNodeName") or (
-        case.age_of(ailment.pod) < 600 and case.events(ailment.pods, "TriggeredScaleUp", "Nominated", normal_too=True)
+        causes = [_by_filter(case, failing, verdict, [node for node in matching if not untolerated(spec, node)])]
+        causes += _closed_nodes(case, failing, matching) if "Insufficient" in verdict else []
+    making_room = dig(failing.pod, "status", "nominatedNodeName") or (
+        case.age_of(failing.pod) < 600 and case.events(failing.pods, "TriggeredScaleUp", "Nominated", normal_too=True)
     )
     for cause in causes:
-        evidence = (*cause.evidence, f"{count(len(ailment.pods), 'pod')} waiting", said("Scheduler", verdict))
+        evidence = (*cause.evidence, f"{count(len(failing.pods), 'pod')} waiting", said("Scheduler", verdict))
         if (
             "unbound immediate" in verdict
-            and case.age_of(ailment.pod) < 6 * _GRACE
+            and case.age_of(failing.pod) < 6 * _GRACE
             and case.snapshot.sees("PersistentVolume")
         ):
             cause = replace(cause, rank=Rank.ADVICE)  # nothing was found wrong with the claim, so it is about to bind
@@ -94,8 +94,8 @@ def unschedulable(case: Case, ailment: Ailment) -> Iterator[Cause]:
         yield replace(cause, evidence=tuple(filter(None, evidence)), symptom=_SYMPTOM)
 
 
-def _no_such_node(ailment: Ailment, nodes: Sequence[Json]) -> Cause:
-    spec = ailment.pod["spec"]
+def _no_such_node(failing: PodFailure, nodes: Sequence[Json]) -> Cause:
+    spec = failing.pod["spec"]
     terms = required_terms(spec)
     wanted = {key: f"{key}={value}" for key, value in (spec.get("nodeSelector") or {}).items()}
     for each in (each for term in terms for each in term.get("matchExpressions") or ()):
@@ -105,34 +105,34 @@ def _no_such_node(ailment: Ailment, nodes: Sequence[Json]) -> Cause:
         values = sorted({value for node in nodes if (value := dig(node, "metadata", "labels", key))})
         evidence.append(f"Nodes have {key}: {series(values, most=4)}" if values else f"No node has the label {key}")
     how = "node affinity" if terms else "node selector"
-    text = f"The {how} of {named(ailment.workload)} matches no node: `{', '.join(wanted.values())}`."
-    cause = ailment.cause("no-matching-node", _SYMPTOM, text, *evidence)
+    text = f"The {how} of {named(failing.workload)} matches no node: `{', '.join(wanted.values())}`."
+    cause = failing.cause("no-matching-node", _SYMPTOM, text, *evidence)
     return replace(cause, fields=("nodeSelector", "affinity"), next_step=f"Correct the {how}, or label a node.")
 
 
-def _kept_out(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> Iterator[Cause]:
-    if closed := _closed_nodes(case, ailment, nodes):
+def _kept_out(case: Case, failing: PodFailure, nodes: Sequence[Json]) -> Iterator[Cause]:
+    if closed := _closed_nodes(case, failing, nodes):
         yield from (replace(cause, rank=Rank.SHARED) for cause in closed)
         return
-    spec = ailment.pod["spec"]
+    spec = failing.pod["spec"]
     node = min(nodes, key=lambda each: ("control-plane" in str(taints := untolerated(spec, each)), len(taints)))
     taints = ", ".join(
         f"{t['key']}={t.get('value', '')}".rstrip("=") + f":{t['effect']}" for t in untolerated(spec, node)
     )
     text = (
-        f"{named(ailment.workload)} does not tolerate the taint `{taints}` on {named(node)}, and no other node "
+        f"{named(failing.workload)} does not tolerate the taint `{taints}` on {named(node)}, and no other node "
         "will take it."
     )
     # Pods that could not be placed there now show that the taint came after them.
     added_since = any(untolerated(pod["spec"], node) for pod in live_pods(case, node))
-    cause = ailment.cause("taint", _SYMPTOM, text, culprit=Ref.of(node) if added_since else None)
+    cause = failing.cause("taint", _SYMPTOM, text, culprit=ObjectName.of(node) if added_since else None)
     step = "Remove the taint, or add a toleration if the pods belong there."
     yield replace(cause, fields=("tolerations", "nodeSelector", "affinity"), next_step=step)
 
 
-def _closed_nodes(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> list[Cause]:
+def _closed_nodes(case: Case, failing: PodFailure, nodes: Sequence[Json]) -> list[Cause]:
     """Nodes that would take the pod, were they not cordoned or unwell."""
-    spec, consequence = ailment.pod["spec"], f"{named(ailment.workload)} has nowhere else to run."
+    spec, consequence = failing.pod["spec"], f"{named(failing.workload)} has nowhere else to run."
     closed = [
         node
         for node in nodes
@@ -145,19 +145,19 @@ def _closed_nodes(case: Case, ailment: Ailment, nodes: Sequence[Json]) -> list[C
     return [replace(cause, rank=Rank.SHARED, text=f"{cause.text} {consequence}", affected=()) for cause in causes]
 
 
-def _by_filter(case: Case, ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
+def _by_filter(case: Case, failing: PodFailure, verdict: str, usable: Sequence[Json]) -> Cause:
     known = ((why, fields) for pattern, why, fields in _FILTERS if re.search(pattern, verdict))
     why, fields = next(known, ("no node will take it", ("*",)))
     if not why:
-        return _too_little(case, ailment, verdict, usable)
-    text = f"{named(ailment.workload)} cannot be scheduled: {why}."
-    return replace(ailment.cause("unschedulable", _SYMPTOM, text), fields=fields)
+        return _too_little(case, failing, verdict, usable)
+    text = f"{named(failing.workload)} cannot be scheduled: {why}."
+    return replace(failing.cause("unschedulable", _SYMPTOM, text), fields=fields)
 
 
-def _too_little(case: Case, ailment: Ailment, verdict: str, usable: Sequence[Json]) -> Cause:
-    requests = pod_resources(ailment.pod["spec"], "requests")
+def _too_little(case: Case, failing: PodFailure, verdict: str, usable: Sequence[Json]) -> Cause:
+    requests = pod_resources(failing.pod["spec"], "requests")
     short = [name.rstrip(".") for name in re.findall(r"Insufficient ([\w./-]+)", verdict)]
-    beyond = _too_big(ailment.pod["spec"], usable) if usable else {}
+    beyond = _too_big(failing.pod["spec"], usable) if usable else {}
     asked = series([f"{format_quantity(name, requests.get(name, 0))} {name}" for name in beyond or short])
     limit = "more than any node has" if beyond else "more than any node has left"
     evidence = [
@@ -168,14 +168,14 @@ def _too_little(case: Case, ailment: Ailment, verdict: str, usable: Sequence[Jso
     size, hog = max(
         ((pod_resources(pod["spec"], "requests").get(short[0], 0), pod) for pod in neighbours),
         key=itemgetter(0),
-        default=(0, ailment.pod),
+        default=(0, failing.pod),
     )
     if size:
         evidence.append(
             f"{named(workload_of(case.snapshot, hog))} holds {format_quantity(short[0], size)} {short[0]} a pod"
         )
-    text = f"Each pod of {named(ailment.workload)} requests {asked}, {limit}."
-    cause = ailment.cause("insufficient", _SYMPTOM, text, *evidence)
+    text = f"Each pod of {named(failing.workload)} requests {asked}, {limit}."
+    cause = failing.cause("insufficient", _SYMPTOM, text, *evidence)
     return replace(cause, fields=("resources",), next_step="Lower the request, or add capacity.")
 
 

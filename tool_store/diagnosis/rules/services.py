@@ -19,14 +19,14 @@ from cluster.selectors import selector_text
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import duration, nearest
-from tool_store.diagnosis.ailments import live_pods
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, Rank, Ref, named, present, said
+from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present, said
 from tool_store.diagnosis.fixes import EDITABLE, address, kubectl, patch
+from tool_store.diagnosis.pod_failures import live_pods
 
 _SYMPTOM = "Not reachable"
-_MOST_COMPARED = 100  # among more workloads than this, only one with the Service's name is considered
+_MAX_COMPARED = 100  # among more workloads than this, only one with the Service's name is considered
 _SLOW_BALANCER = 3 * 60
 
 
@@ -38,7 +38,7 @@ def selector(case: Case, service: Json) -> Iterator[Cause]:
     if meant and not empty:
         what = f"sends its traffic to {named(selected_workloads(case.snapshot, service)[0])}, and not {named(meant)}"
     text = f"The selector of {named(service)}, `{selector_text(wanted)}`, {what}."
-    cause = Cause("selector", Rank.UNREACHABLE, Ref.of(service), text, recent_edit(case, service), _SYMPTOM)
+    cause = Cause("selector", Rank.UNREACHABLE, ObjectName.of(service), text, recent_edit(case, service), _SYMPTOM)
     if meant is None:
         yield replace(cause, next_step="Deploy what it should point at, or correct the selector.")
         return
@@ -46,7 +46,7 @@ def selector(case: Case, service: Json) -> Iterator[Cause]:
     body = {"spec": {"selector": {**dict.fromkeys(wanted), **right}}}
     fix = patch(case.snapshot.reader.cluster, "Correct the selector", service, body, "merge")
     text = f"{text} The pods of {named(meant)} are labelled `{selector_text(pod_labels(meant))}`."
-    yield replace(cause, text=text, fixes=(fix,), affected=(Ref.of(meant),))
+    yield replace(cause, text=text, fixes=(fix,), affected=(ObjectName.of(meant),))
 
 
 def meant_for(snapshot: Snapshot, service: Json) -> Json | None:
@@ -61,7 +61,7 @@ def meant_for(snapshot: Snapshot, service: Json) -> Json | None:
         return namesakes[0]
     bare_pods = snapshot.grouped("Pod", _is_owned, namespace).get(False, ())
     candidates = [*(each for kind in EDITABLE for each in snapshot.all(kind, namespace)), *bare_pods]
-    if len(candidates) > _MOST_COMPARED:
+    if len(candidates) > _MAX_COMPARED:
         return None
     scores = [_likeness(snapshot, service, each) for each in candidates]
     best = max(scores, default=0)
@@ -79,7 +79,7 @@ def workloads_behind(case: Case, service: Json) -> Iterator[Cause]:
         cause = _no_endpoints(
             case, service, f"{named(behind[0])} is scaled to zero, so {named(service)} has no endpoints."
         )
-        yield replace(cause, culprit=Ref.of(behind[0]), fixes=(Fix("Scale to 1", scale),))
+        yield replace(cause, culprit=ObjectName.of(behind[0]), fixes=(Fix("Scale to 1", scale),))
     elif behind and not (live or found) and all(each["kind"] in ("Pod", "Job") for each in behind):
         yield _no_endpoints(
             case, service, f"{named(service)} has no endpoints: the only pods that it selects have ended."
@@ -92,10 +92,14 @@ def manual_endpoints(case: Case, service: Json) -> Iterator[Cause]:
         inside = re.fullmatch(r"([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\..*)?", spec.get("externalName", ""))
         if inside and snapshot.lacks("Service", inside[1], inside[2]):
             text = f"{named(service)} is an alias of `{spec['externalName']}`, and there is no such Service."
-            yield Cause("alias", Rank.UNREACHABLE, Ref.of(service), text, symptom=_SYMPTOM)
+            yield Cause("alias", Rank.UNREACHABLE, ObjectName.of(service), text, symptom=_SYMPTOM)
         elif inside:
             yield from case.follow([snapshot.get("Service", inside[1], inside[2])])
-    elif not spec.get("selector") and Ref.of(service).place != "default/kubernetes" and is_empty(snapshot, service):
+    elif (
+        not spec.get("selector")
+        and ObjectName.of(service).place != "default/kubernetes"
+        and is_empty(snapshot, service)
+    ):
         yield _no_endpoints(
             case, service, f"{named(service)} has no selector, and nothing has given it ready endpoints."
         )
@@ -115,7 +119,7 @@ def load_balancer(case: Case, service: Json) -> Iterator[Cause]:
     why = "its load balancer cannot be made" if words else "no load balancer controller has given it one"
     text = f"{named(service)} has no external address after {duration(waited)}: {why}."
     quiet = case.if_asked(service, Rank.DEGRADED) if waited > _SLOW_BALANCER else Rank.ADVICE
-    yield Cause("no-address", Rank.UNREACHABLE if words else quiet, Ref.of(service), text, present(words))
+    yield Cause("no-address", Rank.UNREACHABLE if words else quiet, ObjectName.of(service), text, present(words))
 
 
 def _selects_nothing(snapshot: Snapshot, service: Json) -> bool:
@@ -152,7 +156,7 @@ def _likeness(snapshot: Snapshot, service: Json, workload: Json) -> float:
 def _no_endpoints(case: Case, service: Json, text: str) -> Cause:
     """It may be switched off on purpose, unless a route leads to it."""
     rank = Rank.UNREACHABLE if routes_to(case.snapshot, service) else case.if_asked(service, Rank.UNREACHABLE)
-    return Cause("no-endpoints", rank, Ref.of(service), text, symptom=_SYMPTOM)
+    return Cause("no-endpoints", rank, ObjectName.of(service), text, symptom=_SYMPTOM)
 
 
 def _is_owned(pod: Json) -> tuple[bool]:

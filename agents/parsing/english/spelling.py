@@ -1,0 +1,38 @@
+"""Slips of the finger in a phrasing's own words: "pdos", "restrat". Names are never respelt."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from agents.parsing.english.kinds import KIND_WORDS
+from agents.parsing.english.pattern import all_patterns
+from agents.parsing.english.vocabulary import FILLER, NOT_NAMES, VOCABULARY
+from agents.parsing.english.words import Word
+
+MAX_VARIANTS = 4
+
+_BEFORE_A_NAME = ("in", "on", "for", "from", "of", "restart")
+
+
+@cache
+def known_words() -> frozenset[str]:
+    patterns = " ".join([*VOCABULARY.values(), *(each for phrasing in all_patterns() for each in phrasing.patterns)])
+    literal = re.sub(r"\{[\w:]+\}|<[\w-]+>|\w+:(?=[(<])", " ", patterns)
+    return frozenset(re.findall(r"[a-z][a-z-]+", literal)) | FILLER | NOT_NAMES | KIND_WORDS
+
+
+def respellings(words: Sequence[Word]) -> Iterator[tuple[Word, Sequence[Word]]]:
+    """The message with one unknown word put right, where it is a single keystroke away; and that word."""
+    from rapidfuzz import process  # only needed once a message was not understood
+    from rapidfuzz.distance import OSA
+
+    known, left = sorted(known_words()), MAX_VARIANTS
+    for at, word in enumerate(words):
+        if len(word.key) < 4 or not word.key.isalpha() or word.quoted or word.key in known_words():
+            continue
+        if word.key == "prod" or (at and words[at - 1].key in _BEFORE_A_NAME):
+            continue
+        close = [each for each, _, _ in process.extract(word.key, known, scorer=OSA.distance, score_cutoff=1, limit=6)]
+        for meant in sorted(close, key=lambda each: sorted(each) != sorted(word.key)):  # swapped letters are likeliest
+            if meant[0] == word.key[0] and (left := left - 1) >= 0:
+                yield word._replace(key=meant), [*words[:at], word._replace(key=meant), *words[at + 1 :]]

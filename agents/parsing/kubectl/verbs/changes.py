@@ -1,0 +1,231 @@
+"""The verbs that change objects that exist, and those that take whole manifests."""
+
+import re
+from typing import Any
+
+from agents.parsing.kubectl.command import SELECTING, VERBS, Command, verb
+from agents.parsing.kubectl.shell import ShellWord
+from core.errors import KubehandError, Refusal
+from core.values import Json
+from core.wording import did_you_mean, series, shorten
+from tool_store.change import running
+from tool_store.change.apply import Apply, apply
+from tool_store.change.certificate import Certificate, certificate
+from tool_store.change.editing import Delete, Label, Patch, Scale, delete, label, patch, scale
+from tool_store.change.manifests import as_json
+from tool_store.change.node import Node, node
+from tool_store.change.rollout import Rollout, rollout
+from tool_store.change.set_containers import SetContainers, set_containers
+from tool_store.read.selection import Selection, one, wanted
+from tool_store.tool import ToolCall
+
+TERMINAL = "stdin|i tty|t quiet|q"
+
+_SHELL = re.compile(
+    r"(?:\S*/)?(?:(?:ba|a|da|z|k|fi)?sh|python3?|node|psql|mysql|redis-cli|mongosh)(?: -[il]+| --login)*"
+)
+
+
+@verb("apply, diff", "-f FILE", "filename|f= server-side", changes=True, harmless="force-conflicts wait timeout=")
+@verb("create", "-f FILE", "filename|f=", changes=True)
+def _apply(command: Command) -> ToolCall:
+    if command.words and command.verb.name == "create":
+        known = sorted({name.split()[1] for name, each in VERBS.items() if name.startswith("create ") and each.changes})
+        hint = did_you_mean(command.words[0][:60], known) or f" I know {series(known, most=30)}."
+        raise KubehandError(f"I cannot create a {shorten(command.words[0], 60)} from flags; paste its YAML.{hint}")
+    command.exactly(0)
+    if command.verb.name == "diff":
+        command.dry_run = "server"
+
+    def call(objects: list[Json]) -> ToolCall:
+        return create(command, *objects, only=command.verb.name == "create")
+
+    return call(command.manifests(call))
+
+
+def create(command: Command, *objects: Json, only: bool = True) -> ToolCall:
+    namespace, server_side = command.text("namespace"), command.on("server-side")
+    return apply(Apply(objects=objects, namespace=namespace, create_only=only, server_side=server_side))
+
+
+@verb(
+    "delete",
+    "KIND NAME…, or KIND -l SELECTOR, or KIND --all",
+    f"{SELECTING} all-namespaces|A filename|f= ignore-not-found grace-period= force now cascade=",
+    changes=True,
+    harmless="wait timeout= interactive|i",
+)
+def _delete(command: Command) -> list[ToolCall]:
+    grace, force = 1 if command.on("now") else _grace(command), command.on("force")
+    # As in kubectl, only --force removes a pod without waiting for its node to confirm.
+    grace = 0 if force and grace is None else 1 if grace == 0 and not force else grace
+    cascade = command.choice("cascade", "Background", "Foreground", "Orphan", "true", "false")
+    propagation = {"true": "Background", "false": "Orphan"}.get(cascade, cascade)
+    return [delete(Delete(**each, grace_seconds=grace, propagation=propagation)) for each in command.selections()]
+
+
+def _grace(command: Command) -> int | None:
+    seconds = command.number("grace-period", least=-1)
+    return None if seconds == -1 else seconds
+
+
+@verb("patch", "KIND NAME -p PATCH [--type merge|json]", "patch|p= patch-file= type= subresource=", changes=True)
+def _patch(command: Command) -> ToolCall:
+    from_file = command.each("patch-file")
+    text = command.files("patch-file")[0] if from_file else command.with_curly_quotes(command.required("patch"))
+    lost_quotes = KubehandError("""The patch lost its quotes; put all of it in single ones: -p '{"spec":{…}}'""")
+    if re.match(r"\[?\{\w+:\S", text):
+        raise lost_quotes
+    style = command.choice("type", "strategic", "merge", "json")
+    subresource = command.choice("subresource", "", "scale", "resize", "status")
+    selection = command.selection()
+
+    def call(documents: list[Any]) -> ToolCall:
+        if len(documents) != 1:
+            raise KubehandError("The patch is not one piece of JSON or YAML.")
+        if not isinstance(documents[0], dict | list):
+            raise lost_quotes
+        return patch(Patch(**selection, patch=as_json(documents[0]), type=style, subresource=subresource))
+
+    try:
+        documents = command.documents(text, "the patch", call)
+    except KubehandError as error:
+        detail = str(error).replace("The YAML", "It")
+        raise KubehandError(f"The patch is not one piece of JSON or YAML. {detail}") from None
+    return call(documents)
+
+
+@verb("label, annotate", "KIND NAME… KEY=VALUE… KEY-…", f"{SELECTING} all-namespaces|A overwrite", changes=True)
+def _label(command: Command) -> ToolCall:
+    words, entries = command.split_assignments()
+    field: dict[str, Any] = {"labels" if command.verb.name == "label" else "annotations": entries}
+    return label(Label(**command.selection(words), **field, overwrite=command.on("overwrite")))
+
+
+@verb("scale", "KIND/NAME --replicas=N", f"{SELECTING} replicas= current-replicas=", changes=True, harmless="timeout=")
+def _scale(command: Command) -> ToolCall:
+    command.required("replicas")
+    counts = {"replicas": command.number("replicas"), "current_replicas": command.number("current-replicas")}
+    return scale(Scale(**command.selection(default_kind="deployment"), **counts))
+
+
+@verb("rollout restart, rollout pause, rollout resume", "KIND/NAME", "selector|l=", changes=True)
+@verb("rollout undo", "KIND/NAME", "selector|l= to-revision=", changes=True)
+def _rollout(command: Command) -> ToolCall:
+    selection = command.selection(default_kind="deployment")
+    # As in kubectl, a kind with no name is all of that kind in the namespace.
+    selection["all"] = command.prefixed and not selection["names"]
+    action, revision = command.verb.name.split()[1], command.number("to-revision") or 0
+    return rollout(Rollout(**selection, action=action, revision=revision))
+
+
+@verb("set image", "KIND/NAME CONTAINER=IMAGE…", SELECTING, changes=True)
+def _set_image(command: Command) -> ToolCall:
+    words, images = command.split_assignments()
+    if not images or not all(images.values()):
+        raise command.misuse()
+    return set_containers(SetContainers(**command.selection(words, "deployment"), images=images))
+
+
+@verb(
+    "set env",
+    "KIND/NAME KEY=VALUE… KEY-…",
+    f"{SELECTING} containers|c= env|e= from= keys= prefix= overwrite",
+    changes=True,
+)
+def _set_env(command: Command) -> ToolCall:
+    if not command.on("overwrite", default=True):
+        raise Refusal("I do not take --overwrite=false; the card shows each value that would be replaced.")
+    words, variables = command.split_assignments(first=command.each("env"))
+    prefix, selection = command.text("prefix"), command.selection(words, "deployment")
+    sources = _sources(command, selection) if command.each("from") else {}
+    return set_containers(
+        SetContainers(
+            **selection,
+            container=command.text("containers", "*"),
+            env={prefix * (value is not None) + name: value for name, value in variables.items()},
+            env_sources={prefix + name: source for name, source in sources.items()},
+        )
+    )
+
+
+def _sources(command: Command, selection: dict[str, Any]) -> dict[str, Json]:
+    namespace = wanted(command.context, Selection(**selection))[0].namespace
+    source = one(command.context, "configmaps", command.required("from"), namespace)
+    reference = {"ConfigMap": "configMapKeyRef", "Secret": "secretKeyRef"}.get(source["kind"])
+    if reference is None:
+        raise KubehandError("--from takes configmap/NAME or secret/NAME.")
+    name, present = source["metadata"]["name"], sorted(source.get("data") or ())
+    if missing := [key for key in command.items("keys") if key not in present]:
+        raise KubehandError(f"{source['kind']} {name} has no key {series(missing)}.")
+    keys = [key for key in present if key in (command.items("keys") or present)]
+    return {re.sub(r"\W", "_", key).upper(): {reference: {"name": name, "key": key}} for key in keys}
+
+
+@verb(
+    "set resources", "KIND/NAME --limits=cpu=1,memory=1Gi", f"{SELECTING} containers|c= limits= requests=", changes=True
+)
+def _set_resources(command: Command) -> ToolCall:
+    amounts = {"limits": command.pairs("limits"), "requests": command.pairs("requests")}
+    container = command.text("containers", "*")
+    return set_containers(SetContainers(**command.selection(default_kind="deployment"), container=container, **amounts))
+
+
+@verb("cordon, uncordon", "NODE…", "selector|l=", changes=True)
+@verb(
+    "drain",
+    "NODE --ignore-daemonsets",
+    "selector|l= ignore-daemonsets force delete-emptydir-data|delete-local-data pod-selector= grace-period=",
+    changes=True,
+    harmless="timeout= chunk-size= skip-wait-for-delete-timeout=",
+)
+def _node(command: Command) -> ToolCall:
+    names = tuple(map(str, command.words[command.words[:1] in (["node"], ["nodes"]) :]))
+    command.subject = Selection(kind="nodes", names=names) if len(names) == 1 else None
+    return node(
+        Node(
+            action=command.verb.name,
+            names=names,
+            selector=command.text("selector"),
+            ignore_daemonsets=command.on("ignore-daemonsets", default=not command.prefixed),
+            force=command.on("force"),
+            delete_emptydir_data=command.on("delete-emptydir-data"),
+            pod_selector=command.text("pod-selector"),
+            grace_seconds=_grace(command),
+        )
+    )
+
+
+@verb("taint", "nodes NAME… KEY=VALUE:EFFECT… KEY-…", "selector|l= all overwrite", changes=True)
+def _taint(command: Command) -> ToolCall:
+    taints = tuple(str(word) for word in command.words if re.search(r"[=:]|-$", word))
+    chosen = command.selection([word for word in command.words if word not in taints], default_kind="nodes")
+    if chosen["kind"] and command.context.reader.resource(chosen["kind"]).kind != "Node":
+        raise command.misuse("Only nodes have taints.")
+    which = {key: chosen[key] for key in ("names", "selector", "all")}
+    return node(Node(action="taint", taints=taints, overwrite=command.on("overwrite"), **which))
+
+
+@verb("certificate approve, certificate deny", "NAME…", changes=True)
+def _certificate(command: Command) -> ToolCall:
+    if not command.words:
+        raise command.misuse()
+    return certificate(Certificate(action=command.verb.name.split()[1], names=tuple(map(str, command.words))))
+
+
+@verb(
+    "exec", "POD [-c CONTAINER] -- COMMAND…", "container|c=", changes=True, harmless=f"{TERMINAL} pod-running-timeout="
+)
+def _exec(command: Command) -> ToolCall:
+    refuse_interactive(command.tail or command.words[1:], "kubectl exec POD -- sh -c 'ls /data | wc -l'")
+    if not command.tail or len(command.words) != 1:
+        raise command.misuse()
+    name, timeout = str(command.words[0]), command.seconds("request-timeout") or 30
+    command.subject = Selection(kind="pods", names=(name,), namespace=command.home)
+    where = {"name": name, "namespace": command.home, "container": command.text("container")}
+    return running.exec(running.Exec(**where, command=tuple(map(str, command.tail)), timeout=timeout))
+
+
+def refuse_interactive(argv: list[ShellWord], example: str) -> None:
+    if _SHELL.fullmatch(" ".join(argv)[:200]):
+        raise Refusal(f"Chat has no terminal for an interactive shell. Give one command at a time: {example}")

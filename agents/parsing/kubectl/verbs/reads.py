@@ -1,0 +1,181 @@
+"""The verbs that only look."""
+
+import time
+from datetime import datetime
+
+from agents.parsing.kubectl.command import Command, verb
+from core.errors import KubehandError, Refusal
+from tool_store.access.tool import Rbac, rbac
+from tool_store.logs.tool import Logs, logs
+from tool_store.metrics.tool import Metrics, metrics
+from tool_store.read.cluster_info import ClusterInfo, cluster_info
+from tool_store.read.describe import Describe, describe
+from tool_store.read.events import Events, events
+from tool_store.read.explain import Explain, explain
+from tool_store.read.get import Get, get
+from tool_store.read.rollout_info import RolloutInfo, rollout_info
+from tool_store.read.selection import EVERYWHERE, Selection
+from tool_store.tool import ToolCall
+
+_OBJECTS = "KIND[,KIND] [NAME…], or KIND/NAME…"
+_LISTING = "all-namespaces|A selector|l= filename|f="
+
+
+@verb(
+    "get",
+    _OBJECTS,
+    f"{_LISTING} field-selector= output|o= sort-by= show-labels label-columns|L= show-kind no-headers ignore-not-found",
+    harmless="chunk-size=",
+)
+def _get(command: Command) -> list[ToolCall]:
+    shape = {
+        "output": command.text("output"),
+        "sort_by": command.text("sort-by"),
+        "headers": not command.on("no-headers"),
+        "room": command.room,
+    }
+    if shape["output"] in ("", "wide"):
+        shape |= {"show_labels": command.on("show-labels"), "show_kind": command.on("show-kind")}
+        shape |= {"label_columns": command.items("label-columns")}
+    return [get(Get(**each, **shape)) for each in command.selections()]
+
+
+@verb("describe", _OBJECTS, f"{_LISTING} show-events", harmless="chunk-size=")
+def _describe(command: Command) -> list[ToolCall]:
+    show_events = command.on("show-events", default=True)
+    return [describe(Describe(**each, show_events=show_events, room=command.room)) for each in command.selections()]
+
+
+@verb(
+    "logs, log",
+    "POD [CONTAINER], or KIND/NAME, or -l SELECTOR",
+    "container|c= previous|p tail= since= since-time= selector|l= timestamps all-containers all-pods prefix follow|f",
+    harmless="max-log-requests= ignore-errors pod-running-timeout=",
+)
+def _logs(command: Command) -> ToolCall:
+    if command.on("follow"):
+        raise Refusal("I do not take -f or --follow: chat cannot stream. Use --tail=100 or --since=5m, and ask again.")
+    selector, words = command.text("selector"), [*map(str, command.words)]
+    if bool(selector) == bool(words) or len(words) > 2:
+        raise command.misuse()
+    name = words[0] if words else ""
+    namespace = command.home if name else command.namespace
+    if name and (command.prefixed or "/" in name):
+        command.subject = Selection(kind="pods", names=(name,), namespace=namespace)
+    return logs(
+        Logs(
+            name=name,
+            namespace=namespace,
+            selector=selector,
+            container=words[1] if len(words) == 2 else command.text("container"),
+            previous=command.on("previous"),
+            since=command.seconds("since") or _seconds_since(command.text("since-time")),
+            tail=command.number("tail", least=-1),
+            all_containers=command.on("all-containers"),
+            all_pods=command.on("all-pods"),
+            timestamps=command.on("timestamps"),
+            prefix=command.on("prefix"),
+            raw=bool(namespace or command.filters),
+            room=command.room,
+        )
+    )
+
+
+def _seconds_since(moment: str) -> int:
+    try:
+        return (
+            max(1, round(time.time() - datetime.strptime(moment, "%Y-%m-%dT%H:%M:%S%z").timestamp())) if moment else 0
+        )
+    except ValueError:
+        raise KubehandError("--since-time takes a time such as 2026-03-01T09:30:00Z.") from None
+
+
+@verb(
+    "events", "[--for KIND/NAME] [--types Warning]", "all-namespaces|A for= types= no-headers", harmless="chunk-size="
+)
+def _events(command: Command) -> ToolCall:
+    command.exactly(0)
+    kind, _, name = command.text("for").partition("/")
+    types = {each.lower() for each in command.items("types")}
+    if (kind and not name) or types - {"normal", "warning"}:
+        raise command.misuse()
+    if name:
+        command.subject = Selection(kind=kind, names=(name,), namespace=command.home)
+    only = {"warnings_only": types == {"warning"}, "normal_only": types == {"normal"}}
+    headers, namespace = not command.on("no-headers"), command.namespace
+    return events(Events(namespace=namespace, kind=kind, name=name, headers=headers, room=command.room, **only))
+
+
+@verb("top pod, top pods, top po", "[NAME]", "all-namespaces|A selector|l= sort-by= containers no-headers")
+@verb("top node, top nodes, top no", "[NAME]", "selector|l= sort-by= no-headers")
+def _top(command: Command) -> ToolCall:
+    of_nodes = command.verb.name.startswith("top no")
+    [name] = command.exactly(1) if command.words else [""]
+    namespace = "" if of_nodes else command.namespace
+    return metrics(
+        Metrics(
+            of="nodes" if of_nodes else "containers" if command.on("containers") else "pods",
+            name=name,
+            namespace="" if namespace == EVERYWHERE else namespace,
+            all_namespaces=namespace == EVERYWHERE,
+            selector=command.text("selector"),
+            sort=command.choice("sort-by", "name", "cpu", "memory"),
+            no_headers=command.on("no-headers"),
+            raw=True,
+        )
+    )
+
+
+@verb("auth can-i", "VERB KIND[/NAME], or --list", "all-namespaces|A subresource= list")
+def _can_i(command: Command) -> ToolCall:
+    everywhere = command.namespace == EVERYWHERE
+    place = {"namespace": "" if everywhere else command.namespace, "all_namespaces": everywhere}
+    if command.on("list"):
+        command.exactly(0)
+        return rbac(Rbac(ask="list", raw=True, **place))
+    action, resource = command.exactly(2)
+    resource, _, name = (resource, "", "") if resource.startswith("/") else resource.partition("/")
+    # kubectl takes the `exec` of `pods/exec` for a pod's name, which is never what was meant.
+    if name in ("exec", "log", "portforward", "attach", "eviction", "scale", "status"):
+        resource, name = f"{resource}/{name}", ""
+    elif subresource := command.text("subresource"):
+        resource = f"{resource}/{subresource}"
+    return rbac(Rbac(ask="can", verb=action, resource=resource, name=name, raw=True, **place))
+
+
+@verb("explain", "KIND[.FIELD…]", "recursive api-version=")
+def _explain(command: Command) -> ToolCall:
+    [path] = command.exactly(1)
+    version = command.text("api-version")
+    return explain(Explain(path=path, recursive=command.on("recursive"), api_version=version, room=command.room))
+
+
+@verb("api-resources", "[--api-group GROUP]", "api-group= namespaced verbs= output|o= no-headers", harmless="cached")
+def _api_resources(command: Command) -> ToolCall:
+    command.exactly(0)
+    return cluster_info(
+        ClusterInfo(
+            topic="api-resources",
+            group=command.text("api-group") if command.each("api-group") else None,
+            namespaced=command.on("namespaced") if command.each("namespaced") else None,
+            verbs=command.items("verbs"),
+            output=command.choice("output", "", "wide", "name"),
+            headers=not command.on("no-headers"),
+            room=command.room,
+        )
+    )
+
+
+@verb("version, cluster-info, api-versions", "", harmless="short")
+def _version(command: Command) -> ToolCall:
+    command.exactly(0)
+    topic = "api-versions" if command.verb.name == "api-versions" else "version"
+    return cluster_info(ClusterInfo(topic=topic, room=command.room))
+
+
+@verb("rollout status", "KIND/NAME", "selector|l=", harmless="watch|w timeout=")
+@verb("rollout history", "KIND/NAME", "selector|l= revision=")
+def _rollout_info(command: Command) -> ToolCall:
+    history, revision = command.verb.name.endswith("history"), command.number("revision") or 0
+    selection = command.selection(default_kind="deployment")
+    return rollout_info(RolloutInfo(**selection, history=history, revision=revision, room=command.room))

@@ -1,0 +1,140 @@
+"""Manifests pasted into a message or attached to it, with the few words that may stand around them."""
+
+import re
+import shlex
+
+from agents.parsing.kubectl import run_command, understand_around
+from agents.parsing.kubectl.chat_text import INVISIBLE, fenced, without_politeness
+from agents.turn import Turn
+from cluster.credentials import cluster_names
+from tool_store.context import Context
+
+LONGEST_INSTRUCTION = 300
+MAX_INTRODUCTION_LINES = 20
+
+_VERBS = {
+    **dict.fromkeys(("apply", "deploy", "install", ""), "apply"),
+    **dict.fromkeys(("delete", "remove"), "delete"),
+    **dict.fromkeys(("dry run", "dry-run", "validate", "preview"), "apply --dry-run=server"),
+    "create": "create",
+    "diff": "diff",
+}
+_PLACE = (
+    r" (?:in|into|to|on|from|against|-n) (?:the )?(?:(namespace|ns|cluster) )?([\w.@:/-]*\w)(?: (namespace|cluster))?"
+)
+_INSTRUCTION = re.compile(
+    rf"(?i)({'|'.join(filter(None, _VERBS))})(?: (?:this|these|it|them|the|my))?(?: (?:following|attached))?"
+    rf"(?: (?:yamls?|json|manifests?|files?|objects?|resources?|config))?(?: below| above)?((?:{_PLACE}){{0,2}})"
+)
+_SENTENCE = re.compile(
+    r"""(?![\s#{}\[\]"–•-]|<<:|["'“]?[\w./-]+["'”]?\s?:(?:\s|$))(?:\S+\s+\S.*|(?i:thanks|please|pls|thx)\W*)"""
+)
+_GAP = f"[ \t\xa0{INVISIBLE}]"
+_KEY = r"""["'“]?(apiVersion|kind|metadata)["'”]?[ \t]*+:"""
+_IDENTITY = re.compile(rf"(?m)(?:^|[{{,]){_GAP}*+{_KEY}")
+_START = re.compile(rf"(?m)(?:^|(?<=[{{,])|(?<={_GAP})){_KEY}")
+_AFTER_WORDS = re.compile(rf"""(?<!\S)(?:\{{\s*+(?:$|["'“]|\w++:)|{_KEY}|(?:data|stringData|spec|items|rules):)""")
+_YAML_LINE = re.compile(
+    rf"""{_GAP}*+(?:$|[#{{}}\]]|---|[–•-](?:\s|$)|"""
+    r"""(?P<key><<|"[^"]*+"|["'“]?[\w./-]++["'”]?) ?:(?:\s++(?P<value>.*)|$))"""
+)
+_NOT_A_FIELD = re.compile(rf"(?i){'|'.join(filter(None, _VERBS))}|namespace|ns|cluster|context|yaml|json|manifest")
+
+
+def understand(context: Context) -> Turn | None:
+    """A manifest on its own is a request to apply it. Words that are not an instruction leave it to a model."""
+    words, manifests = _apart(context.request.text)
+    if re.search(r"""<<|\b(?:echo|printf) |\s(?:-p|--patch)[ =]*+['"‘“]""", words):  # the YAML is part of a command
+        return None
+    attached = [text for text in context.request.files if _looks_like_manifest(text)]
+    if len(attached) < len(context.request.files) and not (manifests or re.match(r"(?i)\W*apply\b", words)):
+        return None
+    manifests += context.request.files
+    if not manifests:
+        return None
+    command = _command_for(context, " ".join(without_politeness(words).strip(" \n:.!").split()))
+    if command:
+        return run_command(context, command, manifests)
+    return understand_around(context, words, manifests)
+
+
+def _looks_like_manifest(text: str) -> bool:
+    """Return whether it has two of the three keys that every object has, so that one that lacks a key is told so."""
+    return len(set(_IDENTITY.findall(text))) >= 2
+
+
+def _apart(text: str) -> tuple[str, list[str]]:
+    """Return the words of a message, and the manifests among them, each exactly as it was typed."""
+    words, manifests = [], []
+    for piece, in_fence in fenced(text):
+        start = _manifest_start(piece)
+        if start is None or not _looks_like_manifest(piece[start:]):
+            words.append(piece)
+            continue
+        lines = piece[start:].split("\n")
+        end = len(lines)
+        for index in range(len(lines) - 1, 0, -1):
+            if in_fence or (lines[index].strip() and not _SENTENCE.fullmatch(lines[index])):
+                break
+            end = index if lines[index].strip() or end < len(lines) else end
+        words += [piece[:start], "\n".join(lines[end:])]
+        manifests.append("\n".join(lines[:end]).lstrip("\n").removesuffix("\n") + "\n")
+    return "\n".join(words), manifests
+
+
+def _manifest_start(text: str) -> int | None:
+    """Return where the manifest begins. Its keys come in any order, so that may be far above apiVersion or kind."""
+    if not (found := _START.search(text)):
+        return None
+    lines = text[: found.end()].split("\n")
+    lines[-1] += text[found.end() :].partition("\n")[0]
+    top = len(lines)
+    while top and (_YAML_LINE.match(lines[top - 1]) or (top < len(lines) and _indent(lines[top - 1]))):
+        top -= 1
+    margin = min((len(indent) for indent, _ in re.findall(rf"(?m)^({_GAP}*+){_KEY}", text)), default=0)
+    for index in range(max(0, top - 1), len(lines)):
+        offset = sum(map(len, lines[:index])) + index
+        if index >= top and not _introduces(lines, index, margin):
+            return offset
+        if inline := _AFTER_WORDS.search(lines[index]):
+            return offset + inline.start()
+        if index > top + MAX_INTRODUCTION_LINES:
+            break
+    return found.start()
+
+
+def _introduces(lines: list[str], index: int, margin: int) -> bool:
+    """Return whether a line that could be YAML is rather words above it, such as `delete:` or `note: not yet`."""
+    line = _YAML_LINE.match(lines[index])
+    if not line or not lines[index].strip():
+        return True
+    key, value = line["key"], line["value"]
+    if not key or re.fullmatch(_KEY, f"{key}:"):
+        return False
+    if value:
+        is_sentence = key != "description" and re.match(r"\w\S*+\s++[^\s#]", value)
+        return bool(_NOT_A_FIELD.fullmatch(key) or is_sentence)
+    below = next((each for each in lines[index + 1 :] if each.strip()), "")
+    has_entries = _indent(below) > _indent(lines[index]) or below.lstrip().startswith("- ")
+    return bool(_NOT_A_FIELD.fullmatch(key)) or not has_entries or _indent(lines[index]) < margin
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t\xa0"))
+
+
+def _command_for(context: Context, instruction: str) -> str | None:
+    if not instruction:
+        return "apply -f -"
+    match = _INSTRUCTION.fullmatch(instruction) if len(instruction) <= LONGEST_INSTRUCTION else None
+    if not match:
+        return None
+    flags: dict[str, str] = {}
+    for before, name, after in re.findall(_PLACE, match[2], re.IGNORECASE):
+        said = (before or after).lower()
+        is_cluster = said == "cluster" or (not said and name in cluster_names(context.access))
+        if (flag := "--context" if is_cluster else "--namespace") in flags:
+            return None
+        if name != "cluster":  # "to the cluster"
+            flags[flag] = name
+    return f"{_VERBS[match[1].lower()]} -f - " + shlex.join(f"{flag}={name}" for flag, name in flags.items())

@@ -1,0 +1,69 @@
+"""Disruption budgets: those that will block a plan, those that it goes around, and those that it leaves no slack."""
+
+import math
+from collections.abc import Iterator
+
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, pods_wanted, uid_of
+from approvals.warnings.selection import SELECTED
+from cluster import relations
+from cluster.objects import dig, is_ready, name_of
+from cluster.snapshot import Snapshot
+from core.values import Json
+from core.wording import count
+
+_BUDGET = "PodDisruptionBudget"
+
+
+@check("disruption budgets", lambda edit: edit.kind == "Pod" and not edit.after, [_BUDGET])
+def disruptions(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    """Each eviction passes its dry run alone; only together do they overdraw a budget."""
+    taken: dict[str, tuple[Json, list[Edit]]] = {}
+    for edit in edits:
+        for budget in relations.selecting(context.then, _BUDGET, edit.before):
+            if is_ready(context.live(edit)):
+                taken.setdefault(uid_of(budget), (budget, []))[1].append(edit)
+    for budget, leaving in taken.values():
+        allowed = dig(budget, "status", "disruptionsAllowed", default=0)
+        if context.edit_of(budget):
+            allowed = dig(budget, "status", "currentHealthy", default=0) - _must_stay(context.then, budget)[0]
+        if len(leaving) > allowed:
+            limit = f"Budget {name_of(budget)} allows {count(max(allowed, 0), 'disruption')} now"
+            if any(edit.evicts for edit in leaving):
+                yield f"{limit}, so it will block some of these {len(leaving)} evictions and the plan will stop there."
+            else:
+                yield f"{limit}, and this deletes {count(len(leaving), 'ready pod')}; a delete does not ask the budget."
+
+
+def _tightens(edit: Edit) -> bool:
+    if edit.kind == _BUDGET:
+        return bool(edit.after) and (not edit.before or edit.alters("spec"))
+    return edit.is_workload and bool(edit.after) and pods_wanted(edit.after) < pods_wanted(edit.before)
+
+
+@check("disruption budgets", _tightens, [_BUDGET])
+def no_slack(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        for budget in [edit.after] if edit.kind == _BUDGET else relations.selecting(context.then, _BUDGET, edit.after):
+            needed, total = _must_stay(context.then, budget)
+            if 0 < total <= needed:
+                body = {"spec": {"minAvailable": None, "maxUnavailable": 1}}
+                offer = context.offer_patch(f"Let {name_of(budget)} spare one pod", budget, body)
+                yield (
+                    f"{called(budget)} needs {count(needed, 'pod')} available and there will be {total}, "
+                    "so it will block every eviction and node drain.",
+                    None if edit.kind == _BUDGET else offer,
+                )
+
+
+def _must_stay(snapshot: Snapshot, budget: Json) -> tuple[int, int]:
+    """How many pods, of how many."""
+    snapshot.load(*SELECTED)
+    total = sum(map(pods_wanted, relations.selected_workloads(snapshot, budget)))
+    if (spared := dig(budget, "spec", "maxUnavailable")) is not None:
+        return total - _share(spared, total), total
+    return _share(dig(budget, "spec", "minAvailable", default=0), total), total
+
+
+def _share(amount: int | str, total: int) -> int:
+    """A number of pods, or a percentage of them rounded up."""
+    return math.ceil(total * int(amount.rstrip("%")) / 100) if isinstance(amount, str) else amount

@@ -1,0 +1,126 @@
+"""Quotas and limit ranges. They are enforced on pods, so a workload's dry run passes and its pods are then refused."""
+
+from collections.abc import Iterator
+
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, pods_wanted
+from approvals.warnings.rollouts import rolls_out
+from cluster.objects import containers, dig, name_of, pod_spec
+from cluster.quantities import amounts, container_resources, format_quantity, pod_resources
+from cluster.revisions import must_surge
+from cluster.selectors import selects
+from core.values import Json
+from core.wording import series
+
+_COMPUTE = ("cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory")
+_SLACK = 1e-6  # sums of millicores are not exact
+
+
+def admitted_spec(context: PlanContext, edit: Edit) -> Json:
+    """The edited pod spec, with the defaults that the namespace's limit ranges will fill in."""
+    spec, ranges = dict(pod_spec(edit.after)), _ranges(context, edit.namespace, "Container")
+
+    def filled(container: Json) -> Json:
+        limits = dig(container, "resources", "limits", default={})
+        requests = {**limits, **dig(container, "resources", "requests", default={})}
+        for _, each in ranges:
+            limits, requests = {**each.get("default", {}), **limits}, {**each.get("defaultRequest", {}), **requests}
+        return {**container, "resources": {"limits": limits, "requests": requests}}
+
+    return spec | {key: list(map(filled, spec.get(key) or ())) for key in ("containers", "initContainers")}
+
+
+def _ranges(context: PlanContext, namespace: str, kind: str) -> list[tuple[str, Json]]:
+    found = context.then.all("LimitRange", namespace)
+    return [(name_of(one), each) for one in found for each in one["spec"].get("limits") or () if each["type"] == kind]
+
+
+@check("limit ranges", lambda edit: edit.starts_pods, ["LimitRange"])
+def limit_ranges(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        spec = admitted_spec(context, edit)
+        each = [(container_resources(c, "requests"), container_resources(c, "limits")) for c in containers(spec)]
+        whole = [(pod_resources(spec, "requests"), pod_resources(spec, "limits"))]
+        for kind, asked in (("Container", each), ("Pod", whole)):
+            for name, bounds in _ranges(context, edit.namespace, kind):
+                for breach in (one for requests, limits in asked for one in _breaches(bounds, requests, limits)):
+                    yield f"LimitRange {name} will refuse the new pods of {called(edit.after)}: {breach}."
+
+
+def _breaches(bounds: Json, requests: dict[str, float], limits: dict[str, float]) -> Iterator[str]:
+    for name, most in amounts(bounds.get("max")).items():
+        if (asked := max(limits.get(name, 0), requests.get(name, 0))) > most:
+            yield f"{name} {format_quantity(name, asked)} is over its maximum of {format_quantity(name, most)}"
+    for name, least in amounts(bounds.get("min")).items():
+        if (asked := requests.get(name, least)) < least:
+            yield f"{name} {format_quantity(name, asked)} is under its minimum of {format_quantity(name, least)}"
+    for name, ratio in amounts(bounds.get("maxLimitRequestRatio")).items():
+        if requests.get(name) and limits.get(name, 0) / requests[name] > ratio:
+            yield f"the {name} limit is more than {ratio:g} times the request"
+    for name, limit in limits.items():
+        if requests.get(name, 0) > limit:
+            yield f"the {name} request is over the default limit of {format_quantity(name, limit)}"
+
+
+def _bears_on_quota(edit: Edit) -> bool:
+    frees = edit.is_workload and pods_wanted(edit.after) < pods_wanted(edit.before)
+    return edit.starts_pods or frees or (edit.kind == "ResourceQuota" and bool(edit.after))
+
+
+@check("quotas", _bears_on_quota)
+def quota(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for namespace in dict.fromkeys(edit.namespace for edit in edits if edit.starts_pods or not edit.is_workload):
+        workloads = [edit for edit in edits if edit.namespace == namespace and edit.is_workload]
+        for each in context.then.all("ResourceQuota", namespace):
+            yield from _overdrawn(context, each, [edit for edit in workloads if _covers(each, edit.obj)])
+
+
+def _overdrawn(context: PlanContext, quota: Json, edits: list[Edit]) -> Iterator[WarningText]:
+    hard, used = amounts(dig(quota, "spec", "hard")), amounts(dig(quota, "status", "used"))
+    extra, surge = dict.fromkeys(hard, 0.0), dict.fromkeys(hard, 0.0)
+    for edit in edits:
+        spec = admitted_spec(context, edit)
+        if edit.starts_pods and (unset := [name for name in hard if name in _COMPUTE and _is_unset(spec, name)]):
+            yield f"{called(quota)} will refuse the new pods of {called(edit.after)}, which set no {series(unset)}."
+        wanted = pods_wanted(context.live(edit) if edit.kind == "DaemonSet" and edit.after else edit.after)
+        for name in hard:
+            held = sum(_charge(pod["spec"], name) for pod in context.running_pods(edit.before))
+            extra[name] += wanted * _charge(spec, name) - held
+            if wanted and rolls_out(edit) and must_surge(edit.after):
+                surge[name] = max(surge[name], _charge(spec, name))
+    lowered = context.edit_of(quota) is not None
+    needs = {name: used.get(name, 0) + extra[name] for name in hard}
+    over = {name: needs[name] for name in hard if needs[name] > hard[name] + _SLACK and (extra[name] > 0 or lowered)}
+    tight = {name: used.get(name, 0) + surge[name] for name in hard if surge[name]}
+    tight = {name: need for name, need in tight.items() if need > hard[name] + _SLACK}
+    if short := over or tight:
+        figures = series([f"{n} {format_quantity(n, short[n])} of {format_quantity(n, hard[n])}" for n in short])
+        problem = "new pods will be refused" if over else "the rollout will stall, with no room for its extra pod"
+        enough = {name: format_quantity(name, max(short[name], needs[name] + surge[name])) for name in short}
+        offer = context.offer_patch(f"Raise quota {name_of(quota)}", quota, {"spec": {"hard": enough}})
+        yield f"This needs more than {called(quota)} allows ({figures}), so {problem}.", None if lowered else offer
+
+
+def _charge(spec: Json, name: str) -> float:
+    """What one pod counts for against one line of a quota."""
+    if name in ("pods", "count/pods"):
+        return 1
+    if name.startswith("limits."):
+        return pod_resources(spec, "limits").get(name.removeprefix("limits."), 0)
+    return pod_resources(spec, "requests").get(name.removeprefix("requests."), 0)
+
+
+def _is_unset(spec: Json, name: str) -> bool:
+    return "resources" not in spec and any(not _charge({"containers": [each]}, name) for each in containers(spec))
+
+
+def _covers(quota: Json, workload: Json) -> bool:
+    spec = pod_spec(workload)
+    best_effort = not any(_charge(spec, name) for name in _COMPUTE)
+    traits = {
+        "BestEffort" if best_effort else "NotBestEffort": "",
+        "Terminating" if "activeDeadlineSeconds" in spec else "NotTerminating": "",
+        **({"PriorityClass": spec["priorityClassName"]} if spec.get("priorityClassName") else {}),
+    }
+    scopes = [{"scopeName": name, "operator": "Exists"} for name in dig(quota, "spec", "scopes", default=())]
+    scopes += dig(quota, "spec", "scopeSelector", "matchExpressions", default=[])
+    return selects({"matchExpressions": [{**each, "key": each["scopeName"]} for each in scopes]}, traits)

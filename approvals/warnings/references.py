@@ -1,0 +1,76 @@
+"""A changed object that names another which will not be there. A dry run accepts nearly all of these."""
+
+from collections.abc import Iterator
+
+from approvals.warnings.configuration import entries
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
+from cluster import relations
+from cluster.objects import dig, name_of
+from cluster.relations import Use
+from core.redaction import HIDDEN
+from core.wording import did_you_mean
+
+_MADE_WITH_A_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+
+
+@check("references", lambda edit: edit.starts_pods)
+def missing_for_pods(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    needs = [
+        (edit, use)
+        for edit in edits
+        for use in dict.fromkeys(relations.uses(edit.after))
+        if (not use.optional or use.via == "imagePullSecrets") and (use.kind, use.name) not in _MADE_WITH_A_NAMESPACE
+        if not HIDDEN.search(use.name + use.key) and not _is_ephemeral(edit, use)
+    ]
+    context.now.load(*{use.kind for _, use in needs})
+    for edit, use in needs:
+        subject, outcome = called(edit.after), f"its new pods {'may' if use.optional else 'will'} not start"
+        if context.then.lacks(use.kind, use.name, edit.namespace):
+            words = "create", "serviceaccount", use.name
+            offer = context.offer(f"Create ServiceAccount {use.name}", edit.namespace, *words)
+            hint = _nearest(context, use.kind, use.name, edit.namespace)
+            text = f"{subject} needs {use.kind} {use.name}, which does not exist, so {outcome}.{hint}"
+            yield text, offer if use.kind == "ServiceAccount" and not hint else None
+        source = context.then.whole(use.kind, use.name, edit.namespace) if use.key else None
+        if source and use.key not in entries(source):
+            hint = did_you_mean(use.key, entries(source))
+            yield f"{subject} needs key {use.key}, which {called(source)} does not have, so {outcome}.{hint}"
+
+
+def _named_by(edit: Edit, after: bool) -> set[tuple[str, str]]:
+    spec = dig(edit.after if after else edit.before, "spec", default={})
+    if edit.kind == "Ingress":
+        # cert-manager creates the Secret from the annotation.
+        issued = any(key.startswith("cert-manager.io/") for key in dig(edit.obj, "metadata", "annotations", default=()))
+        secrets = [("Secret", each.get("secretName")) for each in spec.get("tls") or () if not issued]
+        named = [("IngressClass", spec.get("ingressClassName")), *secrets]
+    else:
+        claims = [each["spec"] for each in spec.get("volumeClaimTemplates") or ()] or [spec]
+        named = [("StorageClass", each.get("storageClassName")) for each in claims if not each.get("volumeName")]
+    return {(kind, name) for kind, name in named if name}
+
+
+@check("references", lambda edit: edit.after and edit.kind in ("Ingress", "PersistentVolumeClaim", "StatefulSet"))
+def missing_for_others(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        for kind, name in sorted(_named_by(edit, after=True) - _named_by(edit, after=False)):
+            if context.then.lacks(kind, name, edit.namespace) and not (
+                kind == "StorageClass" and _has_volumes(context, name)
+            ):
+                hint = _nearest(context, kind, name, edit.namespace)
+                yield f"{called(edit.after)} names {kind} {name}, which does not exist.{hint}"
+
+
+def _has_volumes(context: PlanContext, storage_class: str) -> bool:
+    """Volumes made by hand may share a class name that has no object."""
+    return any(dig(each, "spec", "storageClassName") == storage_class for each in context.then.all("PersistentVolume"))
+
+
+def _nearest(context: PlanContext, kind: str, name: str, namespace: str) -> str:
+    return did_you_mean(name, map(name_of, context.then.all(kind, namespace)))
+
+
+def _is_ephemeral(edit: Edit, use: Use) -> bool:
+    """Such a claim is made for its pod."""
+    volumes = dig(edit.after, "spec", "volumes", default=())
+    return any("ephemeral" in each and use.name == f"{name_of(edit.after)}-{each['name']}" for each in volumes)

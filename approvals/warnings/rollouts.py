@@ -1,0 +1,27 @@
+"""A new pod template that no pod will get."""
+
+from collections.abc import Iterator
+
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name
+from cluster.objects import controller_of, dig, name_of
+from cluster.revisions import HISTORY_KINDS
+
+
+def rolls_out(edit: Edit) -> bool:
+    on_delete = dig(edit.after, "spec", "updateStrategy", "type") == "OnDelete"
+    return edit.retemplates and edit.kind in HISTORY_KINDS and not on_delete and not dig(edit.after, "spec", "paused")
+
+
+@check("rollouts", lambda edit: edit.retemplates and edit.is_workload and edit.kind not in ("CronJob", "Job"))
+def held_back(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        workload = edit.after
+        if dig(workload, "spec", "paused"):
+            words = "rollout", "resume", kubectl_name(workload)
+            resume = context.offer(f"Resume {name_of(workload)}", edit.namespace, *words, afterwards=True)
+            yield f"{called(workload)} is paused, so no pod gets this until it is resumed.", resume
+        elif not rolls_out(edit) and not (edit.kind == "ReplicaSet" and controller_of(workload)):
+            if not all(map(context.removes, context.running_pods(edit.before))):
+                yield f"{called(workload)} does not replace its pods by itself; each gets this only once it is deleted."
+        elif kept := dig(workload, "spec", "updateStrategy", "rollingUpdate", "partition"):
+            yield f"{called(workload)} has partition {kept}, so the pods numbered below that keep the old version."

@@ -1,0 +1,123 @@
+"""Labels and selectors that part company, leaving a Service, a budget or a network policy with no pods."""
+
+from collections.abc import Iterator
+
+from approvals.plan import SuggestedFix
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name, listed, uid_of
+from cluster import relations
+from cluster.objects import dig, name_of
+from cluster.selectors import selector_text
+from core.values import Json
+
+SELECTED = ("Pod", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet")
+
+_SELECTING = {
+    "Service": "its traffic will go nowhere",
+    "PodDisruptionBudget": "it will protect nothing",
+    "NetworkPolicy": "it will apply to nothing",
+}
+
+
+def _loses_labels(edit: Edit) -> bool:
+    if not (edit.is_workload and edit.before) or (edit.kind == "Pod" and not edit.after) or edit.orphans:
+        return False
+    return not edit.after or not relations.pod_labels(edit.before).items() <= relations.pod_labels(edit.after).items()
+
+
+@check("selectors", _loses_labels, [*_SELECTING, *SELECTED])
+def stranded_by_pods(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        for kind, outcome in _SELECTING.items():
+            for old in relations.selecting(context.now, kind, edit.before):
+                new = context.then.get(kind, name_of(old), edit.namespace)
+                if not new or not relations.pod_selector(new) or (edit.after and _selects(context, new, edit.after)):
+                    continue
+                if not relations.selected_workloads(context.then, new):
+                    text = f"{called(new)} ({_selector(new)}) will select no pods, so {outcome}."
+                    yield text, _follow(context, new, edit)
+                elif edit.after:
+                    yield f"{called(new)} ({_selector(new)}) will no longer select {called(edit.after)}."
+
+
+def _selects(context: PlanContext, selecting: Json, workload: Json) -> bool:
+    return uid_of(selecting) in map(uid_of, relations.selecting(context.then, selecting["kind"], workload))
+
+
+def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | None:
+    """Points the selector at the labels' new values, or removes what served only a deleted workload."""
+    if not edit.after:
+        words = "delete", kubectl_name(stranded)
+        return context.offer(f"Delete {called(stranded)}", edit.namespace, *words, afterwards=True)
+    labels, selector = relations.pod_labels(edit.after), relations.pod_selector(stranded) or {}
+    wanted = selector if stranded["kind"] == "Service" else selector.get("matchLabels") or {}
+    if selector.get("matchExpressions") or not wanted.keys() & labels.keys() or edit.kind == "Pod":
+        return None
+    moved: Json = {key: labels.get(key) for key, value in wanted.items() if labels.get(key) != value}
+    field = "podSelector" if stranded["kind"] == "NetworkPolicy" else "selector"
+    body = {"spec": {field: moved if stranded["kind"] == "Service" else {"matchLabels": moved}}}
+    return context.offer_patch(f"Update {called(stranded)}", stranded, body, afterwards=True)
+
+
+def _reselects(edit: Edit) -> bool:
+    selector = edit.kind in _SELECTING and edit.after and relations.pod_selector(edit.after)
+    return bool(selector) and (not edit.before or selector != relations.pod_selector(edit.before))
+
+
+@check("selectors", _reselects, SELECTED)
+def selects_nothing(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        if not all(context.now.sees(kind, edit.namespace) for kind in ("Pod", "Deployment")):
+            continue
+        had = relations.selected_workloads(context.now, edit.before) if edit.before else []
+        has = relations.selected_workloads(context.then, edit.after)
+        subject = f"{called(edit.after)} ({_selector(edit.after)})"
+        if not has:
+            earlier = f" It selects {listed(had)} now." if had else ""
+            yield f"{subject} will select no pods, so {_SELECTING[edit.kind]}.{earlier}"
+        elif dropped := [each for each in had if uid_of(each) not in map(uid_of, has) and not context.removes(each)]:
+            yield f"{subject} will select {listed(has)}, and no longer {listed(dropped)}."
+
+
+@check("network policies", lambda edit: edit.kind == "NetworkPolicy", ["NetworkPolicy", *SELECTED])
+def isolation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    """Pods are open until some policy selects them, and then get only what the policies allow between them."""
+    sides = ((context.now, "before"), (context.then, "after"))
+    found = (
+        workload
+        for edit in edits
+        for snapshot, side in sides
+        if getattr(edit, side)
+        for workload in relations.selected_workloads(snapshot, getattr(edit, side))
+    )
+    changes: dict[str, list[Json]] = {}
+    for workload in found:
+        for direction in ("Ingress", "Egress"):
+            had, has = (_rules(relations.selecting(each, "NetworkPolicy", workload), direction) for each, _ in sides)
+            if (state := _openness(has, direction)) != _openness(had, direction) and (state or had is None):
+                changes.setdefault(state or _only_listed(direction), []).append(workload)
+    yield from (f"{listed(workloads)} {state}." for state, workloads in changes.items())
+
+
+def _rules(policies: list[Json], direction: str) -> list[Json] | None:
+    specs = [each["spec"] for each in policies if direction in dig(each, "spec", "policyTypes", default=["Ingress"])]
+    return [rule for spec in specs for rule in spec.get(direction.lower()) or ()] if specs else None
+
+
+def _openness(rules: list[Json] | None, direction: str) -> str:
+    """Empty for the ordinary case, in which some traffic is allowed."""
+    if rules is None or {} in rules:
+        return "will accept traffic from anywhere" if direction == "Ingress" else "will be able to connect to anywhere"
+    if direction == "Ingress":
+        return "" if rules else "will accept no traffic at all"
+    ports = [port for rule in rules for port in rule.get("ports") or [{}]]
+    if not any(port.get("port") in (None, 53, 5353, "dns") for port in ports):
+        return "will not be able to reach DNS" if rules else "will not be able to connect to anything, DNS included"
+    return ""
+
+
+def _only_listed(direction: str) -> str:
+    return f"will lose all {'incoming' if direction == 'Ingress' else 'outgoing'} traffic that the policy does not list"
+
+
+def _selector(obj: Json) -> str:
+    return selector_text(relations.pod_selector(obj) or {})

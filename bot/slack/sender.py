@@ -1,0 +1,121 @@
+"""Puts one message of the outbox into Slack: posted, updated in place, private, or with the whole attached."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from slack_sdk import WebClient
+
+from bot.chat import threads
+from bot.chat.buttons import button_value, decides
+from bot.slack.api import SlackRefused, calling_slack
+from bot.slack.render import Page, render, render_home, render_plain
+from bot.slack.workspace import Workspace
+from core.delivery import OutgoingMessage
+from core.home import HOME
+from core.reply import Reply, say
+from core.request import stable_id
+from core.store import Store
+
+WORKING = "eyes"
+_ABSENT = ("user_not_in_channel", "channel_not_found", "not_in_channel")
+_UNEDITABLE = ("message_not_found", "cant_update_message", "edit_window_closed")
+_SENT_DIRECTLY = say("That is too long to show privately here, so I am sending it as a direct message.")
+
+
+class SlackSender:
+    def __init__(self, store: Store, client: WebClient, workspace: Workspace) -> None:
+        self._store, self._client, self._workspace = store, client, workspace
+
+    def __call__(self, outgoing: OutgoingMessage) -> bool:
+        message, conversation = outgoing.message, outgoing.message.conversation
+        if message.acknowledge:
+            with suppress(SlackRefused), calling_slack():
+                self._client.reactions_add(channel=conversation.channel, timestamp=message.acknowledge, name=WORKING)
+        if message.reply is None:
+            return True
+        if conversation.thread == HOME:
+            view = render_home(message.reply, partial(button_value, self._store))
+            with calling_slack():
+                self._client.views_publish(user_id=conversation.channel, view=view)
+            return True
+        page = self._page(outgoing, message.reply)
+        channel, thread = conversation.channel, conversation.thread
+        if message.private_to and not conversation.direct:
+            # An ephemeral message cannot have a file, and cannot reach someone who has left the channel.
+            if "direct" not in outgoing.notes:
+                shown = self._whisper(outgoing, self._page(outgoing, _SENT_DIRECTLY) if page.cut else page)
+                if shown and not page.cut:
+                    return True
+                outgoing.note({"direct": "yes"})
+            channel, thread = message.private_to, ""
+        elif message.private_to and not channel.startswith("D") and channel != message.private_to:
+            channel, thread = message.private_to, ""  # it was someone else's direct conversation
+        else:
+            self._workspace.check_audience(message)
+        if page.cut and not outgoing.plain:
+            self._put_with_file(outgoing, message.reply, page, channel, thread)
+            return True
+        self._put(outgoing, page, channel, thread)
+        return not page.cut
+
+    def _page(self, outgoing: OutgoingMessage, reply: Reply) -> Page:
+        if outgoing.plain:
+            return render_plain(reply)
+        return render(reply, partial(button_value, self._store), outgoing.message.conversation.thread)
+
+    def _whisper(self, outgoing: OutgoingMessage, page: Page) -> bool:
+        where, user = outgoing.message.conversation, outgoing.message.private_to
+        post = partial(self._client.chat_postEphemeral, channel=where.channel, thread_ts=where.thread or None)
+        return _succeeds(partial(post, user=user, **page.arguments), unless=_ABSENT)
+
+    def _put_with_file(self, outgoing: OutgoingMessage, reply: Reply, page: Page, channel: str, thread: str) -> None:
+        """Nobody can decide on a plan until the file with the rest of it is there."""
+        whole = reply.as_text()
+        if outgoing.notes.get("attached") == stable_id(whole):
+            self._put(outgoing, page, channel, thread)
+            return
+        inert = [block for block in page.blocks if block["type"] != "actions"]
+        self._put(outgoing, Page(page.text, inert, page.cut) if decides(reply) else page, channel, thread)
+        with calling_slack():
+            self._client.files_upload_v2(
+                channel=outgoing.notes["channel"],
+                thread_ts=thread or outgoing.notes["ts"],
+                filename="kubehand.txt",
+                title="The whole answer",
+                content=f"{whole}\n".encode(errors="replace"),
+            )
+        outgoing.note({"attached": stable_id(whole)})
+        if decides(reply):
+            self._put(outgoing, page, channel, thread)
+
+    def _put(self, outgoing: OutgoingMessage, page: Page, channel: str, thread: str) -> None:
+        """If the earlier message can no longer be edited, its new state is posted instead of lost."""
+        if "ts" in outgoing.notes:
+            update = partial(self._client.chat_update, channel=outgoing.notes["channel"], ts=outgoing.notes["ts"])
+            if _succeeds(partial(update, **page.arguments), unless=_UNEDITABLE):
+                return
+        with calling_slack():
+            posted = self._client.chat_postMessage(
+                channel=channel,
+                thread_ts=thread or None,
+                mrkdwn=not page.blocks,
+                unfurl_links=False,
+                unfurl_media=False,
+                **page.arguments,
+            )
+        # A post to a person's id lands in a channel with another id.
+        outgoing.note({"channel": posted["channel"], "ts": posted["ts"]} | ({} if thread else {"thread": posted["ts"]}))
+        threads.join(self._store, posted["channel"], thread or posted["ts"])
+
+
+def _succeeds(call: Callable[[], object], unless: tuple[str, ...]) -> bool:
+    """False if Slack refuses with one of those codes. Any other failure is raised."""
+    try:
+        with calling_slack():
+            call()
+    except SlackRefused as refused:
+        if refused.code in unless:
+            return False
+        raise
+    return True

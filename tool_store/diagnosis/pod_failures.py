@@ -1,0 +1,190 @@
+"""Which of a workload's pods are in trouble now, grouped so that forty alike are examined once.
+
+Most false alarms are settled here: finished, departing and recovered pods are not ailing.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from cluster.health import assess, container_statuses
+from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, namespace_of, timestamp
+from cluster.relations import pods_of, uses
+from core.values import Json
+from core.wording import count
+from tool_store.diagnosis.case import RECENT, Case
+from tool_store.diagnosis.causes import Cause, ObjectName, Output, Rank, named
+
+STARTING = ("ContainerCreating", "PodInitializing")
+KILLED = (137, 143)
+
+_LONGEST_LOOP = 15 * 60  # a container that lasted longer than this had a mishap rather than a crash loop
+_LONGEST_BACK_OFF = 5 * 60
+
+
+@dataclass(frozen=True)
+class PodFailure:
+    workload: Json
+    pods: list[Json]
+    status: Json  # of the container that holds the first pod back; empty if none does
+
+    @property
+    def pod(self) -> Json:
+        return self.pods[0]
+
+    @property
+    def namespace(self) -> str:
+        return namespace_of(self.pod)
+
+    @property
+    def container(self) -> Json:
+        return next((each for each in containers(self.pod["spec"]) if each["name"] == self.status.get("name")), {})
+
+    @property
+    def is_init(self) -> bool:
+        among = self.container in dig(self.pod, "spec", "initContainers", default=())
+        return among and self.container.get("restartPolicy") != "Always"
+
+    @property
+    def who(self) -> str:
+        """The workload, and the container too where there is more than one."""
+        if len(containers(self.pod["spec"])) == 1 or not self.status:
+            return named(self.workload)
+        return f"{'Init container' if self.is_init else 'Container'} {self.status['name']} of {named(self.workload)}"
+
+    @property
+    def reason(self) -> str:
+        """Why the container is waiting, if it is."""
+        return str(dig(self.status, "state", "waiting", "reason", default=""))
+
+    @property
+    def message(self) -> str:
+        return str(dig(self.status, "state", "waiting", "message", default=""))
+
+    @property
+    def ended(self) -> Json:
+        return last_end(self.status)
+
+    @property
+    def tally(self) -> str:
+        statuses = (each for pod in self.pods for each in container_statuses(pod))
+        restarts = sum(each.get("restartCount", 0) for each in statuses if each["name"] == self.status.get("name"))
+        return count(len(self.pods), "pod") + (f", {count(restarts, 'restart')}" if restarts else "")
+
+    @property
+    def since(self) -> float:
+        return min(map(_onset, self.pods))
+
+    def output(self, case: Case, ended: bool = True) -> Output:
+        return case.logs.of(self.pod, self.status, ended)
+
+    def cause(self, code: str, symptom: str, text: str, *evidence: str, culprit: ObjectName | None = None) -> Cause:
+        culprit, evidence = (
+            culprit or ObjectName.of(self.workload),
+            tuple(each for each in evidence if each not in ("", "1 pod")),
+        )
+        return Cause(code, Rank.DOWN, culprit, text, evidence, symptom, self.since)
+
+
+def pod_failures(case: Case, workload: Json) -> list[PodFailure]:
+    groups: dict[Hashable, PodFailure] = {}
+    for pod in _relevant_pods(case, workload):
+        held_back = list(_held_back(case, pod))
+        if not held_back and is_ready(pod):
+            continue
+        for status in held_back or [{}]:
+            groups.setdefault(_likeness(case, pod, status), PodFailure(workload, [], status)).pods.append(pod)
+    return list(groups.values())
+
+
+def phase(obj: Json) -> str:
+    return str(dig(obj, "status", "phase", default=""))
+
+
+def live_pods(case: Case, obj: Json) -> list[Json]:
+    pods = pods_of(case.snapshot, obj)
+    return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"] and phase(pod) in ("Pending", "Running")]
+
+
+def last_end(status: Json) -> Json:
+    ended: Json = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})
+    return ended
+
+
+def revision_label(pod: Json) -> str:
+    labels = dig(pod, "metadata", "labels", default={})
+    return str(labels.get("pod-template-hash") or labels.get("controller-revision-hash", ""))
+
+
+def is_failing(case: Case, pod: Json, status: Json) -> bool:
+    """Whether a container has gone wrong, as opposed to starting, running or having done its job."""
+    if waiting := dig(status, "state", "waiting"):
+        return waiting.get("reason") not in STARTING
+    spec = next((each for each in pod["spec"].get("initContainers") or () if each["name"] == status["name"]), None)
+    if ended := dig(status, "state", "terminated"):
+        if spec is not None and spec.get("restartPolicy") == "Always":
+            return phase(pod) != "Failed" and bool(ended.get("exitCode"))  # a sidecar is stopped with its pod
+        return bool(ended.get("exitCode")) or (spec is None and pod["spec"].get("restartPolicy") == "Always")
+    return _between_crashes(case, status)
+
+
+def _between_crashes(case: Case, status: Json) -> bool:
+    """A crash loop looks well for part of each round. It is over once a run has clearly outlasted the one before."""
+    ended = last_end(status)
+    if not (ended.get("startedAt") and ended.get("finishedAt")) or ended.get("reason") == "Unknown":
+        return False
+    lasted = timestamp(ended["finishedAt"]) - timestamp(ended["startedAt"])
+    restarts = status.get("restartCount", 0)
+    margin = 5 if restarts < 4 else 15  # the kubelet's report lags, and a long loop seldom ends by itself
+    repeated = restarts >= 2 or ended.get("exitCode") in KILLED
+    return (
+        repeated
+        and lasted < _LONGEST_LOOP
+        and case.age(dig(status, "state", "running", "startedAt")) < lasted * 1.5 + margin
+    )
+
+
+def _relevant_pods(case: Case, workload: Json) -> list[Json]:
+    pods = [pod for pod in pods_of(case.snapshot, workload) if "deletionTimestamp" not in pod["metadata"]]
+    failed = [pod for pod in pods if phase(pod) == "Failed"]
+    live = [pod for pod in pods if phase(pod) not in ("Failed", "Succeeded")]
+    if failed and workload["kind"] == "Job":
+        retrying = any(map(is_ready, live)) and len(failed) < 2
+        failed = [] if retrying else failed
+    elif failed and workload["kind"] != "Pod":
+        failed = _unforgotten(case, workload, failed, live)
+    return sorted([*live, *failed], key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=bool(failed))
+
+
+def _unforgotten(case: Case, workload: Json, failed: list[Json], live: list[Json]) -> list[Json]:
+    """Failed pods linger after they are replaced. They matter only while the same is likely to happen again."""
+    makers = {dig(controller_of(pod), "uid") for pod in live}
+    recent = [pod for pod in failed if case.now - _onset(pod) < RECENT]
+    recent = [pod for pod in recent if not live or dig(controller_of(pod), "uid") in makers]
+    own_doing = any("exceed" in dig(pod, "status", "message", default="") for pod in recent)
+    health = assess(workload)
+    return recent if own_doing or (health and health.state != "ready") else []
+
+
+def _held_back(case: Case, pod: Json) -> Iterator[Json]:
+    statuses = container_statuses(pod)
+    failing = [status for status in statuses if is_failing(case, pod, status)]
+    unready = [status for status in statuses if not status.get("ready") and not dig(status, "state", "terminated")]
+    yield from failing or unready[:1]
+
+
+def _likeness(case: Case, pod: Json, status: Json) -> Hashable:
+    reason, failing = dig(status, "state", "waiting", "reason", default=""), status and is_failing(case, pod, status)
+    state = last_end(status).get("exitCode") if failing and last_end(status) else "Image" in reason or reason
+    claims = [use.name for use in uses(pod) if use.kind == "PersistentVolumeClaim"] if phase(pod) == "Pending" else []
+    node = case.snapshot.get("Node", name) if (name := pod["spec"].get("nodeName")) else None
+    lost = name_of(node) if node and not is_ready(node) else ""
+    return revision_label(pod), dig(pod, "status", "reason"), bool(name), lost, status.get("name"), state, *claims
+
+
+def _onset(pod: Json) -> float:
+    """When the trouble began. Readiness flickers in a crash loop, so enough restarts date it from the pod's birth."""
+    born = timestamp(pod["metadata"]["creationTimestamp"])
+    changed = condition(pod, "Ready").get("lastTransitionTime")
+    latest = timestamp(changed) if changed else born
+    restarts = max((status.get("restartCount", 0) for status in container_statuses(pod)), default=0)
+    return born if latest - born < restarts * _LONGEST_BACK_OFF and restarts > 1 else latest

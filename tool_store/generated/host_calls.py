@@ -1,0 +1,198 @@
+"""The host's side of the sandbox: checks each call against the tool's contract, and its result against the columns."""
+
+import reprlib
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Protocol
+
+import orjson
+from pydantic import Field, ValidationError, validate_call
+
+from approvals.proposing import MAX_OPERATIONS
+from cluster.discovery import Discovery, Resource
+from cluster.errors import ClusterError
+from cluster.objects import name_of, namespace_of
+from cluster.quantities import Bound, pod_resources
+from cluster.reader import Reader
+from cluster.selectors import selector_text
+from core.errors import KubehandError, Refusal
+from core.values import Json
+from core.wording import series, shorten
+from tool_store.generated.definition import Column, Contract, GeneratedChange, Scalar, problems
+from tool_store.generated.sandbox import Fault, Sandbox, TooWide
+
+MAX_READS = 300
+MAX_READ_BYTES = 48 * 2**20
+MAX_WAIT = 120  # seconds for a whole run
+MAX_ROWS = 10_000
+LOGS = "logs"  # among the kinds that a contract reads
+
+Name = Annotated[str, Field(max_length=253)]
+# The kubelet's words for a container that has not run, or whose log went with it, as an evicted pod's does.
+_NO_LOG = ("is waiting to start", "is terminated", "is not available")
+_TYPES: dict[str, tuple[type, ...]] = {"text": (str,), "integer": (int,), "boolean": (bool,)}
+
+
+class World(Protocol):
+    """What a run reads: the cluster, or an example's objects."""
+
+    discovery: Discovery
+    now: datetime | None
+    seconds: float | None  # of computing, if less than the usual
+
+    def objects(self, resource: Resource, namespace: str, labels: dict[str, str]) -> Iterable[Json]: ...
+    def find(self, resource: Resource, name: str, namespace: str) -> Json | None: ...
+    def logs(self, pod: str, namespace: str, container: str, tail: int) -> Iterable[str]: ...
+
+
+class Live:
+    """The reader acts as the caller, within the channel's scope, and redacts."""
+
+    now: datetime | None = None
+    seconds: float | None = None
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self.discovery = reader, reader.discovery
+
+    def objects(self, resource: Resource, namespace: str, labels: dict[str, str]) -> Iterable[Json]:
+        return self._reader.list(resource, namespace, labels=selector_text({"matchLabels": labels}))
+
+    def find(self, resource: Resource, name: str, namespace: str) -> Json | None:
+        return self._reader.find(resource, name, namespace)
+
+    def logs(self, pod: str, namespace: str, container: str, tail: int) -> Iterable[str]:
+        try:
+            return list(self._reader.logs(pod, namespace, container, tail=tail))
+        except ClusterError as error:
+            if error.status == 400 and any(words in str(error) for words in _NO_LOG):
+                return []
+            raise
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    rows: list[Json]
+    changes: list[GeneratedChange]
+    reads: int = 0
+    objects: int = 0
+
+
+def execute(sandbox: Sandbox, contract: Contract, source: str, given: Mapping[str, Scalar], world: World) -> RunOutcome:
+    """Raises a `Fault` where the code is to blame, and the cluster's own error where it is not."""
+    arguments, doors = contract.bind(given), _Doors(contract, world)
+    rows = sandbox.run(source, arguments, doors.answer, world.now, world.seconds)
+    if isinstance(rows, list) and len(rows) > MAX_ROWS:
+        raise TooWide(f"The result has more than {MAX_ROWS:,} rows.")
+    if problem := misfit(rows, contract.columns):
+        raise Fault(f"The result does not match the declared columns: {problem}.")
+    return RunOutcome(rows, doors.changes, doors.reads, len(doors.seen))
+
+
+def misfit(rows: Any, columns: tuple[Column, ...]) -> str | None:
+    """Any cell may be null."""
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        return "it is not a list of dicts"
+    names = [column.name for column in columns]
+    for row in rows:
+        if row.keys() != set(names):
+            return f"a row has {shorten(series([*row]), 200) or 'no keys'}, instead of {series(names, most=10)}"
+        for column in columns:
+            if (cell := row[column.name]) is not None and type(cell) not in _TYPES.get(column.type, (int, float)):
+                return f"{column.name} is {column.type}, but holds the {type(cell).__name__} {reprlib.repr(cell)}"
+    return None
+
+
+class _Doors:
+    def __init__(self, contract: Contract, world: World) -> None:
+        self._contract, self._world = contract, world
+        self._readable = {world.discovery.named(kind).qualified for kind in contract.reads if kind != LOGS}
+        self._deadline, self._bytes = time.monotonic() + MAX_WAIT, 0
+        self._doors: dict[str, Callable[..., Any]] = {
+            door.__name__: validate_call(door)
+            for door in (self.list_objects, self.get_object, self.read_logs, self.pod_total)
+        } | {"propose": self.propose}
+        self.reads = 0
+        self.seen: set[tuple[str, str, str]] = set()
+        self.changes: list[GeneratedChange] = []
+
+    def answer(self, message: str) -> str:
+        try:
+            name, arguments = orjson.loads(message)
+            answer = self._doors[name](**arguments)
+        except ValidationError as error:
+            raise Fault(f"It called {name} wrongly: {problems(error)}.") from None
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise Fault("It made a call that the API does not have.") from None
+        return orjson.dumps(answer).decode()
+
+    def list_objects(self, kind: Name, namespace: Name, labels: dict[Name, Name]) -> list[orjson.Fragment]:
+        resource = self._to_read(kind)
+        found = self._world.objects(resource, namespace if resource.namespaced else "", labels)
+        return [self._handed(resource, each) for each in found]
+
+    def get_object(self, kind: Name, name: Name, namespace: Name) -> orjson.Fragment | None:
+        resource = self._to_read(kind)
+        if resource.namespaced and not namespace:
+            raise Fault(f"It called get_object for a {resource.kind} with no namespace; list them to look in all.")
+        found = self._world.find(resource, name, namespace if resource.namespaced else "") if name else None
+        return self._handed(resource, found) if found else None
+
+    def read_logs(
+        self, name: Name, namespace: Name, container: Name, tail: Annotated[int, Field(ge=1, le=2000)]
+    ) -> list[str]:
+        if LOGS not in self._contract.reads:
+            raise Fault("It read logs, which its contract does not list under `reads`.")
+        self._count_read()
+        lines = list(self._world.logs(name, namespace, container, tail))
+        self._spend(sum(map(len, lines)))
+        return lines
+
+    def pod_total(self, spec: Json, bound: Bound) -> dict[str, float]:
+        self._spend(0)
+        return pod_resources(spec, bound)
+
+    def propose(self, apiVersion: str, **fields: Any) -> None:
+        change = GeneratedChange(**fields)
+        if change.action not in self._contract.proposes:
+            raise Fault(f"It proposed a {change.action}, which its contract does not list under `proposes`.")
+        resource = self._world.discovery.of(shorten(apiVersion, 253), change.kind)
+        place = (resource.qualified, change.namespace, change.name)
+        if change.action != "create" and place not in self.seen:
+            raise Fault(f"It proposed to {change.action} {change.kind} {change.name}, which it had not read.")
+        if change.action == "create" and resource.namespaced and not change.namespace:
+            raise Fault(f"It proposed to create {change.kind} {change.name} without metadata.namespace.")
+        if any((other.kind, other.namespace, other.name) == place for other in self.changes):
+            raise Fault(f"It proposed two changes to {change.kind} {change.name}; combine them.")
+        if len(self.changes) >= MAX_OPERATIONS:
+            raise Refusal(f"That is more than {MAX_OPERATIONS} changes, the most that a plan holds; narrow it.")
+        self._spend(100 * len(orjson.dumps(change.body)))  # these are kept, so they count for more
+        self.changes.append(change.model_copy(update={"kind": resource.qualified}))
+
+    def _to_read(self, kind: str) -> Resource:
+        known = (each for each in self._world.discovery.resources() if each.qualified in self._readable)
+        resource = next((each for each in known if each.is_called(kind)), None)
+        if resource is None:
+            raise Fault(f"It read {shorten(kind, 60)}, but its contract lists only {series(self._contract.reads)}.")
+        self._count_read()
+        return resource
+
+    def _count_read(self) -> None:
+        self.reads += 1
+        if self.reads > MAX_READS:
+            raise TooWide(f"It made more than {MAX_READS} reads. List each kind once, rather than inside a loop.")
+
+    def _handed(self, resource: Resource, obj: Json) -> orjson.Fragment:
+        metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
+        text = orjson.dumps(obj | {"metadata": metadata})
+        self._spend(len(text))
+        self.seen.add((resource.qualified, namespace_of(obj), name_of(obj)))
+        return orjson.Fragment(text)
+
+    def _spend(self, size: int) -> None:
+        self._bytes += size
+        if self._bytes > MAX_READ_BYTES:
+            raise KubehandError("That is more data than one run of a tool may handle; narrow it to a namespace.")
+        if time.monotonic() > self._deadline:
+            raise KubehandError(f"The tool was stopped after {MAX_WAIT} s; narrow it to a namespace.")

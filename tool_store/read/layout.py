@@ -1,0 +1,50 @@
+"""Columns as kubectl aligns them, and the bound on every listing."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from pydantic import Field
+
+from cluster.objects import timestamp
+from core.reply import Listing, Part, paragraph
+from core.values import Value
+from tool_store.read.selection import Hidden
+
+ROOM = 20_000
+MAX_ROOM = 5_000_000
+
+
+class Bounded(Value):
+    room: Hidden[int] = Field(ROOM, gt=0, le=MAX_ROOM)  # characters; a person can be sent more than a model
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
+    return ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def listing(pieces: Iterable[str], room: int, narrow: str) -> tuple[Part, ...]:
+    """As many whole lines as fit. `pieces` may be lazy, and then what does not fit is never fetched."""
+    kept, used = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        if (used := used + len(piece) + 1) > room:
+            break
+    text = "\n".join(kept)
+    if len(text) <= room:
+        return (Listing(text=text),)
+    text = text[:room].rpartition("\n")[0] or text[:room]
+    total = sum(piece.count("\n") + 1 for piece in pieces) if isinstance(pieces, Sequence) else None
+    shown = text.count("\n") + 1
+    extent = f"{shown:,} of {total:,} lines" if total else f"the first {shown:,} lines"
+    return Listing(text=text), paragraph(f"Only {extent} are shown. {narrow}")
+
+
+def age(when: str | None) -> str:
+    if not when:
+        return "<unknown>"
+    seconds = max(0, int(time.time() - timestamp(when)))
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
+        if seconds >= 2 * size:
+            return f"{seconds // size}{unit}"
+    return f"{seconds}s"
