@@ -1,121 +1,99 @@
-"""What a thread has settled on: its cluster and namespace, what "it" refers to, and the question that is still open."""
+"""One record for each thread: its scope, what "it" means, its open questions, and what the model knows of it.
 
-import re
-from contextlib import suppress
+    thread:CONVERSATION    hash: a field for each attribute, and for each entry of one that is a mapping
+
+A request commits only the fields that it changed, together with its reply. So a quick command that is answered during a
+model's long turn is not overwritten when that turn ends.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import cast
 
 import orjson
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from agents.turn import Turn
-from cluster.credentials import cluster_names
-from core.access import resolve_access
-from core.errors import KubehandError
 from core.ref import Ref
-from core.reply import Reply
-from core.request import Request
-from core.runtime import Runtime
-from core.values import Value
-from tool_store.context import Context
+from core.request import Conversation, Sender
+from core.store import Command, Store
+from core.tool_call import Calls
+from core.values import Json, Value
+from tool_store.result import ScopeChoice
 
 RETENTION = 7 * 24 * 3600
 QUESTION_RETENTION = 15 * 60
-
-_ON_A_CLUSTER = re.compile(r"(?is)\s*(?:on|in) (\S{1,253}):\s+(\S.*)")
-_ANSWER_WORD = re.compile(r"[\w.@:-]*\w|[?❌🚫👎]")
-_PADDING = {"the", "one", "in", "on", "please", "pls", "i", "mean", "meant", "namespace", "cluster", "thanks", "sorry"}
-_YES = {"yes", "y", "yeah", "yep", "yup", "sure", "that", "correct", "right", "exactly"}
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+MAX_REFS = 50
 
 
-class ThreadState(Value):
+class OpenQuestion(Value):
+    choices: dict[str, Calls]  # by label
+    expires: float
+
+
+class Thread(BaseModel):
+    """Load it, change it, and pass it to the commit that stores the reply."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
     cluster: str | None = None
     namespace: str | None = None
-    subject: Ref | None = None
-    subject_cluster: str | None = None
+    subject: Ref | None = None  # with its cluster
     subject_is_fresh: bool = True  # false once the talk has moved on, when a change asks before taking "it" for this
-    fix: str = ""  # the message that proposes the best fix of the last answer, if that was a diagnosis
-    noted_by: str = ""  # a request's id
+    last_calls: Calls = ()
+    last_refs: tuple[Ref, ...] = ()  # the first objects that the last answer showed
+    fix: Calls = ()  # the best one of the last answer, if that was a diagnosis
+    questions: dict[str, OpenQuestion] = {}  # by whom each was put to
+    model_askers: dict[str, bool] = {}  # the people who have asked something here that took the model
 
+    _key: str = PrivateAttr("")
+    _stored: dict[str, bytes] = PrivateAttr({})
 
-def recall(runtime: Runtime, request: Request) -> ThreadState:
-    stored = runtime.store.redis.get(runtime.store.key("thread", request.conversation.key))
-    return ThreadState.model_validate_json(stored) if stored else ThreadState()
+    @classmethod
+    def load(cls, store: Store, conversation: Conversation) -> "Thread":
+        key, values = store.key("thread", conversation.key), Json()
+        for field, stored in cast(dict[bytes, bytes], store.redis.hgetall(key)).items():
+            name, _, entry = field.decode().partition(":")
+            (values.setdefault(name, {}) if entry else values)[entry or name] = orjson.loads(stored)
+        thread = cls.model_validate(values)
+        thread._key, thread._stored = key, thread._fields()
+        return thread
 
+    def commands(self, store: Store) -> Iterator[Command]:
+        now = self._fields()
+        yield from (("HDEL", self._key, field) for field in self._stored.keys() - now.keys())
+        for field, value in now.items():
+            if value != self._stored.get(field):
+                yield "HSET", self._key, field, value.decode()
+        yield "EXPIRE", self._key, RETENTION
 
-def note(runtime: Runtime, request: Request, state: ThreadState) -> None:
-    stored = state.model_copy(update={"noted_by": request.id}).model_dump_json()
-    runtime.store.redis.set(runtime.store.key("thread", request.conversation.key), stored, ex=RETENTION)
+    def question_for(self, person: Sender) -> dict[str, Calls]:
+        question = self.questions.get(person.key)
+        return question.choices if question and question.expires > time.time() else {}
 
+    def move_to(self, cluster: str, namespace: str | None = None) -> None:
+        self.cluster, self.namespace, self.subject, self.fix = cluster, namespace, None, ()
 
-def note_subject(context: Context, subject: Ref) -> None:
-    state = recall(context.runtime, context.request)
-    update = {"subject": subject, "subject_cluster": context.cluster, "subject_is_fresh": True}
-    note(context.runtime, context.request, state.model_copy(update=update))
+    def remember(self, person: Sender, turn: Turn) -> None:
+        """Keep what the next message may refer to."""
+        for choice in (each for each in turn.results if isinstance(each, ScopeChoice)):
+            self.move_to(choice.cluster, choice.namespace)
+        if subject := next((each.subject for each in turn.results if each.subject), turn.subject):
+            self.subject, self.subject_is_fresh = subject, True
+        elif self.subject and not (turn.reply and turn.reply.plans):
+            self.subject_is_fresh = False
+        if turn.calls:
+            self.last_calls = turn.calls
+            self.last_refs = tuple(ref for each in turn.results for ref in each.refs[:MAX_REFS])[:MAX_REFS]
+        self.fix = next((each.fix for each in turn.results if each.fix), ())
+        asking = turn.reply.buttons if turn.reply and turn.reply.status == "question" else ()
+        self.questions.pop(person.key, None)
+        if choices := {button.label: button.action for button in asking if isinstance(button.action, tuple)}:
+            self.questions[person.key] = OpenQuestion(choices=choices, expires=time.time() + QUESTION_RETENTION)
 
-
-def note_turn(runtime: Runtime, request: Request, turn: Turn) -> None:
-    """Keeps what the next message may refer to. It is called for every message, whoever understood it."""
-    if request.decision:
-        return
-    reply, before = turn.reply or Reply(), recall(runtime, request)
-    choices = {button.label: button.action for button in reply.buttons if isinstance(button.action, str)}
-    if reply.status == "question" and choices:
-        runtime.store.redis.set(_question_key(runtime, request), orjson.dumps(choices), ex=QUESTION_RETENTION)
-    else:
-        runtime.store.redis.delete(_question_key(runtime, request))
-    fixes = [button.action for button in reply.buttons if reply.findings and button.style == "primary"]
-    fix = next((each for each in fixes if isinstance(each, str)), "")
-    fresh = before.subject is None or before.noted_by == request.id or (before.subject_is_fresh and bool(reply.plans))
-    if (after := before.model_copy(update={"fix": fix, "subject_is_fresh": fresh})) != before:
-        note(runtime, request, after)
-
-
-def context_for(runtime: Runtime, request: Request) -> Context:
-    """Raises a `Refusal` for a person or a channel that the config does not know."""
-    access, state = resolve_access(runtime, request.sender, request.conversation), recall(runtime, request)
-    request = as_meant(runtime, request)
-    cluster = request.cluster or state.cluster or request.default_cluster
-    namespace = state.namespace if state.cluster in (None, cluster) else None
-    return Context(runtime, request, access, cluster, request.namespace or namespace)
-
-
-def as_meant(runtime: Runtime, request: Request) -> Request:
-    """Turn a short answer to the open question into the message of the button that it picks, and take off an opening
-    `on CLUSTER:`. Both then work for controls, kubectl syntax, plain words and a model alike."""
-    if chosen := _chosen(runtime, request):
-        request = request.model_copy(update={"text": chosen, "addressed": True})
-    if opening := _ON_A_CLUSTER.fullmatch(request.text):
-        with suppress(KubehandError):
-            if opening[1] in cluster_names(resolve_access(runtime, request.sender, request.conversation)):
-                return request.model_copy(update={"cluster": opening[1], "text": opening[2]})
-    return request
-
-
-def without_cluster(text: str) -> str:
-    opening = _ON_A_CLUSTER.fullmatch(text)
-    return opening[2] if opening else text
-
-
-def _question_key(runtime: Runtime, request: Request) -> str:
-    return runtime.store.key("question", request.conversation.key, request.sender.key)
-
-
-def _chosen(runtime: Runtime, request: Request) -> str | None:
-    if len(request.text) > 300 or not (stored := runtime.store.redis.get(_question_key(runtime, request))):
-        return None
-    choices: dict[str, str] = orjson.loads(stored)
-    words, messages = _answer_words(request.text), [*choices.values()]
-    if not words:
-        return None
-    if words <= _YES and len(choices) == 1:
-        return messages[0]
-    if all(map(str.isdecimal, [*choices, *words])) and len(words) == 1:  # any number will do for "how many?"
-        return messages[0].removesuffix(next(iter(choices))) + words.pop()
-    if by_position := [each for ordinal, each in zip(_ORDINALS, messages, strict=False) if words == {ordinal}]:
-        return by_position[0]
-    meant = [label for label in choices if words - _YES and words - _YES <= _answer_words(label)]
-    meant = [label for label in meant if words == _answer_words(label)] or meant
-    return choices[meant[0]] if len(meant) == 1 else None
-
-
-def _answer_words(text: str) -> set[str]:
-    return set(_ANSWER_WORD.findall(text.lower())) - _PADDING
+    def _fields(self) -> dict[str, bytes]:
+        fields: Json = {}
+        for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
+            entries = isinstance(getattr(self, name), dict)
+            fields |= {f"{name}:{key}": each for key, each in value.items()} if entries else {name: value}
+        return {field: orjson.dumps(value) for field, value in fields.items()}

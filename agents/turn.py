@@ -1,47 +1,70 @@
-"""What understanding a message comes to: something to say, a plan to put to an approver, or both."""
+"""Runs tool calls, and says what they come to: a reply, a plan to put to an approver, or both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from approvals.description import full_diff
 from approvals.plan import Plan, PlanWarning
-from cluster.operations import Operation
+from core.errors import Refusal
+from core.ref import Ref
 from core.reply import Listing, Paragraph, Reply, joined, paragraph, say
+from core.tool_call import Calls, ToolCall
+from core.wording import series
+from tool_store.catalogue import run
 from tool_store.context import Context
-from tool_store.tool import Proposal, ToolCall
+from tool_store.result import Facts, Proposal, Result
 
 
 @dataclass(frozen=True)
 class Turn:
     reply: Reply | None = None
     plan: Plan | None = None
+    calls: Calls = ()
+    results: tuple[Result, ...] = ()
+    subject: Ref | None = None  # the one object that the message named
 
 
 def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False, warnings: Sequence[str] = ()) -> Turn:
-    """Runs the calls. Everything that they propose becomes one plan, or with `dry_run` only a diff.
+    """Run the calls in order. All that they propose becomes one plan.
 
     `warnings` go on the plan's card, or in the reply if there is no card.
     """
-    replies: list[Reply] = []
-    operations: list[Operation] = []
-    results = [call.run(context) for call in calls]
-    for result in results:
-        if isinstance(result, Proposal):
-            operations += result.operations
-            notes = Paragraph(lines=tuple((note,) for note in result.notes))
-            replies += [Reply(parts=(notes,), buttons=result.buttons)] if result.notes else []
-        else:
-            replies.append(result)
-    if not any(isinstance(result, Proposal) for result in results):
-        return Turn(joined(replies))
-    plan = context.draft(operations)
-    if dry_run or not plan.steps:
+    outcomes = [(each, run(context, each)) for each in calls]
+    results = tuple(outcome for _, outcome in outcomes if isinstance(outcome, Result))
+    proposals = [(each, outcome) for each, outcome in outcomes if isinstance(outcome, Proposal)]
+    replies = [*(result.render() for result in results), *(_notes(each) for _, each in proposals if each.notes)]
+    plan = None
+    if proposals:
+        clusters = sorted({context.at(each.cluster).cluster for each, _ in proposals})
+        if len(clusters) > 1:
+            raise Refusal(f"A plan changes one cluster, and that names {series(clusters)}; send each its own message.")
+        operations = [operation for _, each in proposals for operation in each.operations]
+        plan = context.at(clusters[0]).draft(operations)
+        if not plan.steps:
+            why = paragraph("The cluster is already like that." if operations else "Nothing matches.")
+            replies.insert(0, Facts(cluster=plan.cluster, headline="nothing to change", parts=(why,)).render())
+            plan = None
+        elif dry_run:  # TRANSITION: becomes a tool
+            shown = (Listing(text=full_diff(plan)),)
+            replies.insert(
+                0, Facts(cluster=plan.cluster, headline="dry run, nothing was changed", parts=shown).render()
+            )
+            plan = None
+    if plan:
+        about_input = (PlanWarning(check="input", text=text) for text in warnings)
+        plan = plan.model_copy(update={"warnings": (*about_input, *plan.warnings)})
+    else:
         replies += map(say, warnings)
-    if not plan.steps:
-        already = paragraph("The cluster is already like that." if operations else "Nothing matches.")
-        return Turn(joined([Reply(headline=context.headline("nothing to change"), parts=(already,)), *replies]))
-    if dry_run:
-        shown = Reply(headline=context.headline("dry run, nothing was changed"), parts=(Listing(text=full_diff(plan)),))
-        return Turn(joined([shown, *replies]))
-    cautions = (*(PlanWarning(check="input", text=text) for text in warnings), *plan.warnings)
-    return Turn(joined(replies) if replies else None, plan.model_copy(update={"warnings": cautions}))
+    return Turn(joined(replies) if replies else None, plan, tuple(calls), results)
+
+
+def with_remarks(turn: Turn, remarks: Sequence[str]) -> Turn:
+    """Return the turn with those sentences below its reply, or beside its card."""
+    if not remarks:
+        return turn
+    reply = turn.reply or Reply()
+    return replace(turn, reply=reply.model_copy(update={"parts": (*reply.parts, paragraph(" ".join(remarks)))}))
+
+
+def _notes(proposal: Proposal) -> Reply:
+    return Reply(parts=(Paragraph(lines=tuple((note,) for note in proposal.notes)),), buttons=proposal.buttons)

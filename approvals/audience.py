@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from approvals.plan import PlanRecord
 from core.config import Config, Rule
 from core.directory import members
+from core.platforms import CAPABILITIES
 from core.request import Conversation, Platform, Request, Sender
 from core.store import Store
 
 MAX_MESSAGED = 25
-
-_CHATS: tuple[Platform, ...] = ("slack", "teams")
 
 
 def approver_chats(store: Store, config: Config | None, rules: Sequence[Rule], but: Sender) -> tuple[Conversation, ...]:
@@ -18,7 +17,7 @@ def approver_chats(store: Store, config: Config | None, rules: Sequence[Rule], b
     chats: dict[str, Conversation] = {}
     for person, accounts in _people(store, config, [name for rule in rules for name in rule.approvers]):
         if accounts and (but.platform, but.id) not in accounts:
-            reachable = [account for account in accounts if account[0] in _CHATS]
+            reachable = [account for account in accounts if CAPABILITIES[account[0]].pushes]
             for platform, id in sorted(reachable, key=lambda account: account[0] != but.platform)[:1]:
                 chats[person] = Conversation(platform=platform, channel=id, direct=True)
     return tuple(chats.values())[:MAX_MESSAGED]
@@ -28,12 +27,11 @@ def _people(store: Store, config: Config | None, names: list[str]) -> Iterator[t
     if config is None:
         return
     by_slack_id = {id: name for name, person in config.people.items() for id in person.slack}
-    platforms: tuple[Platform, ...] = (*_CHATS, "terminal")
     for name in names:
         ids = members(store, config.groups[name].slack) if name in config.groups else None
         for who in [name] if ids is None else [by_slack_id.get(id, f"slack:{id}") for id in ids]:
             if person := config.people.get(who):
-                yield who, [(platform, id) for platform in platforms for id in getattr(person, platform)]
+                yield who, [(platform, id) for platform in CAPABILITIES for id in getattr(person, platform)]
             else:
                 yield who, [("slack", who.removeprefix("slack:"))]
 

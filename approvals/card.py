@@ -67,8 +67,8 @@ def copy_of_card(record: PlanRecord, view: View) -> Reply:
     """For an approver elsewhere. What starts a new plan, and what a command printed, stay in the plan's own thread."""
     reply, origin = card(record, view.model_copy(update={"output": "none"})), record.plan.conversation
     deciding = [each for each in reply.buttons if isinstance(each.action, Decision) and record.state == "proposed"]
-    where = f"#{origin.channel_name}" if origin.channel_name else "a direct message" if origin.direct else "a channel"
-    footer = (f"Asked in {'a terminal' if origin.platform == 'terminal' else where} · ", *reply.footer)
+    where = origin.capabilities.private_place if origin.direct else "a channel"
+    footer = (f"Asked in {f'#{origin.channel_name}' if origin.channel_name else where} · ", *reply.footer)
     return reply.model_copy(update={"buttons": tuple(deciding), "footer": footer})
 
 

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from approvals import ledger
 from approvals.audience import approver_chats, places_seen_from
 from approvals.freezes import require_unfrozen
+from approvals.lookup import find_plan, is_approver, is_requester, terms_of, voters
 from approvals.notices import glass_broken
 from approvals.plan import PlanRecord, Step, Vote
 from approvals.policy import Terms, may_break_glass, terms_for
@@ -15,7 +16,6 @@ from approvals.visibility import view_for
 from core.access import Caller, identify
 from core.errors import KubehandError, Refusal
 from core.leases import Lease, leased
-from core.records import load
 from core.request import Decision, Request
 from core.runtime import Runtime
 from core.wording import shorten
@@ -27,17 +27,9 @@ _HEAD_START = 1  # seconds for which the deciding worker may run the plan itself
 _DELIVERY_WAIT = 2  # an edge notes a delivery just after it makes it
 
 
-def find_plan(runtime: Runtime, decision: Decision) -> PlanRecord:
-    record = load(runtime.store, PlanRecord, decision.plan)
-    if record is None:
-        raise KubehandError(f"There is no plan {shorten(decision.plan, 40)}; its id is at the foot of its card.")
-    if decision.digest and decision.digest != record.plan.digest:
-        raise Refusal(f"That button does not belong to {record.id} as it is stored, so I did nothing.")
-    return record
-
-
-def approve(runtime: Runtime, request: Request, decision: Decision, emergency: str = "") -> PlanRecord:
-    """`emergency` is a reason to break the glass. A first yes to an irreversible change only joins `unconfirmed`."""
+def approve(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord:
+    """Record a yes, or the breaking of the glass. A first yes to an irreversible change only joins `unconfirmed`."""
+    emergency = decision.reason if decision.verb == "break-glass" else ""
     sender, voter = request.sender, identify(runtime, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record = lease.record
@@ -113,32 +105,6 @@ def require_consent(runtime: Runtime, record: PlanRecord, requester: Caller, ste
     return terms
 
 
-def terms_of(runtime: Runtime, record: PlanRecord) -> Terms:
-    """What the config asks for now, which may not be what it asked for when the plan was made."""
-    return terms_for(runtime.config(), record.plan.cluster, record.plan.steps)
-
-
-def voters(runtime: Runtime, record: PlanRecord) -> list[Caller]:
-    """Those who approved exactly this plan, and whom the config still knows."""
-    known, digest = [], record.plan.digest
-    for vote in record.votes:
-        with suppress(Refusal):
-            known += [identify(runtime, vote.sender)] if vote.digest == digest else []
-    return known
-
-
-def is_requester(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
-    with suppress(Refusal):
-        return person.name == identify(runtime, record.plan.requester).name
-    return False
-
-
-def is_approver(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
-    with suppress(Refusal):  # the rules may have come to forbid it
-        return terms_of(runtime, record).is_approver(person)
-    return False
-
-
 def _require_entitled(runtime: Runtime, record: PlanRecord, terms: Terms, voter: Caller, emergency: bool) -> None:
     plan, config = record.plan, runtime.config()
     requester = identify(runtime, plan.requester)
@@ -160,7 +126,7 @@ def _require_entitled(runtime: Runtime, record: PlanRecord, terms: Terms, voter:
 
 def _require_shown(runtime: Runtime, record: PlanRecord, request: Request, decision: Decision) -> None:
     """A card gets its buttons only after its diff is delivered. Typed approvals are held to the same."""
-    if decision.digest or request.sender.platform == "terminal":
+    if decision.digest or request.conversation.capabilities.approves_unseen_plans:
         return
     places = places_seen_from(record, request)
     if not places:

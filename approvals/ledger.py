@@ -8,7 +8,6 @@ say something else.
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import cast
 
 from approvals.audience import approver_chats
 from approvals.audit.plans import entries
@@ -23,7 +22,7 @@ from core.audit import audited
 from core.leases import Lease
 from core.metrics import counted
 from core.outbox import Message
-from core.records import Put, load
+from core.records import Put
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.store import Commands, Effect, Store
@@ -82,16 +81,6 @@ def next_reminder(record: PlanRecord) -> float | None:
     return created + min((record.expires - created) / 2, LATEST_REMINDER) if wanted else None
 
 
-def waiting(store: Store) -> list[PlanRecord]:
-    ids = store.redis.zrangebyscore(store.key("plans-waiting"), time.time(), "+inf")
-    return [record for record in _loaded(store, ids) if record.state == "proposed"]
-
-
-def in_thread(store: Store, conversation: Conversation) -> list[PlanRecord]:
-    """Newest first."""
-    return _loaded(store, store.redis.zrevrange(store.key("plans", conversation.key), 0, -1))
-
-
 def was_delivered(store: Store, record: PlanRecord, place: Conversation) -> bool:
     """Whether the card and the whole diff have reached that place."""
     slots = filter(None, (record.id, _diff_slot(record, place)))
@@ -110,10 +99,6 @@ def _view_at(record: PlanRecord, place: Conversation) -> View:
     if place.key == record.plan.conversation.key:
         return thread_view(record.plan)
     return record.views.get(place.key) or unchecked_view(record.plan)
-
-
-def _loaded(store: Store, ids: object) -> list[PlanRecord]:
-    return [record for id in cast(list[bytes], ids) if (record := load(store, PlanRecord, id.decode()))]
 
 
 def _effects(runtime: Runtime, old: PlanRecord, new: PlanRecord) -> Iterator[Effect]:

@@ -17,7 +17,7 @@ def notices(old: PlanRecord, new: PlanRecord) -> Iterator[Message]:
     if new.state != old.state and not plan.conversation.direct:
         yield from _private_output(new)
     news = _ending(new) if new.state != old.state else None
-    if (news := news or _verdict(old, new)) and plan.conversation.platform != "terminal":
+    if (news := news or _verdict(old, new)) and plan.conversation.capabilities.pushes:
         yield Message(conversation=plan.conversation, reply=news)
 
 

@@ -4,6 +4,7 @@ from core.channels import channel_entry
 from core.config import Channel, Config, Identity, Posting, matches
 from core.directory import members
 from core.errors import Refusal
+from core.platforms import CAPABILITIES
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.values import Value
@@ -76,7 +77,7 @@ def _within(config: Config, channel: Channel, caller: Caller) -> Access:
 def identify(runtime: Runtime, sender: Sender) -> Caller:
     config = runtime.config()
     if config is None:
-        if sender.platform == "terminal":
+        if CAPABILITIES[sender.platform].needs_no_config:
             return Caller(name=sender.id, identity=None)
         raise Refusal(
             "Kubehand is not set up yet. An administrator needs to point KUBEHAND_CONFIG at a file that names the "

@@ -45,7 +45,8 @@ def channel_entry(store: Store, config: Config, conversation: Conversation) -> C
 
     Direct messages and the terminal have no audience, so unless an entry names them they are not narrowed.
     """
-    if private := "@terminal" if conversation.platform == "terminal" else "@dm" if conversation.direct else None:
+    if conversation.direct:
+        private = conversation.capabilities.private_scope
         return _entry_naming(config, private) or Channel(match=(private,))
     team = known_facts(store, conversation).team if conversation.platform == "teams" else ""
     if entry := find_entry(config, conversation, team):

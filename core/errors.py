@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from core.tool_call import Calls, ToolCall
+
 
 class KubehandError(Exception):
     """Something went wrong. The reply's status is `failed`."""
@@ -12,8 +14,10 @@ class Refusal(KubehandError):
 
 
 class Question(KubehandError):
-    """More is needed from the person. `choices` maps a button's label to the message that clicking it sends."""
+    """More is needed from the person. `choices` maps a button's label to the calls that clicking it makes."""
 
-    def __init__(self, message: str, choices: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, message: str, choices: Mapping[str, ToolCall | Calls | str] | None = None
+    ) -> None:  # TRANSITION: no str
         super().__init__(message)
         self.choices = dict(choices or {})

@@ -11,7 +11,7 @@ from core.metrics import counted
 from core.rates import too_fast
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
-from core.request import MAX_AGE, MAX_CHARACTERS, MAX_QUOTED, Request
+from core.request import MAX_AGE, MAX_CHARACTERS, MAX_CONTROL, MAX_QUOTED, Request
 from core.runtime import Runtime
 from core.typed_secrets import mask_typed
 from core.withholding import expecting, refusal_for_anyone
@@ -43,7 +43,10 @@ def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
 def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
     limited = []
     if not refusal and (over := too_fast(runtime, request)):
-        refusal, limited = over.sentence, [counted(runtime.store, "rate_limited", over.limit)]
+        limited = [counted(runtime.store, "rate_limited", over.limit)]
+        if request.files or len(request.text) > MAX_CONTROL:
+            refusal = over.sentence
+        request = request.model_copy(update={"over_limit": over.sentence})  # the router lets a control through
     if not refusal:
         try:
             request = _masked(runtime, request)
@@ -60,7 +63,7 @@ def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
         request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MAX_QUOTED)})
     noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
     waits = [expecting(runtime.store, request.conversation, request.sender)] if request.addressed else []
-    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted, *waits)
+    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted, *waits, *limited)
 
 
 def masked_for_good(runtime: Runtime, text: str, most: int) -> str:

@@ -4,7 +4,6 @@ rate:NAME    sorted set: what was let through, by when; it expires with its wind
 """
 
 import math
-import re
 import secrets
 import time
 from collections.abc import Sequence
@@ -19,10 +18,6 @@ from core.wording import count
 LONGEST_PAUSE = 2.5  # seconds that a sender waits in place; for longer it hands the conversation back
 _IN_TRANSIT = 0.25  # a platform counts a call when it arrives, a moment after it is counted here
 
-# What ends or decides on work is never held back: being limited must not leave someone unable to stop a change.
-_CONTROL = re.compile(
-    r"\W*(please\W+)?((stop|cancel|abort)\W*$|(approve|confirm|reject|cancel) p-|freeze|break.glass)", re.I
-)
 
 # KEYS: the windows. ARGV: the entry, then each window's most and seconds. Gives the window that is full, from 1, and
 # the milliseconds until it has room; or else enters all of them. An entry that is there already passes.
@@ -56,7 +51,7 @@ class TooFast(NamedTuple):
 
 def too_fast(runtime: Runtime, request: Request) -> TooFast | None:
     """Counts the message, once however often it is delivered, unless it is over a limit."""
-    if request.decision or request.follows or request.sender.platform == "terminal" or _CONTROL.match(request.text):
+    if request.decision or request.calls or request.follows or not request.conversation.capabilities.rate_limited:
         return None
     person = RateLimit(f"person:{request.sender.key}", runtime.settings.person_messages, 60)
     channel = RateLimit(f"channel:{request.conversation.channel_key}", runtime.settings.channel_messages, 60)

@@ -8,10 +8,11 @@ and attaches the whole.
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from core.errors import KubehandError, Question, Refusal
 from core.request import Decision, Platform, Sender
+from core.tool_call import Calls, ToolCall, ask
 from core.values import Value
 
 Status = Literal["answered", "proposed", "question", "refused", "failed"]
@@ -90,11 +91,16 @@ def paragraph(*pieces: str | Span) -> Paragraph:
     return Paragraph(lines=(pieces,))
 
 
+def _as_action(action: object) -> object:
+    action = ask(action) if isinstance(action, str) else action  # TRANSITION: no text
+    return (action,) if isinstance(action, ToolCall) else action
+
+
 class Button(Value):
-    """Clicking sends `action` as the clicker: a decision on a plan, or a message as if they had typed it."""
+    """Clicking makes its decision on a plan, or its tool calls, as the clicker."""
 
     label: str
-    action: Decision | str
+    action: Annotated[Decision | Calls, BeforeValidator(_as_action)]
     style: Literal["default", "primary", "danger"] = "default"
     under: int | None = None  # the index of the part that it is about, for platforms that can put it there
 
@@ -112,6 +118,7 @@ class Reply(Value):
     status: Status = "answered"
     tone: Tone = "plain"
     headline: str = ""  # shown in bold; names the cluster whenever the reply is about one
+    cluster: str = ""  # that cluster
     parts: tuple[Part, ...] = ()
     buttons: tuple[Button, ...] = ()
     footer: Line = ()
@@ -140,7 +147,9 @@ def joined(replies: Sequence[Reply]) -> Reply:
     """Several replies as one, with the headline of the first and the status of the last."""
     first, *others = replies
     if others and not first.as_text():
-        first = first.model_copy(update={"tone": others[0].tone, "headline": others[0].headline})
+        first = first.model_copy(
+            update={"tone": others[0].tone, "headline": others[0].headline, "cluster": others[0].cluster}
+        )
         others[0] = others[0].model_copy(update={"tone": "plain", "headline": ""})
     parts = list(first.parts)
     for earlier, reply in zip(replies, others, strict=False):
@@ -154,6 +163,6 @@ def joined(replies: Sequence[Reply]) -> Reply:
 
 def explain(error: KubehandError) -> Reply:
     if isinstance(error, Question):
-        buttons = tuple(Button(label=label, action=text) for label, text in error.choices.items())
+        buttons = tuple(Button(label=label, action=action) for label, action in error.choices.items())
         return Reply(status="question", parts=(paragraph(str(error)),), buttons=buttons)
     return say(str(error), status="refused" if isinstance(error, Refusal) else "failed")

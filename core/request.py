@@ -2,16 +2,19 @@
 
 import hashlib
 import time
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field
 
+from core.platforms import CAPABILITIES, Capabilities
+from core.platforms import Platform as Platform
+from core.tool_call import ASK, Calls
 from core.values import Value
-
-Platform = Literal["slack", "teams", "terminal"]
 
 TEAMS_CHANNELS = ("@thread.tacv2", "@thread.skype")  # how their ids end; a chat, which has no threads, ends otherwise
 MAX_CHARACTERS = 200_000  # of a message together with its attached files
+MAX_CONTROL = 2_000  # characters of a message that decides on a plan, freezes or stops
 MAX_QUOTED = 8_000
 MAX_AGE = 10 * 60  # Slack can deliver an event hours late, when nobody wants it done any more
 
@@ -54,14 +57,27 @@ class Conversation(Value):
     def channel_key(self) -> str:
         return stable_id(self.platform, self.channel)
 
+    @property
+    def capabilities(self) -> Capabilities:
+        return CAPABILITIES[self.platform]
+
 
 class Decision(Value):
     """A click on a plan's card. Nothing in it is trusted: a worker checks the clicker and the digest."""
 
-    verb: Literal["approve", "confirm", "reject", "undo", "refresh", "diff", "reveal"]
+    verb: Literal["approve", "confirm", "reject", "undo", "refresh", "diff", "reveal", "show", "break-glass"]
     plan: str
     digest: str = ""  # empty when the plan's id was typed rather than clicked
     reason: str = ""
+
+
+@dataclass(frozen=True)
+class TypedMessage:
+    """A message exactly as it was typed, secrets included. Parsers read this. It is never stored or shown."""
+
+    text: str
+    files: tuple[str, ...] = ()
+    addressed: bool = True
 
 
 class Request(Value):
@@ -72,6 +88,8 @@ class Request(Value):
     files: tuple[str, ...] = ()  # the text of each attached file
     quoted: str | None = ""  # someone else's message at the top of the thread; `None` if it could not be read
     decision: Decision | None = None
+    calls: Calls = ()  # of the button that was pressed
+    over_limit: str = ""  # the refusal, if its sender or channel has been asking too fast
     message: str = ""  # the platform's id of the message, to react to
     addressed: bool = True  # false for talk in a joined thread that does not mention the bot
     public: bool = False  # said in a channel that anyone in the organisation may read
@@ -80,3 +98,13 @@ class Request(Value):
     namespace: str | None = None
     follows: str = ""  # the plan whose end started this request, in which nobody spoke
     sent_at: float = Field(default_factory=time.time)
+
+    def pressing(self, label: str, action: Decision | Calls) -> "Request":
+        """Return the request that a click on such a button makes."""
+        if isinstance(action, Decision):
+            return self.model_copy(update={"decision": action})
+        if action[0].tool == ASK:
+            return self.model_copy(
+                update={"text": action[0].arguments["text"], "cluster": action[0].cluster or self.cluster}
+            )
+        return self.model_copy(update={"text": f"pressed {label}", "calls": action})

@@ -8,11 +8,12 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
-from agents.thread import context_for
+from agents.transition import context_for
 from agents.turn import perform
 from approvals.ledger import open_plan
 from bot.cli.terminal import Terminal
 from core.queues import has_workers
+from core.reply import Button
 from core.request import Decision, Request
 from core.runtime import open_runtime
 from core.settings import Settings
@@ -49,7 +50,9 @@ class Bot:
 
     def ask(self, text, files=(), **who):
         """An `Answer`: `.reply`, `.plans` and `.as_json()`."""
-        return self.terminal(**who).send(text, tuple(files))
+        return self.terminal(**who).send(
+            Button(label="it", action=text) if isinstance(text, tuple) else text, tuple(files)
+        )
 
     def approve(self, plan, verb="confirm", reason="", **who):
         """Takes an id, or the `Answer` that proposed it."""

@@ -39,7 +39,9 @@ class Workspace:
 
     def send(self, sender, conversation, **fields):
         """Accepts a request and runs its first job. Gives its reference."""
+        action = fields.pop("text") if isinstance(fields.get("text"), tuple) else None  # a button's
         request = Request(id=secrets.token_hex(8), sender=sender, conversation=conversation, **fields)
+        request = request.pressing("it", action) if action else request
         accept(self.runtime, request)
         work_on(self.runtime, reference := f"request:{request.id}", "fast")
         return reference

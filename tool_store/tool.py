@@ -1,25 +1,20 @@
-"""What a tool is. Exact commands and models make the same calls, so there is one implementation of everything."""
+"""What a tool is. Commands, buttons and models make the same calls, so there is one implementation of everything."""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Generic, Literal, TypeVar, get_args, get_type_hints
 
-from cluster.operations import Operation
-from core.reply import Button, Reply
+from core.reply import Reply
+from core.tool_call import ToolCall
 from core.values import Value
 from tool_store.context import Context
+from tool_store.result import Proposal as Proposal
+from tool_store.result import Result
 
 A = TypeVar("A", bound=Value)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """Operations to put to an approver, with selectors already resolved to names."""
-
-    operations: tuple[Operation, ...]
-    notes: tuple[str, ...] = ()  # said beside the card, such as what was left out and why
-    buttons: tuple[Button, ...] = ()  # under the notes
+Mark = Literal["read", "propose", "bot-state"]  # the last changes Kubehand's own records, at once and with no plan
+Run = Callable[[Context, A], Result | Proposal | Reply]  # TRANSITION: no Reply
 
 
 @dataclass(frozen=True)
@@ -27,28 +22,28 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    proposes: bool
-    run: Callable[[Context, A], Reply | Proposal]
+    mark: Mark
+    run: Run[A]
 
-    def __call__(self, arguments: A) -> "ToolCall":
-        return ToolCall(self, arguments)
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    tool: Tool[Any]
-    arguments: Value
-
-    def run(self, context: Context) -> Reply | Proposal:
-        return self.tool.run(context, self.arguments)
+    def __call__(self, arguments: A) -> ToolCall:  # TRANSITION: use core.tool_call.call
+        return ToolCall(tool=self.name, arguments=arguments.model_dump(mode="json", exclude_unset=True))
 
 
-def tool(function: Callable[[Context, A], Reply | Proposal]) -> Tool[A]:
-    """Makes a tool of `def name(context: Context, arguments: SomeValue) -> Reply`, or `-> Proposal` for a change.
+def tool(function: Run[A]) -> Tool[A]:
+    """Make a tool of `def name(context: Context, arguments: SomeValue) -> SomeResult`, or `-> Proposal` for a change.
 
     A model sees the name, the docstring and the arguments' schema, so keep all three short. Raise a `KubehandError`
     for anything that a person should be told.
     """
-    hints = get_type_hints(function)
-    arguments = hints[list(inspect.signature(function).parameters)[1]]
-    return Tool(function.__name__, inspect.getdoc(function) or "", arguments, hints["return"] is not Reply, function)
+    returns = get_type_hints(function)["return"]
+    return _tool(function, "propose" if Proposal in (returns, *get_args(returns)) else "read")
+
+
+def bot_state_tool(function: Run[A]) -> Tool[A]:
+    """The same, for one that changes Kubehand's own records, such as a schedule."""
+    return _tool(function, "bot-state")
+
+
+def _tool(function: Run[A], mark: Mark) -> Tool[A]:
+    arguments = get_type_hints(function)[list(inspect.signature(function).parameters)[1]]
+    return Tool(function.__name__, inspect.getdoc(function) or "", arguments, mark, function)

@@ -1,38 +1,32 @@
-"""Answers one request. Whatever happens, it ends in exactly one atomic step that stores the reply and any plan."""
+"""Answers one request. Whatever happens, one atomic step ends it, which stores the reply, the thread and any plan."""
 
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 
 from redis import RedisError
 
 from agents.memory import inbox
-from agents.memory.incidents import with_history
-from agents.memory.turns import ANSWER
-from agents.parsing.controls import control_in
-from agents.thread import context_for, note_turn
+from agents.router import Router, context_for
+from agents.thread import Thread
 from agents.turn import Turn
+from approvals.decisions import decide
 from approvals.ledger import open_plan
 from core.audit import Entry, Event, about, arrival, audited
-from core.errors import KubehandError, Refusal
+from core.errors import KubehandError
 from core.intake import RequestRecord
 from core.leases import Lease, leased
 from core.metrics import counted, timed
 from core.outbox import Message
 from core.queues import QueueName
 from core.reply import Reply, explain, say
-from core.request import MAX_AGE, Request
+from core.request import Decision, Request
 from core.runtime import Runtime
 from core.store import Effect
 from workers import model_turns, progress
-from workers.decisions import decide, without_controls
 from workers.plans import advance_plan
 
 MAX_ATTEMPTS = 2
-
-_ABOUT_A_CLUSTER = ("freeze", "unfreeze", "changes")
-
 log = logging.getLogger(__name__)
 
 
@@ -44,12 +38,13 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
         if queue == "model" and not model_turns.is_next(runtime.store, request):
             model_turns.wait(lease)
             return
-        turn, effects = _outcome(runtime, lease)
+        thread = Thread.load(runtime.store, request.conversation)
+        router = Router(runtime, request, thread)
+        turn, effects = _outcome(runtime, lease, router, thread)
         if turn is None:
-            model_turns.hand_over(runtime.store, lease)
+            model_turns.hand_over(runtime.store, lease, router.request, thread)
             return
-        note_turn(runtime, request, turn)
-        _finish(runtime, lease, turn, [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects])
+        _finish(runtime, lease, router.request, turn, [thread, *effects])
     if queue == "model":
         model_turns.wake_next(runtime.store, request)
     elif turn.reply and turn.reply.status == "answered":
@@ -57,15 +52,23 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
             advance_plan(runtime, plan, "fast")
 
 
-def _outcome(runtime: Runtime, lease: Lease[RequestRecord]) -> tuple[Turn | None, list[Effect]]:
+def _outcome(
+    runtime: Runtime, lease: Lease[RequestRecord], router: Router, thread: Thread
+) -> tuple[Turn | None, list[Effect]]:
+    """Return the turn, or `None` if it takes the model, and the effects that store its plan."""
     request = lease.record.request
     try:
         if lease.attempts > MAX_ATTEMPTS:
             raise KubehandError("Two workers died on this request, so I gave up; try a narrower one.")
-        turn = _understand(runtime, lease)
+        if lease.record.stage == "model":
+            turn: Turn | None = model_turns.converse(context_for(runtime, request, thread), thread, lease)
+        elif isinstance(routed := router.route(), Decision):
+            turn = Turn(*decide(runtime, router.request, routed))
+        else:
+            turn = routed
         return turn, open_plan(runtime, turn.plan) if turn and turn.plan else []
     except KubehandError as error:
-        return Turn(explain(error)), []
+        return Turn(explain(error) if router.request.addressed or not request.follows else None), []
     except RedisError:
         raise
     except Exception:
@@ -74,67 +77,23 @@ def _outcome(runtime: Runtime, lease: Lease[RequestRecord]) -> tuple[Turn | None
         return Turn(say(sentence, status="failed")), []
 
 
-def _understand(runtime: Runtime, lease: Lease[RequestRecord]) -> Turn | None:
-    """`None` means that it takes a model."""
-    request = lease.record.request
-    if request.follows and lease.record.stage == "command":
-        return None if time.time() - request.sent_at < MAX_AGE else Turn()
-    if lease.record.stage == "command" and (decided := decide(runtime, _with_its_alerts_cluster(runtime, request))):
-        return decided
-    try:
-        context = context_for(runtime, request)
-    except Refusal:
-        if request.addressed:
-            raise
-        return Turn()
-    if lease.record.stage == "model":
-        return without_controls(model_turns.converse(context, lease))
-    to_a_model = runtime.settings.model and model_turns.is_for_the_model(runtime.store, context.request)
-    if to_a_model and context.request.text.startswith(ANSWER):
-        return None
-    from agents import parsing as commands  # a click has no use for the parsers and the tools
-    from workers import errands
-
-    if not (request.text.strip() or request.files or request.quoted != ""):
-        return Turn(say("That message is empty; try `get pods`, or `help`.", status="question"))
-    turn = errands.understand(context)
-    if turn and turn.reply:
-        return Turn(with_history(runtime.store, request.conversation, turn.reply), turn.plan)
-    if turn or to_a_model:
-        return turn
-    return Turn(commands.suggest(context) if request.addressed else None)
-
-
-def _with_its_alerts_cluster(runtime: Runtime, request: Request) -> Request:
-    """`freeze` and the like are about a cluster too, so under an alert they wait for the same question."""
-    control = None if request.decision or request.files else control_in(request.text)
-    if not (control and control.word in _ABOUT_A_CLUSTER and (request.addressed or control.word == "changes")):
-        return request
-    from workers.alerts.which_cluster import with_cluster_settled  # a click has no use for the parsers
-
-    with suppress(Refusal):  # `decide` knows whether to say so
-        if context := with_cluster_settled(context_for(runtime, request)):
-            return request.model_copy(update={"cluster": context.request.cluster})
-    return request
-
-
-def _finish(runtime: Runtime, lease: Lease[RequestRecord], turn: Turn, effects: list[Effect]) -> None:
-    request, reply, by_model = lease.record.request, turn.reply, lease.record.stage == "model"
-    kept = None
+def _finish(runtime: Runtime, lease: Lease[RequestRecord], request: Request, turn: Turn, effects: list[Effect]) -> None:
+    reply, by_model, kept = turn.reply, lease.record.stage == "model", None
+    effects = [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects]
     if runtime.settings.model and not by_model and (turn.plan or (reply and not request.decision)):
-        effects = [*effects, inbox.Entry.of(request, turn)]
-    if request.conversation.platform == "terminal":  # it waits on the record, and prints this
+        effects.append(inbox.Entry.of(request, turn))
+    if not request.conversation.capabilities.pushes:
         kept = progress.with_diagnosis(runtime.store, request, reply) if by_model and reply else reply or Reply()
         kept = kept.model_copy(update={"plans": (*kept.plans, turn.plan.id)}) if turn.plan else kept
     elif by_model:
-        effects = [*progress.settled(runtime.store, request, reply), *effects]
+        effects[:0] = progress.settled(runtime.store, request, reply)
     elif reply and reply.as_text():
-        effects = [_message(request, reply), *effects]
+        effects.insert(0, _message(request, reply))
     status, took = "proposed" if turn.plan else reply and reply.status, time.time() - request.sent_at
     if status:
         latency = timed(runtime.store, "answer_seconds", lease.record.stage, took)
-        effects = [*effects, counted(runtime.store, "answers", status), *latency]
-    lease.release(lease.record.model_copy(update={"stage": "answered", "reply": kept}), *effects)
+        effects += [counted(runtime.store, "answers", status), *latency]
+    lease.release(lease.record.model_copy(update={"request": request, "stage": "answered", "reply": kept}), *effects)
     log.info("Finished in %.3f s: %s.", took, f"proposed {turn.plan.id}" if turn.plan else status or "nothing to say")
 
 
@@ -151,6 +110,6 @@ def _entries(request: Request, turn: Turn) -> Iterator[Entry]:
 
 
 def _message(request: Request, reply: Reply) -> Message:
-    """The answer to a click is for the clicker alone: everyone else sees the card change."""
+    """The answer to a click on a card is for the clicker alone: everyone else sees the card change."""
     private = request.decision or reply.private
     return Message(conversation=request.conversation, reply=reply, private_to=request.sender.id if private else "")

@@ -1,13 +1,11 @@
 """Understands a message with no model, and carries out whatever it asks of Kubehand's own standing work."""
 
-from agents import parsing as commands
 from agents.errands import Digest, Errand, ManageSchedules, ManageWatches, Snooze, Summarise, Watch
-from agents.thread import context_for
+from agents.parsing.candidate import Resolution
 from agents.turn import Turn
 from core.reply import Reply, code, paragraph
 from tool_store.context import Context
 from workers.alerts.quoted import answer_under_alert
-from workers.alerts.which_cluster import with_cluster_settled
 from workers.digests.snoozing import snooze
 from workers.schedules.asking import read_move, read_schedule
 from workers.schedules.managing import digest_here, manage, move_schedule, set_schedule
@@ -15,18 +13,19 @@ from workers.watches import manage_watches, start_watching
 from workers.write_up import write_up
 
 
-def understand(context: Context) -> Turn | None:
+def before(context: Context) -> Turn | None:
     """A timetable comes first: "restart cart every night" must not be read as anything else."""
-    if (settled := with_cluster_settled(context)) is None:
-        return Turn()
-    context, request = settled, settled.request
+    request = context.request
     if request.addressed and (moved := read_move(request.text)):
         return Turn(move_schedule(context, moved))
     if request.addressed and not request.files and (asked := read_schedule(request.text)):
         return Turn(_with_a_word_for_terminals(context, set_schedule(context, asked)))
     if reply := answer_under_alert(context):
         return Turn(reply)
-    turn = commands.understand(context_for(context.runtime, request) if request.quoted else context)
+    return None
+
+
+def after(turn: Resolution | Turn) -> Resolution | Turn:
     return Turn(_carried_out(turn)) if isinstance(turn, Errand) else turn
 
 
@@ -49,7 +48,7 @@ def _carried_out(errand: Errand) -> Reply:
 
 def _with_a_word_for_terminals(context: Context, reply: Reply) -> Reply:
     where = context.request.conversation
-    if where.platform != "terminal":
+    if where.capabilities.pushes:
         return reply
     chat = code(f"kubehand chat --thread {where.thread}")
     word = paragraph(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from approvals import deciding, ledger
+from approvals import lookup
 from approvals.audit.history import AuditQuery, history
 from approvals.card import copy_of_card, inline_change
 from approvals.description import title
@@ -63,9 +63,9 @@ def _is_under_way(runtime: Runtime, request: str) -> bool:
 
 def _page(runtime: Runtime, sender: Sender) -> Reply:
     context = reading_context(runtime, sender, home_of(sender), resolve_access(runtime, sender, home_of(sender)))
-    caller, waiting = context.access.caller, ledger.waiting(runtime.store)
+    caller, waiting = context.access.caller, lookup.waiting(runtime.store)
     theirs = [record for record in waiting if _waits_for(runtime, record, caller)]
-    own = [each for each in waiting if each not in theirs and deciding.is_requester(runtime, each, caller)]
+    own = [each for each in waiting if each not in theirs and lookup.is_requester(runtime, each, caller)]
     parts: list[Part] = [] if theirs else [paragraph("Nothing waits for your approval.")]
     buttons: list[Button] = []
     for record in theirs[:MAX_CARDS]:
@@ -88,8 +88,8 @@ def _page(runtime: Runtime, sender: Sender) -> Reply:
 
 def _waits_for(runtime: Runtime, record: PlanRecord, caller: Caller) -> bool:
     with suppress(KubehandError):  # its rule has gone, so that nobody can approve it
-        voted = {each.person for each in deciding.voters(runtime, record)}
-        terms = deciding.terms_of(runtime, record)
+        voted = {each.person for each in lookup.voters(runtime, record)}
+        terms = lookup.terms_of(runtime, record)
         return caller.person not in voted and terms.counts(caller, identify(runtime, record.plan.requester))
     return False
 

@@ -1,36 +1,28 @@
-"""Requests that need a model. Within a thread they take turns, since each continues the same transcript.
-
-model-askers:CONVERSATION    set: the people who have asked Kubehand something there that took the model
-"""
+"""Requests that need a model. Within a thread they take turns, since each continues the same transcript."""
 
 import time
 
-from agents.memory.turns import in_line, joining
-from agents.thread import RETENTION
+from agents.thread import Thread
 from agents.turn import Turn
 from core.intake import RequestRecord
 from core.leases import Lease
+from core.model_turns import in_line, joining
 from core.outbox import Message
 from core.queues import has_workers
 from core.records import NOW, WAKE_RETRY_DELAY, wake
 from core.request import Request
-from core.store import Commands, Store
+from core.store import Effect, Store
 from tool_store.context import Context
 from workers.progress import Progress
 
 
-def is_for_the_model(store: Store, request: Request) -> bool:
-    """Return whether a message may go to the provider: it is addressed, or its sender has asked the model here."""
-    return request.addressed or bool(store.redis.sismember(_askers(store, request), request.sender.key))
-
-
-def hand_over(store: Store, lease: Lease[RequestRecord]) -> None:
-    request = lease.record.request
+def hand_over(store: Store, lease: Lease[RequestRecord], request: Request, thread: Thread) -> None:
+    """Move a routed request to the model's queue. From now on the model hears its sender in this thread."""
+    thread.model_askers[request.sender.key] = True
     seen = [Message(conversation=request.conversation, acknowledge=request.message)]
-    askers = _askers(store, request)
-    asked = Commands(("SADD", askers, request.sender.key), ("EXPIRE", askers, RETENTION))
-    effects = (joining(store, request), asked, *(seen if request.message and request.addressed else ()))
-    lease.release(lease.record.model_copy(update={"stage": "model"}), *effects, due=NOW, queue="model")
+    effects: list[Effect] = [joining(store, request), thread, *(seen if request.message and request.addressed else ())]
+    record = lease.record.model_copy(update={"stage": "model", "request": request})
+    lease.release(record, *effects, due=NOW, queue="model")
 
 
 def is_next(store: Store, request: Request) -> bool:
@@ -51,11 +43,9 @@ def wake_next(store: Store, request: Request) -> None:
         wake(store, f"{RequestRecord.kind}:{line[0]}", "model")
 
 
-def converse(context: Context, lease: Lease[RequestRecord]) -> Turn:
+def converse(context: Context, thread: Thread, lease: Lease[RequestRecord]) -> Turn:
     from agents import supervisor  # LangChain takes seconds to import, and only model workers load it
 
-    return supervisor.converse(context, Progress(context.runtime.store, lease))
-
-
-def _askers(store: Store, request: Request) -> str:
-    return store.key("model-askers", request.conversation.key)
+    turn = supervisor.converse(context, Progress(context.runtime.store, lease))
+    thread.remember(context.request.sender, turn)
+    return turn

@@ -13,8 +13,9 @@ from core.outbox import Message
 from core.reply import Button, Reply, joined, say
 from core.request import Request
 from core.store import Commands, Store
+from core.tool_call import call
 
-_STOP = Button(label="Stop", action="stop")
+_STOP = Button(label="Stop", action=call("stop"))
 
 
 class Progress:
@@ -26,7 +27,7 @@ class Progress:
         reply = shown.model_copy(update={"buttons": (*shown.buttons, _STOP), "footer": (f"Now: {doing}…",)})
         kept = diagnosis.model_dump_json() if diagnosis else ""
         mark = Commands(("SET", _key(self._store, request), kept, "EX", RequestRecord.retention))
-        self._lease.emit(mark, *([] if request.conversation.platform == "terminal" else [_in_place(request, reply)]))
+        self._lease.emit(mark, *([_in_place(request, reply)] if request.conversation.capabilities.pushes else []))
 
 
 def settled(store: Store, request: Request, reply: Reply | None) -> list[Message]:

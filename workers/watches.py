@@ -8,7 +8,7 @@ from typing import ClassVar
 from redis import RedisError
 
 from agents.errands import ManageWatches, Watch
-from agents.thread import note_turn
+from agents.transition import note_turn
 from agents.turn import Turn
 from cluster.errors import NotFound
 from cluster.health import assess, restarts

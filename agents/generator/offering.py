@@ -33,8 +33,8 @@ def writing_tools(_: Context, models: "Models") -> list[Tool[Any]]:
         "The same for a change to many objects, each worked out by rule: patch, scale, restart, delete, evict, create."
     )
     return [
-        Tool("write_tool", reading, Task, False, partial(_write, models, False)),
-        Tool("write_change_tool", changing, Task, True, partial(_write, models, True)),
+        Tool("write_tool", reading, Task, "read", partial(_write, models, False)),
+        Tool("write_change_tool", changing, Task, "propose", partial(_write, models, True)),
     ]
 
 

@@ -112,7 +112,7 @@ _WITH_CHANGES = (
 
 def specification(context: Context, task: str, changing: bool, saved: Sequence[Saved], improves: Saved | None) -> str:
     names = dict.fromkeys(name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools)
-    built_in = [tool for name in names if (tool := built_in_tools().get(name)) and tool.proposes == changing]
+    built_in = [tool for name in names if (tool := built_in_tools().get(name)) and (tool.mark == "propose") == changing]
     sections = [
         "Built-in tools:\n"
         + "\n".join(f"- {tool.name}: {shorten(tool.description.splitlines()[0], 130)}" for tool in built_in),

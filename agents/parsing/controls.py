@@ -4,13 +4,12 @@ so no model or tool can say them for a person. A control must account for the wh
 import re
 from typing import Literal, NamedTuple
 
+from core.request import MAX_CONTROL
+
 Word = Literal[
     "approve", "confirm", "reject", "break-glass", "undo", "refresh", "diff", "reveal", "show", "assent",
-    "pending", "freeze", "unfreeze", "frozen", "changes",
+    "pending", "freeze", "unfreeze", "frozen", "changes", "stop",
 ]  # fmt: skip
-
-WEIGHTY = ("approve", "confirm", "reject", "break-glass", "freeze", "unfreeze")  # they act with no card in between
-LONGEST = 2000
 
 
 class Control(NamedTuple):
@@ -22,6 +21,11 @@ class Control(NamedTuple):
     seconds: int = 0
     namespace: str = ""  # in place of `place`, where it was called one
     every: bool = False  # "unfreeze all"
+    ambiguous: bool = False  # where there is no plan, the words may be about something else
+
+    @property
+    def is_about_a_plan(self) -> bool:
+        return self.word not in ("pending", "freeze", "unfreeze", "frozen", "changes", "stop")
 
 
 _ID = r"`?(?P<plan>p-[a-z0-9]{4,12})`?"
@@ -70,6 +74,7 @@ _PATTERNS: list[tuple[Word, str]] = [
     ("reveal", rf"(?:reveal|unmask)(?: (?:the )?(?:hidden |masked )?values?(?: (?:of|in|for)(?= ))?)?{_PLAN}"),
     ("show", rf"(?:(?:show(?: me)?|status(?: of)?|what happened to|what is|what's) )?(?:plan )?{_ID}"),
     ("assent", r"lgtm|go ahead|(?:yes,? )?do it|ship it|\+1|yes"),
+    ("stop", r"(?:stop|abort|halt)(?: (?:it|that|this|working|thinking))?|never ?mind"),
     ("pending", rf"{_LIST}(?:pending(?: plans| approvals| changes| requests)?|approvals)"),
     ("pending", rf"(?:what's|what is|(?:is (?:there )?)?anything) (?:pending|a?waiting)(?: for)?{_MINE}"),
     ("pending", r"what (?:needs|do i need to|should i) (?:(?:my )?approval|approving|approve)"),
@@ -85,13 +90,14 @@ _COURTESY = re.compile(
     r"(?i)^(?:(?:hey|hi|please|pls|can you|could you)[ ,]+)+|[ ,]+(?:please|pls|thanks|thank you|now)$"
 )
 _EVERY = re.compile(r"(?i)\S+ (?:all|every|everything)(?![\w.-])")
+_AMBIGUOUS = re.compile(r"(?i)\b(?:cancel|revert)\b")
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "month": 30 * 86400}
 _NAMED_SPANS = {"yesterday": 2 * 86400, "this week": 7 * 86400}
 _MAY_BE_ASKED = ("show", "pending", "frozen", "changes", "diff", "undo")  # "approved?" is a question, not consent
 
 
 def control_in(text: str) -> Control | None:
-    if len(text) > LONGEST:
+    if len(text) > MAX_CONTROL:
         return None
     whole = " ".join(text.replace("’", "'").split())
     whole = whole[1:-1] if whole.count("`") == 2 and whole[0] == whole[-1] == "`" else whole
@@ -107,8 +113,9 @@ def control_in(text: str) -> Control | None:
                 return None
             plan, reason, place, cluster = (found.get(name, "") for name in ("plan", "reason", "place", "cluster"))
             every = word == "unfreeze" and _EVERY.match(said) is not None
+            ambiguous = not plan and (word in ("assent", "diff", "confirm") or _AMBIGUOUS.search(said) is not None)
             place, namespace = ("", place) if {"before", "after"} & found.keys() else (place, "")
-            return Control(word, plan.lower(), reason, place, cluster, _seconds(found), namespace, every)
+            return Control(word, plan.lower(), reason, place, cluster, _seconds(found), namespace, every, ambiguous)
     return None
 
 

@@ -27,6 +27,7 @@ from core.values import Value
 from core.wording import series, shorten
 from tool_store.catalogue import built_in_tools
 from tool_store.context import Context
+from tool_store.result import Result
 from tool_store.tool import Proposal, Tool
 
 T = TypeVar("T")
@@ -52,7 +53,8 @@ class _Call:
     context: Context
 
     def run(self) -> Reply | Proposal | KubehandError:
-        return _attempt(partial(self.tool.run, self.context, self.arguments))
+        outcome = _attempt(partial(self.tool.run, self.context, self.arguments))
+        return outcome.render() if isinstance(outcome, Result) else outcome  # TRANSITION: keep the result
 
     def __str__(self) -> str:
         given = self.arguments.model_dump(exclude_defaults=True)
@@ -103,7 +105,7 @@ class ModelStep:
         changes = []
         for (index, made), outcome in zip(ready.items(), outcomes, strict=True):
             results[index] = self._take(made, outcome)
-            changes += [index] if made.tool.proposes and not isinstance(outcome, Reply) else []
+            changes += [index] if made.tool.mark == "propose" and not isinstance(outcome, Reply) else []
         # A change that failed may be sound once the plan holds what it needs, and repairs have their own limit.
         work.calls -= {_signature(calls[index]) for index in changes if isinstance(results[index], KubehandError)}
         if drafted := [index for index in changes if isinstance(results[index], str)]:
@@ -120,7 +122,7 @@ class ModelStep:
         tool = work.toolbox.find(name, self.engaged)
         cluster = str(given.pop("cluster", None) or "") or None
         arguments, context = arguments_for(tool.arguments, given, work.room_for_result), work.on(cluster)
-        if tool.proposes:
+        if tool.mark == "propose":
             require_chosen(work.context, context.cluster, self._named_clusters)
         return _Call(tool, arguments, context)
 

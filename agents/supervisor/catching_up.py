@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from agents.memory.inbox import Entry
 from agents.supervisor import prompts
 from agents.supervisor.clusters import sees_logs
-from agents.thread import recall
+from agents.transition import recall
 from approvals.description import brief_lines, step_title
 from approvals.plan import PlanRecord
 from cluster.credentials import cluster_names

@@ -6,7 +6,6 @@ from typing import get_args
 
 from redis import RedisError
 
-from agents.memory.turns import stopped_by
 from agents.models.calling import Models
 from agents.models.failures import Halt, Stopped
 from agents.models.providers import Role, choose
@@ -19,6 +18,7 @@ from agents.supervisor.replies import proposed, reply_for
 from agents.supervisor.work import Progress, Work
 from agents.turn import Turn
 from core.errors import KubehandError
+from core.model_turns import stopped_by
 from core.reply import Reply
 from core.runtime import Runtime
 from tool_store.catalogue import built_in_tools

@@ -17,7 +17,6 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agents.memory import inbox
-from agents.memory.turns import ANSWER
 from agents.models.failures import Halt, ModelFailure, TooLong
 from agents.models.messages import size
 from agents.specialists import SPECIALISTS, Specialist
@@ -65,7 +64,7 @@ def listen(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
     briefing = catching_up.briefing(context, entries, news, is_first=not earlier)
     opening = transcript.opening(request.id, briefing, said, position)
     named = named_in(context, "\n".join([request.cluster or "", request.text, *(entry.text for entry in entries)]))
-    work.answering = thread.get("asked", "") if same and request.text.startswith(ANSWER) else ""
+    work.answering = thread.get("asked", "") if same and request.calls else ""
     update = GraphState(
         asked=work.answering or shorten(request.text.partition("\n")[0], 200),
         messages=[*transcript.compacted(earlier, work.room_for_history), opening],

@@ -4,9 +4,8 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from agents import parsing as commands
-from agents.memory.turns import ANSWER
 from agents.models.failures import Declined, Halt, Stopped
+from agents.parsing import old as commands
 from agents.supervisor.controls import MAX_CHOICES, Ask, Decline, StaySilent
 from agents.supervisor.markdown import parts_of, unmarked
 from agents.supervisor.work import Work
@@ -14,6 +13,7 @@ from approvals.plan import Plan, PlanRecord
 from core.errors import KubehandError, Question, Refusal
 from core.records import load
 from core.reply import Button, Finding, Part, Reply, Status, Tone, bold, paragraph
+from core.tool_call import ANSWER, call
 from core.wording import series, shorten
 from tool_store.context import Context
 
@@ -88,7 +88,7 @@ def _answer(work: Work, text: str) -> Reply:
 def _question(text: str, choices: tuple[str, ...]) -> Reply:
     """A button sends its label and nothing else, behind words that keep it from being an approval or a command."""
     labels = dict.fromkeys(shorten(" ".join(unmarked(choice).split()), 70) for choice in choices[:MAX_CHOICES])
-    buttons = tuple(Button(label=label, action=ANSWER + label) for label in labels if label)
+    buttons = tuple(Button(label=label, action=call(ANSWER, text=label)) for label in labels if label)
     return Reply(status="question", parts=parts_of(text) or (paragraph("Which do you mean?"),), buttons=buttons)
 
 

@@ -40,7 +40,7 @@ class Toolbox:
         """The supervisor's come first and never vary, which keeps the start of each request the same."""
         tools = self._offered(engaged).values()
         steering = [controls.spec(name) for name in controls.CONTROLS if name != "discard"]
-        discard = [controls.spec("discard")] if any(tool.proposes for tool in tools) else []
+        discard = [controls.spec("discard")] if any(tool.mark == "propose" for tool in tools) else []
         return [*steering, *map(self._spec, tools), *discard]
 
     def find(self, name: str, engaged: Sequence[Specialist]) -> Tool[Any]:
@@ -64,7 +64,7 @@ class Toolbox:
         schema = schema_of(tool.arguments)
         if self._several_clusters:
             schema = schema | {"properties": schema["properties"] | {"cluster": {"type": "string"}}}
-            schema |= {"required": [*schema.get("required", ()), "cluster"]} if tool.proposes else {}
+            schema |= {"required": [*schema.get("required", ()), "cluster"]} if tool.mark == "propose" else {}
         return ToolSpec(tool.name, tool.description, schema)
 
 
@@ -93,9 +93,11 @@ def result_text(reply: Reply, room: int) -> str:
         left_out = len(text) - len(start) - len(end)
         text = f"{start}\n[{left_out:,} characters left out; narrow the call to see them.]\n{end}"
     fixes = [
-        f"Suggested fix ({button.label}): {button.action[:_SLACK]}"
+        f"Suggested fix ({button.label}): {str([(c.tool, c.arguments) for c in button.action])[:_SLACK]}"
         for button in reply.buttons
-        if isinstance(button.action, str) and button.action.startswith("kubectl") and " logs " not in button.action
+        if reply.findings
+        and isinstance(button.action, tuple)
+        and button.label not in ("Logs", "Evidence")  # TRANSITION
     ]
     return "\n".join([text, *fixes[:3]])
 

@@ -94,8 +94,7 @@ def history(runtime: Runtime, reader: Reader, here: Conversation, wanted: AuditQ
 
 
 def _same_audience(one: Conversation, other: Conversation) -> bool:
-    """Everyone at a terminal shares one channel, so there only the thread counts."""
-    return one.key == other.key if one.platform == "terminal" else one.channel_key == other.channel_key
+    return one.channel_key == other.channel_key if one.capabilities.shared_channels else one.key == other.key
 
 
 def _may_read(reader: Reader, target: Ref) -> bool:

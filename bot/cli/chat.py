@@ -16,7 +16,6 @@ from bot.cli.printing import printable, styled
 from bot.cli.terminal import Answer, Terminal
 from core.errors import KubehandError
 from core.reply import Button, Reply, explain
-from core.request import Decision
 
 _PASTE_GAP = 0.05  # seconds: lines that arrive closer together than this were pasted, and are one message
 _FOLLOW = 20  # seconds for which the result of a change is watched before the prompt comes back
@@ -53,8 +52,8 @@ def read_message(prompt: str = "> ") -> str | None:
     return None if lines[0].strip().lower() in ("exit", "quit") else "\n".join(lines)
 
 
-def chosen(text: str, buttons: tuple[Button, ...]) -> str | Decision:
-    numbered = {str(number): button.action for number, button in enumerate(buttons, 1)}
+def chosen(text: str, buttons: tuple[Button, ...]) -> str | Button:
+    numbered = {str(number): button for number, button in enumerate(buttons, 1)}
     return numbered.get(text.strip(), text)
 
 
@@ -78,7 +77,7 @@ def _more_was_pasted() -> bool:
         termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
-def _send(terminal: Terminal, content: str | Decision) -> Answer:
+def _send(terminal: Terminal, content: str | Button) -> Answer:
     try:
         return terminal.send(content)
     except KubehandError as error:

@@ -3,38 +3,44 @@
 With no worker alive it runs the jobs of its own requests and plans, and nobody else's.
 """
 
+import re
 import secrets
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from agents.memory.incidents import cluster_of
-from agents.thread import context_for
+from agents.router import context_for
+from agents.thread import Thread
 from approvals.audit.chain import seal, trim
 from approvals.card import card, checked, diff_reply, inline_change
 from approvals.plan import PlanRecord, View
 from approvals.visibility import thread_view, view_for
 from cluster.credentials import cluster_names, contexts, credentials_for
 from core.access import resolve_access
+from core.buttons import EXPIRED, button_value, pressed
 from core.delivery import OutgoingMessage, drain
 from core.errors import KubehandError
 from core.intake import RequestRecord, accept
 from core.queues import has_workers
 from core.records import Put, load, next_due
-from core.reply import Reply, joined, paragraph
-from core.request import Conversation, Decision, Request, Sender
+from core.reply import Button, Reply, joined, paragraph
+from core.request import Conversation, Decision, Request, Sender, on_cluster
 from core.runtime import Runtime
+from core.tool_call import ASK
 from core.values import Json
 from workers.follow_ups import follow_up
 from workers.jobs import work_on
 
 _POLL = 0.02
+_PRESS = re.compile(r"press ([0-9a-f]{24})")
 
 
 @dataclass(frozen=True)
 class Answer:
     reply: Reply
     plans: tuple[PlanRecord, ...] = ()
+    choices: tuple[Json, ...] = ()  # each button's `label`, and the `text` that presses it
 
     def as_json(self) -> Json:
         """The object that `--json` prints."""
@@ -43,11 +49,7 @@ class Answer:
             "text": self.reply.as_text(),
             "findings": [finding.model_dump(mode="json") for finding in self.reply.findings],
             "plans": [_plan_json(record) for record in self.plans],
-            "choices": [
-                {"label": button.label, "text": button.action}
-                for button in self.reply.buttons
-                if isinstance(button.action, str)
-            ],
+            "choices": list(self.choices),
             "model_calls": self.reply.model_calls,
             "model_tokens": self.reply.model_tokens,
         }
@@ -81,7 +83,7 @@ class Terminal:
 
     def whereabouts(self) -> str:
         """Return a line that says which cluster a message that names none is about."""
-        context = context_for(self.runtime, self._request(""))
+        context = context_for(self.runtime, self._request(""), Thread.load(self.runtime.store, self.conversation))
         if not (context.named_cluster or context.access.default_cluster) and context.access.clusters:
             return f"Clusters: {', '.join(context.access.clusters)}"
         return self._described(context.cluster)
@@ -104,7 +106,7 @@ class Terminal:
         stopped = {"status": "refused", "parts": (answer.reply.parts[0], again), "buttons": ()}
         return Answer(answer.reply.model_copy(update=stopped), answer.plans)
 
-    def send(self, content: str | Decision, files: tuple[str, ...] = ()) -> Answer:
+    def send(self, content: str | Button | Decision, files: tuple[str, ...] = ()) -> Answer:
         """Waits for the reply and, after an approval, for the outcome and its first check."""
         request = self._request(content, files)
         accept(self.runtime, request)
@@ -116,7 +118,8 @@ class Terminal:
         if not has_workers(self.runtime.store, "fast"):
             seal(self.runtime)
             trim(self.runtime, time.time())
-        return answer
+        pressable = (each for each in answer.reply.buttons if not isinstance(each.action, Decision))
+        return replace(answer, choices=tuple({"label": each.label, "text": self._text_for(each)} for each in pressable))
 
     def sequel(self, record: PlanRecord) -> Answer | None:
         """What the model says once its plan has ended. It says that where the plan was asked for."""
@@ -158,20 +161,33 @@ class Terminal:
     def _described(self, cluster: str) -> str:
         return f"Cluster: {cluster} ({credentials_for(self.runtime.config(), cluster).server})"
 
-    def _request(self, content: str | Decision, files: tuple[str, ...] = ()) -> Request:
-        text, decision = (content, None) if isinstance(content, str) else ("", content)
-        return Request(
+    def _text_for(self, button: Button) -> str:
+        """Return the message that presses the button, from any later command."""
+        if isinstance(button.action, tuple) and (first := button.action[0]).tool == ASK:
+            return on_cluster(first.cluster, first.arguments["text"]) if first.cluster else str(first.arguments["text"])
+        return f"press {button_value(self.runtime.store, button)}"
+
+    def _request(self, content: str | Button | Decision, files: tuple[str, ...] = ()) -> Request:
+        request = Request(
             id=secrets.token_hex(12),
             sender=self.sender,
             conversation=self.conversation,
-            text=text,
             files=files,
-            decision=decision,
             cluster=self.cluster,
-            # With no config, a worker elsewhere may have another current context than this person has.
-            default_cluster=None if decision else self._current_context,
             namespace=self.namespace,
         )
+        if isinstance(content, str) and (press := _PRESS.fullmatch(content.strip())):
+            if (button := pressed(self.runtime.store, press[1])) is None:
+                raise KubehandError(EXPIRED)
+            content = button
+        if isinstance(content, str):
+            request = request.model_copy(update={"text": content})
+        else:
+            request = request.pressing(
+                *((content.label, content.action) if isinstance(content, Button) else ("", content))
+            )
+        # With no config, a worker elsewhere may have another current context than this person has.
+        return request if request.decision else request.model_copy(update={"default_cluster": self._current_context})
 
     def _answer_to(self, request: str) -> Answer:
         while (record := load(self.runtime.store, RequestRecord, request)) and record.reply is None:

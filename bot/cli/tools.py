@@ -112,8 +112,16 @@ def share(name: str, digest: str, **who: str | None) -> None:
     with _manager(**who) as manager:
         _print(reply := manager.share(name, digest))
     for button in reply.buttons:
+        assert isinstance(button.action, tuple)  # TRANSITION
         options = [f"--{option}={value}" for option, value in who.items() if value]
-        again = ["kubehand", "tools", "share", name, *options, f"--hash={str(button.action).split()[-1]}"]
+        again = [
+            "kubehand",
+            "tools",
+            "share",
+            name,
+            *options,
+            f"--hash={button.action[0].arguments['text'].split()[-1]}",
+        ]
         click.echo(f"\nTo share it: {shlex.join(again)}")
     if digest and reply.buttons:
         raise click.exceptions.Exit(1)
@@ -163,7 +171,7 @@ def import_(files: tuple[Path, ...], arguments: tuple[str, ...], check: bool, **
 def _manager(
     user: str | None, channel: str | None, cluster: str | None = None, namespace: str | None = None
 ) -> Iterator["Manager"]:
-    from agents.thread import context_for
+    from agents.transition import context_for
     from bot.cli.private_state import terminal_runtime
     from bot.cli.terminal import Terminal
     from core.request import Conversation, Request

@@ -16,7 +16,6 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient
 
 from bot.chat import threads
-from bot.chat.buttons import EXPIRED, button_action
 from bot.slack.api import SlackRefused, calling_slack
 from bot.slack.attachments import read_attachments
 from bot.slack.parent import Parents
@@ -26,14 +25,16 @@ from bot.slack.text import as_typed, mentions, opens_with_a_mention
 from bot.slack.workspace import Workspace
 from core.access import resolve_access
 from core.audit import Entry, audited
+from core.buttons import EXPIRED, pressed, with_reason
 from core.channels import known_facts
 from core.delivery import TryLater
 from core.errors import KubehandError
 from core.home import ask_for_home
 from core.intake import accept, masked_for_good
-from core.reply import mention, say
+from core.reply import Button, mention, say
 from core.request import Conversation, Decision, Request, Sender, stable_id
 from core.runtime import Runtime
+from core.tool_call import ask
 from core.values import Json
 
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
@@ -134,7 +135,7 @@ class _Listeners:
             return
         channel, thread = posted["channel"], posted["ts"]
         threads.join(self._store, channel, thread)
-        self._act(stable_id("slack", channel, thread), sender.id, channel, thread, text)
+        self._act(stable_id("slack", channel, thread), sender.id, channel, thread, Button(label="", action=ask(text)))
         ack("" if channel == command["channel_id"] else "The answer is in my direct messages to you.")
 
     def _refusal_of_command(self, user: str, channel: str) -> str:
@@ -155,18 +156,16 @@ class _Listeners:
         message, user = body.get("message"), body["user"]["id"]  # no message if it is ephemeral
         channel = body["channel"]["id"] if "channel" in body else user  # a click on the Home tab is answered directly
         thread = (message.get("thread_ts") or message["ts"]) if message else thread_of(action["block_id"])
-        meant = button_action(self._store, action.get("value", ""))
-        rejects = isinstance(meant, Decision) and meant.verb == "reject"
+        meant = pressed(self._store, action.get("value", ""))
+        rejects = meant and isinstance(meant.action, Decision) and meant.action.verb == "reject"
         if not (rejects and self._ask_why(body["trigger_id"], [channel, thread, action["value"]])):
             self._act(stable_id("slack", channel, user, action["action_ts"]), user, channel, thread, meant)
         ack()
 
     def rejection(self, ack: Ack, body: Json, view: Json) -> None:
         channel, thread, value = orjson.loads(view["private_metadata"])
-        meant = button_action(self._store, value)
-        if isinstance(meant, Decision):
-            reason = view["state"]["values"]["reason"]["reason"].get("value") or ""
-            meant = meant.model_copy(update={"reason": reason.strip()})
+        reason, meant = view["state"]["values"]["reason"]["reason"].get("value") or "", pressed(self._store, value)
+        meant = meant and with_reason(meant, reason)
         self._act(stable_id("slack", view["id"]), body["user"]["id"], channel, thread, meant)
         ack()
 
@@ -194,18 +193,16 @@ class _Listeners:
             return False
         return True
 
-    def _act(self, id: str, user: str, channel: str, thread: str, meant: Decision | str | None) -> None:
+    def _act(self, id: str, user: str, channel: str, thread: str, meant: Button | None) -> None:
         draft = Request(
             id=id,
             sender=Sender(platform="slack", id=user),
             conversation=Conversation(platform="slack", channel=channel, thread=thread),
-            text=meant if isinstance(meant, str) else "",
-            decision=meant if isinstance(meant, Decision) else None,
         )
         if meant is None:
             accept(self._runtime, draft, EXPIRED)
         else:
-            self._accept(draft)
+            self._accept(draft.pressing(meant.label, meant.action))
         if channel == user:
             self._show_home(user, after=id)
 

@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.chat.buttons import ValueOf
 from bot.chat.shortening import shorter
 from bot.chat.text import NOTHING, clip, defang, showable, width
 from bot.slack.text import escape
+from core.buttons import ValueOf
 from core.reply import Bullets, Button, Line, Listing, Part, Reply, Span, bold
 from core.request import stable_id
 from core.values import Json
@@ -149,7 +149,7 @@ def _button(index: int, button: Button, value_of: ValueOf) -> Json:
         "type": "button",
         "action_id": f"button-{index}",
         "text": {"type": "plain_text", "text": label, "emoji": False},
-        "value": value_of(button.action),
+        "value": value_of(button),
         **({} if button.style == "default" else {"style": button.style}),
     }
 

@@ -7,10 +7,10 @@ from functools import partial
 from slack_sdk import WebClient
 
 from bot.chat import threads
-from bot.chat.buttons import button_value, decides
 from bot.slack.api import SlackRefused, calling_slack
 from bot.slack.render import Page, render, render_home, render_plain
 from bot.slack.workspace import Workspace
+from core.buttons import button_value, decides
 from core.delivery import OutgoingMessage
 from core.home import HOME
 from core.reply import Reply, say

@@ -6,9 +6,9 @@ Adaptive Card schema, without Teams' own extensions, so a name on a card is in b
 
 import re
 
-from bot.chat.buttons import ValueOf
 from bot.chat.text import NOTHING, showable
 from bot.teams.text import joined_pieces, prose
+from core.buttons import ValueOf
 from core.reply import Bullets, Button, Line, Listing, Part, Reply
 from core.request import Decision
 from core.values import Json
@@ -32,7 +32,7 @@ def card_activity(reply: Reply, value_of: ValueOf) -> Json:
     beneath: dict[int | None, list[Json]] = {}
     for index, button in enumerate(reply.buttons):
         place = button.under if button.under in range(len(reply.parts)) else None
-        beneath.setdefault(place, []).append(_action(index, button, value_of(button.action)))
+        beneath.setdefault(place, []).append(_action(index, button, value_of(button)))
     body = [_block(title)]
     for index, part in enumerate(reply.parts):
         body += [_part(part), *_rows(beneath.get(index, []))]

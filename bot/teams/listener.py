@@ -4,17 +4,17 @@ A request's id comes from the activity's, which makes a second delivery harmless
 """
 
 from bot.chat import threads
-from bot.chat.buttons import EXPIRED, button_action
 from bot.teams.activities import Activity
 from bot.teams.cards import ACTION, REASON, VERB
 from bot.teams.framework import TeamsRefused
 from bot.teams.settings import TeamsSettings
 from bot.teams.tenant import Tenant, named_conversation, named_sender
 from bot.teams.typed import as_typed, attached_text, quoted_text
+from core.buttons import EXPIRED, pressed, with_reason
 from core.delivery import TryLater
 from core.errors import KubehandError
 from core.intake import accept
-from core.request import Conversation, Decision, Request, stable_id
+from core.request import Conversation, Request, stable_id
 from core.runtime import Runtime
 from core.values import Json
 
@@ -39,24 +39,21 @@ class Listener:
         value = activity.value or {}
         action = value["action"] if isinstance(value.get("action"), dict) else {}
         # Teams sends the same invoke to refresh a card, with nobody having pressed anything.
-        pressed = value.get("trigger", "manual") == "manual" and action.get("verb") == VERB
-        if not pressed or not isinstance(action.get("data"), dict):
+        clicked = value.get("trigger", "manual") == "manual" and action.get("verb") == VERB
+        if not clicked or not isinstance(action.get("data"), dict):
             error = {"code": "BadRequest", "message": "That is not one of Kubehand's buttons."}
             return {"statusCode": 400, "type": "application/vnd.microsoft.error", "value": error}
         self._click(activity, action["data"])
         return {"statusCode": 200, "type": "application/vnd.microsoft.activity.message", "value": "Sent to Kubehand."}
 
     def _click(self, activity: Activity, data: Json) -> None:
-        meant = button_action(self._store, str(data.get(ACTION, "")))
-        draft = _draft(activity)
-        if meant is None:
+        button, draft = pressed(self._store, str(data.get(ACTION, ""))), _draft(activity)
+        if button is None:
             accept(self._runtime, draft, EXPIRED)
             return
-        if isinstance(meant, Decision) and meant.verb == "reject":
-            typed = " ".join(str(value) for name, value in data.items() if name.startswith(REASON) and value)
-            meant = meant.model_copy(update={"reason": typed.strip()[:500]})
-        content = {"decision": meant} if isinstance(meant, Decision) else {"text": meant}
-        self._accept(activity, draft.model_copy(update=content), self._tenant.origin(activity))
+        typed = " ".join(str(value) for name, value in data.items() if name.startswith(REASON) and value)
+        click = draft.pressing(button.label, with_reason(button, typed).action)
+        self._accept(activity, click, self._tenant.origin(activity))
 
     def _message(self, activity: Activity) -> None:
         draft, text = _draft(activity), as_typed(activity)

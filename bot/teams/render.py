@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bot.chat.buttons import ValueOf, decides
 from bot.chat.shortening import shorter
 from bot.chat.text import NOTHING, clip, showable, width
 from bot.teams.cards import LISTING_WIDTH, card_activity
 from bot.teams.text import prose, text_activity
+from core.buttons import ValueOf, decides
 from core.delivery import WITHHELD
 from core.reply import Listing, Part, Reply, paragraph
 from core.values import Json

@@ -10,12 +10,12 @@ from itertools import count
 import orjson
 
 from bot.chat import threads
-from bot.chat.buttons import button_value
 from bot.teams.activities import conversation_id
 from bot.teams.framework import TeamsRefused
 from bot.teams.render import MAX_PAGES, MAX_PAGES_TO_APPROVE, Rendered, render, render_plain
 from bot.teams.tenant import Tenant
 from bot.teams.text import text_activity
+from core.buttons import button_value
 from core.delivery import OutgoingMessage
 from core.reply import Reply, say
 from core.request import TEAMS_CHANNELS, stable_id

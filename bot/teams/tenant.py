@@ -3,12 +3,12 @@
 from typing import cast
 
 from bot.chat.audience import check_audience, require_sharing_allowed
-from bot.chat.buttons import RETENTION
 from bot.chat.lookups import cached, remember
 from bot.teams.activities import Activity
 from bot.teams.credentials import BotToken
 from bot.teams.framework import Connector, TeamsRefused
 from bot.teams.settings import TeamsSettings
+from core.buttons import RETENTION
 from core.channels import ChannelFacts, known_facts, note_facts
 from core.delivery import Withheld
 from core.outbox import Message

@@ -3,7 +3,7 @@
 import secrets
 import time
 
-from approvals import ledger
+from approvals import lookup
 from approvals.audit.history import AuditQuery, search
 from approvals.plan import PlanRecord
 from core.delivery import drain
@@ -57,9 +57,9 @@ class Office(Workspace):
 
     def ask(self, text, who="dev", where=None):
         """The id of the plan that it led to."""
-        before = {record.id for record in ledger.in_thread(self.runtime.store, where or channel())}
+        before = {record.id for record in lookup.in_thread(self.runtime.store, where or channel())}
         answer = self.text(who, text, where)
-        made = [record.id for record in ledger.in_thread(self.runtime.store, where or channel())]
+        made = [record.id for record in lookup.in_thread(self.runtime.store, where or channel())]
         assert set(made) - before, answer
         return made[0]
 

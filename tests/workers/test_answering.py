@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from agents import parsing as commands
+from agents.parsing import old as commands
 from agents.turn import Turn
 from core.intake import RequestRecord, accept
 from core.queues import report_alive, rq_queue

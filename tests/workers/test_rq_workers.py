@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from agents import parsing as commands
+from agents.parsing import old as commands
 from agents.turn import Turn
 from core.queues import enqueue, report_alive, rq_queue
 from core.reply import say

@@ -9,6 +9,7 @@ from typing import Any
 
 from cluster.operations import Evict, Operation
 from core.ref import Ref
+from tool_store.catalogue import run
 from tool_store.change import apply, editing, rollout
 from tool_store.context import Context
 from tool_store.generated.definition import GeneratedChange
@@ -36,5 +37,5 @@ def _operations(context: Context, change: GeneratedChange) -> tuple[Operation, .
             call = rollout.rollout(rollout.Rollout(**one, action="restart"))
         case "delete":
             call = editing.delete(editing.Delete(**one))
-    operations: tuple[Operation, ...] = getattr(call.run(context), "operations", ())
+    operations: tuple[Operation, ...] = getattr(run(context, call), "operations", ())
     return operations

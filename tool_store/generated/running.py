@@ -97,7 +97,11 @@ def _as_tool(saved: Saved) -> Tool[Any]:
 
     contract = saved.definition.contract
     return Tool(
-        f"saved_{saved.name}", saved.definition.description, contract.arguments_shape(), bool(contract.proposes), run
+        f"saved_{saved.name}",
+        saved.definition.description,
+        contract.arguments_shape(),
+        "propose" if contract.proposes else "read",
+        run,
     )
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.parsing.english.names import Names, NoMatch
-from agents.thread import ThreadState, note, recall
+from agents.transition import ThreadState, note, recall
 from cluster.credentials import cluster_names
 from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from agents.parsing.english.vocabulary import FILLER
 from agents.parsing.english.words import PAUSE, split
-from agents.thread import ThreadState, note, recall
+from agents.transition import ThreadState, note, recall
 from core.errors import KubehandError, Question
 from core.reply import Reply
 from tool_store.context import Context

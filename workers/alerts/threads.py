@@ -13,7 +13,7 @@ from typing import cast
 
 from redis import RedisError
 
-from agents.thread import note, note_turn, recall
+from agents.transition import note, note_turn, recall
 from agents.turn import Turn
 from core.alerts import Alert, Notice, NoticeRecord
 from core.errors import KubehandError, Question

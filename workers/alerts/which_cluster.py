@@ -9,12 +9,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from agents import parsing as commands
+from agents.parsing import old as commands
 from agents.parsing.controls import control_in
 from agents.parsing.english.pattern import readings
 from agents.parsing.english.patterns import incidents, memory, orientation
 from agents.parsing.english.words import split
-from agents.thread import RETENTION, ThreadState, note, recall
+from agents.thread import RETENTION
+from agents.transition import ThreadState, note, recall
 from cluster.credentials import cluster_names
 from core.errors import KubehandError, Question
 from core.request import Conversation, on_cluster
@@ -43,7 +44,7 @@ _NOT_PRODUCTION = {
 _NEED_NO_CLUSTER = (
     *(incidents.summarise, incidents.stop_watching, incidents.list_watches),
     *(orientation.show_help, orientation.whoami, orientation.thanks),
-    *(memory.stop, memory.remember, memory.forget, memory.forget_all, memory.recite),
+    *(memory.remember, memory.forget, memory.forget_all, memory.recite),
 )
 _ONLY_A_NAME = (
     r"(?:(?:use|on|it['’]s|it is|that['’]s|i mean) )?(?:the )?(?:cluster )?{}(?: cluster)?(?:,? please)?[.!]?"

@@ -93,7 +93,7 @@ def _drafted(context: Context, asked: Asked, now: float) -> ScheduleRecord:
     where = context.request.conversation
     record = ScheduleRecord(
         id="",
-        conversation=where if where.platform == "terminal" else where.model_copy(update={"thread": ""}),
+        conversation=where.model_copy(update={"thread": ""}) if where.capabilities.shared_channels else where,
         timing=asked.timing,
         author=context.request.sender,
         done_until=now,

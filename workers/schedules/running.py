@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from redis import RedisError
 
-from agents import parsing as commands
 from agents.errands import Digest, Errand
+from agents.parsing import old as commands
 from agents.parsing.english.pattern import readings
 from agents.parsing.english.patterns.saved_tools import run_by_bare_name, run_tool
 from agents.parsing.english.places import MessageScope

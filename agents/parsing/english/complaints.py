@@ -11,7 +11,7 @@ from agents.parsing.english.gist import OTHER_REQUEST, SOMETHING_ELSE, has, ment
 from agents.parsing.english.grammar import spans, with_asides
 from agents.parsing.english.places import MessageScope
 from agents.parsing.english.words import Word
-from agents.thread import note_subject
+from agents.transition import note_subject
 from agents.turn import Turn, perform
 from core.errors import KubehandError
 from core.ref import Ref

@@ -13,7 +13,7 @@ from agents.parsing.english.pattern import Candidate
 from agents.parsing.english.places import MessageScope, Place
 from agents.parsing.english.spelling import known_words
 from agents.parsing.english.words import PAUSE, Word
-from agents.thread import note_subject
+from agents.transition import note_subject
 from agents.turn import Turn, perform
 from cluster.rbac import parse_denial
 from core.errors import KubehandError

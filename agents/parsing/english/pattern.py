@@ -17,7 +17,7 @@ from agents.parsing.english.vocabulary import FILLER
 from agents.parsing.english.words import Word
 from agents.turn import Turn
 from core.reply import Reply
-from tool_store.tool import ToolCall
+from core.tool_call import ToolCall
 
 if TYPE_CHECKING:
     from agents.parsing.english.match import Match

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agents.parsing.english.kinds import WORKLOADS
 from agents.parsing.english.names import Names, NoMatch
-from agents.thread import ThreadState, recall
+from agents.transition import ThreadState, recall
 from cluster.credentials import cluster_names
 from cluster.errors import NotFound
 from core.errors import KubehandError, Question

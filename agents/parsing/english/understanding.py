@@ -17,13 +17,13 @@ from agents.parsing.english.places import PLACE_SLOTS, MessageScope
 from agents.parsing.english.slots import Mention
 from agents.parsing.english.spelling import respellings
 from agents.parsing.english.words import PAUSE, Word, split
-from agents.thread import note_subject
+from agents.transition import note_subject
 from agents.turn import Turn, perform
 from core.errors import Question
 from core.reply import Reply, joined, say
+from core.tool_call import ToolCall
 from core.wording import series
 from tool_store.context import Context
-from tool_store.tool import ToolCall
 
 MAX_CHANGES = 4
 

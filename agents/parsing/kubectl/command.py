@@ -11,13 +11,15 @@ from agents.parsing.kubectl.shell import ShellWord
 from agents.parsing.kubectl.yaml_input import read_yaml
 from cluster.errors import ClusterError
 from core.errors import KubehandError, Question, Refusal
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import shorten
+from tool_store.catalogue import run as run_tool
 from tool_store.change.manifests import manifest_objects, placed
 from tool_store.context import Context
 from tool_store.read.layout import MAX_ROOM
 from tool_store.read.selection import EVERYWHERE, Selection
-from tool_store.tool import Proposal, ToolCall
+from tool_store.tool import Proposal
 
 ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole
 
@@ -174,7 +176,7 @@ class Command(Arguments):
 
         def rejects(documents: list[Any]) -> bool:
             try:
-                if call and isinstance(proposal := call(documents).run(self.context), Proposal):
+                if call and isinstance(proposal := run_tool(self.context, call(documents)), Proposal):
                     self.context.draft(proposal.operations)
             except ClusterError as error:
                 return error.status in (400, 422) or (error.status == 500 and "typed patch" in str(error))

@@ -9,7 +9,7 @@ from agents.parsing.kubectl.chat_text import script_of
 from agents.parsing.kubectl.command import Command
 from agents.parsing.kubectl.flags import dashed
 from agents.parsing.kubectl.pipes import piped
-from agents.thread import note_subject
+from agents.transition import note_subject
 from agents.turn import Turn, perform
 from cluster.errors import NotFound
 from cluster.operations import Apply, Create
@@ -17,13 +17,15 @@ from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref
 from core.reply import Listing, Reply, code, joined, paragraph, say
 from core.request import on_cluster
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import series
 from core.yaml_text import dump
+from tool_store.catalogue import run as run_tool
 from tool_store.context import Context
 from tool_store.read.formats import formatted
 from tool_store.read.selection import WhichNamespace, wanted
-from tool_store.tool import Proposal, ToolCall
+from tool_store.tool import Proposal
 
 
 def run(context: Context, commands: Sequence[Command]) -> Turn:
@@ -107,7 +109,7 @@ def _answer(command: Command, calls: list[ToolCall]) -> Reply:
 
 def _results(command: Command, calls: list[ToolCall]) -> Iterator[Json]:
     """The objects that a dry run prints: as they would be sent, or as the server would store them."""
-    results = (call.run(command.context) for call in calls)
+    results = (run_tool(command.context, call) for call in calls)
     proposed = [operation for result in results if isinstance(result, Proposal) for operation in result.operations]
     whole = [operation for operation in proposed if isinstance(operation, Create | Apply)]
     if command.dry_run == "server" or len(whole) < len(proposed):

@@ -67,7 +67,7 @@ def test_the_first_request_is_under_8_kb_and_one_with_any_specialist_under_12(bo
 
 def test_every_built_in_tool_belongs_to_someone_and_the_supervisor_only_reads():
     assert {name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools} == set(built_in_tools())
-    assert not any(built_in_tools()[name].proposes for name in SUPERVISOR.tools)
+    assert not any(built_in_tools()[name].mark == "propose" for name in SUPERVISOR.tools)
 
 
 def test_requests_share_their_start_across_steps_people_and_threads(bot, model, namespace):
@@ -102,7 +102,7 @@ def test_tools_made_for_a_request_run_side_by_side_and_keep_their_buttons(bot, m
         both.wait()
         return say(f"met {arguments.who}").model_copy(update={"buttons": (Button(label="Source", action="help"),)})
 
-    made = Specialist("supervisor", "", "", (), lambda *_: [Tool("meet", "Meet.", Meet, False, meet)])
+    made = Specialist("supervisor", "", "", (), lambda *_: [Tool("meet", "Meet.", Meet, "read", meet)])
     monkeypatch.setattr("agents.supervisor.toolbox.SUPERVISOR", made)
     model.script([call("meet", who="a"), call("meet", who="b")], "They met.")
     assert [button.label for button in bot.ask(ASKED).reply.buttons] == ["Source"]

@@ -10,11 +10,11 @@ from cluster.objects import dig, pod_spec
 from cluster.quantities import format_quantity, parse_quantity
 from core.errors import KubehandError, Question
 from core.ref import Ref
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import series
 from tool_store.change.editing import Label, Patch, label, patch
 from tool_store.change.set_containers import SetContainers, set_containers
-from tool_store.tool import ToolCall
 
 _SET = "set|change|update|switch"
 _ON = "(on|for|in|of|to) {target}"

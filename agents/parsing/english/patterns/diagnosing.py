@@ -99,10 +99,13 @@ def what_changed(said: Match) -> Outcome:
 def fix(said: Match) -> Outcome:
     """The fix that was just offered; or else the best one of a fresh diagnosis, which is shown with it."""
     named = said.get("target") and said["target"].name
-    command, shown = "" if named or said.antecedent or any(said.place) else said.around.thread.fix, None
+    offer = () if named or said.antecedent or any(said.place) else said.around.thread.fix
+    command, shown = offer[0].arguments["text"] if offer else "", None
     if not command:
         shown = perform(said.context, [diagnose(Diagnose.model_validate(_of(said.target())))]).reply or Reply()
-        offered = (each.action for each in shown.buttons if each.style == "primary" and isinstance(each.action, str))
+        offered = (
+            b.action[0].arguments["text"] for b in shown.buttons if b.style == "primary" and isinstance(b.action, tuple)
+        )
         if not (command := next(offered, "")):
             return joined([shown, say("I have no fix that I can propose by myself.")])
     request = said.context.request.model_copy(update={"text": command, "addressed": True})

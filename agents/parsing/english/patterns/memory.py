@@ -3,10 +3,8 @@
 import re
 
 from agents.memory import notes
-from agents.memory.turns import stop_thread
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, commands, reads
-from core.reply import say
 
 _NEVER_MIND = {"it", "that", "this", "about it", "about that", "what i said"}
 
@@ -35,17 +33,6 @@ def forget(said: Match) -> Outcome:
 @reads("[do] you remember [here]", "[your] (notes|memories)", example="what do you remember?")
 def recite(said: Match) -> Outcome:
     return notes.recite(said.context)
-
-
-@commands("(stop|abort|halt) [it|that|this|working|thinking] [now]", "never mind", "nevermind", example="stop")
-def stop(said: Match) -> Outcome:
-    request = said.context.request
-    if said.place.cluster or said.place.namespace:  # "stop it in shop" is about a workload
-        return None
-    if stop_thread(said.context.runtime.store, request):
-        return say("Stopping.")
-    idle = "I am not working on anything in this thread. To withdraw a proposed change, say `cancel` and its id."
-    return say(idle) if request.addressed else None
 
 
 def _rest(said: Match, verb: str, link: str) -> str:

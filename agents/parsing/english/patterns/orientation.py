@@ -5,7 +5,7 @@ from contextlib import suppress
 from agents.parsing.english.match import Match
 from agents.parsing.english.names import NoMatch
 from agents.parsing.english.pattern import Outcome, commands, reads
-from agents.thread import ThreadState, note
+from agents.transition import ThreadState, note
 from core.config import Rule, matches
 from core.errors import KubehandError
 from core.reply import Bullets, Button, Line, Reply, bold, code, paragraph, say

@@ -8,10 +8,10 @@ from cluster.objects import containers, controller_of
 from cluster.revisions import revisions
 from core.errors import KubehandError, Question
 from core.ref import Ref
+from core.tool_call import ToolCall
 from tool_store.change.editing import Delete, Patch, delete, patch
 from tool_store.change.rollout import Rollout, rollout
 from tool_store.read.rollout_info import RolloutInfo, rollout_info
-from tool_store.tool import ToolCall
 
 _RESTART = "restart|bounce|reboot|recycle|cycle|kick|(rolling|rollout|gracefully) restart|rolling-restart"
 _LATEST = "[the|that|this] [last|latest|recent|current|new|bad]"

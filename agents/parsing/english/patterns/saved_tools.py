@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, commands, reads
-from agents.turn import Turn, perform
+from agents.turn import Turn
 from core.errors import KubehandError, Question
 from core.redaction import HELD
 from core.reply import Listing, Reply
-from core.values import Value
+from core.tool_call import ToolCall
 from tool_store.context import Context
-from tool_store.tool import Tool
 
 if TYPE_CHECKING:
     from tool_store.generated.managing import Manager
@@ -57,15 +56,12 @@ def show_version(said: Match) -> Outcome:
     example="run tool idle_claims namespace=shop",
 )
 def run_tool(said: Match) -> Outcome:
-    from tool_store.generated.running import run_saved
-
     saved, given = _manager(said.context).registry.get(_name(said)), dict(said.get("pairs", ()))
     if said.place.namespace:  # so that a tool with no such parameter says so, rather than cover them all
         given.setdefault("namespace", said.place.namespace)
     elif said.place.everywhere and any(each.name == "namespace" for each in saved.definition.contract.parameters):
         given.setdefault("namespace", "*")
-    tool = Tool(saved.name, "", Value, True, lambda context, _: run_saved(context, saved, given))
-    return perform(said.context, [tool(Value())])
+    return ToolCall(tool=f"saved_{saved.name}", arguments=given)
 
 
 @commands("run {tool:value} [[with] {pairs}] [[in|across] <everywhere>]", example="run idle_claims")

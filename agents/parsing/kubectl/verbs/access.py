@@ -4,9 +4,9 @@ from agents.parsing.kubectl.command import Command, verb
 from agents.parsing.kubectl.verbs.building import manifest, present
 from agents.parsing.kubectl.verbs.changes import create
 from core.errors import KubehandError
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import did_you_mean, shorten
-from tool_store.tool import ToolCall
 
 _GROUP = "rbac.authorization.k8s.io"
 _RULE = "NAME --verb=get,list --resource=pods"

@@ -6,6 +6,7 @@ from typing import Any
 from agents.parsing.kubectl.command import SELECTING, VERBS, Command, verb
 from agents.parsing.kubectl.shell import ShellWord
 from core.errors import KubehandError, Refusal
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import did_you_mean, series, shorten
 from tool_store.change import running
@@ -17,7 +18,6 @@ from tool_store.change.node import Node, node
 from tool_store.change.rollout import Rollout, rollout
 from tool_store.change.set_containers import SetContainers, set_containers
 from tool_store.read.selection import Selection, one, wanted
-from tool_store.tool import ToolCall
 
 TERMINAL = "stdin|i tty|t quiet|q"
 

@@ -10,7 +10,7 @@ from agents.parsing.kubectl.flags import pair
 from agents.parsing.kubectl.verbs.building import manifest, present
 from agents.parsing.kubectl.verbs.changes import create
 from core.errors import KubehandError, Refusal
-from tool_store.tool import ToolCall
+from core.tool_call import ToolCall
 
 
 @verb("create namespace, create ns", "NAME", changes=True)

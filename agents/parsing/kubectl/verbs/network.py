@@ -9,10 +9,10 @@ from agents.parsing.kubectl.verbs.changes import create
 from cluster.objects import dig, name_of, namespace_of, pod_spec
 from core.errors import KubehandError
 from core.ref import Ref
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import shorten
 from tool_store.read.selection import Selection, targets
-from tool_store.tool import ToolCall
 
 _TYPES = ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")
 _TCP = "NAME --tcp=PORT:TARGET"

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from agents.parsing.kubectl.command import Command, verb
 from core.errors import KubehandError, Refusal
+from core.tool_call import ToolCall
 from tool_store.access.tool import Rbac, rbac
 from tool_store.logs.tool import Logs, logs
 from tool_store.metrics.tool import Metrics, metrics
@@ -15,7 +16,6 @@ from tool_store.read.explain import Explain, explain
 from tool_store.read.get import Get, get
 from tool_store.read.rollout_info import RolloutInfo, rollout_info
 from tool_store.read.selection import EVERYWHERE, Selection
-from tool_store.tool import ToolCall
 
 _OBJECTS = "KIND[,KIND] [NAME…], or KIND/NAME…"
 _LISTING = "all-namespaces|A selector|l= filename|f="

@@ -8,10 +8,10 @@ from agents.parsing.kubectl.verbs.building import manifest, number_or_name, pres
 from agents.parsing.kubectl.verbs.changes import TERMINAL, create, refuse_interactive
 from core.errors import KubehandError, Refusal
 from core.ref import Ref
+from core.tool_call import ToolCall
 from core.values import Json
 from tool_store.change.running import RunCronJob, run_cronjob
 from tool_store.read.selection import Selection, targets
-from tool_store.tool import ToolCall
 
 _IMAGE = "NAME --image=IMAGE [-- COMMAND…]"
 

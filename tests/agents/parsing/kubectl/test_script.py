@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from agents.thread import recall
+from agents.transition import recall
 from tests import samples
 
 

@@ -4,19 +4,17 @@ import re
 from collections.abc import Callable
 from typing import cast
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from core.reply import Reply
+from core.reply import Button, Reply
 from core.request import Decision, stable_id
 from core.store import Store
 
 RETENTION = 30 * 24 * 3600  # of an action that is more than ids
 EXPIRED = "That button has expired; ask me again."
 
-ValueOf = Callable[[Decision | str], str]
-
+ValueOf = Callable[[Button], str]
 _DECISION = re.compile(r"(\w+):([\w-]{1,40}):([\w:-]{0,80})", re.ASCII)
-_ACTION: TypeAdapter[Decision | str] = TypeAdapter(Decision | str)
 
 
 def decides(reply: Reply) -> bool:
@@ -24,23 +22,31 @@ def decides(reply: Reply) -> bool:
     return any(isinstance(button.action, Decision) for button in reply.buttons)
 
 
-def button_value(store: Store, action: Decision | str) -> str:
-    if isinstance(action, Decision):
+def button_value(store: Store, button: Button) -> str:
+    """Return the short text that stands for a button, and store the button if that text cannot spell it out."""
+    if isinstance(action := button.action, Decision):
         value = f"{action.verb}:{action.plan}:{action.digest}"
         if _spelt_out(value) == action:
             return value
-    body = _ACTION.dump_json(action)
-    value = stable_id(body.decode())
+    body = button.model_dump_json(include={"label", "action"})
+    value = stable_id(body)
     store.redis.set(store.key("button", value), body, ex=RETENTION)
     return value
 
 
-def button_action(store: Store, value: str) -> Decision | str | None:
-    """`None` if the button has expired, or was never ours."""
+def pressed(store: Store, value: str) -> Button | None:
+    """Return the button that a value stands for; `None` if it has expired, or was never ours."""
     if decision := _spelt_out(value):
-        return decision
+        return Button(label="", action=decision)
     body = cast(bytes | None, store.redis.get(store.key("button", value)))
-    return _ACTION.validate_json(body) if body else None
+    return Button.model_validate_json(body) if body else None
+
+
+def with_reason(button: Button, reason: str) -> Button:
+    """Return a Reject button with the reason that was typed beside it. Any other is returned as it is."""
+    if isinstance(button.action, Decision) and button.action.verb == "reject":
+        return Button(label=button.label, action=button.action.model_copy(update={"reason": reason.strip()[:500]}))
+    return button
 
 
 def _spelt_out(value: str) -> Decision | None:

@@ -4,45 +4,48 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
-from agents.parsing.controls import Control
 from approvals.areas import Area, covers, gatekeepers, gatekeeping_areas, is_literal, overlap, widest
 from approvals.freezes import Freeze, in_force
+from cluster.credentials import choose_cluster
 from cluster.errors import Forbidden
 from core.audit import Event, about, audited
 from core.errors import KubehandError, Question, Refusal
-from core.reply import Paragraph, Reply, Tone
-from core.request import on_cluster
+from core.reply import Paragraph, Tone
 from core.store import Command, Commands
-from core.wording import did_you_mean, duration, series, shorten
+from core.tool_call import call
+from core.values import Value
+from core.wording import duration, series, shorten
 from tool_store.context import Context
+from tool_store.result import Facts
+from tool_store.tool import bot_state_tool, tool
 
 MAX_CHOICES = 8
 
 
-def obey(context: Context, control: Control) -> Reply:
-    if control.word == "frozen":
-        found = described(context)
-        return _reply("plain", "Changes are frozen" if found else "Nothing is frozen", *found)
-    return (_freeze if control.word == "freeze" else _unfreeze)(context, control, *places(context, control))
+class _Which(Value):
+    clusters: tuple[str, ...]
+    namespace: str = ""  # empty: as far as the channel's scope reaches
+    reason: str = ""
+
+
+class Freezing(_Which):
+    seconds: int = 0  # 0: until it is ended
+
+
+class Unfreezing(_Which):
+    every: bool = False  # rather than ask, where several match
+
+
+@tool
+def frozen(context: Context, arguments: Value) -> Facts:
+    """The freezes that are in force."""
+    found = described(context)
+    return _reply("plain", "Changes are frozen" if found else "Nothing is frozen", *found)
 
 
 def described(context: Context) -> list[str]:
     """Return a sentence for each freeze that this person may know of here."""
     return [each.told_to(context.request) for each in _visible(context)]
-
-
-def places(context: Context, control: Control) -> tuple[list[str], str]:
-    """The clusters and the namespace that a control names. With none named, it is about all the channel's."""
-    known = context.access.clusters or (context.cluster,)
-    named = [name for name in (control.place, control.cluster) if name]
-    clusters = [cluster for cluster in known if cluster.lower() in map(str.lower, named)]
-    others = [name.lower() for name in named if name.lower() not in map(str.lower, clusters)]
-    others[:0] = [control.namespace.lower()] if control.namespace else []
-    if len(others) > 1:
-        raise KubehandError(f"This channel has no cluster {others[1]}.{did_you_mean(others[1], known)}")
-    if not clusters:
-        clusters = [context.cluster] if context.request.cluster or (others and control.word == "freeze") else [*known]
-    return clusters, others[0] if others else ""
 
 
 def _visible(context: Context) -> list[Freeze]:
@@ -66,7 +69,10 @@ def _has_a_stake(context: Context, freeze: Freeze) -> bool:
     return False
 
 
-def _freeze(context: Context, control: Control, clusters: list[str], namespace: str) -> Reply:
+@bot_state_tool
+def freeze(context: Context, arguments: Freezing) -> Facts:
+    """Stop changes wherever this person approves them."""
+    clusters, namespace = _reachable(context, arguments), arguments.namespace
     request, now, store = context.request, time.time(), context.runtime.store
     wanted = context.access.scope.namespaces if namespace in ("", "*") else (namespace,)
     areas = {
@@ -77,9 +83,9 @@ def _freeze(context: Context, control: Control, clusters: list[str], namespace: 
         raise _not_entitled(context, clusters, wanted)
     for cluster in clusters if namespace not in ("", "*") else ():
         _require_namespace(context.at(cluster), namespace)
-    until = now + control.seconds if control.seconds else None
+    until = now + arguments.seconds if arguments.seconds else None
     audience = "everyone" if request.public or request.conversation.direct else request.conversation.channel_key
-    terms = {"by": request.sender, "at": now, "until": until, "reason": shorten(control.reason, 300)}
+    terms = {"by": request.sender, "at": now, "until": until, "reason": shorten(arguments.reason, 300)}
     freezes = [
         Freeze(cluster=cluster, namespace=area.pattern, excluded=area.excluded, audience=audience, **terms)
         for cluster in clusters
@@ -90,15 +96,18 @@ def _freeze(context: Context, control: Control, clusters: list[str], namespace: 
         if (old := lasting.get(each.field)) and until and (old.until or float("inf")) > until:
             raise Refusal(f"{old.told_to(request)} To shorten that, `unfreeze` first.")
     commands = [("HSET", store.key("freezes"), each.field, each.model_dump_json()) for each in freezes]
-    _commit(context, "freeze", freezes, commands, control.reason)
-    end = f"for {duration(control.seconds)}" if until else "until someone says `unfreeze`"
+    _commit(context, "freeze", freezes, commands, arguments.reason)
+    end = f"for {duration(arguments.seconds)}" if until else "until someone says `unfreeze`"
     partly = [name for name in clusters if not all(any(a.contains(Area(w)) for a in areas[name]) for w in wanted)]
     rest = [f"The rest of {series(partly)} is not frozen, since you do not approve changes there."] if partly else []
     headline = f"Changes to {series([each.place for each in freezes])} are frozen"
     return _reply("stopped", headline, f"I propose and run nothing there {end}. Questions still work.", *rest)
 
 
-def _unfreeze(context: Context, control: Control, clusters: list[str], namespace: str) -> Reply:
+@bot_state_tool
+def unfreeze(context: Context, arguments: Unfreezing) -> Facts:
+    """End a freeze."""
+    clusters, namespace = _reachable(context, arguments), arguments.namespace
     request, scope, store = context.request, context.access.scope, context.runtime.store
     if not any(_areas(context, cluster) for cluster in clusters):
         raise _not_entitled(context, clusters, scope.namespaces)
@@ -110,10 +119,10 @@ def _unfreeze(context: Context, control: Control, clusters: list[str], namespace
         if staying:
             raise Refusal(" ".join(["That does not name a freeze that you can end from here.", *staying]))
         return _reply("plain", "Nothing that you can unfreeze is frozen")
-    if not control.every and len({(each.by, each.at) for each in ending}) > 1:
+    if not arguments.every and len({(each.by, each.at) for each in ending}) > 1:
         raise _which(ending, clusters, namespace)
     commands = [("HDEL", store.key("freezes"), each.field) for each in ending]
-    _commit(context, "unfreeze", ending, commands, control.reason)
+    _commit(context, "unfreeze", ending, commands, arguments.reason)
     ended = series([each.place for each in ending])
     covered = any(
         overlap(a.namespace, b.namespace) for a in ending for b in here if b not in ending and a.cluster == b.cluster
@@ -122,13 +131,18 @@ def _unfreeze(context: Context, control: Control, clusters: list[str], namespace
     return _reply("warning" if covered else "success", headline, *staying)
 
 
-def _which(freezes: list[Freeze], clusters: list[str], namespace: str) -> Question:
-    def ending(cluster: str, pattern: str) -> str:
-        text = f"unfreeze all in namespace {pattern}" if pattern else "unfreeze all"
-        return on_cluster(cluster, text) if cluster else text
+def _reachable(context: Context, arguments: _Which) -> list[str]:
+    """A button may have been made where more clusters could be seen."""
+    return [choose_cluster(context.access, name) for name in arguments.clusters]
 
-    choices = {each.place: ending(each.cluster, each.namespace) for each in freezes[:MAX_CHOICES]}
-    choices["All"] = ending(clusters[0] if len(clusters) == 1 else "", namespace)
+
+def _which(freezes: list[Freeze], clusters: list[str], namespace: str) -> Question:
+    places = {each.place: ([each.cluster], each.namespace) for each in freezes[:MAX_CHOICES]} | {
+        "All": (clusters, namespace)
+    }
+    choices = {
+        label: call("unfreeze", clusters=on, namespace=where, every=True) for label, (on, where) in places.items()
+    }
     listed = series([each.place for each in freezes], most=MAX_CHOICES)
     return Question(f"There are freezes on {listed}. Which should end?", choices)
 
@@ -164,6 +178,6 @@ def _require_namespace(context: Context, name: str) -> None:
         context.reader.get("namespaces", name)
 
 
-def _reply(tone: Tone, headline: str, *lines: str) -> Reply:
+def _reply(tone: Tone, headline: str, *lines: str) -> Facts:
     parts = (Paragraph(lines=tuple((line,) for line in lines)),) if lines else ()
-    return Reply(tone=tone, headline=headline, parts=parts)
+    return Facts(tone=tone, headline=headline, parts=parts)

@@ -11,8 +11,6 @@ from core.records import load
 from core.request import Request
 from core.store import Commands, Store
 
-ANSWER = "My answer: "  # opens what a button under a model's question sends, which is for the model alone
-
 
 def joining(store: Store, request: Request) -> Commands:
     line = _line(store, request)

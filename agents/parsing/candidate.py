@@ -1,0 +1,24 @@
+"""What a parser returns: readings of a message, best first, in which no name has been looked up yet."""
+
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from core.ref import Ref
+from core.tool_call import Calls
+
+if TYPE_CHECKING:
+    from agents.parsing.lookup import Lookup
+
+
+class Resolution(NamedTuple):
+    """A candidate with its names looked up. Nothing has run."""
+
+    calls: Calls
+    subject: Ref | None = None  # the one object that it is about, with its cluster
+    remarks: tuple[str, ...] = ()  # said below the answer, such as how a name was taken
+    warnings: tuple[str, ...] = ()  # shown on the card, such as what was repaired in a manifest
+    on_trial: bool = False  # a guess that only reads, whose answer is given only if it finds a problem
+
+
+class Candidate(Protocol):
+    def resolve(self, lookup: "Lookup") -> Resolution | None:
+        """Return its tool calls, or `None` to leave the message to the next candidate. It may raise a `Question`."""

@@ -1,0 +1,80 @@
+"""Finds the plan, or the clusters and the namespace, that a control is about."""
+
+import time
+
+from agents.parsing.candidate import Resolution
+from agents.parsing.controls import Control
+from approvals import lookup
+from approvals.description import title
+from core.access import identify
+from core.errors import KubehandError, Question
+from core.request import Decision, Request
+from core.runtime import Runtime
+from core.tool_call import Calls, ask, call
+from core.wording import did_you_mean
+from tool_store.context import Context
+
+MAX_CHOICES = 5
+_SKEW = 2  # seconds: a message is dated by the platform's clock, and a plan by a worker's
+
+
+def about_a_plan(runtime: Runtime, request: Request, control: Control) -> Decision | Resolution | None:
+    """Return `None` where the thread has no such plan and the words have another meaning too."""
+    word, id = control.word, control.plan or _meant(runtime, request, control)
+    if id and word == "assent":
+        raise Question(f"{id} waits for approval. An approver presses its button, or says `approve`.")
+    if id:
+        return Decision.model_validate({"verb": word, "plan": id, "reason": control.reason})
+    if not request.addressed or control.ambiguous:
+        return None
+    identify(runtime, request.sender)
+    if word in ("undo", "refresh"):
+        raise Question(f"I have no plan to {word} in this thread; name one, as in `{word} p-7f3kq2`.")
+    return Resolution((call("pending", asking=word),))
+
+
+def as_tool_calls(context: Context, control: Control) -> Calls:
+    if control.word in ("pending", "frozen", "stop"):
+        return (call(control.word),)
+    clusters, namespace = _places(context, control)
+    if control.word == "changes":
+        hours = (control.seconds or 86400) / 3600
+        return tuple(call("changes_made", cluster=each, namespace=namespace, hours=hours) for each in clusters)
+    details = {"seconds": control.seconds} if control.word == "freeze" else {"every": control.every}
+    return (call(control.word, None, "", clusters=clusters, namespace=namespace, reason=control.reason, **details),)
+
+
+def _meant(runtime: Runtime, request: Request, control: Control) -> str:
+    """Return the id of this thread's plan that the word is about. One made after the message was sent cannot be."""
+    here, word = request.conversation, control.word
+    records = [each for each in lookup.in_thread(runtime.store, here) if each.plan.created < request.sent_at + _SKEW]
+    if word == "undo":
+        undone = {each.plan.undoes for each in records if each.state == "done"}
+        records = [each for each in records if each.journal and not each.plan.undoes and each.id not in undone]
+    elif word == "refresh":
+        records = [each for each in records if each.state in ("stale", "expired")]
+    elif word == "assent" and not request.addressed:
+        return ""
+    elif word != "diff":
+        copied_here = [each for each in lookup.waiting(runtime.store) if here.key in (at.key for at in each.copies)]
+        records = [each for each in records if each.state == "proposed" and each.expires > time.time()] + copied_here
+        if len(records) > 1 and word != "assent":
+            tail = f": {control.reason}" if control.reason else ""
+            choices = {
+                f"{each.id}: {title(each.plan)}": ask(f"{word} {each.id}{tail}") for each in records[:MAX_CHOICES]
+            }
+            raise Question(f"{len(records)} plans wait in this thread; which one should I {word}?", choices)
+    return records[0].id if records else ""
+
+
+def _places(context: Context, control: Control) -> tuple[list[str], str]:
+    """Return the clusters and the namespace that a control names. With none named, it is about all the channel's."""
+    known = context.access.clusters or (context.cluster,)
+    named = [name.lower() for name in (control.place, control.cluster) if name]
+    clusters = [cluster for cluster in known if cluster.lower() in named]
+    others = [*filter(None, [control.namespace.lower()]), *(n for n in named if n not in map(str.lower, clusters))]
+    if len(others) > 1:
+        raise KubehandError(f"This channel has no cluster {others[1]}.{did_you_mean(others[1], known)}")
+    if not clusters:
+        clusters = [context.cluster] if context.request.cluster or (others and control.word == "freeze") else [*known]
+    return clusters, others[0] if others else ""

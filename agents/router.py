@@ -1,0 +1,171 @@
+"""Decides what a request means. This is the only place that does, and it tries these in order:
+
+1. A click on a plan's card.
+2. A control: the words that decide on plans, freeze changes or stop work. No model or tool can say them.
+3. The limit on how fast people may ask, which so never holds back 1 or 2.
+4. A button's tool calls, pressed or picked by a short answer to the thread's open question.
+5. An exact reading: a schedule, a manifest, kubectl syntax or an English pattern.
+6. The model.
+7. With no model, a guess that only reads; failing that, the nearest things that Kubehand can do.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from agents import transition
+from agents.masking import MessageMasker
+from agents.memory.incidents import with_history
+from agents.parsing.answers import chosen, opening_cluster
+from agents.parsing.candidate import Resolution
+from agents.parsing.controls import control_in
+from agents.resolver.alerts import under_alert
+from agents.resolver.controls import about_a_plan, as_tool_calls
+from agents.thread import Thread
+from agents.turn import Turn, perform, with_remarks
+from cluster.credentials import cluster_names
+from core.access import resolve_access
+from core.errors import KubehandError, Question, Refusal
+from core.reply import explain
+from core.request import MAX_AGE, Decision, Request
+from core.runtime import Runtime
+from core.tool_call import ANSWER, ASK, Calls
+from tool_store.context import Context
+
+SILENCE = Turn()
+
+
+def context_for(runtime: Runtime, request: Request, thread: Thread) -> Context:
+    """Return who is asking, and about where. Raises a `Refusal` for a person or channel that the config lacks."""
+    access = resolve_access(runtime, request.sender, request.conversation)
+    cluster = request.cluster or thread.cluster or request.default_cluster
+    namespace = thread.namespace if thread.cluster in (None, cluster) else None
+    return Context(runtime, request, access, cluster, request.namespace or namespace)
+
+
+class Router:
+    """Routes one request. Afterwards `request` holds its masked copy, and `thread` is ready to be committed."""
+
+    def __init__(self, runtime: Runtime, request: Request, thread: Thread) -> None:
+        self.request, self._runtime, self._thread = request, runtime, thread
+        self._masker = MessageMasker(runtime, request)
+
+    def route(self) -> Turn | Decision | None:
+        """Return the answer, or a decision for `approvals` to check and carry out, or `None` if it takes the model."""
+        request = self.request
+        if request.follows:
+            return None if time.time() - request.sent_at < MAX_AGE else SILENCE
+        if request.decision:
+            return request.decision
+        self._message, self._calls = self._masker.unsealed(), request.calls
+        transition.current.set((request.conversation.key, self._thread, []))
+        try:
+            self._open()
+            outcome = self._control() or self._anything_else()
+        except KubehandError as error:
+            outcome = Turn(self._masker.reply(explain(error)))
+        finally:
+            self.request = self._masker.shown(self.request, self._message)
+        if isinstance(outcome, Turn):
+            transition.remember(self._thread, request, outcome)
+        transition.current.set(None)
+        return outcome
+
+    def _open(self) -> None:
+        """Follow a short answer to the button that it picks, and take off an opening `on CLUSTER:`."""
+        message, request = self._message, self.request
+        if not (self._calls or control_in(message.text)):
+            self._calls = chosen(message.text, self._thread.question_for(request.sender)) or ()
+            message = replace(message, addressed=True) if self._calls else message
+        cluster = request.cluster
+        if self._calls and self._calls[0].tool in (ASK, ANSWER):
+            message = replace(message, text=self._calls[0].arguments["text"])
+            cluster, self._calls = self._calls[0].cluster or cluster, self._calls * (self._calls[0].tool == ANSWER)
+        if not self._calls and (opening := opening_cluster(message.text)):
+            with suppress(KubehandError):
+                if opening[0] in cluster_names(resolve_access(self._runtime, request.sender, request.conversation)):
+                    cluster, message = opening[0], replace(message, text=opening[1])
+        self._message = message
+        self.request = request.model_copy(update={"cluster": cluster, "addressed": message.addressed})
+
+    def _control(self) -> Turn | Decision | None:
+        if self._calls or self._message.files or (control := control_in(self._message.text)) is None:
+            return None
+        if control.is_about_a_plan:
+            found = about_a_plan(self._runtime, self.request, control)
+            if isinstance(found, Decision):
+                return self._masker.decision(found)
+            return found and self._perform(self._context(), found)
+        if not self._message.addressed and control.word in ("freeze", "unfreeze"):  # said to colleagues, most likely
+            return SILENCE
+        context = self._located(needs_cluster=control.word in ("freeze", "unfreeze", "changes"))
+        return self._perform(context, Resolution(as_tool_calls(context, control))) if context else SILENCE
+
+    def _anything_else(self) -> Turn | None:
+        request, thread = self.request, self._thread
+        if request.over_limit and request.addressed:
+            raise Refusal(request.over_limit)
+        if request.over_limit or (context := self._located(needs_cluster=not self._calls)) is None:
+            return SILENCE
+        message = self._message
+        to_the_model = self._runtime.settings.model and (message.addressed or request.sender.key in thread.model_askers)
+        if self._calls and self._calls[0].tool != ANSWER:
+            return self._perform(context, Resolution(self._calls))
+        if self._calls and to_the_model:
+            self.request = self.request.model_copy(update={"calls": self._calls})
+            return None
+        if not (message.text.strip() or message.files or request.quoted != ""):
+            raise Question("That message is empty; try `get pods`, or `help`.")
+
+        from agents.resolver.resolving import resolve, suggestions  # a click has no use for the parsers
+        from workers import errands  # TRANSITION
+
+        if found := errands.before(context) or resolve(context, thread, message):
+            return self._perform(context, errands.after(found))
+        if to_the_model:
+            return None
+        if not message.addressed:
+            return SILENCE
+        return self.guess(context) or Turn(self._masker.reply(suggestions(context, thread, message)))
+
+    def guess(self, context: Context) -> Turn | None:
+        from agents.resolver.resolving import guesses
+
+        for guess in guesses(context, self._thread, self._message):
+            with suppress(*(KubehandError,) * guess.on_trial):
+                turn = self._perform(context, guess)
+                if not guess.on_trial or (turn.reply and any(f.severity == "problem" for f in turn.reply.findings)):
+                    return turn
+        return None
+
+    def _context(self) -> Context:
+        shown = self._masker.shown(self.request, self._message)
+        return context_for(self._runtime, shown, self._thread)
+
+    def _located(self, needs_cluster: bool) -> Context | None:
+        """Return the context to answer in, or `None` for talk that is not for Kubehand."""
+        try:
+            context = self._context()
+        except Refusal:
+            if self._message.addressed:
+                raise
+            return None
+        if not needs_cluster:
+            return context
+        if (settled := under_alert(context, self._thread, self._message)) is None:
+            return None
+        context, self._message = settled
+        self.request = context.request
+        return context
+
+    def _perform(self, context: Context, resolution: Resolution | Turn) -> Turn:
+        if isinstance(resolution, Turn):  # TRANSITION
+            turn = resolution
+        else:
+            calls: Calls = self._masker.calls(resolution.calls)
+            context = replace(context, request=self._masker.shown(context.request, self._message))
+            turn = perform(context, calls, warnings=resolution.warnings)
+            turn = replace(with_remarks(turn, resolution.remarks), subject=resolution.subject)
+        if turn.reply:
+            turn = replace(turn, reply=with_history(self._runtime.store, self.request.conversation, turn.reply))
+        return turn

@@ -1,0 +1,81 @@
+"""Reading the ledger: which plans there are, and who has a say in each. Nothing here changes one."""
+
+import time
+from contextlib import suppress
+from typing import cast
+
+from approvals.plan import PlanRecord
+from approvals.policy import Terms, may_break_glass, terms_for
+from core.access import Caller, identify
+from core.errors import KubehandError, Refusal
+from core.records import load
+from core.request import Conversation, Decision, Request
+from core.runtime import Runtime
+from core.store import Store
+from core.wording import shorten
+
+
+def find_plan(runtime: Runtime, decision: Decision) -> PlanRecord:
+    record = load(runtime.store, PlanRecord, decision.plan)
+    if record is None:
+        raise KubehandError(f"There is no plan {shorten(decision.plan, 40)}; its id is at the foot of its card.")
+    if decision.digest and decision.digest != record.plan.digest:
+        raise Refusal(f"That button does not belong to {record.id} as it is stored, so I did nothing.")
+    return record
+
+
+def waiting(store: Store) -> list[PlanRecord]:
+    """Return the plans that wait for approval, those that expire first at the front."""
+    ids = store.redis.zrangebyscore(store.key("plans-waiting"), time.time(), "+inf")
+    return [record for record in _loaded(store, ids) if record.state == "proposed"]
+
+
+def in_thread(store: Store, conversation: Conversation) -> list[PlanRecord]:
+    """Return the thread's plans, newest first."""
+    return _loaded(store, store.redis.zrevrange(store.key("plans", conversation.key), 0, -1))
+
+
+def terms_of(runtime: Runtime, record: PlanRecord) -> Terms:
+    """Return what the config asks for now, which may not be what it asked for when the plan was made."""
+    return terms_for(runtime.config(), record.plan.cluster, record.plan.steps)
+
+
+def voters(runtime: Runtime, record: PlanRecord) -> list[Caller]:
+    """Return those who approved exactly this plan, and whom the config still knows."""
+    known, digest = [], record.plan.digest
+    for vote in record.votes:
+        with suppress(Refusal):
+            known += [identify(runtime, vote.sender)] if vote.digest == digest else []
+    return known
+
+
+def is_requester(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
+    with suppress(Refusal):
+        return person.name == identify(runtime, record.plan.requester).name
+    return False
+
+
+def is_approver(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
+    with suppress(Refusal):  # the rules may have come to forbid it
+        return terms_of(runtime, record).is_approver(person)
+    return False
+
+
+def has_a_say(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
+    return (
+        is_requester(runtime, record, person)
+        or is_approver(runtime, record, person)
+        or may_break_glass(runtime.config(), record.plan.cluster, person)
+    )
+
+
+def is_visible(runtime: Runtime, request: Request, record: PlanRecord) -> bool:
+    """A plan is seen in its own channel and, in private, by those who have a say in it."""
+    here, person = request.conversation, identify(runtime, request.sender)
+    if here.capabilities.shared_channels and here.channel_key == record.plan.conversation.channel_key:
+        return True
+    return here.direct and has_a_say(runtime, record, person)
+
+
+def _loaded(store: Store, ids: object) -> list[PlanRecord]:
+    return [record for id in cast(list[bytes], ids) if (record := load(store, PlanRecord, id.decode()))]

@@ -1,0 +1,34 @@
+"""What differs between the places where people talk to Kubehand. Nothing outside `bot` asks which one it is."""
+
+from typing import Literal, NamedTuple
+
+Platform = Literal["slack", "teams", "terminal"]
+
+
+class Capabilities(NamedTuple):
+    """The defaults describe a chat service."""
+
+    pushes: bool = True  # it delivers messages unasked; otherwise the asker waits for the reply on its record
+    rate_limited: bool = True
+    shared_channels: bool = True  # a channel's members all see its threads; otherwise each thread stands alone
+    private_scope: str = "@dm"  # the entry under `channels` that limits its private conversations
+    private_place: str = "a direct message"  # how a card names one
+    needs_no_config: bool = False  # without one, its user acts as the kubeconfig's own, and approves alone
+    # A typed approval normally counts only where the whole plan was delivered. Whoever can use this platform holds
+    # the installation's key, and scripts approve by id.
+    approves_unseen_plans: bool = False
+
+
+CAPABILITIES: dict[Platform, Capabilities] = {
+    "slack": Capabilities(),
+    "teams": Capabilities(),
+    "terminal": Capabilities(
+        pushes=False,
+        rate_limited=False,
+        shared_channels=False,
+        private_scope="@terminal",
+        private_place="a terminal",
+        needs_no_config=True,
+        approves_unseen_plans=True,
+    ),
+}

@@ -1,0 +1,41 @@
+"""A request to run one tool. A command, a button, a suggested fix and a model's call all come to this."""
+
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from core.ref import Ref
+from core.values import Json, Value
+
+ASK = "ask"  # no tool: the router takes its `text` as if the person had typed it
+ANSWER = "answer"  # no tool: its `text` answers a model's question, and goes to the model alone
+
+
+class ToolCall(Value):
+    """Making one has no effect. The tool checks its arguments when it runs."""
+
+    tool: str
+    arguments: Json = {}
+    cluster: str = ""  # empty: the thread's, or else the channel's
+
+    def on(self, cluster: str) -> "ToolCall":
+        return self.model_copy(update={"cluster": cluster})
+
+
+Calls = tuple[ToolCall, ...]  # that belong together: what they propose becomes one plan
+
+
+def call(tool: str, target: Ref | None = None, /, cluster: str = "", **arguments: Any) -> ToolCall:
+    """Return a call of that tool, about `target` if there is one. Arguments that are `None` are left out."""
+    if target:
+        kind = f"{target.kind.lower()}.{target.group}".rstrip(".")
+        arguments = {"kind": kind, "names": [target.name], "namespace": target.namespace} | arguments
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return ToolCall(
+        tool=tool, arguments=to_jsonable_python(given), cluster=cluster or (target.cluster if target else "")
+    )
+
+
+def ask(text: str, cluster: str = "") -> ToolCall:
+    """Return a call that sends a message. It is for wording that could not be resolved, as in "which cluster?"."""
+    return call(ASK, cluster=cluster, text=text)

@@ -1,0 +1,62 @@
+"""What a tool returns: typed data that knows its cluster and its objects, and renders itself."""
+
+from dataclasses import dataclass
+
+from cluster.operations import Operation
+from core.ref import Ref
+from core.reply import Button, Line, Part, Reply, Tone
+from core.tool_call import Calls
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    cluster: str = ""  # empty for what concerns no cluster, or several
+    refs: tuple[Ref, ...] = ()  # the objects that it shows, in order
+    subject: Ref | None = None  # what "it" means afterwards, where only the result can tell
+    fix: Calls = ()  # what "fix it" means afterwards
+
+    def render(self) -> Reply:
+        raise NotImplementedError
+
+    def reply(self, headline: str = "", *parts: Part, **more: object) -> Reply:
+        """Return a reply whose headline names the cluster."""
+        named = " · ".join(filter(None, [self.cluster, headline])) if headline else ""
+        return Reply(headline=named, parts=parts, cluster=self.cluster).model_copy(update=more)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts(Result):
+    """Statements that have no rows, findings or log lines to filter or merge."""
+
+    headline: str = ""
+    parts: tuple[Part, ...] = ()
+    tone: Tone = "plain"
+    buttons: tuple[Button, ...] = ()
+    footer: Line = ()
+
+    def render(self) -> Reply:
+        return self.reply(self.headline, *self.parts, tone=self.tone, buttons=self.buttons, footer=self.footer)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScopeChoice(Facts):
+    """From now on the thread is about `cluster` and this namespace, and "it" means nothing."""
+
+    namespace: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendered(Result):  # TRANSITION: goes once every tool returns a typed result
+    shown: Reply
+
+    def render(self) -> Reply:
+        return self.shown
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Operations to put to an approver, with selectors already resolved to names."""
+
+    operations: tuple[Operation, ...]
+    notes: tuple[str, ...] = ()  # said beside the card, such as what was left out and why
+    buttons: tuple[Button, ...] = ()  # under the notes
