@@ -65,17 +65,17 @@ class ModelCalls:
         return self._call("events", namespace=namespace, room=characters)
 
     def logs(self, namespace, name="", selector="", last_lines=None):
-        return self._call("logs", namespace=namespace, name=name, selector=selector, tail=last_lines)
+        return self._call("logs", namespace=namespace, names=[name] if name else [], selector=selector, tail=last_lines)
 
     def raw_logs_within(self, characters, namespace, name):
-        return self._call("logs", namespace=namespace, name=name, raw=True, room=characters)
+        return self._call("logs", namespace=namespace, names=[name], raw=True, room=characters)
 
     def raw_logs_of_nothing(self, namespace):
         return self._call("logs", namespace=namespace, raw=True)
 
     def diagnose(self, namespace="", kind="", name=""):
         """The name goes to the diagnosis as it is, where a parser would have looked it up first."""
-        return self._call("diagnose", namespace=namespace, kind=kind, name=name)
+        return self._call("diagnose", namespace=namespace, kind=kind, names=[name] if name else [])
 
     def can_i(self, namespace, verb, resource):
-        return self._call("rbac", ask="can", namespace=namespace, verb=verb, resource=resource)
+        return self._call("rbac", ask="can", namespace=namespace, verb=verb, kind=resource)

@@ -8,33 +8,33 @@ from pydantic import Field
 from approvals.audit.history import AuditQuery, history
 from core.audit import Entry, Event
 from core.reply import Bullets, Line, Reply
-from core.values import Value
 from core.wording import count, duration, series, shorten
+from tool_store.arguments import EVERYWHERE, InNamespace, Window
 from tool_store.context import Context
 from tool_store.tool import tool
 
 MAX_PLANS = 25
+DAY = 24 * 3600
 
 _EVENTS: tuple[Event, ...] = ("break-glass", "result", "outcome", "check")
 _VERDICTS = {"failing": "not working afterwards", "reverted": "reverted by someone else", "verified": "verified"}
 
 
-class ChangesMade(Value):
-    hours: float = Field(24, gt=0)
-    namespace: str = ""
+class ChangesMade(Window, InNamespace):
+    since: int = Field(DAY, gt=0, description="Seconds")
 
 
 @tool
 def changes_made(context: Context, arguments: ChangesMade) -> Reply:
     """The changes made through Kubehand, who asked and who approved."""
-    span = arguments.hours * 3600
-    wanted = AuditQuery(since=time.time() - span, events=_EVENTS, namespace=arguments.namespace)
+    span, namespace = arguments.since, "" if arguments.namespace == EVERYWHERE else arguments.namespace
+    wanted = AuditQuery(since=time.time() - span, events=_EVENTS, namespace=namespace)
     plans: dict[str, list[Entry]] = {}
     for entry in history(context.runtime, context.reader, context.request.conversation, wanted, most=5000):
         plans.setdefault(entry.plan, []).append(entry)
     lines = [_line(entries) for entries in plans.values() if any(entry.event == "result" for entry in entries)]
-    place = f" in {arguments.namespace}" if arguments.namespace else ""
-    period = "24 h" if arguments.hours == 24 else duration(span)
+    place = f" in {namespace}" if namespace else ""
+    period = "24 h" if span == DAY else duration(span)
     made = count(len(lines), "change") if lines else "no changes"
     left_out = f"The latest {MAX_PLANS}; `kubehand audit` has them all. " if len(lines) > MAX_PLANS else ""
     return Reply(

@@ -38,8 +38,9 @@ def as_tool_calls(context: Context, control: Control) -> Calls:
         return (call(control.word),)
     clusters, namespace = _places(context, control)
     if control.word == "changes":
-        hours = (control.seconds or 86400) / 3600
-        return tuple(call("changes_made", cluster=each, namespace=namespace, hours=hours) for each in clusters)
+        return tuple(
+            call("changes_made", cluster=each, namespace=namespace, since=control.seconds or None) for each in clusters
+        )
     details = {"seconds": control.seconds} if control.word == "freeze" else {"every": control.every}
     return (call(control.word, None, "", clusters=clusters, namespace=namespace, reason=control.reason, **details),)
 

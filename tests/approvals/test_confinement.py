@@ -154,7 +154,7 @@ def test_planted_secrets_reach_no_reply_model_log_audit_entry_or_redis_key(offic
     with ModelServer("openai") as model:
         office.bot.set(**model.settings())
         reads = [call("get", kind=kind, output="yaml") for kind in ("secrets", "deployments", "pods")]
-        model.script([*reads, call("logs", name="talker")], lambda seen: f"I saw {seen.results}")
+        model.script([*reads, call("logs", names=["talker"])], lambda seen: f"I saw {seen.results}")
         assert "I saw" in office.text("dev", f"ponder whether DB_PASSWORD={planted['env']} is still right, would you")
         to_model = repr([request.body for request in model.requests])
     assert "hidden:" in to_model

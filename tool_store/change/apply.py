@@ -10,11 +10,11 @@ from core.ref import Ref
 from core.values import Json, Value
 from core.wording import series
 from core.yaml_text import load_documents
+from tool_store.arguments import Hidden
 from tool_store.change.last_applied import applied_to_secret, is_secret, last_applied, secret_keys, three_way
 from tool_store.change.manifests import manifest_objects, placed
 from tool_store.context import Context
 from tool_store.read.schemas import schema_of
-from tool_store.read.selection import Hidden
 from tool_store.tool import Proposal, tool
 
 

@@ -6,13 +6,16 @@ from cluster.objects import condition, dig
 from cluster.operations import Patch
 from core.errors import KubehandError
 from core.ref import Ref
-from core.values import Value
+from tool_store.arguments import NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
-from tool_store.read.selection import Selection, targets
+from tool_store.read.selection import targets
 from tool_store.tool import Proposal, tool
 
 
-class Certificate(Value):
+class Certificate(Selection):
+    unsupported = ("namespace", *NO_SELECTORS)
+
+    kind: Hidden[str] = "certificatesigningrequests"
     action: Literal["approve", "deny"]
     names: tuple[str, ...]
 
@@ -22,7 +25,7 @@ def certificate(context: Context, arguments: Certificate) -> Proposal:
     """Approve or deny certificate signing requests."""
     verdict = "Approved" if arguments.action == "approve" else "Denied"
     proposed, notes = [], []
-    for request in targets(context, Selection(kind="certificatesigningrequests", names=arguments.names)):
+    for request in targets(context, arguments):
         target = Ref.of(request)
         if target.kind != "CertificateSigningRequest":
             raise KubehandError(f"{target} is not a certificate signing request.")

@@ -10,9 +10,10 @@ from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
 from core.wording import count
+from tool_store.arguments import Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.schemas import schema_of
-from tool_store.read.selection import Hidden, Selection, targets
+from tool_store.read.selection import targets
 from tool_store.tool import Proposal, tool
 
 

@@ -9,23 +9,25 @@ from cluster.objects import dig
 from cluster.operations import Operation, Patch
 from core.errors import KubehandError
 from core.ref import Ref
-from core.values import Json, Value
+from core.values import Json
+from tool_store.arguments import Hidden, Selection
 from tool_store.change.draining import evictions
 from tool_store.context import Context
-from tool_store.read.selection import Hidden, Selection, targets
+from tool_store.read.selection import targets
 from tool_store.tool import Proposal, tool
 
 _TAINT = re.compile(r"([^=:\s]+?)(?:=([^=:\s]*))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?(-)?")
 
 
-class Node(Value):
+class Node(Selection):
+    unsupported = ("namespace",)
+
+    kind: Hidden[str] = "nodes"
     action: Literal["cordon", "uncordon", "drain", "taint"]
-    names: tuple[str, ...] = ()
     taints: tuple[str, ...] = Field((), description="key=value:Effect, or key- to remove")
     force: bool = False
     delete_emptydir_data: bool = False
     selector: Hidden[str] = ""
-    all: Hidden[bool] = False
     overwrite: Hidden[bool] = True
     ignore_daemonsets: Hidden[bool] = True
     pod_selector: Hidden[str] = ""
@@ -35,8 +37,7 @@ class Node(Value):
 @tool
 def node(context: Context, arguments: Node) -> Proposal:
     """Cordon, uncordon, taint or drain nodes. A drain evicts, honouring disruption budgets."""
-    selection = Selection(kind="nodes", names=arguments.names, selector=arguments.selector, all=arguments.all)
-    nodes = targets(context, selection)
+    nodes = targets(context, arguments)
     if other := next((each for each in nodes if each["kind"] != "Node"), None):
         raise KubehandError(f"{Ref.of(other)} is not a node.")
     proposed: list[Operation] = []

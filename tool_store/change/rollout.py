@@ -10,9 +10,10 @@ from cluster.revisions import HISTORY_KINDS, return_to, revisions
 from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
+from tool_store.arguments import Selection
 from tool_store.context import Context
 from tool_store.read.rollout_info import numbered
-from tool_store.read.selection import Selection, targets
+from tool_store.read.selection import targets
 from tool_store.tool import Proposal, tool
 
 

@@ -9,17 +9,18 @@ from cluster.objects import default_container, dig, is_ready, name_of
 from cluster.operations import Create
 from core.errors import KubehandError
 from core.ref import Ref
-from core.values import Value
 from core.wording import series
+from tool_store.arguments import NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
-from tool_store.read.selection import Hidden, one
+from tool_store.read.selection import one
 from tool_store.tool import Proposal, tool
 
 
-class Exec(Value):
+class Exec(Selection):
+    unsupported = NO_SELECTORS
+
     kind: str = "pod"
-    name: str
-    namespace: str = ""
+    names: tuple[str, ...] = Field(min_length=1)
     container: str = ""
     command: tuple[str, ...] = Field(min_length=1)
     timeout: Hidden[int] = Field(30, gt=0, le=300)
@@ -28,7 +29,7 @@ class Exec(Value):
 @tool
 def exec(context: Context, arguments: Exec) -> Proposal:
     """Run one command (argv, no shell) in a pod, or in one pod of a workload. It needs approval."""
-    owner = one(context, arguments.kind, arguments.name, arguments.namespace)
+    owner = one(context, *arguments.kind_and_name(), arguments.namespace)
     pods = context.reader.pods_of(owner)
     live = [pod for pod in pods if not dig(pod, "metadata", "deletionTimestamp")] or pods
     running = [pod for pod in live if dig(pod, "status", "phase") == "Running"]
@@ -44,16 +45,18 @@ def exec(context: Context, arguments: Exec) -> Proposal:
     return Proposal((operations.Exec(target=Ref.of(pod), container=container, command=command, timeout=timeout),))
 
 
-class RunCronJob(Value):
-    name: str
-    namespace: str = ""
+class RunCronJob(Selection):
+    unsupported = NO_SELECTORS
+
+    kind: Hidden[str] = "cronjobs.batch"
+    names: tuple[str, ...] = Field(min_length=1)
     job_name: Hidden[str] = ""
 
 
 @tool
 def run_cronjob(context: Context, arguments: RunCronJob) -> Proposal:
     """Start a Job from a CronJob now."""
-    cronjob = one(context, "cronjobs.batch", arguments.name, arguments.namespace)
+    cronjob = one(context, *arguments.kind_and_name(), arguments.namespace)
     source = Ref.of(cronjob)
     if source.kind != "CronJob":
         raise KubehandError(f"{source} is not a CronJob.")

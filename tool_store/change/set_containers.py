@@ -9,8 +9,9 @@ from core.errors import KubehandError, Question
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
+from tool_store.arguments import Hidden, Selection
 from tool_store.context import Context
-from tool_store.read.selection import Hidden, Selection, targets
+from tool_store.read.selection import targets
 from tool_store.tool import Proposal, tool
 
 

@@ -3,16 +3,17 @@
 from pydantic import Field
 
 from core.reply import Reply
-from core.values import Value
+from tool_store.arguments import NO_SELECTORS, Selection
 from tool_store.context import Context
 from tool_store.diagnosis.investigation import investigate
 from tool_store.diagnosis.report import report
 from tool_store.tool import tool
 
 
-class Diagnose(Value):
+class Diagnose(Selection):
+    unsupported = NO_SELECTORS
+
     kind: str = ""
-    name: str = ""
     namespace: str = Field(default="", description='"*" for all')
     detailed: bool = Field(default=False, description="all the evidence")
 
@@ -21,5 +22,5 @@ class Diagnose(Value):
 def diagnose(context: Context, arguments: Diagnose) -> Reply:
     """Find why something is failing: the root cause, evidence and a fix. With no name, checks a namespace or all."""
     namespace = "" if arguments.namespace == "*" else arguments.namespace or context.namespace or ""
-    found = investigate(context.reader, arguments.kind, arguments.name, namespace, lint=arguments.detailed)
+    found = investigate(context.reader, *arguments.kind_and_name(), namespace, lint=arguments.detailed)
     return report(found, arguments.detailed)

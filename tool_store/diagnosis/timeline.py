@@ -15,8 +15,9 @@ from cluster.objects import condition, dig, name_of, namespace_of, pod_spec, tim
 from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses, workload_of
 from cluster.snapshot import Snapshot
 from core.reply import Bullets, Button, Part, Reply, paragraph
-from core.values import Json, Value
+from core.values import Json
 from core.wording import clock, count, duration, series
+from tool_store.arguments import NO_SELECTORS, Selection, Window
 from tool_store.context import Context
 from tool_store.diagnosis.case import event_time
 from tool_store.diagnosis.causes import ObjectName, named, quote
@@ -41,11 +42,12 @@ _SCALED = re.compile(  # the wording changed in Kubernetes 1.32
 _NOISE = ("kube-root-ca.crt", "sh.helm.release.")
 
 
-class Timeline(Value):
+class Timeline(Window, Selection):
+    unsupported = NO_SELECTORS
+
     kind: str = ""
-    name: str = ""
     namespace: str = Field(default="", description='"*" for all')
-    minutes: int = Field(default=24 * 60, gt=0, le=366 * 24 * 60)
+    since: int = Field(default=24 * 3600, gt=0, le=366 * 24 * 3600, description="Seconds")
 
 
 class Moment(NamedTuple):
@@ -58,15 +60,15 @@ class Moment(NamedTuple):
 def timeline(context: Context, arguments: Timeline) -> Reply:
     """What changed lately, newest first: rollouts with their diffs, config edits, scaling and node events."""
     namespace = "" if arguments.namespace == "*" else arguments.namespace or context.namespace or ""
-    snapshot, subjects = locate(context.reader, arguments.kind, arguments.name, namespace)
+    snapshot, subjects = locate(context.reader, *arguments.kind_and_name(), namespace)
     now = time.time()
-    since, objects = now - arguments.minutes * 60, _concerned(snapshot, subjects)
+    since, objects = now - arguments.since, _concerned(snapshot, subjects)
     found = [
         *(each for obj in objects for each in _moments(snapshot, obj)),
         *_own(context, snapshot, subjects and objects, since),
     ]
     moments = sorted((each for each in found if each.time >= since), key=lambda each: each.time)[::-1]
-    window = duration(arguments.minutes * 60)
+    window = duration(arguments.since)
     place = ObjectName.of(subjects[0]).place if subjects else snapshot.namespace
     verdict = f"{count(len(moments), 'change') if moments else 'no changes'} in the last {window}"
     limits = "Kubernetes keeps events for about an hour, and only the latest edit of most objects."

@@ -18,6 +18,7 @@ from cluster.objects import (
 from core.errors import KubehandError, Question
 from core.values import Json
 from core.wording import did_you_mean, series
+from tool_store.arguments import Selection
 from tool_store.context import Context
 from tool_store.read.selection import one, require_namespace
 
@@ -30,9 +31,11 @@ class Source(NamedTuple):
     container: str
 
 
-def find_pods(context: Context, name: str, selector: str, namespace: str) -> tuple[str, list[Json]]:
+def find_pods(context: Context, selection: Selection, namespace: str) -> tuple[str, list[Json]]:
     """What to call the target, and its pods. An empty namespace is the whole scope."""
-    reader = context.reader
+    reader, selector, (kind, name) = context.reader, selection.selector, selection.kind_and_name()
+    if kind and not name and reader.resource(kind).kind != "Pod":
+        raise KubehandError(f"Say which {kind}, or leave the kind out for all the pods that match.")
     if name and selector:
         raise KubehandError("Give a name or a selector, not both.")
     if not name:
@@ -40,7 +43,7 @@ def find_pods(context: Context, name: str, selector: str, namespace: str) -> tup
         if not (pods := list(reader.list("pods", namespace, labels=selector))):
             require_namespace(reader, namespace)
         return label, pods
-    owner = _find_owner(context, name, namespace)
+    owner = _find_owner(context, kind, name, namespace)
     label = f"{namespace_of(owner)}/{name_of(owner)}"
     if owner["kind"] == "CronJob":
         jobs = [job for job in reader.list("jobs", namespace_of(owner)) if _owned_by(job, owner)]
@@ -55,10 +58,10 @@ def _owned_by(obj: Json, owner: Json) -> bool:
     return bool(dig(controller_of(obj), "uid") == owner["metadata"]["uid"])
 
 
-def _find_owner(context: Context, written: str, namespace: str) -> Json:
-    reader, (kind, _, name) = context.reader, written.rpartition("/")
-    if kind or not name:
-        return one(context, "pods", written, namespace)
+def _find_owner(context: Context, kind: str, name: str, namespace: str) -> Json:
+    reader = context.reader
+    if kind:
+        return one(context, kind, name, namespace)
     denied: list[Forbidden] = []
     for each in _KINDS:
         try:
@@ -75,7 +78,7 @@ def _find_owner(context: Context, written: str, namespace: str) -> Json:
         if found:
             return found[0]
     if denied and not namespace:  # they may still be allowed to look in one namespace
-        return _find_owner(context, written, context.kubectl_namespace)
+        return _find_owner(context, kind, name, context.kubectl_namespace)
     if len(denied) == len(_KINDS):
         raise denied[0]
     require_namespace(reader, namespace)

@@ -10,12 +10,12 @@ from core.errors import KubehandError
 from core.reply import Button, Listing, Part, Reply, paragraph
 from core.values import Json
 from core.wording import count, duration, series, shorten
+from tool_store.arguments import NO_SELECTORS, Bounded, Filter, Hidden, Selection, Window
 from tool_store.context import Context
 from tool_store.logs import layout, sources
 from tool_store.logs.reading import Log, LogRange, read_logs
 from tool_store.logs.sources import Source
-from tool_store.read.layout import Bounded
-from tool_store.read.selection import Hidden, namespace_for
+from tool_store.read.selection import namespace_for
 from tool_store.tool import tool
 
 MAX_SOURCES = 30
@@ -26,16 +26,13 @@ SHOWN_CHARACTERS = 6_000
 _KUBECTL_SELECTOR_TAIL = 10
 
 
-class Logs(Bounded):
-    name: str = Field("", description="A pod, deploy/NAME, svc/NAME...")
-    namespace: str = ""
-    selector: str = ""
+class Logs(Bounded, Filter, Window, Selection):
+    unsupported = NO_SELECTORS[1:]
+
+    kind: str = ""
     container: str = ""
     previous: bool = Field(False, description="Before the last restart")
-    since: int | None = Field(None, description="Seconds")
     tail: int | None = None
-    contains: str = Field("", description="Text; a|b for either")
-    errors: bool = False
     all_containers: Hidden[bool] = False
     all_pods: Hidden[bool] = False
     timestamps: Hidden[bool] = False
@@ -45,17 +42,17 @@ class Logs(Bounded):
 
 @tool
 def logs(context: Context, arguments: Logs) -> Reply:
-    """Recent logs. Several replicas are merged into patterns with counts, keeping rare errors."""
+    """Recent logs of a pod or workload. Replicas are merged into patterns with counts, keeping rare errors."""
     namespace = namespace_for(context, arguments.namespace or (context.kubectl_namespace if arguments.raw else ""))
-    if not (arguments.name or arguments.selector or (namespace and not arguments.raw)):
+    if not (arguments.names or arguments.selector or (namespace and not arguments.raw)):
         raise KubehandError("Whose logs? Name a pod, a workload or a Service, or give a selector.")
-    if (arguments.since or 0) < 0 or (arguments.tail or 0) < -1:
-        raise KubehandError("`since` and `tail` cannot be negative.")
-    label, pods = sources.find_pods(context, arguments.name, arguments.selector, namespace)
+    if (arguments.tail or 0) < -1:
+        raise KubehandError("`tail` cannot be negative.")
+    label, pods = sources.find_pods(context, arguments, namespace)
     if not pods:
         return Reply(
             headline=context.headline(f"{label}: no logs"),
-            parts=(paragraph("It has no pods." if arguments.name else "No pods match."),),
+            parts=(paragraph("It has no pods." if arguments.names else "No pods match."),),
         )
     wanted = _sources(pods, arguments)
     window = _window(arguments, min(len(wanted), MAX_SOURCES))
@@ -76,7 +73,7 @@ def logs(context: Context, arguments: Logs) -> Reply:
 def _sources(pods: list[Json], arguments: Logs) -> list[Source]:
     if not arguments.raw:
         pods = sources.troubled_first(pods)
-    elif arguments.name and not arguments.all_pods:
+    elif arguments.names and not arguments.all_pods:
         pods = [sources.kubectl_choice(pods)]
     found = []
     for pod in pods:
@@ -100,7 +97,7 @@ def _tail(arguments: Logs) -> int | None:
 
 def _window(arguments: Logs, containers: int) -> LogRange:
     """With a filter, `tail` counts the lines that match."""
-    tail, words = _tail(arguments), tuple(filter(None, arguments.contains.lower().split("|")))
+    tail, words = _tail(arguments), arguments.words
     most = min(MAX_LINES, MAX_LINES_IN_ALL // containers)
     lines = most if tail is None or words or arguments.errors else min(most, tail)
     verbatim = arguments.raw or arguments.prefix or (containers == 1 and arguments.tail is not None)

@@ -11,30 +11,29 @@ from cluster.objects import timestamp
 from cluster.prometheus import MAX_SERIES, FiringAlert, Prometheus, Series, open_prometheus
 from core.errors import KubehandError
 from core.reply import Bullets, Line, Listing, Reply, bold, code, paragraph
-from core.values import Value
 from core.wording import count, duration, series, shorten
+from tool_store.arguments import EVERYWHERE, InNamespace, Window
 from tool_store.context import Context
-from tool_store.read.selection import EVERYWHERE
 from tool_store.tool import tool
 
 MAX_SHOWN = 20
-MAX_MINUTES = 31 * 24 * 60
+MAX_RANGE = 31 * 24 * 3600
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SEVERITIES = ("critical", "page", "error", "warning", "", "info", "none")
 _SUBJECT_LABELS = ("deployment", "statefulset", "daemonset", "job_name", "pod", "service", "node", "instance")
 
 
-class Promql(Value):
+class Promql(Window, InNamespace):
     query: str = Field("", description="Empty: list firing alerts")
-    minutes: int = Field(0, description="Range; 0 is now")
+    since: int | None = Field(None, ge=0, description="Range in seconds")
     namespace: str = Field("", description="For alerts")
 
 
 @tool
 def promql(context: Context, arguments: Promql) -> Reply:
     """Query Prometheus, or list its firing alerts."""
-    if not 0 <= arguments.minutes <= MAX_MINUTES:
+    if (arguments.since or 0) > MAX_RANGE:
         raise KubehandError("A range may go back 31 days at most.")
     prometheus = open_prometheus(context.runtime, context.reader)
     if prometheus is None:
@@ -43,11 +42,15 @@ def promql(context: Context, arguments: Promql) -> Reply:
             "to that cluster in Kubehand's config."
         )
     if not arguments.query.strip():
+        if arguments.since:
+            raise KubehandError("I can list only the alerts that fire now; for earlier ones, query ALERTS.")
         given = arguments.namespace or context.named_namespace or ""
         return _alerts(context, prometheus, "" if given == EVERYWHERE else given)
-    found = prometheus.query(arguments.query, arguments.minutes * 60)
+    if arguments.namespace not in ("", EVERYWHERE):
+        raise KubehandError(f'Put the namespace in the query, as {{namespace="{arguments.namespace}"}}.')
+    found = prometheus.query(arguments.query, arguments.since or 0)
     size = f"over {MAX_SERIES} series" if len(found) > MAX_SERIES else count(len(found), "series", "series")
-    period = f", last {duration(arguments.minutes * 60)}" if arguments.minutes else ""
+    period = f", last {duration(arguments.since)}" if arguments.since else ""
     result = Listing(text=_result(found, arguments.query)) if found else paragraph("No series match.")
     narrower = f"Showing {MAX_SHOWN} of {size}; narrow it with labels, sum by (...) or topk()."
     return Reply(

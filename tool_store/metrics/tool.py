@@ -4,19 +4,18 @@ import math
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import Field
-
 from cluster.objects import dig, namespace_of
 from cluster.prometheus import Usage
 from cluster.quantities import format_quantity
+from core.errors import KubehandError
 from core.reply import Bullets, Line, Listing, Paragraph, Part, Reply, bold, paragraph
-from core.values import Value
 from core.wording import count, series
+from tool_store.arguments import NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
 from tool_store.logs.sources import find_pods
 from tool_store.metrics.usage import RESOURCES, Measured, Row, measure_nodes, measure_pods, total
 from tool_store.read.layout import columns
-from tool_store.read.selection import Hidden, namespace_for
+from tool_store.read.selection import namespace_for
 from tool_store.tool import tool
 
 MAX_ROWS = 100
@@ -27,12 +26,11 @@ _MI = 1024 * 1024
 _NAMES = {"cpu": "CPU", "memory": "memory"}
 
 
-class Metrics(Value):
+class Metrics(Selection):
+    unsupported = NO_SELECTORS[1:]
+
     of: Literal["pods", "containers", "nodes"] = "pods"
-    name: str = Field("", description="A pod, deploy/NAME or node")
-    namespace: str = ""
-    all_namespaces: Hidden[bool] = False
-    selector: str = ""
+    kind: str = ""
     sort: Literal["memory", "cpu", "name"] = "memory"
     limit: int = 15
     raw: Hidden[bool] = False
@@ -43,8 +41,12 @@ class Metrics(Value):
 def metrics(context: Context, arguments: Metrics) -> Reply:
     """CPU and memory in use now, against requests and limits."""
     given = arguments.namespace or (context.kubectl_namespace if arguments.raw else "")
-    namespace = "" if arguments.all_namespaces else namespace_for(context, given)
-    arguments = arguments.model_copy(update={"namespace": namespace})
+    namespace = namespace_for(context, given)
+    kind = arguments.kind_and_name()[0]
+    of_nodes = context.reader.resource(kind).kind == "Node" if kind else arguments.of == "nodes"
+    if of_nodes != (arguments.of == "nodes") and "of" in arguments.model_fields_set:
+        raise KubehandError(f"I cannot single out the {arguments.of} of {kind}; ask for one or the other.")
+    arguments = arguments.model_copy(update={"namespace": namespace, "of": "nodes" if of_nodes else arguments.of})
     label, measured = _nodes(context, arguments) if arguments.of == "nodes" else _pods(context, arguments)
     rows = [part for row in measured.rows for part in row.parts] if arguments.of == "containers" else measured.rows
     if not rows:
@@ -70,17 +72,17 @@ def metrics(context: Context, arguments: Metrics) -> Reply:
 
 def _pods(context: Context, arguments: Metrics) -> tuple[str, Measured]:
     namespace = arguments.namespace
-    label, pods = find_pods(context, arguments.name, arguments.selector, namespace)
+    label, pods = find_pods(context, arguments, namespace)
     pods = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     if not pods:
         return label, Measured([], "")
     return label, measure_pods(
-        context, pods, namespace_of(pods[0]) if arguments.name else namespace, arguments.selector
+        context, pods, namespace_of(pods[0]) if arguments.names else namespace, arguments.selector
     )
 
 
 def _nodes(context: Context, arguments: Metrics) -> tuple[str, Measured]:
-    reader, name = context.reader, arguments.name.rpartition("/")[2]
+    reader, name = context.reader, arguments.kind_and_name()[1]
     nodes = [reader.get("nodes", name)] if name else list(reader.list("nodes", labels=arguments.selector))
     return name or "nodes", measure_nodes(context, nodes, with_requests=not arguments.raw)
 
@@ -144,7 +146,7 @@ def _resources(arguments: Metrics) -> tuple[str, ...]:
 
 
 def _bullets(rows: list[Row], arguments: Metrics) -> Bullets:
-    spread = not (arguments.namespace or arguments.name)
+    spread = not (arguments.namespace or arguments.names)
     describe = _node_words if arguments.of == "nodes" else _pod_words
     return Bullets(
         lines=tuple(

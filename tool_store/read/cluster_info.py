@@ -4,9 +4,9 @@ from typing import Literal
 
 from cluster.discovery import Resource
 from core.reply import Reply, paragraph
+from tool_store.arguments import Bounded, Hidden
 from tool_store.context import Context
-from tool_store.read.layout import Bounded, columns, listing
-from tool_store.read.selection import Hidden
+from tool_store.read.layout import columns, listing
 from tool_store.tool import tool
 
 

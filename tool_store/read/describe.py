@@ -19,10 +19,11 @@ from core.ref import Ref
 from core.reply import Reply, paragraph
 from core.values import Json
 from core.yaml_text import dump
+from tool_store.arguments import Bounded, Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.events import event_rows
-from tool_store.read.layout import Bounded, age, columns, listing
-from tool_store.read.selection import Hidden, Selection, Wanted, objects, place, require_namespace, wanted
+from tool_store.read.layout import age, columns, listing
+from tool_store.read.selection import Wanted, objects, place, require_namespace, wanted
 from tool_store.tool import tool
 
 MAX_RELATED = 30

@@ -1,23 +1,27 @@
 """`events`: what the cluster has said lately, oldest first, keeping the newest when not all of it fits."""
 
+import time
 from collections.abc import Iterable
 
-from cluster.objects import dig, name_of, namespace_of
+from cluster.objects import dig, name_of, namespace_of, timestamp
 from core.reply import Listing, Part, Reply, paragraph
 from core.values import Json
+from core.wording import duration, shorten
+from tool_store.arguments import NO_SELECTORS, Bounded, Filter, Hidden, Selection, Window
 from tool_store.context import Context
-from tool_store.read.layout import Bounded, age, columns
-from tool_store.read.selection import Hidden, namespace_for, require_namespace
+from tool_store.read.layout import age, columns
+from tool_store.read.selection import namespace_for, require_namespace
 from tool_store.tool import tool
 
 _POD_OWNERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job")
 
 
-class Events(Bounded):
-    namespace: str = ""
+class Events(Bounded, Filter, Window, Selection):
+    unsupported = NO_SELECTORS
+
     kind: str = ""
-    name: str = ""
-    warnings_only: bool = False
+    since: Hidden[int | None] = None
+    contains: Hidden[str] = ""
     normal_only: Hidden[bool] = False
     headers: Hidden[bool] = True
     with_pods: Hidden[bool] = False  # a workload's own events seldom say what is wrong with it
@@ -25,29 +29,38 @@ class Events(Bounded):
 
 @tool
 def events(context: Context, arguments: Events) -> Reply:
-    """Recent events, of a namespace or one object."""
+    """Recent events, of a namespace or one object. errors: only warnings."""
     reader, namespace = context.reader, namespace_for(context, arguments.namespace)
-    resource = reader.resource(arguments.kind) if arguments.kind else None
+    kind, name = arguments.kind_and_name()
+    resource = reader.resource(kind) if kind else None
     namespace = "" if resource and not resource.namespaced else namespace
     wanted = {
         "involvedObject.kind": resource.kind if resource else "",
-        "involvedObject.name": arguments.name,
-        "type": "Warning" if arguments.warnings_only else "Normal" if arguments.normal_only else "",
+        "involvedObject.name": name,
+        "type": "Warning" if arguments.errors else "Normal" if arguments.normal_only else "",
     }
     fields = ",".join(f"{key}={value}" for key, value in wanted.items() if value)
     found = [*reader.list("events", namespace, fields=fields)]
     if arguments.with_pods and resource and resource.kind in _POD_OWNERS:
-        pods = {name_of(pod) for pod in reader.pods_of(reader.get(resource, arguments.name, namespace))}
+        pods = {name_of(pod) for pod in reader.pods_of(reader.get(resource, name, namespace))}
         fields = "involvedObject.kind=Pod" + (f",type={wanted['type']}" if wanted["type"] else "")
         found += [e for e in reader.list("events", namespace, fields=fields) if e["involvedObject"].get("name") in pods]
+    start = time.time() - arguments.since if arguments.since else 0
+    found = [
+        e
+        for e in found
+        if timestamp(_last_seen(e)) >= start and arguments.matches(f"{e.get('reason')} {e.get('message')}")
+    ]
     rows = event_rows(found, with_namespace=not namespace)
-    about = " ".join(filter(None, [resource and resource.singular, arguments.name]))
-    what = f"{'warnings' if arguments.warnings_only else 'events'}{about and f' for {about}'}"
+    about = " ".join(filter(None, [resource and resource.singular, name]))
+    what = f"{'warnings' if arguments.errors else 'events'}{about and f' for {about}'}"
     what += f" in {namespace}" if namespace else "" if about else " in all namespaces"
+    what += f' with "{shorten(arguments.contains, 40)}"' if arguments.contains else ""
+    what += f", last {duration(arguments.since)}" if arguments.since else ""
     if len(rows) == 1:
         require_namespace(reader, namespace)
-        if resource and arguments.name and (namespace or not resource.namespaced):
-            reader.get(resource, arguments.name, namespace)
+        if resource and name and (namespace or not resource.namespaced):
+            reader.get(resource, name, namespace)
         parts: list[Part] = [paragraph(f"No {what}. A cluster usually keeps events for an hour.")]
     else:
         parts = _newest(columns(rows), arguments)

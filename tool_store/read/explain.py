@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from core.errors import KubehandError
 from core.reply import Reply, paragraph
 from core.wording import did_you_mean, shorten
+from tool_store.arguments import Bounded, Hidden
 from tool_store.context import Context
-from tool_store.read.layout import Bounded, listing
+from tool_store.read.layout import listing
 from tool_store.read.schemas import Schema, schema_of
-from tool_store.read.selection import Hidden
 from tool_store.tool import tool
 
 

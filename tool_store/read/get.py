@@ -13,12 +13,13 @@ from cluster.reader import Table
 from core.reply import Part, Reply, paragraph
 from core.values import Json
 from core.wording import series
+from tool_store.arguments import Bounded, Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.describe import without_boilerplate
 from tool_store.read.formats import formatted, order, type_name
 from tool_store.read.jsonpath import as_text
-from tool_store.read.layout import Bounded, columns, listing
-from tool_store.read.selection import Hidden, Selection, Wanted, objects, place, require_namespace, wanted
+from tool_store.read.layout import columns, listing
+from tool_store.read.selection import Wanted, objects, place, require_namespace, wanted
 from tool_store.tool import tool
 
 _NARROW = "Narrow it with a namespace, a name, a selector or fewer fields."

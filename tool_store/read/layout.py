@@ -3,19 +3,8 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from pydantic import Field
-
 from cluster.objects import timestamp
 from core.reply import Listing, Part, paragraph
-from core.values import Value
-from tool_store.read.selection import Hidden
-
-ROOM = 20_000
-MAX_ROOM = 5_000_000
-
-
-class Bounded(Value):
-    room: Hidden[int] = Field(ROOM, gt=0, le=MAX_ROOM)  # characters; a person can be sent more than a model
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:

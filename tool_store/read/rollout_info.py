@@ -9,9 +9,10 @@ from core.reply import Bullets, Part, Reply, Tone, joined, paragraph
 from core.values import Json
 from core.wording import series
 from core.yaml_text import dump
+from tool_store.arguments import Bounded, Selection
 from tool_store.context import Context
-from tool_store.read.layout import Bounded, age, columns, listing
-from tool_store.read.selection import Selection, objects
+from tool_store.read.layout import age, columns, listing
+from tool_store.read.selection import objects
 from tool_store.tool import tool
 
 MAX_WORKLOADS = 30

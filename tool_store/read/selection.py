@@ -1,35 +1,17 @@
 """Which objects a call is about. Reads and changes share this, so they agree on what a name or a selector means."""
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple, TypeVar
-
-from pydantic.json_schema import SkipJsonSchema
+from typing import NamedTuple
 
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import name_of, namespace_of
 from cluster.reader import Reader
 from core.errors import KubehandError, Question
-from core.values import Json, Value
+from core.values import Json
 from core.wording import did_you_mean, series
+from tool_store.arguments import EVERYWHERE, Selection
 from tool_store.context import Context
-
-T = TypeVar("T")
-Hidden = Annotated[T, SkipJsonSchema()]  # an option that only kubectl syntax needs, and that a model is not shown
-
-EVERYWHERE = "*"
-
-
-class Selection(Value):
-    """With no namespace here or in the context, a list covers the whole scope and a name is looked for in it."""
-
-    kind: str
-    names: tuple[str, ...] = ()
-    namespace: str = ""
-    selector: str = ""
-    field_selector: Hidden[str] = ""
-    all: Hidden[bool] = False
-    ignore_missing: Hidden[bool] = False
 
 
 class Wanted(NamedTuple):

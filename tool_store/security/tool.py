@@ -8,11 +8,12 @@ from cluster.errors import Forbidden, OutOfScope
 from cluster.reader import Reader
 from core.errors import Refusal
 from core.reply import Bullets, Finding, Line, Part, Reply, bold, paragraph
-from core.values import Json, Value
+from core.values import Json
 from core.wording import count, series
 from tool_store.access.grants import not_seen, read_grants, why_hidden
+from tool_store.arguments import InNamespace
 from tool_store.context import Context
-from tool_store.read.selection import Hidden, namespace_for
+from tool_store.read.selection import namespace_for
 from tool_store.security import checks
 from tool_store.security.checks import Concern, Workload
 from tool_store.tool import tool
@@ -24,9 +25,7 @@ MAX_FINDINGS = 100
 _OWNERS_FIRST = ("deployments", "statefulsets", "daemonsets", "cronjobs", "replicasets", "jobs", "pods")
 
 
-class Security(Value):
-    namespace: str = ""
-    all_namespaces: Hidden[bool] = False
+class Security(InNamespace):
     only: Literal["", "pods", "rbac", "network"] = ""
 
 
@@ -53,7 +52,7 @@ class _Survey:
 @tool
 def security(context: Context, arguments: Security) -> Reply:
     """Ranked security review: Pod Security Standards, risky bindings, missing network policies."""
-    namespace = "" if arguments.all_namespaces else namespace_for(context, arguments.namespace)
+    namespace = namespace_for(context, arguments.namespace)
     survey, only = _Survey(context.reader, namespace), arguments.only
     namespaces = list(survey.each("namespaces"))
     workloads = [] if only == "rbac" else checks.workloads_of(survey.each(*_OWNERS_FIRST))

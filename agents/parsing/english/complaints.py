@@ -58,5 +58,5 @@ def suspicion(around: MessageScope, words: Sequence[Word]) -> Turn | None:
 
 
 def _diagnosis(context: Context, target: Ref | None) -> Turn:
-    about = {"kind": target.kind.lower(), "name": target.name, "namespace": target.namespace} if target else {}
+    about = {"kind": target.kind.lower(), "names": [target.name], "namespace": target.namespace} if target else {}
     return perform(context, [diagnose(Diagnose.model_validate(about))])

@@ -14,11 +14,10 @@ from core.errors import KubehandError, Question, Refusal
 from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import shorten
+from tool_store.arguments import EVERYWHERE, MAX_ROOM, Selection
 from tool_store.catalogue import run as run_tool
 from tool_store.change.manifests import manifest_objects, placed
 from tool_store.context import Context
-from tool_store.read.layout import MAX_ROOM
-from tool_store.read.selection import EVERYWHERE, Selection
 from tool_store.tool import Proposal
 
 ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole

@@ -98,7 +98,7 @@ def test_a_cluster_can_keep_its_logs_from_the_model_by_every_route(bot, model, n
     command = bot.ask(f"kubectl exec idle -n {namespace} -- sh -c 'echo $((6*7))-X'", user="lead")
     assert "42-X" in bot.approve(command, user="lead").reply.as_text()
 
-    model.script([call(tool, name="crashing", namespace=namespace) for tool in ("logs", "diagnose")], "It crashes.")
+    model.script([call(tool, names=["crashing"], namespace=namespace) for tool in ("logs", "diagnose")], "It crashes.")
     bot.ask(ASKED, user="lead")
     assert "keeps its logs from the model" in model.requests[1].results[0]
     assert "crashing" in model.requests[1].results[1]

@@ -45,7 +45,7 @@ def problems(reply):
 
 def look(bot, staged, name=None):
     kind, _, name = staged.fill(staged.incident.ask if name is None else name).rpartition("/")
-    return bot.call(diagnose(Diagnose(kind=kind, name=name, namespace=staged.namespace))).reply
+    return bot.call(diagnose(Diagnose(kind=kind, names=[name] if name else [], namespace=staged.namespace))).reply
 
 
 def try_all(bot, incidents, at_once):

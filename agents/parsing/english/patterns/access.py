@@ -36,7 +36,7 @@ def who_can(said: Match) -> Outcome:
     example="who has cluster-admin?",
 )
 def administrators(said: Match) -> Outcome:
-    return rbac(Rbac(ask="who", verb="*", resource="*"))
+    return rbac(Rbac(ask="who", verb="*", kind="*"))
 
 
 @reads(
@@ -98,14 +98,14 @@ def _permission(said: Match) -> dict[str, Any]:
     verb = _VERBS.get(said.get("verb", "get"), said.get("verb", "get"))
     if "target" not in said:
         kind = said.kind() if "kind" in said else "pods"
-        return {"verb": verb, "resource": "deployments.apps" if kind == WORKLOAD else kind}
+        return {"verb": verb, "kind": "deployments.apps" if kind == WORKLOAD else kind}
     target = said.target()
     if target.kind == "Namespace" and not said["target"].kind:
-        return {"verb": verb, "resource": "deployments.apps" if verb == "update" else "pods", "namespace": target.name}
+        return {"verb": verb, "kind": "deployments.apps" if verb == "update" else "pods", "namespace": target.name}
     if verb in ("exec", "logs", "port-forward", "evict") and target.kind != "Pod":
-        return {"verb": verb, "resource": "pods", "namespace": target.namespace}
+        return {"verb": verb, "kind": "pods", "namespace": target.namespace}
     resource = said.context.reader.discovery.of(target.api_version, target.kind).qualified
-    return {"verb": verb, "resource": resource, "name": target.name, "namespace": target.namespace}
+    return {"verb": verb, "kind": resource, "names": [target.name], "namespace": target.namespace}
 
 
 def _subject(said: Match) -> str:

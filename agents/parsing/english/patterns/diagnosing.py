@@ -87,8 +87,8 @@ def what_changed(said: Match) -> Outcome:
         return None  # "what did you change?" is for the audit log
     if said.says("happened") and "target" in said and "since" not in said:
         return _diagnosis(said)
-    minutes = {"minutes": max(1, said["since"] // 60)} if "since" in said else {}
-    return timeline(Timeline.model_validate({**_about(said, follow=not said.place.namespace), **minutes}))
+    window = {"since": max(60, said["since"])} if "since" in said else {}
+    return timeline(Timeline.model_validate({**_about(said, follow=not said.place.namespace), **window}))
 
 
 @changes(
@@ -116,11 +116,11 @@ def fix(said: Match) -> Outcome:
     return Turn(turn.reply, turn.plan.model_copy(update={"reason": reason or said.context.request.text}))
 
 
-def _of(target: Ref) -> dict[str, str]:
-    return {"kind": target.kind.lower(), "name": target.name, "namespace": target.namespace}
+def _of(target: Ref) -> dict[str, object]:
+    return {"kind": target.kind.lower(), "names": [target.name], "namespace": target.namespace}
 
 
-def _about(said: Match, follow: bool) -> dict[str, str]:
+def _about(said: Match, follow: bool) -> dict[str, object]:
     """With nothing named, a question is about the thread's subject if `follow`, or else about the whole place."""
     if "target" in said:
         if not said["target"].name and not said.around.thread.subject:
@@ -145,7 +145,7 @@ def _diagnosis(said: Match, detailed: bool = False) -> Outcome:
         about["namespace"] = "*"
     turn = perform(said.context, [diagnose(Diagnose.model_validate({**about, "detailed": detailed}))])
     problems = [each for each in (turn.reply or Reply()).findings if each.severity == "problem"]
-    if len(problems) == 1 and (not about.get("name") or about["kind"] == "namespace"):
+    if len(problems) == 1 and (not about.get("names") or about["kind"] == "namespace"):
         said.found.clear()
         if kind := kind_called(problems[0].kind.lower()):
             resource, only = said.context.reader.resource(kind), problems[0]

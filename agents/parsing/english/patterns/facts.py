@@ -10,10 +10,11 @@ from cluster.selectors import selector_text
 from core.reply import Reply, paragraph
 from core.values import Json
 from core.wording import series
+from tool_store.arguments import ROOM
 from tool_store.read.cluster_info import ClusterInfo, cluster_info
 from tool_store.read.explain import Explain, explain
 from tool_store.read.get import Get, get
-from tool_store.read.layout import ROOM, columns, listing
+from tool_store.read.layout import columns, listing
 
 _USES = "[running|run|runs|using|use|uses|used|deployed|live|set|configured|defined]"
 

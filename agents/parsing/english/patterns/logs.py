@@ -46,7 +46,7 @@ def show_logs(said: Match) -> Outcome:
         contains = contains[:-1]
     options = {"container": said.get("container", ""), "since": said.get("since"), "tail": said.get("tail")}
     filters = {"errors": errors, "contains": "" if errors else contains, "previous": "previous" in said}
-    return logs(Logs(name=name, namespace=namespace, selector=selector, **options, **filters))
+    return logs(Logs(names=(name,) if name else (), namespace=namespace, selector=selector, **options, **filters))
 
 
 @reads(
@@ -58,9 +58,9 @@ def show_events(said: Match) -> Outcome:
     if "since" in said:
         said.remarks.append("These are all that the cluster still has, with the newest last.")
     if "target" not in said:
-        return events(Events(warnings_only="warnings" in said))
+        return events(Events(errors="warnings" in said))
     target = said.target()
     if target.kind == "Namespace":
-        return events(Events(namespace=target.name, warnings_only="warnings" in said))
-    about = {"kind": kind_of(target), "name": target.name, "namespace": target.namespace}
-    return events(Events.model_validate({**about, "warnings_only": "warnings" in said, "with_pods": True}))
+        return events(Events(namespace=target.name, errors="warnings" in said))
+    about = {"kind": kind_of(target), "names": [target.name], "namespace": target.namespace}
+    return events(Events.model_validate({**about, "errors": "warnings" in said, "with_pods": True}))

@@ -29,7 +29,7 @@ def run_command(said: Match) -> Outcome:
         raise KubehandError("That command leaves a quote open.") from None
     if not command or not target.namespace or said["target"].plural:
         return None
-    where = {"kind": kind_of(target), "name": target.name, "namespace": target.namespace}
+    where = {"kind": kind_of(target), "names": [target.name], "namespace": target.namespace}
     return exec(Exec.model_validate({**where, "container": said.get("container", ""), "command": command}))
 
 
@@ -46,7 +46,9 @@ def run_now(said: Match) -> Outcome:
         target = said.target(("cronjobs.batch",), mention)
     except NoMatch as miss:
         raise miss if mention.kind or miss.choices else NoMatch() from None  # "run the tests"
-    return run_cronjob(RunCronJob(name=target.name, namespace=target.namespace)) if target.kind == "CronJob" else None
+    return (
+        run_cronjob(RunCronJob(names=(target.name,), namespace=target.namespace)) if target.kind == "CronJob" else None
+    )
 
 
 @changes(

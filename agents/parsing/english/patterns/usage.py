@@ -1,5 +1,7 @@
 """CPU and memory in use, PromQL, and the alerts that are firing."""
 
+from typing import Any
+
 from agents.parsing.english.kinds import RUNNING
 from agents.parsing.english.match import Match, kind_of
 from agents.parsing.english.pattern import Outcome, reads
@@ -27,17 +29,18 @@ _NEAR = "(close|closest|near|nearest|nearing|hitting|approaching) [it] [<memory>
 )
 def usage(said: Match) -> Outcome:
     of = said.get("of", "nodes" if said.says("capacity", "free", "left", "headroom", "cluster") else "pods")
-    where = {"of": of.removesuffix("s") + "s"}
+    where: dict[str, Any] = {"of": of.removesuffix("s") + "s"}
     if "target" in said and (said["target"].name or not said["target"].kind):
         target = said.target((*RUNNING, "services", "nodes", "namespaces"))
-        where = {
-            "Node": {"of": "nodes", "name": target.name},
+        by_kind: dict[str, dict[str, Any]] = {
+            "Node": {"of": "nodes", "names": [target.name]},
             "Namespace": {**where, "namespace": target.name},
-        }.get(
+        }
+        where = by_kind.get(
             target.kind,
             {
                 "of": "containers" if "container" in of else "pods",
-                "name": f"{kind_of(target)}/{target.name}",
+                "names": [f"{kind_of(target)}/{target.name}"],
                 "namespace": target.namespace,
             },
         )
@@ -64,4 +67,4 @@ def alerts(said: Match) -> Outcome:
     example="promql `up == 0`",
 )
 def query(said: Match) -> Outcome:
-    return promql(Promql(query=said["query"], minutes=-(-said.get("since", 0) // 60)))
+    return promql(Promql(query=said["query"], since=said.get("since")))

@@ -9,6 +9,7 @@ from core.errors import KubehandError, Refusal
 from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import did_you_mean, series, shorten
+from tool_store.arguments import Selection
 from tool_store.change import running
 from tool_store.change.apply import Apply, apply
 from tool_store.change.certificate import Certificate, certificate
@@ -17,7 +18,7 @@ from tool_store.change.manifests import as_json
 from tool_store.change.node import Node, node
 from tool_store.change.rollout import Rollout, rollout
 from tool_store.change.set_containers import SetContainers, set_containers
-from tool_store.read.selection import Selection, one, wanted
+from tool_store.read.selection import one, wanted
 
 TERMINAL = "stdin|i tty|t quiet|q"
 
@@ -222,7 +223,7 @@ def _exec(command: Command) -> ToolCall:
         raise command.misuse()
     name, timeout = str(command.words[0]), command.seconds("request-timeout") or 30
     command.subject = Selection(kind="pods", names=(name,), namespace=command.home)
-    where = {"name": name, "namespace": command.home, "container": command.text("container")}
+    where = {"names": (name,), "namespace": command.home, "container": command.text("container")}
     return running.exec(running.Exec(**where, command=tuple(map(str, command.tail)), timeout=timeout))
 
 

@@ -12,7 +12,8 @@ from core.ref import Ref
 from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import shorten
-from tool_store.read.selection import Selection, targets
+from tool_store.arguments import Selection
+from tool_store.read.selection import targets
 
 _TYPES = ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")
 _TCP = "NAME --tcp=PORT:TARGET"

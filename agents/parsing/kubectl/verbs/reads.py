@@ -7,6 +7,7 @@ from agents.parsing.kubectl.command import Command, verb
 from core.errors import KubehandError, Refusal
 from core.tool_call import ToolCall
 from tool_store.access.tool import Rbac, rbac
+from tool_store.arguments import Selection
 from tool_store.logs.tool import Logs, logs
 from tool_store.metrics.tool import Metrics, metrics
 from tool_store.read.cluster_info import ClusterInfo, cluster_info
@@ -15,7 +16,6 @@ from tool_store.read.events import Events, events
 from tool_store.read.explain import Explain, explain
 from tool_store.read.get import Get, get
 from tool_store.read.rollout_info import RolloutInfo, rollout_info
-from tool_store.read.selection import EVERYWHERE, Selection
 
 _OBJECTS = "KIND[,KIND] [NAME…], or KIND/NAME…"
 _LISTING = "all-namespaces|A selector|l= filename|f="
@@ -64,7 +64,7 @@ def _logs(command: Command) -> ToolCall:
         command.subject = Selection(kind="pods", names=(name,), namespace=namespace)
     return logs(
         Logs(
-            name=name,
+            names=(name,) if name else (),
             namespace=namespace,
             selector=selector,
             container=words[1] if len(words) == 2 else command.text("container"),
@@ -101,9 +101,13 @@ def _events(command: Command) -> ToolCall:
         raise command.misuse()
     if name:
         command.subject = Selection(kind=kind, names=(name,), namespace=command.home)
-    only = {"warnings_only": types == {"warning"}, "normal_only": types == {"normal"}}
+    only = {"errors": types == {"warning"}, "normal_only": types == {"normal"}}
     headers, namespace = not command.on("no-headers"), command.namespace
-    return events(Events(namespace=namespace, kind=kind, name=name, headers=headers, room=command.room, **only))
+    return events(
+        Events(
+            namespace=namespace, kind=kind, names=(name,) if name else (), headers=headers, room=command.room, **only
+        )
+    )
 
 
 @verb("top pod, top pods, top po", "[NAME]", "all-namespaces|A selector|l= sort-by= containers no-headers")
@@ -115,9 +119,8 @@ def _top(command: Command) -> ToolCall:
     return metrics(
         Metrics(
             of="nodes" if of_nodes else "containers" if command.on("containers") else "pods",
-            name=name,
-            namespace="" if namespace == EVERYWHERE else namespace,
-            all_namespaces=namespace == EVERYWHERE,
+            names=(name,) if name else (),
+            namespace=namespace,
             selector=command.text("selector"),
             sort=command.choice("sort-by", "name", "cpu", "memory"),
             no_headers=command.on("no-headers"),
@@ -128,11 +131,9 @@ def _top(command: Command) -> ToolCall:
 
 @verb("auth can-i", "VERB KIND[/NAME], or --list", "all-namespaces|A subresource= list")
 def _can_i(command: Command) -> ToolCall:
-    everywhere = command.namespace == EVERYWHERE
-    place = {"namespace": "" if everywhere else command.namespace, "all_namespaces": everywhere}
     if command.on("list"):
         command.exactly(0)
-        return rbac(Rbac(ask="list", raw=True, **place))
+        return rbac(Rbac(ask="list", raw=True, namespace=command.namespace))
     action, resource = command.exactly(2)
     resource, _, name = (resource, "", "") if resource.startswith("/") else resource.partition("/")
     # kubectl takes the `exec` of `pods/exec` for a pod's name, which is never what was meant.
@@ -140,7 +141,11 @@ def _can_i(command: Command) -> ToolCall:
         resource, name = f"{resource}/{name}", ""
     elif subresource := command.text("subresource"):
         resource = f"{resource}/{subresource}"
-    return rbac(Rbac(ask="can", verb=action, resource=resource, name=name, raw=True, **place))
+    return rbac(
+        Rbac(
+            ask="can", verb=action, kind=resource, names=(name,) if name else (), raw=True, namespace=command.namespace
+        )
+    )
 
 
 @verb("explain", "KIND[.FIELD…]", "recursive api-version=")

@@ -10,8 +10,9 @@ from core.errors import KubehandError, Refusal
 from core.ref import Ref
 from core.tool_call import ToolCall
 from core.values import Json
+from tool_store.arguments import Selection
 from tool_store.change.running import RunCronJob, run_cronjob
-from tool_store.read.selection import Selection, targets
+from tool_store.read.selection import targets
 
 _IMAGE = "NAME --image=IMAGE [-- COMMAND…]"
 
@@ -47,7 +48,7 @@ def _job(command: Command) -> ToolCall:
     if source := command.text("from"):
         if command.tail:
             raise command.misuse("A job made from a CronJob takes no command.")
-        return run_cronjob(RunCronJob(name=source, namespace=command.home, job_name=name))
+        return run_cronjob(RunCronJob(names=(source,), namespace=command.home, job_name=name))
     return create(command, manifest("batch/v1", "Job", name, spec=_job_spec(command, name, "Never")))
 
 
