@@ -26,7 +26,7 @@ from core.reply import Reply
 from core.wording import shorten
 from tool_store.generated import proof
 from tool_store.generated.definition import (
-    LONGEST_NAME,
+    MAX_NAME_LENGTH,
     Contract,
     Definition,
     Example,
@@ -103,8 +103,10 @@ def evaluate_results(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[st
 def generate_metadata(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
     writers, registry = runtime.context.writers, runtime.context.registry
     metadata = writers.metadata(attempt["contract"])
-    numbered = (f"{metadata.name[: LONGEST_NAME - 5]}_{number}" if number > 1 else metadata.name for number in count(1))
-    name = writers.improves.name if writers.improves else next(each for each in numbered if not registry.shelf_of(each))
+    numbered = (
+        f"{metadata.name[: MAX_NAME_LENGTH - 5]}_{number}" if number > 1 else metadata.name for number in count(1)
+    )
+    name = writers.improves.name if writers.improves else next(each for each in numbered if not registry.scope_of(each))
     return Command(update=Attempt(metadata=metadata.model_copy(update={"name": name})), goto="register")
 
 

@@ -148,14 +148,14 @@ def export(name: str, **who: str | None) -> None:
 def import_(files: tuple[Path, ...], arguments: tuple[str, ...], check: bool, **who: str | None) -> None:
     """Check tools as generated ones are checked, and save those that pass. A file of "-" is standard input."""
     from bot.cli.printing import printable
-    from tool_store.generated.definition import LONGEST_DEFINITION
+    from tool_store.generated.definition import MAX_DEFINITION_LENGTH
 
     given, failed = _pairs(arguments), False
     with _manager(**who) as manager:
         for file in files:
             try:
                 with click.open_file(file, encoding="utf-8-sig") as opened:
-                    text = opened.read(LONGEST_DEFINITION + 1)
+                    text = opened.read(MAX_DEFINITION_LENGTH + 1)
                 _print(manager.import_(text, given, save=not check))
             except (KubehandError, OSError, UnicodeDecodeError) as error:
                 click.echo(

@@ -1,7 +1,7 @@
 """All that generated code is given. This file runs inside the sandbox, before the tool's own source.
 
 Its public signatures and docstrings are also the stubs that code is type-checked against, and what a model is shown.
-Nothing here is a safeguard, since a tool can redefine any of it: `doors` checks whatever comes through `_door`.
+Nothing here is a safeguard, since a tool can redefine any of it: `host_calls` checks whatever comes through `_call_host`.
 The helpers repeat a little of `cluster/`, because the sandbox cannot call out from a `key=` function.
 """
 
@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 if TYPE_CHECKING:
 
-    def _door(message: str) -> str: ...
+    def _call_host(message: str) -> str: ...
 
 
 _UNITS = {"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "E": 1e18}
@@ -24,8 +24,8 @@ _UNITS.update({"KMGTPE"[_power] + "i": 1024 ** (_power + 1) for _power in range(
 _QUANTITY = _re.compile(r"([+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?)([KMGTPE]i|[numkMGTPE]?)")
 
 
-def _ask(door: str, **arguments: Any) -> Any:
-    return _json.loads(_door(_json.dumps([door, arguments])))
+def _ask(function: str, **arguments: Any) -> Any:
+    return _json.loads(_call_host(_json.dumps([function, arguments])))
 
 
 def list_objects(kind: str, namespace: str = "", labels: dict[str, str] | None = None) -> list[Obj]:

@@ -21,9 +21,9 @@ from core.yaml_files import load_own_file
 from core.yaml_text import dump
 from tool_store.change.manifests import as_json
 
-LONGEST_NAME = 34
-LONGEST_SOURCE = 12_000
-LONGEST_DEFINITION = 100_000
+MAX_NAME_LENGTH = 34
+MAX_SOURCE_LENGTH = 12_000
+MAX_DEFINITION_LENGTH = 100_000
 SHORT_DIGEST = 16
 
 Action = Literal["patch", "scale", "restart", "delete", "evict", "create"]
@@ -35,7 +35,7 @@ _HINTS = {"quantity": " Like 250m or 1Gi.", "duration": " Like 30m or 7d."}
 
 
 def _visible(text: str) -> str:
-    """A reviewer must see all that is there, and a secret typed in chat must not be saved."""
+    """Reject text with characters that a reviewer cannot see, or with a secret that was typed in chat."""
     if unseen := next((each for each in text if not each.isprintable() and each not in "\n\t"), None):
         raise ValueError(f"it contains the invisible character U+{ord(unseen):04X}")
     if HELD.search(text):
@@ -45,7 +45,7 @@ def _visible(text: str) -> str:
 
 Visible = Annotated[str, AfterValidator(_visible)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,29}$")]
-ToolName = Annotated[str, StringConstraints(pattern=rf"^[a-z][a-z0-9_]{{2,{LONGEST_NAME - 1}}}$")]
+ToolName = Annotated[str, StringConstraints(pattern=rf"^[a-z][a-z0-9_]{{2,{MAX_NAME_LENGTH - 1}}}$")]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_visible)]
 
 
@@ -70,7 +70,7 @@ class Parameter(Value):
         return self
 
     def value_of(self, given: Scalar) -> Scalar:
-        """What the code gets. A quantity arrives as cores or bytes, and a duration as seconds."""
+        """Return the value that the code gets: a quantity as cores or bytes, and a duration as seconds."""
         text = (str(given).lower() if isinstance(given, bool) else str(given)).strip()
         if len(text) <= 500 and text.isprintable():
             if self.type == "text":
@@ -101,7 +101,7 @@ class Column(Value):
 
 
 class Contract(Value):
-    """All that the writer of the code and the writer of the examples have in common."""
+    """What a tool takes, reads, returns and may propose. Its code and its examples are written from this alone."""
 
     behaviour: Visible = Field(min_length=1, max_length=2_000)
     parameters: tuple[Parameter, ...] = Field((), max_length=6)
@@ -128,7 +128,7 @@ class Contract(Value):
         return [each.name for each in self.parameters if each.default is None and each.name != "namespace"]
 
     def completed(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
-        """With the defaults filled in. A namespace of * or none means all of them."""
+        """Return the arguments with their defaults filled in. A namespace of * or none means all of them."""
         names = [each.name for each in self.parameters]
         if unknown := [shorten(name, 40) for name in given if name not in names]:
             raise KubehandError(f"There is no parameter {series(unknown, 'or')}; it takes {series(names) or 'none'}.")
@@ -138,7 +138,7 @@ class Contract(Value):
         return {**defaults, **given, **({"namespace": ""} if given.get("namespace") == "*" else {})}
 
     def bind(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
-        """The arguments of `run`."""
+        """Return the checked and converted arguments for the code's `run`."""
         complete = self.completed(given)
         return {each.name: each.value_of(complete[each.name]) for each in self.parameters}
 
@@ -148,8 +148,8 @@ class Contract(Value):
         for each in self.parameters:
             kind, optional = _GIVEN_AS.get(each.type, str), each.name not in self.required
             usual = f" Default {shorten(str(each.default), 30)}." if each.default not in (None, "") else ""
-            said = "* for all." if each.name == "namespace" else f"{each.description}{_HINTS.get(each.type, '')}{usual}"
-            about = said.strip() or None
+            hint = "* for all." if each.name == "namespace" else f"{each.description}{_HINTS.get(each.type, '')}{usual}"
+            about = hint.strip() or None
             fields[each.name] = (
                 (kind | None, Field(None, description=about)) if optional else (kind, Field(description=about))
             )
@@ -176,7 +176,7 @@ class GeneratedChange(Value):
 
 
 class Example(Value):
-    """A small cluster, and what the tool must make of it."""
+    """A few objects, and the rows and changes that the tool must produce from them."""
 
     about: Sentence
     arguments: dict[str, Scalar] = {}
@@ -187,7 +187,7 @@ class Example(Value):
 
 
 class Metadata(Value):
-    """What a tool is found by."""
+    """The words that a search for tools looks at."""
 
     name: ToolName
     description: Sentence
@@ -196,7 +196,7 @@ class Metadata(Value):
 
 class Program(Value):
     contract: Contract
-    source: Visible = Field(min_length=1, max_length=LONGEST_SOURCE)
+    source: Visible = Field(min_length=1, max_length=MAX_SOURCE_LENGTH)
     examples: tuple[Example, ...] = Field(min_length=2, max_length=12)
 
 
@@ -210,8 +210,8 @@ class Definition(Program, Metadata):
 
 
 def read_definition(text: str) -> Definition:
-    if len(text) > LONGEST_DEFINITION:
-        raise KubehandError(f"A tool's file has at most {LONGEST_DEFINITION:,} characters.")
+    if len(text) > MAX_DEFINITION_LENGTH:
+        raise KubehandError(f"A tool's file has at most {MAX_DEFINITION_LENGTH:,} characters.")
     documents = plain_json(load_own_file(text))
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise KubehandError("A tool's file is one YAML mapping, as `export` writes it.")
@@ -222,9 +222,9 @@ def read_definition(text: str) -> Definition:
 
 
 def plain_json(value: Any) -> Any:
-    """Keeps YAML's aliases from standing for more than a definition may hold."""
-    if len(orjson.dumps(plain := as_json(value))) > LONGEST_DEFINITION:
-        raise KubehandError(f"The YAML expands to more than {LONGEST_DEFINITION:,} characters.")
+    """Return loaded YAML as JSON, unless its aliases expand to more than a definition may hold."""
+    if len(orjson.dumps(plain := as_json(value))) > MAX_DEFINITION_LENGTH:
+        raise KubehandError(f"The YAML expands to more than {MAX_DEFINITION_LENGTH:,} characters.")
     return plain
 
 

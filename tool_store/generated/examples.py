@@ -1,4 +1,4 @@
-"""An example as a cluster that code can read, whether it is a fair test, and whether a run reproduced it."""
+"""Serves an example's objects to a tool, checks that the example is valid, and compares a run with it."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from core.errors import KubehandError
 from core.values import Json
 from core.wording import did_you_mean, shorten
 from tool_store.generated.definition import Contract, Example, GeneratedChange
-from tool_store.generated.host_calls import RunOutcome, misfit
+from tool_store.generated.host_calls import RunOutcome, column_mismatch
 from tool_store.read.schemas import Schema, schema_of
 
 T = TypeVar("T")
@@ -25,8 +25,8 @@ NOW = datetime(2030, 1, 15, 12, tzinfo=UTC)  # in every example
 MAX_SECONDS = 1.0
 
 
-class Staged:
-    """A `World` of these objects. Only the names of kinds come from the real cluster."""
+class ExampleCluster:
+    """A `DataSource` of these objects. Only the names of kinds come from the real cluster."""
 
     now: datetime | None = NOW
 
@@ -50,7 +50,7 @@ class Staged:
 
 
 def flaws(reader: Reader, contract: Contract, examples: Sequence[Example]) -> list[str]:
-    """Checking fields against the cluster's schema keeps code and examples from agreeing on one that is not real."""
+    """Return what makes these examples invalid, such as a field that the cluster's schema does not have."""
     schemas: dict[tuple[str, str], Schema | None] = {}
     found = [
         f"Example {number}: {flaw}"
@@ -64,11 +64,11 @@ def flaws(reader: Reader, contract: Contract, examples: Sequence[Example]) -> li
 
 
 def difference(discovery: Discovery, contract: Contract, example: Example, outcome: RunOutcome) -> str | None:
-    """A patch is judged by what it makes of the object, since two can differ and do the same."""
+    """Return how a run differs from the example, or `None`. Patches are compared by the object that they produce."""
 
     def effect(change: GeneratedChange) -> Json:
         resource = discovery.named(change.kind)
-        before = Staged(discovery, example.objects).find(resource, change.name, change.namespace)
+        before = ExampleCluster(discovery, example.objects).find(resource, change.name, change.namespace)
         built_in = "." not in resource.group or resource.group.endswith(".k8s.io")
         body = _patched(before, change.body, built_in) if change.action == "patch" else change.body
         return change.model_dump() | {"kind": resource.qualified, "body": body}
@@ -81,16 +81,16 @@ def difference(discovery: Discovery, contract: Contract, example: Example, outco
         "changes expected but not proposed": [each.model_dump(exclude_defaults=True) for each in unmade],
         "changes proposed but not expected": [each.model_dump(exclude_defaults=True) for each in unwanted],
     }
-    said = [f"{label}: {shorten(orjson.dumps(each).decode(), 500)}" for label, each in parts.items() if each]
-    if not said and contract.ordered and not all(map(_alike, example.rows, outcome.rows)):
+    differences = [f"{label}: {shorten(orjson.dumps(each).decode(), 500)}" for label, each in parts.items() if each]
+    if not differences and contract.ordered and not all(map(_alike, example.rows, outcome.rows)):
         return "the rows are in the wrong order"
-    return "; ".join(said) or None
+    return "; ".join(differences) or None
 
 
 def _flaws(
     reader: Reader, contract: Contract, example: Example, schemas: dict[tuple[str, str], Schema | None]
 ) -> Iterator[str]:
-    if problem := misfit([*example.rows], contract.columns):
+    if problem := column_mismatch([*example.rows], contract.columns):
         yield f"in its rows, {problem}."
     yield from (
         f"the contract allows no {each.action}." for each in example.changes if each.action not in contract.proposes
@@ -111,12 +111,12 @@ def _flaws(
                 with suppress(KubehandError):  # an aggregated API may publish none
                     schemas[key] = schema_of(reader, resource)
             if schema := schemas[key]:
-                yield from _unreal(obj, schema, resource.kind)
+                yield from _schema_errors(obj, schema, resource.kind)
     except KubehandError as error:
         yield str(error)
 
 
-def _unreal(value: Any, schema: Schema, path: str) -> Iterator[str]:
+def _schema_errors(value: Any, schema: Schema, path: str) -> Iterator[str]:
     definition = schema.definition
     wanted = {"object": dict, "array": list, "string": str, "boolean": bool, "integer": int}.get(
         definition.get("type", "")
@@ -125,16 +125,16 @@ def _unreal(value: Any, schema: Schema, path: str) -> Iterator[str]:
         yield f"{path} must be of type {definition['type']}."
     elif isinstance(value, list):
         for each in value if schema.element is not schema else ():
-            yield from _unreal(each, schema.element, path)
+            yield from _schema_errors(each, schema.element, path)
     elif isinstance(value, dict) and not definition.get("x-kubernetes-preserve-unknown-fields"):
         fields = definition.get("properties") or {}
         for name, each in value.items():
             if name in fields:
-                yield from _unreal(each, Schema(schema.document, fields[name]), f"{path}.{name}")
+                yield from _schema_errors(each, Schema(schema.document, fields[name]), f"{path}.{name}")
             elif fields:
                 yield f"{path} has no field {shorten(name, 60)}.{did_you_mean(name, fields)}"
             elif schema.element is not schema:
-                yield from _unreal(each, schema.element, f"{path}.{name}")
+                yield from _schema_errors(each, schema.element, f"{path}.{name}")
 
 
 def _unmatched(expected: Iterable[T], got: Iterable[T], alike: Callable[[T, T], bool]) -> tuple[list[T], list[T]]:
@@ -158,7 +158,7 @@ def _alike(one: Any, other: Any) -> bool:
 
 
 def _patched(value: Any, patch: Any, strategic: bool) -> Any:
-    """Near enough to the server's merge to compare two patches. A strategic one merges lists of things by name."""
+    """Return the patched value, roughly as the server would. A strategic patch merges lists by name."""
     if isinstance(patch, dict):
         before = value if isinstance(value, dict) else {}
         after = before | {key: _patched(before.get(key), each, strategic) for key, each in patch.items()}

@@ -35,7 +35,7 @@ _NO_LOG = ("is waiting to start", "is terminated", "is not available")
 _TYPES: dict[str, tuple[type, ...]] = {"text": (str,), "integer": (int,), "boolean": (bool,)}
 
 
-class World(Protocol):
+class DataSource(Protocol):
     """What a run reads: the cluster, or an example's objects."""
 
     discovery: Discovery
@@ -47,8 +47,8 @@ class World(Protocol):
     def logs(self, pod: str, namespace: str, container: str, tail: int) -> Iterable[str]: ...
 
 
-class Live:
-    """The reader acts as the caller, within the channel's scope, and redacts."""
+class LiveCluster:
+    """The real cluster, read as the caller, within the channel's scope, and redacted."""
 
     now: datetime | None = None
     seconds: float | None = None
@@ -79,19 +79,21 @@ class RunOutcome:
     objects: int = 0
 
 
-def execute(sandbox: Sandbox, contract: Contract, source: str, given: Mapping[str, Scalar], world: World) -> RunOutcome:
-    """Raises a `Fault` where the code is to blame, and the cluster's own error where it is not."""
-    arguments, doors = contract.bind(given), _Doors(contract, world)
-    rows = sandbox.run(source, arguments, doors.answer, world.now, world.seconds)
+def execute(
+    sandbox: Sandbox, contract: Contract, source: str, given: Mapping[str, Scalar], data: DataSource
+) -> RunOutcome:
+    """Run the code. Raises a `Fault` where the code is to blame, and the cluster's own error where it is not."""
+    arguments, host = contract.bind(given), _HostCalls(contract, data)
+    rows = sandbox.run(source, arguments, host.answer, data.now, data.seconds)
     if isinstance(rows, list) and len(rows) > MAX_ROWS:
         raise TooWide(f"The result has more than {MAX_ROWS:,} rows.")
-    if problem := misfit(rows, contract.columns):
+    if problem := column_mismatch(rows, contract.columns):
         raise Fault(f"The result does not match the declared columns: {problem}.")
-    return RunOutcome(rows, doors.changes, doors.reads, len(doors.seen))
+    return RunOutcome(rows, host.changes, host.reads, len(host.seen))
 
 
-def misfit(rows: Any, columns: tuple[Column, ...]) -> str | None:
-    """Any cell may be null."""
+def column_mismatch(rows: Any, columns: tuple[Column, ...]) -> str | None:
+    """Return how the rows fail to match the columns, or `None` if they match. Any cell may be null."""
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         return "it is not a list of dicts"
     names = [column.name for column in columns]
@@ -104,14 +106,14 @@ def misfit(rows: Any, columns: tuple[Column, ...]) -> str | None:
     return None
 
 
-class _Doors:
-    def __init__(self, contract: Contract, world: World) -> None:
-        self._contract, self._world = contract, world
-        self._readable = {world.discovery.named(kind).qualified for kind in contract.reads if kind != LOGS}
+class _HostCalls:
+    def __init__(self, contract: Contract, data: DataSource) -> None:
+        self._contract, self._data = contract, data
+        self._readable = {data.discovery.named(kind).qualified for kind in contract.reads if kind != LOGS}
         self._deadline, self._bytes = time.monotonic() + MAX_WAIT, 0
-        self._doors: dict[str, Callable[..., Any]] = {
-            door.__name__: validate_call(door)
-            for door in (self.list_objects, self.get_object, self.read_logs, self.pod_total)
+        self._functions: dict[str, Callable[..., Any]] = {
+            function.__name__: validate_call(function)
+            for function in (self.list_objects, self.get_object, self.read_logs, self.pod_total)
         } | {"propose": self.propose}
         self.reads = 0
         self.seen: set[tuple[str, str, str]] = set()
@@ -120,7 +122,7 @@ class _Doors:
     def answer(self, message: str) -> str:
         try:
             name, arguments = orjson.loads(message)
-            answer = self._doors[name](**arguments)
+            answer = self._functions[name](**arguments)
         except ValidationError as error:
             raise Fault(f"It called {name} wrongly: {problems(error)}.") from None
         except (ValueError, TypeError, KeyError, AttributeError):
@@ -129,15 +131,15 @@ class _Doors:
 
     def list_objects(self, kind: Name, namespace: Name, labels: dict[Name, Name]) -> list[orjson.Fragment]:
         resource = self._to_read(kind)
-        found = self._world.objects(resource, namespace if resource.namespaced else "", labels)
-        return [self._handed(resource, each) for each in found]
+        found = self._data.objects(resource, namespace if resource.namespaced else "", labels)
+        return [self._serialised(resource, each) for each in found]
 
     def get_object(self, kind: Name, name: Name, namespace: Name) -> orjson.Fragment | None:
         resource = self._to_read(kind)
         if resource.namespaced and not namespace:
             raise Fault(f"It called get_object for a {resource.kind} with no namespace; list them to look in all.")
-        found = self._world.find(resource, name, namespace if resource.namespaced else "") if name else None
-        return self._handed(resource, found) if found else None
+        found = self._data.find(resource, name, namespace if resource.namespaced else "") if name else None
+        return self._serialised(resource, found) if found else None
 
     def read_logs(
         self, name: Name, namespace: Name, container: Name, tail: Annotated[int, Field(ge=1, le=2000)]
@@ -145,7 +147,7 @@ class _Doors:
         if LOGS not in self._contract.reads:
             raise Fault("It read logs, which its contract does not list under `reads`.")
         self._count_read()
-        lines = list(self._world.logs(name, namespace, container, tail))
+        lines = list(self._data.logs(name, namespace, container, tail))
         self._spend(sum(map(len, lines)))
         return lines
 
@@ -157,7 +159,7 @@ class _Doors:
         change = GeneratedChange(**fields)
         if change.action not in self._contract.proposes:
             raise Fault(f"It proposed a {change.action}, which its contract does not list under `proposes`.")
-        resource = self._world.discovery.of(shorten(apiVersion, 253), change.kind)
+        resource = self._data.discovery.of(shorten(apiVersion, 253), change.kind)
         place = (resource.qualified, change.namespace, change.name)
         if change.action != "create" and place not in self.seen:
             raise Fault(f"It proposed to {change.action} {change.kind} {change.name}, which it had not read.")
@@ -171,7 +173,7 @@ class _Doors:
         self.changes.append(change.model_copy(update={"kind": resource.qualified}))
 
     def _to_read(self, kind: str) -> Resource:
-        known = (each for each in self._world.discovery.resources() if each.qualified in self._readable)
+        known = (each for each in self._data.discovery.resources() if each.qualified in self._readable)
         resource = next((each for each in known if each.is_called(kind)), None)
         if resource is None:
             raise Fault(f"It read {shorten(kind, 60)}, but its contract lists only {series(self._contract.reads)}.")
@@ -183,7 +185,7 @@ class _Doors:
         if self.reads > MAX_READS:
             raise TooWide(f"It made more than {MAX_READS} reads. List each kind once, rather than inside a loop.")
 
-    def _handed(self, resource: Resource, obj: Json) -> orjson.Fragment:
+    def _serialised(self, resource: Resource, obj: Json) -> orjson.Fragment:
         metadata = {key: value for key, value in obj["metadata"].items() if key != "managedFields"}
         text = orjson.dumps(obj | {"metadata": metadata})
         self._spend(len(text))

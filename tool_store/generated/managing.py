@@ -53,7 +53,7 @@ class Manager:
                 raise KubehandError(f"That version of {name} is not kept. `show tool {name}` has the current one.")
             saved = replace(saved, record=saved.record.model_copy(update={"current": kept[version]}))
         definition, contract, counts = saved.definition, saved.definition.contract, self.registry.counts(saved)
-        where = "shared with every channel" if saved.shelf == SHARED else "in this channel only"
+        where = "shared with every channel" if saved.scope == SHARED else "in this channel only"
         where += f" (v{current.record.current} is in use)" * (saved.version != current.version)
         facts: list[Line] = [
             (definition.description,),
@@ -135,18 +135,18 @@ class Manager:
 
     def delete(self, name: str) -> Reply:
         self._require_person()
-        shelf = self.registry.shelf_of(name) or self.registry.get(name).shelf
-        if shelf == SHARED:
+        scope = self.registry.scope_of(name) or self.registry.get(name).scope
+        if scope == SHARED:
             self._require_approver("change a shared tool")
-        self.registry.remove(shelf, name)
-        return say(f"Deleted {name} and all its versions{', for every channel' if shelf == SHARED else ''}.")
+        self.registry.remove(scope, name)
+        return say(f"Deleted {name} and all its versions{', for every channel' if scope == SHARED else ''}.")
 
     def share(self, name: str, digest: str = "") -> Reply:
         """Shows the code, unless this person was shown this very version a moment ago and names its hash."""
         self._require_person()
         self._require_approver("share a tool")
         saved, runtime = self.registry.get(name), self._context.runtime
-        if saved.shelf == SHARED:
+        if saved.scope == SHARED:
             return say(f"{saved} is already shared.")
         if saved.record.disabled:
             raise Refusal(f"{saved} is disabled; enable it before sharing it.")
@@ -177,7 +177,7 @@ class Manager:
         counts, number = self.registry.counts(saved), saved.record.current
         marks = [
             f"v{number}",
-            "shared" * (saved.shelf == SHARED),
+            "shared" * (saved.scope == SHARED),
             "disabled" * bool(saved.record.disabled),
             "proposes changes" * bool(saved.definition.contract.proposes),
             _usage_counts(counts, number),
@@ -194,7 +194,7 @@ class Manager:
     def _to_change(self, name: str) -> Saved:
         self._require_person()
         saved = self.registry.get(name)
-        if saved.shelf == SHARED:
+        if saved.scope == SHARED:
             self._require_approver("change a shared tool")
         return saved
 

@@ -1,4 +1,4 @@
-"""The checks that a tool passes before it is saved, whoever wrote it. None of them asks the author's opinion.
+"""The checks that a tool passes before it is saved, whoever wrote it.
 
 Each raises a `Fault` that says what to repair. Nothing is proposed here: changes are only compared, or dry-run.
 """
@@ -14,8 +14,8 @@ from core.wording import series
 from tool_store.context import Context
 from tool_store.generated.changes import operations_for
 from tool_store.generated.definition import Contract, Example, Program, Scalar
-from tool_store.generated.examples import Staged, difference, flaws
-from tool_store.generated.host_calls import Live, RunOutcome, execute
+from tool_store.generated.examples import ExampleCluster, difference, flaws
+from tool_store.generated.host_calls import LiveCluster, RunOutcome, execute
 from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
 
 MAX_DRY_RUNS = 3
@@ -30,7 +30,7 @@ class Mismatch(Fault):
 
 
 def prove(context: Context, program: Program, given: Mapping[str, Scalar]) -> RunOutcome:
-    """Every check, in the order in which the generator makes them. Gives the outcome of the live run."""
+    """Run every check, in the generator's order, and return the outcome of the live run."""
     if found := flaws(context.reader, program.contract, program.examples):
         raise Fault(" ".join(found[:5]))
     with open_sandbox() as sandbox:
@@ -54,7 +54,7 @@ def check_examples(sandbox: Sandbox, context: Context, program: Program) -> None
     discovery = context.reader.discovery
     for index, example in enumerate(program.examples):
         try:
-            outcome = _staged(sandbox, program, example, Staged(discovery, example.objects, example.logs))
+            outcome = _run_example(sandbox, program, example, ExampleCluster(discovery, example.objects, example.logs))
         except Fault as fault:
             raise Mismatch(index, example, str(fault)) from None
         if detail := difference(discovery, program.contract, example, outcome):
@@ -62,10 +62,10 @@ def check_examples(sandbox: Sandbox, context: Context, program: Program) -> None
 
 
 def check_dependence(sandbox: Sandbox, context: Context, program: Program) -> None:
-    """The answer must come from the objects: not from the arguments alone, nor from knowing the examples."""
+    """Check that the answer comes from the objects, and not from the arguments or from knowing the examples."""
     discovery, contract = context.reader.discovery, program.contract
     try:
-        without = [_staged(sandbox, program, example, Staged(discovery)) for example in program.examples]
+        without = [_run_example(sandbox, program, example, ExampleCluster(discovery)) for example in program.examples]
     except Fault as fault:
         raise Fault(f"It fails on a cluster with no objects. {fault}") from None
     if not any(difference(discovery, contract, *pair) for pair in zip(program.examples, without, strict=True)):
@@ -80,9 +80,9 @@ def check_dependence(sandbox: Sandbox, context: Context, program: Program) -> No
 
 
 def check_live(sandbox: Sandbox, context: Context, program: Program, given: Mapping[str, Scalar]) -> RunOutcome:
-    """Being refused, or not reaching the cluster, is not a `Fault`: no repair would help."""
+    """Run it on the real cluster. A refusal or an outage raises its own error, since no repair would help."""
     try:
-        outcome = execute(sandbox, program.contract, program.source, given, Live(context.reader))
+        outcome = execute(sandbox, program.contract, program.source, given, LiveCluster(context.reader))
         if not outcome.reads:
             raise Fault("It read nothing, so its answer does not depend on the cluster.")
         _dry_run(context, outcome)
@@ -101,9 +101,9 @@ def _dry_run(context: Context, outcome: RunOutcome) -> None:
         raise Fault(f"A change that it proposes fails a dry run: {error}") from None
 
 
-def _staged(sandbox: Sandbox, program: Program, example: Example, world: Staged) -> RunOutcome:
+def _run_example(sandbox: Sandbox, program: Program, example: Example, data: ExampleCluster) -> RunOutcome:
     try:
-        return execute(sandbox, program.contract, program.source, example.arguments, world)
+        return execute(sandbox, program.contract, program.source, example.arguments, data)
     except KubehandError as error:  # with no real cluster in play, only the code can be to blame
         raise Fault(str(error)) from None
 

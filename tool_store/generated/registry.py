@@ -1,13 +1,12 @@
-"""Saved tools in Redis. Each channel has a shelf, and one more is shared by all.
+"""Saved tools in Redis. A tool's scope is its channel's key, or `shared`.
 
-    tool:SHELF:NAME        a keyed hash of the key and the record, then the record, with its latest versions
-    tool-counts:SHELF:NAME hash: `N:uses` and `N:failures` for version N, and `streak`, the failures in a row
-    tool-index:SHELF       hash: name -> search terms, for tools that are enabled
-    tool-used:SHELF        sorted set: name -> when it was last saved or run
+    tool:SCOPE:NAME        a keyed hash of the key and the record, then the record, with its latest versions
+    tool-counts:SCOPE:NAME hash: `N:uses` and `N:failures` for version N, and `streak`, the failures in a row
+    tool-index:SCOPE       hash: name -> search terms, for tools that are enabled
+    tool-used:SCOPE        sorted set: name -> when it was last saved or run
 
-The hash is keyed by a secret that Redis never sees, so a record cannot be edited, renamed or moved to another shelf
-there. Only ranking rests on the unsigned keys. A shelf prunes its unused tools whenever it is searched or listed, and
-every key also expires, for the shelves that nobody comes back to.
+The hash is keyed by a secret that Redis never sees, so a record cannot be edited, renamed or moved to another scope
+there. Only ranking rests on the unsigned keys. Searching or listing prunes unused tools, and every key also expires.
 """
 
 import hmac
@@ -30,7 +29,7 @@ from tool_store.generated.definition import Definition
 from tool_store.generated.search import index_entry, ranked
 
 SHARED = "shared"
-MAX_TOOLS = 2_000  # on one shelf
+MAX_TOOLS = 2_000  # in one scope
 MAX_VERSIONS = 10
 MAX_FAILURES = 3  # in a row
 UNUSED_FOR = 90 * 86400
@@ -41,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class Damaged(Refusal):
-    pass
+    """A stored tool does not match its keyed hash."""
 
 
 class Version(Value):
@@ -65,7 +64,7 @@ class ToolRecord(Value):
 
 @dataclass(frozen=True)
 class Saved:
-    shelf: str
+    scope: str
     record: ToolRecord
     stored: str  # as it was read, so that a change to it can tell whether another came between
 
@@ -86,24 +85,24 @@ class Saved:
 
 
 def seal_of(runtime: Runtime, key: str, body: bytes) -> str:
-    """Returns the keyed hash that ties a stored tool to its Redis key."""
+    """Return the keyed hash that ties a stored tool to its Redis key."""
     place = key.removeprefix(runtime.store.prefix).encode()
     return hmac.digest(runtime.key_for("tools"), place + b"\0" + body, "sha256").hex()
 
 
 class Registry:
-    """As one channel sees it: its own tools first, then the shared ones."""
+    """The tools that one channel can use. Its own hide shared ones of the same name."""
 
     def __init__(self, runtime: Runtime, request: Request, channel: str = "") -> None:
         self._runtime, self._request, self._store = runtime, request, runtime.store
         self.channel = channel or request.conversation.channel_key
 
-    def find(self, name: str, shelf: str = "") -> Saved | None:
-        for each in (shelf,) if shelf else (self.channel, SHARED):
+    def find(self, name: str, scope: str = "") -> Saved | None:
+        for each in (scope,) if scope else (self.channel, SHARED):
             key = self._store.key("tool", each, name)
             if stored := cast(bytes | None, self._store.redis.get(key)):
                 seal, _, body = stored.partition(b" ")
-                if not hmac.compare_digest(seal, self._seal(key, body).encode()):
+                if not hmac.compare_digest(seal, seal_of(self._runtime, key, body).encode()):
                     raise Damaged(
                         f"The tool {name} does not match its hash, so I will not use it: it was altered in Redis, or "
                         "KUBEHAND_SECRET_KEY has changed. Delete it, and import it or ask for it again."
@@ -117,29 +116,29 @@ class Registry:
         hint = did_you_mean(name, self.names()) or " `list tools` shows what there is."
         raise KubehandError(f"There is no tool {shorten(name, 60)} here.{hint}")
 
-    def shelf_of(self, name: str) -> str | None:
-        """Works for a damaged tool too."""
-        shelves = (self.channel, SHARED)
-        return next((each for each in shelves if self._store.redis.exists(self._store.key("tool", each, name))), None)
+    def scope_of(self, name: str) -> str | None:
+        """Return the scope that holds a tool of that name, even a damaged one."""
+        scopes = (self.channel, SHARED)
+        return next((each for each in scopes if self._store.redis.exists(self._store.key("tool", each, name))), None)
 
     def names(self) -> list[str]:
-        """The most recently used first."""
+        """Return the names of all tools, the most recently used first."""
         self._prune()
         used: dict[bytes, float] = {}
-        for shelf in (SHARED, self.channel):
+        for scope in (SHARED, self.channel):
             used.update(
-                cast(list[tuple[bytes, float]], self._store.redis.zrange(self._used(shelf), 0, -1, withscores=True))
+                cast(list[tuple[bytes, float]], self._store.redis.zrange(self._used(scope), 0, -1, withscores=True))
             )
         return [name.decode() for name in sorted(used, key=lambda name: -used[name])]
 
-    def search(self, question: str, most: int) -> list[Saved]:
-        """Enabled tools only."""
+    def search(self, question: str, limit: int) -> list[Saved]:
+        """Return the enabled tools that fit the question, best first."""
         self._prune()
         index: dict[str, str] = {}
-        for shelf in (SHARED, self.channel):
-            entries = cast(dict[bytes, bytes], self._store.redis.hgetall(self._store.key("tool-index", shelf)))
+        for scope in (SHARED, self.channel):
+            entries = cast(dict[bytes, bytes], self._store.redis.hgetall(self._store.key("tool-index", scope)))
             index |= {name.decode(): entry.decode(errors="replace") for name, entry in entries.items()}
-        return list(islice(self.usable(ranked(index, question)), most))
+        return list(islice(self.usable(ranked(index, question)), limit))
 
     def usable(self, names: Iterable[str]) -> Iterator[Saved]:
         for name in names:
@@ -150,11 +149,11 @@ class Registry:
                 log.warning("%s", error)
 
     def counts(self, saved: Saved) -> Counter[str]:
-        stored = cast(dict[bytes, bytes], self._store.redis.hgetall(self._counts(saved.shelf, saved.name)))
+        stored = cast(dict[bytes, bytes], self._store.redis.hgetall(self._counts(saved.scope, saved.name)))
         return Counter({field.decode(): int(number) for field, number in stored.items()})
 
     def add(self, definition: Definition, model: str = "", examiner: str = "") -> Saved:
-        """As the channel's next version of that name. The caller has proved it."""
+        """Save a definition that passed its checks, as the channel's next version of that name."""
         request = self._request
         version = Version(
             definition=definition,
@@ -169,93 +168,90 @@ class Registry:
         return self._append(self.channel, version, "generated" if model else "imported")
 
     def share(self, saved: Saved) -> Saved:
-        """Moves this one version, since the others were not reviewed."""
+        """Move the current version to the shared scope, and drop the others, which were not reviewed."""
         version = saved.version.model_copy(update={"shared_by": self._request.sender})
         shared = self._append(SHARED, version, "shared")
         self._store.commit(
-            self._removal(saved.shelf, saved.name),
-            guard=self._store.key("tool", saved.shelf, saved.name),
+            self._removal(saved.scope, saved.name),
+            guard=self._store.key("tool", saved.scope, saved.name),
             holds=saved.stored,
         )
         return shared
 
     def update(self, saved: Saved, event: str, **fields: object) -> Saved:
-        return self._write(saved.shelf, saved.record.model_copy(update=fields), saved.stored, event)
+        return self._write(saved.scope, saved.record.model_copy(update=fields), saved.stored, event)
 
-    def remove(self, shelf: str, name: str) -> None:
+    def remove(self, scope: str, name: str) -> None:
         entry = about(self._request, "tool", state="deleted", summary=name)
-        self._store.commit(self._removal(shelf, name), audited(self._runtime, entry))
+        self._store.commit(self._removal(scope, name), audited(self._runtime, entry))
 
     def count_run(self, saved: Saved, failed: bool = False) -> bool:
-        """Whether that failure got it disabled."""
-        counts, number = self._counts(saved.shelf, saved.name), saved.record.current
+        """Count one run, and return whether its failure disabled the tool."""
+        counts, number = self._counts(saved.scope, saved.name), saved.record.current
         commands: list[Command] = [("HINCRBY", counts, f"{number}:uses", 1)]
         if failed:
             commands += [("HINCRBY", counts, f"{number}:failures", 1), ("HINCRBY", counts, "streak", 1)]
         else:
             commands.append(("HDEL", counts, "streak"))
-        key = self._store.key("tool", saved.shelf, saved.name)
+        key = self._store.key("tool", saved.scope, saved.name)
         counted = self._store.commit(
-            Commands(*commands), self._touch(saved.shelf, saved.name), guard=key, holds=saved.stored
+            Commands(*commands), self._touch(saved.scope, saved.name), guard=key, holds=saved.stored
         )
         if not (counted and failed and self.counts(saved)["streak"] >= MAX_FAILURES):
             return False
         self.update(saved, "disabled", disabled=f"it failed {MAX_FAILURES} times in a row")
         return True
 
-    def _append(self, shelf: str, version: Version, event: str) -> Saved:
-        before = self.find(version.definition.name, shelf)
-        if not before and self._store.redis.zcard(self._used(shelf)) >= MAX_TOOLS:
+    def _append(self, scope: str, version: Version, event: str) -> Saved:
+        before = self.find(version.definition.name, scope)
+        if not before and self._store.redis.zcard(self._used(scope)) >= MAX_TOOLS:
             raise Refusal(f"There are already {MAX_TOOLS:,} tools here; delete some first.")
         earlier = before.record.versions if before else ()
         number = earlier[-1].number + 1 if earlier else 1
         versions = (*earlier, version.model_copy(update={"number": number}))[-MAX_VERSIONS:]
-        return self._write(shelf, ToolRecord(versions=versions, current=number), before.stored if before else "", event)
+        return self._write(scope, ToolRecord(versions=versions, current=number), before.stored if before else "", event)
 
-    def _write(self, shelf: str, record: ToolRecord, replaces: str, event: str) -> Saved:
+    def _write(self, scope: str, record: ToolRecord, replaces: str, event: str) -> Saved:
         name, body = record.versions[0].definition.name, record.model_dump_json()
-        key, index = self._store.key("tool", shelf, name), self._store.key("tool-index", shelf)
-        saved = Saved(shelf, record, f"{self._seal(key, body.encode())} {body}")
+        key, index = self._store.key("tool", scope, name), self._store.key("tool-index", scope)
+        saved = Saved(scope, record, f"{seal_of(self._runtime, key, body.encode())} {body}")
         dropped = record.versions[0].number - 1
         commands = Commands(
             ("SET", key, saved.stored),
             ("HDEL", index, name) if record.disabled else ("HSET", index, name, index_entry(saved.definition)),
-            ("HDEL", self._counts(shelf, name), "streak", f"{dropped}:uses", f"{dropped}:failures"),
+            ("HDEL", self._counts(scope, name), "streak", f"{dropped}:uses", f"{dropped}:failures"),
         )
         summary = f"{saved}: {record.disabled}" if record.disabled else str(saved)
         entry = about(self._request, "tool", state=event, summary=summary, digest=saved.definition.digest)
         if not self._store.commit(
-            commands, self._touch(shelf, name), audited(self._runtime, entry), guard=key, holds=replaces
+            commands, self._touch(scope, name), audited(self._runtime, entry), guard=key, holds=replaces
         ):
             raise KubehandError(f"Someone else changed the tool {name} just now; look at it, and try again.")
         return saved
 
-    def _touch(self, shelf: str, name: str) -> Effect:
+    def _touch(self, scope: str, name: str) -> Effect:
         key = self._store.key
-        keys = (key("tool", shelf, name), self._counts(shelf, name), key("tool-index", shelf), self._used(shelf))
+        keys = (key("tool", scope, name), self._counts(scope, name), key("tool-index", scope), self._used(scope))
         return Commands(
-            ("ZADD", self._used(shelf), time.time(), name), *(("EXPIRE", each, _RETENTION) for each in keys)
+            ("ZADD", self._used(scope), time.time(), name), *(("EXPIRE", each, _RETENTION) for each in keys)
         )
 
-    def _removal(self, shelf: str, name: str) -> Effect:
+    def _removal(self, scope: str, name: str) -> Effect:
         return Commands(
-            ("DEL", self._store.key("tool", shelf, name), self._counts(shelf, name)),
-            ("HDEL", self._store.key("tool-index", shelf), name),
-            ("ZREM", self._used(shelf), name),
+            ("DEL", self._store.key("tool", scope, name), self._counts(scope, name)),
+            ("HDEL", self._store.key("tool-index", scope), name),
+            ("ZREM", self._used(scope), name),
         )
 
     def _prune(self) -> None:
-        for shelf in (self.channel, SHARED):
-            unused = self._store.redis.zrangebyscore(self._used(shelf), 0, time.time() - UNUSED_FOR)
+        for scope in (self.channel, SHARED):
+            unused = self._store.redis.zrangebyscore(self._used(scope), 0, time.time() - UNUSED_FOR)
             for name in map(bytes.decode, cast(list[bytes], unused)):
                 entry = Entry(event="tool", state="pruned", summary=f"{name}: unused for {UNUSED_FOR // 86400} days")
-                self._store.commit(self._removal(shelf, name), audited(self._runtime, entry))
+                self._store.commit(self._removal(scope, name), audited(self._runtime, entry))
 
-    def _seal(self, key: str, body: bytes) -> str:
-        return seal_of(self._runtime, key, body)
+    def _counts(self, scope: str, name: str) -> str:
+        return self._store.key("tool-counts", scope, name)
 
-    def _counts(self, shelf: str, name: str) -> str:
-        return self._store.key("tool-counts", shelf, name)
-
-    def _used(self, shelf: str) -> str:
-        return self._store.key("tool-used", shelf)
+    def _used(self, scope: str) -> str:
+        return self._store.key("tool-used", scope)

@@ -11,7 +11,7 @@ from core.wording import count, duration, shorten
 from tool_store.context import Context
 from tool_store.generated.changes import operations_for
 from tool_store.generated.definition import SHORT_DIGEST, Column, Contract, Scalar
-from tool_store.generated.host_calls import Live, RunOutcome, execute
+from tool_store.generated.host_calls import LiveCluster, RunOutcome, execute
 from tool_store.generated.registry import SHARED, Registry, Saved
 from tool_store.generated.sandbox import Fault, TooWide, open_sandbox
 from tool_store.read.layout import columns, listing
@@ -19,7 +19,7 @@ from tool_store.read.selection import require_namespace
 from tool_store.tool import Proposal, Tool
 
 MAX_OFFERED = 3
-LONGEST_CELL = 200
+MAX_CELL_LENGTH = 200
 ROOM = 200_000
 ROOM_FOR_MODEL = 6_500
 THREAD_RETENTION = 24 * 3600
@@ -31,7 +31,7 @@ def run_saved(context: Context, saved: Saved, given: Mapping[str, Scalar], for_m
     definition, given = saved.definition, placed(context, saved.definition.contract, given)
     try:
         with open_sandbox() as sandbox:
-            outcome = execute(sandbox, definition.contract, definition.source, given, Live(context.reader))
+            outcome = execute(sandbox, definition.contract, definition.source, given, LiveCluster(context.reader))
         return conclude(context, saved, given, outcome, for_model)
     except TooWide as fault:
         raise KubehandError(f"The generated tool {saved} was stopped. {fault}\nTry it on less at a time.") from None
@@ -63,7 +63,7 @@ def conclude(
     used = " ".join(
         f"{name}={'*' if (name, value) == ('namespace', '') else value}" for name, value in complete.items()
     )
-    shared = ", shared" if saved.shelf == SHARED else ""
+    shared = ", shared" if saved.scope == SHARED else ""
     origin = f"generated code ({saved}{shared}{', ' if used else ''}{shorten(used, 300)})"
     if operations:
         return Proposal(operations, (f"Worked out by {origin}, from {count(outcome.objects, 'object')}.",), (source,))
@@ -113,7 +113,7 @@ def _cell(column: Column, value: Any) -> str:
     if value is None or value == "":
         return "-"
     if isinstance(value, str):
-        return "".join(each if each.isprintable() else " " for each in shorten(value, LONGEST_CELL))
+        return "".join(each if each.isprintable() else " " for each in shorten(value, MAX_CELL_LENGTH))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if column.type in ("cores", "bytes", "seconds") and abs(value) < 1e30:

@@ -21,11 +21,11 @@ from core.wording import shorten
 if TYPE_CHECKING:
     from pydantic_monty import Monty, MontyRuntimeError, MontySession
 
-MAX_SECONDS = 10.0  # of computing; waiting for the cluster is counted in `doors`
+MAX_SECONDS = 10.0  # of computing; waiting for the cluster is counted in `host_calls`
 MAX_MEMORY = 512 * 2**20  # parsed objects take about eight times the size of their JSON
 MAX_HOST_CALLS = 20_000
 MAX_OUTPUT = 1_000_000  # characters of JSON: of the result, and of any one message to the host
-LONGEST_ERROR = 1_500
+MAX_ERROR_LENGTH = 1_500
 
 _SOURCE_FILE = "<python-input-1>"  # what monty calls the second thing that a session is fed
 
@@ -36,7 +36,8 @@ class Fault(KubehandError):
     def __init__(self, message: str) -> None:
         super().__init__(
             shorten(
-                "".join(each if each.isprintable() or each == "\n" else " " for each in message[:9_000]), LONGEST_ERROR
+                "".join(each if each.isprintable() or each == "\n" else " " for each in message[:9_000]),
+                MAX_ERROR_LENGTH,
             )
         )
 
@@ -48,12 +49,12 @@ def _library() -> str:
 
 @cache
 def stubs() -> str:
-    """The public part of `api.py`, without its bodies."""
+    """Return the public functions of `api.py`, without their bodies."""
     lines = ["from typing import Any as Any, Literal as Literal", "Obj = dict[str, Any]", "Row = dict[str, Any]"]
     for node in ast.parse(_library()).body:
         if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
-            said = " ".join((ast.get_docstring(node) or "").split())
-            body = f'\n    """{said}"""' if said else " ..."
+            summary = " ".join((ast.get_docstring(node) or "").split())
+            body = f'\n    """{summary}"""' if summary else " ..."
             lines.append(
                 f"def {node.name}({ast.unparse(node.args)}) -> {ast.unparse(node.returns or ast.Constant(None))}:{body}"
             )
@@ -82,17 +83,17 @@ class Sandbox:
         self,
         source: str,
         arguments: Mapping[str, object],
-        door: Callable[[str], str],
+        host: Callable[[str], str],
         now: datetime | None = None,
         seconds: float | None = None,
     ) -> Any:
-        """What `run(**arguments)` returns. An error in `door` ends the run, even if the code catches it."""
+        """Return the result of the code's `run`. An error in `host` ends the run, even if the code catches it."""
         stopped: list[BaseException] = []
 
         def guarded(message: object) -> str:
             try:
                 if not stopped:
-                    return door(_text(message, "A call to the API"))
+                    return host(_text(message, "A call to the API"))
             except BaseException as error:  # a job's time-out too, which the sandbox would swallow
                 stopped.append(error)
             raise RuntimeError("This run has been stopped.")
@@ -103,7 +104,7 @@ class Sandbox:
                 whole = f"{source}\n\n_json.dumps(run(**_arguments))"
                 inputs = {"_arguments": dict(arguments)}
                 result = session.feed_run(
-                    whole, inputs=inputs, external_lookup={"_door": guarded}, print_callback=_discard
+                    whole, inputs=inputs, external_lookup={"_call_host": guarded}, print_callback=_discard
                 )
         except Fault:
             if not stopped:
@@ -156,7 +157,7 @@ def open_sandbox() -> Iterator[Sandbox]:
 
 
 def _discard(*_: str) -> None:
-    """What code prints would otherwise reach the worker's log."""
+    """Drop what the code prints, which would otherwise reach the worker's log."""
 
 
 def _text(value: object, what: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from tool_store.generated.definition import Metadata
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.5
-_RARE = 3  # tools that a telling word is in, at most
+_RARE = 3  # tools that a rare word is in, at most
 _COMMON = """a an the this that these those of in on at to for from by with and or is are was were be been it its they
     them their there what which who whose how do does did has have had me my we our us you i any all each every show
     list find give tell get please can could would some as still right now currently got anything things"""
@@ -47,7 +47,7 @@ def index_entry(metadata: Metadata) -> str:
 
 
 def ranked(index: Mapping[str, str], question: str) -> list[str]:
-    """The names in `index`, best first. One word in common is enough only if it is a telling one."""
+    """Return the names in `index` that fit, best first. One word in common is enough only if it is rare."""
     wanted = set(terms(question))
     entries = {name: entry.split() for name, entry in index.items()}
     hits = {name: Counter(term for term in entry if term in wanted) for name, entry in entries.items()}
@@ -61,6 +61,6 @@ def ranked(index: Mapping[str, str], question: str) -> list[str]:
             for term, times in hits[name].items()
         )
 
-    telling = {term for term in wanted if len(wanted) == 1 or (spread[term] <= _RARE and term not in _MEANING.values())}
-    fitting = (name for name, counts in hits.items() if len(counts) > 1 or counts.keys() & telling)
+    rare = {term for term in wanted if len(wanted) == 1 or (spread[term] <= _RARE and term not in _MEANING.values())}
+    fitting = (name for name, counts in hits.items() if len(counts) > 1 or counts.keys() & rare)
     return sorted(fitting, key=lambda name: (-score(name), name))

@@ -28,7 +28,7 @@ def test_runs_that_are_too_wide_do_not_disable_a_sound_tool(bot, shop, monkeypat
 @pytest.mark.parametrize("tampering", ["edited", "moved"])
 def test_a_record_that_was_altered_in_redis_is_not_run_or_offered(bot, tampering):
     saved, store = registry_of(bot).add(sample()), bot.runtime.store
-    key = store.key("tool", saved.shelf, NAME)
+    key = store.key("tool", saved.scope, NAME)
     if tampering == "edited":
         store.redis.set(key, saved.stored.replace(">= minimum", "> minimum"))
     else:
@@ -52,7 +52,7 @@ def test_unused_tools_are_pruned_and_everything_kept_is_bounded(bot, shop, monke
     with pytest.raises(Refusal, match="already 2 tools"):
         registry.add(sample("deployments_without_pdb"))
 
-    store.redis.zadd(store.key("tool-used", saved.shelf), {"unused_configmaps": time.time() - limits.UNUSED_FOR - 1})
+    store.redis.zadd(store.key("tool-used", saved.scope), {"unused_configmaps": time.time() - limits.UNUSED_FOR - 1})
     assert (registry.names(), registry.find("unused_configmaps")) == ([NAME], None)
     assert events(bot)[-1] == ("pruned", "unused_configmaps: unused for 90 days")
 

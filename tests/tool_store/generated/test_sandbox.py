@@ -12,7 +12,7 @@ from cluster.quantities import parse_quantity
 from cluster.selectors import selects
 from core.errors import KubehandError
 from tests.saved_tools import unproved
-from tool_store.generated import doors
+from tool_store.generated import host_calls
 from tool_store.generated import sandbox as limits
 from tool_store.generated.changes import operations_for
 from tool_store.generated.examples import NOW
@@ -23,7 +23,9 @@ from tool_store.generated.sandbox import Fault, open_sandbox
 def run(bot, shop, sandbox):
     def run(body, **contract):
         tool = unproved(body, **contract)
-        return doors.execute(sandbox, tool.contract, tool.source, {"namespace": shop}, doors.Live(bot.context().reader))
+        return host_calls.execute(
+            sandbox, tool.contract, tool.source, {"namespace": shop}, host_calls.LiveCluster(bot.context().reader)
+        )
 
     return run
 
@@ -49,7 +51,7 @@ def run(bot, shop, sandbox):
         ("read_logs(list_objects('pods', namespace)[0])", "does not list under `reads`"),
         ("propose('delete', list_objects('pods', namespace)[0])", "does not list under `proposes`"),
         ("_ask('delete', kind='pods', name='ledger')", "API does not have"),
-        ("_door([1])", "not JSON"),
+        ("_call_host([1])", "not JSON"),
         ("selects({'matchExpressions': [{'key': 'a', 'operator': 'Gt', 'values': ['1']}]}, {})", "no operator Gt"),
         ("import kubernetes", "No module named"),
         ("import subprocess", "No module named"),
@@ -61,7 +63,7 @@ def test_a_runaway_or_trespassing_program_is_stopped_and_the_next_one_runs(run, 
         patch.setattr(limits, "MAX_SECONDS", 0.3 if "0.3" in reason else 10)
         patch.setattr(limits, "MAX_HOST_CALLS", 100)
         patch.setattr(limits, "MAX_MEMORY", 30 * 2**20)
-        patch.setattr(doors, "MAX_READS", 5)
+        patch.setattr(host_calls, "MAX_READS", 5)
         with pytest.raises(Fault, match=reason):
             run(body)
     assert run("return [{'out': 'alive'}]").rows == [{"out": "alive"}]
@@ -170,8 +172,8 @@ def test_logs_are_read_and_redacted(bot, lab, namespace, sandbox):
     tool = unproved("return [{'out': x} for p in list_objects('po', namespace) for x in read_logs(p)]", ("po", "logs"))
 
     def rows():
-        live = doors.Live(bot.context().reader)
-        return doors.execute(sandbox, tool.contract, tool.source, {"namespace": namespace}, live).rows[1:]
+        live = host_calls.LiveCluster(bot.context().reader)
+        return host_calls.execute(sandbox, tool.contract, tool.source, {"namespace": namespace}, live).rows[1:]
 
     assert lab.wait_for(rows)[0]["out"].startswith("password=hidden:")
 
@@ -179,7 +181,7 @@ def test_logs_are_read_and_redacted(bot, lab, namespace, sandbox):
 @pytest.mark.parametrize("state", ["is waiting to start: ContainerCreating", "is terminated", "is not available"])
 def test_a_container_with_no_log_has_no_lines_rather_than_ending_the_run(state):
     reader = Mock(**{"logs.side_effect": ClusterError(f'container "app" in pod "web" {state}', 400)})
-    assert doors.Live(reader).logs("web", "shop", "app", 10) == []
+    assert host_calls.LiveCluster(reader).logs("web", "shop", "app", 10) == []
 
 
 def test_the_helpers_agree_with_the_rest_of_kubehand(sandbox):

@@ -43,7 +43,7 @@ def list_tools(said: Match) -> Outcome:
 def show_tool(said: Match) -> Outcome:
     manager = _manager(said.context)
     is_prose = "_" not in _name(said) and not said.context.request.text.lower().startswith("show tool ")
-    return None if is_prose and not manager.registry.shelf_of(_name(said)) else manager.show(_name(said))
+    return None if is_prose and not manager.registry.scope_of(_name(said)) else manager.show(_name(said))
 
 
 @commands("show tool {tool:value} [version] {version:value}", example="show tool idle_claims v1")
@@ -67,7 +67,7 @@ def run_tool(said: Match) -> Outcome:
 @commands("run {tool:value} [[with] {pairs}] [[in|across] <everywhere>]", example="run idle_claims")
 def run_by_bare_name(said: Match) -> Outcome:
     """Only for a name that no Kubernetes object could have, so a tool cannot take over "run backup"."""
-    is_a_tool = "_" in said["tool"] and _manager(said.context).registry.shelf_of(_name(said))
+    is_a_tool = "_" in said["tool"] and _manager(said.context).registry.scope_of(_name(said))
     return run_tool.handler(said) if is_a_tool else None
 
 
