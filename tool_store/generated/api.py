@@ -1,7 +1,7 @@
 """All that generated code is given. This file runs inside the sandbox, before the tool's own source.
 
 Its public signatures and docstrings are also the stubs that code is type-checked against, and what a model is shown.
-Nothing here is a safeguard, since a tool can redefine any of it: `host_calls` checks whatever comes through `_call_host`.
+Nothing here is a safeguard, since a tool can redefine any of it: `host_calls` checks every call to the host.
 The helpers repeat a little of `cluster/`, because the sandbox cannot call out from a `key=` function.
 """
 
