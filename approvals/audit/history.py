@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, partial
+from typing import NamedTuple
 
 import orjson
 from pydantic import ValidationError
@@ -13,7 +14,7 @@ from cluster.reader import Reader
 from core.audit import Entry, Event
 from core.config import matches
 from core.ref import Ref
-from core.request import Conversation
+from core.request import Conversation, Request, Sender
 from core.runtime import Runtime
 
 
@@ -52,7 +53,7 @@ class AuditQuery:
 
 
 def search(runtime: Runtime, wanted: AuditQuery, newest_first: bool = False) -> Iterator[tuple[Entry, bytes]]:
-    """Entries with their lines as stored, whoever may see them."""
+    """Yield the matching entries with their lines as stored, without regard to who may see them."""
     seal(runtime)
     for line in lines(runtime.store, wanted.since, newest_first):
         try:
@@ -66,50 +67,89 @@ def search(runtime: Runtime, wanted: AuditQuery, newest_first: bool = False) -> 
             yield entry, line
 
 
+class History(NamedTuple):
+    entries: list[Entry]  # oldest first
+    withheld: list[Entry]  # one for each plan that ran and may not be shown, with only its time and conversation
+
+
 def history(runtime: Runtime, reader: Reader, here: Conversation, wanted: AuditQuery, most: int = 200) -> list[Entry]:
-    """The latest `most` entries that may be shown to the reader's person in `here`, oldest first.
+    nobody = Request(id="", sender=Sender(platform=here.platform, id=""), conversation=here)  # TRANSITION
+    return read_history(runtime, reader, nobody, wanted, most).entries
 
-    An entry about objects needs them all to be in the reader's cluster and scope, and readable under its RBAC. What
-    people said, and were answered, stays in the channel where they said it.
+
+def read_history(runtime: Runtime, reader: Reader, request: Request, wanted: AuditQuery, limit: int = 200) -> History:
+    """Return the latest `limit` entries that the request's sender may see in its channel, and what was withheld.
+
+    An entry about objects needs them all to be in the reader's cluster and scope, and readable under its RBAC. Without
+    that right, people still see the title of a plan that they asked for or approved. What people said, and were
+    answered, stays in the channel where they said it. Another channel's changes outside the scope are not even counted.
     """
-    readable: dict[tuple[str, str, str], bool] = {}
+    in_scope, may_get = cache(partial(_is_in_scope, reader)), cache(partial(_may_get, reader))
+    shown, withheld, titles = list[Entry](), dict[str, Entry](), dict[str, str]()
+    for entry, _ in search(runtime, wanted, newest_first=True):
+        local = entry.conversation is not None and _same_audience(entry.conversation, request.conversation)
+        places = {_Place(each.api_version, each.kind, _namespace(each)) for each in entry.targets}
+        if places and entry.cluster != reader.cluster:
+            continue
+        if not local:
+            if not any(map(in_scope, places)) or entry.event in ("request", "answer", "refusal"):
+                continue
+            entry = entry.model_copy(update={"text": "", "conversation": None})
+        allowed = all(map(in_scope, places))
+        if allowed and all(map(may_get, places)):
+            shown.append(entry)
+        elif allowed and (entry.plan in titles or _took_part(request.sender, entry)):
+            shown.append(_title_only(entry, titles))
+        elif entry.event in ("result", "outcome") and entry.state != "stale":
+            withheld.setdefault(entry.plan, Entry(event="outcome", at=entry.at, conversation=entry.conversation))
+        if len(shown) >= limit:
+            break
+    return History(shown[::-1], [*withheld.values()])
 
-    def may_read(target: Ref) -> bool:
-        key = (target.api_version, target.kind, _namespace(target))
-        if key not in readable:
-            readable[key] = _may_read(reader, target)
-        return readable[key]
 
-    def shown(entry: Entry) -> Entry | None:
-        local = entry.conversation is not None and _same_audience(entry.conversation, here)
-        if entry.targets and not (entry.cluster == reader.cluster and all(map(may_read, entry.targets))):
-            return None
-        if local:
-            return entry
-        public = entry.targets and entry.event not in ("request", "answer", "refusal")
-        return entry.model_copy(update={"text": "", "conversation": None}) if public else None
+def plan_title(entry: Entry) -> str:
+    """Return the title of an entry's plan or step, without the details that follow it in the stored line."""
+    return entry.summary.partition(". ")[0]
 
-    found = filter(None, (shown(entry) for entry, _ in search(runtime, wanted, newest_first=True)))
-    return list(islice(found, most))[::-1]
+
+def _took_part(person: Sender, entry: Entry) -> bool:
+    return bool(entry.plan) and any(each and each.key == person.key for each in (entry.actor, *entry.approvers))
+
+
+def _title_only(entry: Entry, titles: dict[str, str]) -> Entry:
+    """Return the entry with nothing of its objects' content. `titles` collects each plan's, newest entry first."""
+    if entry.event == "check":
+        return entry.model_copy(update={"summary": entry.state})
+    return entry.model_copy(update={"summary": titles.setdefault(entry.plan, plan_title(entry)), "changes": ()})
 
 
 def _same_audience(one: Conversation, other: Conversation) -> bool:
     return one.channel_key == other.channel_key if one.capabilities.shared_channels else one.key == other.key
 
 
-def _may_read(reader: Reader, target: Ref) -> bool:
-    namespace = _namespace(target)
+class _Place(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str
+
+
+def _is_in_scope(reader: Reader, place: _Place) -> bool:
+    if place.namespace or reader.scope.unlimited:
+        return reader.scope.unlimited or reader.scope.allows(place.namespace)
     try:
-        resource = reader.discovery.of(target.api_version, target.kind)
-        group, plural, names = resource.group, resource.plural, resource.names
+        names = reader.discovery.of(place.api_version, place.kind).names
     except NotFound:  # its definition has been deleted since
-        group, plural, names = target.api_version.rpartition("/")[0], "*", [target.kind.lower()]
-    kinds = [kind.lower() for kind in reader.scope.cluster_kinds]
-    in_scope = reader.scope.allows(namespace) if namespace else any(matches(kinds, name) for name in names)
-    if not (in_scope or reader.scope.unlimited):
-        return False
-    attributes = {"verb": "get", "group": group, "resource": plural, "namespace": namespace}
-    return reader.may(attributes)
+        return matches([kind.lower() for kind in reader.scope.cluster_kinds], place.kind.lower())
+    return any(matches([kind.lower() for kind in reader.scope.cluster_kinds], name) for name in names)
+
+
+def _may_get(reader: Reader, place: _Place) -> bool:
+    try:
+        plural = reader.discovery.of(place.api_version, place.kind).plural
+    except NotFound:
+        plural = "*"
+    group = place.api_version.rpartition("/")[0]
+    return reader.may({"verb": "get", "group": group, "resource": plural, "namespace": place.namespace})
 
 
 def _namespace(target: Ref) -> str:
