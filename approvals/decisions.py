@@ -28,7 +28,9 @@ def decide(runtime: Runtime, request: Request, decision: Decision) -> tuple[Repl
     if decision.verb == "reveal":
         return _reveal(runtime, request, record), None
     if not lookup.is_visible(runtime, request, record):
-        raise Refusal(f"{record.id} belongs to another channel; ask there.")
+        raise Refusal(
+            f"{record.id} belongs to another channel; ask there, or have its requester or an approver ask me directly."
+        )
     if decision.verb == "diff":
         return diff_reply(record.plan, view_for(runtime, record.plan, request.sender)), None
     if decision.verb == "show":

@@ -14,6 +14,9 @@ from core.wording import series
 
 # With no config file there is only the terminal, where the kubeconfig's user decides alone.
 _TERMINAL_RULE = Rule(self_approval=True)
+_CANNOT_RULE_OUT = (
+    " I cannot rule that out, since you or this channel may not read them; someone who may can ask by direct message."
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -
             raise Refusal(
                 f"That change to {step.operation.target} can {action.verb} {action.kind[0]} objects, which "
                 f"{_cited(config, denial).replace('Rule', 'rule', 1)} does not allow.{_because(denial)}"
-                + ("" if action.certain else " I cannot rule that out with your rights, from this channel.")
+                + ("" if action.certain else _CANNOT_RULE_OUT)
             )
         if matching and all(_asks_more(config, matching[0], rule) for rule in own):
             yield matching[0]

@@ -25,6 +25,7 @@ _RECORD_FIELDS = frozenset({"apiVersion", "kind", "metadata", "type", "immutable
 _PLAIN_NAME = re.compile(r"[\w./-]*")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}+={0,2}")
 _PASSWORD = re.compile(r"(?i)pass|pw|secret")  # a number under `maxToken` or `shardKey` is only a number
+_CREDENTIAL_FILES = frozenset({"userlist.txt", ".pgpass", "htpasswd", ".htpasswd", ".git-credentials"})
 
 
 class Masker:
@@ -82,7 +83,7 @@ class Masker:
         return masked
 
     def _mask_string(self, name: str, text: str) -> str:
-        if is_secret_setting(name) and could_be_secret(text):
+        if (is_secret_setting(name) or name in _CREDENTIAL_FILES) and could_be_secret(text):
             return self._hide(text)
         if name == LAST_APPLIED and (record := _embedded_object(text)):  # it has to stay JSON, for the next apply
             before = orjson.dumps(record)

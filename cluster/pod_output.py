@@ -68,7 +68,9 @@ class PodSecrets:
 
     def of(self, pod: Json, also: Sequence[str] = ()) -> PodOutput:
         """`also` are further values to hide."""
-        redactor, namespace = self._connection.transport.redactor, namespace_of(pod)
+        namespace = namespace_of(pod)
+        # A pod may print what anyone sends it, and the marker of such a guess must not match a Secret's own.
+        redactor = self._connection.transport.redactor.salted(f"output in {namespace}")
         spec = {
             **pod["spec"],
             "containers": [*pod["spec"]["containers"], *dig(pod, "spec", "ephemeralContainers", default=())],

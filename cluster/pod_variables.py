@@ -18,7 +18,8 @@ _STANDARD = re.compile(
 )
 _LOG_WORD = re.compile(
     r"TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERR(?:OR)?|FATAL|PANIC|CRIT(?:ICAL)?|SEVERE|LOG|DETAIL|HINT|NOTE|OK|FAIL(?:ED)?"
-    r"|PASS|GET|PUT|POST|DELETE|HEAD|PATCH|PID|STATUS|CODE|SQLSTATE|CPU|HTTPS?|TLS|SSL|ID|ERR?_\w+|\w+_(?:ERROR|EXCEPTION|FAILED|STATUS)"
+    r"|PASS|GET|PUT|POST|DELETE|HEAD|PATCH|PID|STATUS|CODE|SQLSTATE|CPU|HTTPS?|TLS|SSL|ID|ERR?_\w+"
+    r"|\w+_(?:ERROR|EXCEPTION|FAILED|STATUS|ID)"
 )
 _CONNECTION = re.compile(r"(?i)(?:dsn|conn(?:ection)?_?str(?:ing)?|(?:database|db)_?ur[il])$")
 _NAMED = re.compile(r"""(?<![\w.-])-{0,2}+([A-Za-z_][\w.-]*+)(\\?["']|\])?([ \t]?=>?[ \t]?|[ \t]*+:[ \t]*+)""")
@@ -41,8 +42,12 @@ _COMPLAINT = re.compile(
     r"|(?:is )?(?:required|missing|empty|invalid)|no such)(?![^\s.,:;!)])|(?:<nil>|null|None|undefined)$"
 )
 _BLOCK = re.compile(r"[|>][+\d-]{0,2}")
-_LOG_LINE = re.compile(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|[IWEF]\d{4} |(?i:info|warn|error|debug|fatal)\b)")
-_DATA_LINE = re.compile(r"""[ \t]++\S.*|[\w+/=-]{16,}|[\w+/]*+=++|-----[A-Z ]++-----|[}\]],?""")
+_LOG_LINE = re.compile(
+    r"\[?(?:\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|[IWEF]\d{4} |(?:level|lvl|time|ts)=|Traceback |Caused by"
+    r"|(?i:info|warn(?:ing)?|error|debug|fatal|panic)\b|[\w.$]{0,200}(?:Error|Exception)\b)"
+)
+# What is no sentence of a log: an indented line, a bracket, or one word that is not plain English.
+_DATA_LINE = re.compile(r"[ \t]++\S.*|-----[A-Z ]++-----|(?![A-Za-z][a-z]{0,14}[.:!]{0,3}$)\S++")
 
 
 @dataclass
@@ -162,7 +167,7 @@ class VariableMasker:
         variables = self._variables
         assigned = _ASSIGNMENT.search(line.rpartition("\0")[2])
         if not assigned:
-            return [*takewhile(_DATA_LINE.fullmatch, below)]
+            return [*takewhile(lambda each: _DATA_LINE.fullmatch(each) and not _LOG_LINE.match(each), below)]
         name = assigned[1]
         if name in variables.secret - variables.unread:
             return []  # its lines are known, and are hidden by value

@@ -16,6 +16,7 @@ from cluster.certificates import Validity, validity_of
 from cluster.connection import Connection, connect
 from cluster.discovery import Resource
 from cluster.errors import ClusterError, Expired, Forbidden, NotFound, OutOfScope
+from cluster.health import container_statuses
 from cluster.masking import Masker
 from cluster.objects import default_container, dig, name_of, namespace_of
 from cluster.pod_output import PodSecrets, log_lines
@@ -180,17 +181,21 @@ class Reader:
         # While a crashed container still shows as terminated, the kubelet answers `previous` with an apology and
         # HTTP 200, and the crash's output is in the plain log.
         for asked in ({**query, "previous": "true"}, query) if previous else (query,):
-            with self._transport.stream(f"{path}/log", asked, "*/*") as response:
-                lines = log_lines(response, output, MAX_LOG_BYTES)
-                if tail and tail > 0 and output.context:
-                    lines = iter(deque(lines, tail))
-                first = next(lines, None)
-                if first is None or not first.startswith("unable to retrieve container logs for "):
-                    yield from () if first is None else (first,)
-                    yield from lines
-                    if on_cut and response.tell() >= MAX_LOG_BYTES:
-                        on_cut()
-                    return
+            try:
+                with self._transport.stream(f"{path}/log", asked, "*/*") as response:
+                    lines = log_lines(response, output, MAX_LOG_BYTES)
+                    if tail and tail > 0 and output.context:
+                        lines = iter(deque(lines, tail))
+                    first = next(lines, None)
+                    if first is None or not first.startswith("unable to retrieve container logs for "):
+                        yield from () if first is None else (first,)
+                        yield from lines
+                        if on_cut and response.tell() >= MAX_LOG_BYTES:
+                            on_cut()
+                        return
+            except ClusterError as error:  # or it refuses, having just removed the container before that one
+                if asked is query or error.status != 400 or not _has_just_crashed(found, str(query["container"])):
+                    raise
 
     def certificates(self, namespace: str = "") -> dict[tuple[str, str], Validity]:
         """By the namespace and name of each TLS Secret."""
@@ -273,6 +278,11 @@ class Reader:
                 if not (token := error.resume):
                     break
         raise ClusterError(f"The list of {resource.plural} expired half-way; ask again.", 410)
+
+
+def _has_just_crashed(pod: Json, container: str) -> bool:
+    statuses = (each for each in container_statuses(pod) if each["name"] == container)
+    return any(each.get("restartCount") and "running" not in each.get("state", {}) for each in statuses)
 
 
 def open_reader(runtime: Runtime, access: Access, cluster: str | None) -> Reader:

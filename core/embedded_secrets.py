@@ -154,6 +154,8 @@ def _in_pairs(text: str, is_secret: NameTest) -> Iterator[Span]:
                 start, covered = value.span(value.lastindex or 0)
                 if not value[3]:
                     yield from _checked(text, (start, covered))
+                elif text[match.start() - 1 : match.start()] in ("?", "&"):  # in a URL's query
+                    yield from _checked(text, (start, start + len(re.split(r"&(?=[\w.-]++=)", value[3])[0])))
                 elif value[3][0] not in "{[`|>&!“‘":
                     yield from _checked(text, (start, start + len(value[3].rstrip(",;:}]`"))))
     for match in (*_ELEMENT.finditer(text), *_ATTRIBUTES.finditer(text), *_CONNECTION_PART.finditer(text)):

@@ -19,11 +19,13 @@ from core.secret_names import names_a_secret as names_a_secret
 
 SHORTEST_KNOWN = 6  # masking every "1", "true" or "admin" that is also in some Secret would leave logs unreadable
 
+# Secrets often hold these beside credentials. Masking one in a log hides a plain word, and so tells what it is.
+_SETTINGS = {"production", "staging", "development", "default", "enabled", "disabled", "require", "localhost"}
 # Text with none of these is skipped. Plain searches are ten times faster than one pattern that ignores case.
 _HINTS = (
     *("pass", "pw", "secret", "token", "credential", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "aiza"),
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "pat_", "pat-", "xox", "xapp", "sk_", "sk-", "auth", "cookie:", "@tcp("),
-    *("mysql", "mariadb", "redis-cli", "curl ", "sig=", "signature=", "stringdata"),
+    *("mysql", "mariadb", "redis-cli", "curl ", "sig=", "signature=", "stringdata", "identified "),
 )
 _SHAPES = [
     re.compile(pattern)
@@ -43,6 +45,13 @@ _SHAPES = [
         r"(?i)<(?:password|secret|token|apikey)>([^<]{1,4000})</",
         r"\"auth\\?\": ?\\?\"([A-Za-z0-9+/]{12,}=*)",
         r"\b(?:mysql|mariadb)\w{0,9} (?:[^\n]{0,200}? )?-p['\"]?([^\s'\"]+)",
+        r"(?i)\b(?:password|identified (?:with \w{1,40} )?by) +'((?>(?:[^'\n]|''){1,200}))'"
+        r"(?= *+(?:[;,)\"]|$|\n|[A-Z]{4}))",
+        r"\b(?:login|user) \S{1,100} +(?:insecure-)?password +(?!is |was )([^\s'\"]+)"
+        r"(?=$|\s+(?:machine|groups|account)\b|[ \t]*\n)",
+        r"\bstats auth [^\s:]{1,100}:(\S+)",
+        r"(?s)\bpagerduty.{0,300}?\b(?:routing|service)_key: *+['\"]?([\w:-]+)",
+        r"(?i)\b(?:routing|service|integration)_key['\"]?[:=] *+['\"]?([a-z0-9]{32})\b",
         r"\bredis-cli (?:[^\n]{0,200}? )?-a ['\"]?([^\s'\"]+)",
         r"\bcurl (?:[^\n]{0,200}? )?(?:-u|--user) ['\"]?[^\s:]{1,100}:([^\s'\"]+)",
     )
@@ -56,6 +65,7 @@ _ASSIGNMENTS = [
     for separator in (
         r"""\\?["'”’]?[ \t]?=>?(?:[ \t](?!\S+=))?""",
         # "token: expired at noon" is prose, and "secret:kube-system:x" is a name.
+        r"""["'], ?(?=["'][^"'\n]{1,200}["'] ?\))""",  # define('DB_PASSWORD', '...')
         r"""(?:\\?["'”’]:[ \t]*+|:[ \t]++)(?!(?-i:[A-Z]?[a-z.]+):?[ \t]+[^\s#])""",
     )
 ] + [re.compile(rf"(?i)(?<!\S)--(?:[a-z]+-){{0,3}}{SECRET_WORD} +(?!-)(?:{_QUOTED}|{_BARE})")]
@@ -63,6 +73,7 @@ _ASSIGNMENTS = [
 # The start of a block in a quoted file, and an anchor or tag before a value that is masked already.
 _YAML_SYNTAX = re.compile(rf"[|>][+-]?\\n|[&!][\w!-]++ (?:[|>]|[\"']?{MARKER.pattern})")
 _NAMES_A_SECRET_OBJECT = re.compile(r"""(?i)(?:existing\w{0,20}|pull|tls)secret["']?[:=] ?["']?$""")
+_IN_A_QUERY, _NEXT_PARAMETER = re.compile(r"[?&][\w.-]++=$"), re.compile(r"(?<=.)&[\w.-]++=")
 # Text that YAML, JSON and a shell all read as itself, so that putting it back later gives what was typed.
 _LITERAL = re.compile(r"(?!(?i:y|n|on|off)$)[A-Za-z][\w./+@=-]*")
 
@@ -89,6 +100,8 @@ def _replace_patterns(text: str, marker_for: Callable[[str], str]) -> str:
         start, end = match.span(group)
         if _NAMES_A_SECRET_OBJECT.search(match.string, max(0, start - 40), start):
             return match[0]
+        if in_query := _IN_A_QUERY.search(match.string, max(0, start - 60), start) and _NEXT_PARAMETER.search(value):
+            value, end = value[: in_query.start()], start + in_query.start()
         return match.string[match.start() : start] + marker_for(value) + match.string[end : match.end()]
 
     for pattern in (_SHAPES[0], *_ASSIGNMENTS, *_SHAPES[1:]):
@@ -99,7 +112,12 @@ def _replace_patterns(text: str, marker_for: Callable[[str], str]) -> str:
 class Redactor:
     def __init__(self, key: bytes, known: Iterable[str] = ()) -> None:
         self._key = key
-        self._known = sorted({value for value in known if len(value) >= SHORTEST_KNOWN}, key=len, reverse=True)
+        telling = {value for value in known if len(value) >= SHORTEST_KNOWN} - _SETTINGS
+        self._known = sorted(telling, key=len, reverse=True)
+
+    def salted(self, salt: str) -> "Redactor":
+        """Return a redactor whose markers cannot be compared with this one's."""
+        return Redactor(hmac.digest(self._key, b"\xff" + salt.encode(), "sha256"), self._known)
 
     def knowing(self, values: Iterable[str]) -> "Redactor":
         """A redactor that also hides these values, and each of their lines, wherever they appear."""

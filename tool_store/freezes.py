@@ -84,7 +84,8 @@ def freeze(context: Context, arguments: Freezing) -> Facts:
     for cluster in clusters if namespace not in ("", "*") else ():
         _require_namespace(context.at(cluster), namespace)
     until = now + arguments.seconds if arguments.seconds else None
-    audience = "everyone" if request.public or request.conversation.direct else request.conversation.channel_key
+    is_open = request.public or not request.conversation.capabilities.shared_channels
+    audience = "everyone" if is_open else request.conversation.channel_key
     terms = {"by": request.sender, "at": now, "until": until, "reason": shorten(arguments.reason, 300)}
     freezes = [
         Freeze(cluster=cluster, namespace=area.pattern, excluded=area.excluded, audience=audience, **terms)
@@ -118,7 +119,7 @@ def unfreeze(context: Context, arguments: Unfreezing) -> Facts:
     if not ending:
         if staying:
             raise Refusal(" ".join(["That does not name a freeze that you can end from here.", *staying]))
-        return _reply("plain", "Nothing that you can unfreeze is frozen")
+        return _reply("plain", "Nothing is frozen where you approve or work")
     if not arguments.every and len({(each.by, each.at) for each in ending}) > 1:
         raise _which(ending, clusters, namespace)
     commands = [("HDEL", store.key("freezes"), each.field) for each in ending]

@@ -104,3 +104,19 @@ def test_a_stale_plan_tells_the_thread_and_offers_a_fresh_preview(office, lab, n
     [fresh] = office.say("dev", button.action)
     assert "replicas 2 → 1" in fresh.as_text()
     assert live(lab, app)["spec"]["replicas"] == 2
+
+
+def test_stopping_deciding_and_freezing_are_never_rate_limited(office, lab, namespace):
+    create(lab, namespace, deployment())
+    first, second = office.ask("scale app to 1"), office.ask("kubectl label deploy app a=b", where=channel(thread="2"))
+    office.bot.set(person_messages=1)
+    office.say("lead", "get pods")
+    assert "over the limit of 1 message" in office.text("lead", "get pods")
+    assert office.say("lead", "get pods", addressed=False) == []
+
+    office.say("lead", "plz approve")
+    office.click("lead", second, "reject")
+    assert [office.plan(id).state for id in (first, second)] == ["done", "rejected"]
+    assert "not working on anything" in office.text("lead", "stop")
+    assert "are frozen" in office.text("lead", "on lab: freeze")
+    assert "no longer frozen" in office.text("lead", "unfreeze")

@@ -96,6 +96,11 @@ def test_a_reason_given_in_a_private_channel_stays_there(office, lab, namespace)
     assert not [each for each in office.sent if "breach" in each.reply.as_text()]
 
 
+def test_a_reason_given_by_direct_message_stays_there(office):
+    office.say("boss", "freeze: breach under investigation", private("boss"))
+    assert [each in office.text("dev", "pending") for each in ("boss froze", "breach")] == [True, False]
+
+
 def test_other_reasons_are_told_to_those_whom_the_freeze_concerns_and_nobody_else(office, namespace):
     people = {name: person(name) for name in NAMES} | {"ops": person("ops", ())}
     office.configure(people=people, channels=[{"match": "other", "namespaces": "default"}, {"match": "*"}])

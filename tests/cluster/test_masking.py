@@ -60,6 +60,12 @@ FILES = [
     "Server=db;Password=«two words»;Encrypt=true",
     '<property name="db.password" value="«swordfish»"/>',
     "mysql://root:«1234/abcd»@db:3306/shop",
+    *("CREATE USER app WITH PASSWORD '«it''s»';", "CREATE USER 'a'@'%' IDENTIFIED BY '«x y»';\n"),
+    *("ALTER ROLE a password '«x7»' VALID UNTIL 'infinity';", "define('DB_PASSWORD', '«swordfish»');"),
+    *("machine example.com login bob password «swordfish»\n", "  stats auth admin:«swordfish»\n"),
+    "userlist ops\n  user ops insecure-password «swordfish»\n",
+    "pagerduty_configs:\n- send_resolved: true\n  routing_key: «R0swordfish»\n",
+    "url: https://db/a?password=«swordfish»&sslmode=require\n",
     "<db><dbPass>«swordfish»</dbPass></db>",
     *(f"url: postgres://app:«{word}»@db:5432/shop?a=b" for word in ("a/b", "a@b", "a#b", "a:b", "a/b@c#d:e?f", "/ab")),
     "redis://:«a/b»@cache/0 and amqp://bob@corp:«c/d»@mq",
@@ -81,6 +87,11 @@ HARMLESS = [
     "password: {{ .Values.password }}\ntoken: ${TOKEN}\napiKey: ''\npasswordFile: /run/secrets/db\n",
     "kind: ConfigMap\ndata:\n  a: b\n---\nkind: Secret\nmetadata:\n  name: db\n",
     "location / {\n  proxy_pass http://web;\n  fastcgi_pass php:9000;\n}\nProxyPass /app\n",
+    *(
+        "routing_key: orders.created\n",
+        "user bob password expired yesterday",
+        "keys = ['password', 'username', 'host']",
+    ),
     *("password changed", "token: expired at noon", "# password required\nport 1\n", "firstPass: parse\nb: c\n"),
 ]
 
@@ -104,6 +115,11 @@ def test_only_the_credentials_in_a_file_are_hidden(form):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_what_is_no_secret_stays(text):
     assert in_config_map(text) == text
+
+
+@pytest.mark.parametrize("name", ["userlist.txt", ".pgpass", ".htpasswd", ".git-credentials"])
+def test_a_file_that_holds_nothing_but_credentials_is_hidden_whole(name):
+    assert HIDDEN.fullmatch(Masker(REDACTOR).mask(config_map(**{name: '"app" "swordfish"\n'}))["data"][name])
 
 
 def test_any_text_can_be_put_together_again_from_its_masked_form():

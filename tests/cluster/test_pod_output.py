@@ -31,6 +31,9 @@ PRINTED = [
     'declare -x DSN="«one»\n«two»\n«three»"\ndeclare -x MODE="fast"',
     "DSN: |\n  «one»\n  «two»\nMODE: fast",
     "starting\nDSN=«{»\n  «'a': 1»\n«}»\nlistening on 80",
+    "DSN=«ZQml92»\n«ZQml93»\n«4821-7730»\nready",
+    "MODE=fast\nDSN=«x»\nTraceback (most recent call last):\n  File app.py, line 3\npanic: no disk\nMODE=fast\nHOME=/",
+    "MODE=fast\nDSN=«x»\nlevel=error msg=timeout\nKeyError: 'a'\nMODE=fast\nHOME=/",
     "DSN=«x»\nconnecting\nit failed\nDSN=«x»\nconnecting\nit failed",
 ]
 ORDINARY = [
@@ -50,6 +53,7 @@ ORDINARY = [
         "WEB_SERVICE_HOST=10.0.0.2",
     ),
     *("sh: DSN: parameter not set", "DSN: unbound variable", "DSN is required", "KeyError: 'DSN'", "spin=3 ping: ok"),
+    "level=error STATUS=503 ORDER_ID=991",
     *("GET /a?b=c 200", "dial tcp dsn:5432: i/o timeout", "FATAL:  role does not exist", "java.io.IOException: closed"),
 ]
 
@@ -95,6 +99,10 @@ def test_a_command_that_prints_variables_does_not_show_the_secret_ones(variables
 
 def test_a_known_part_of_a_value_does_not_leave_the_rest_readable():
     assert "tail" not in output(NAMED, ["swordfish"]).text("DSN=swordfish-tail")
+
+
+def test_a_plain_setting_that_a_secret_holds_is_not_hidden_in_a_sentence():
+    assert output(Variables(), ["production"]).text("listening in production") == "listening in production"
 
 
 def test_a_short_known_value_is_hidden_where_it_stands_alone():

@@ -6,7 +6,7 @@ from core.intake import RequestRecord, accept
 from core.metrics import totals
 from core.rates import RateLimit, pace
 from core.records import load
-from core.request import Conversation, Decision, Request, Sender
+from core.request import Conversation, Request, Sender
 from core.runtime import Runtime
 from core.settings import Settings
 from core.store import Store
@@ -20,8 +20,7 @@ def runtime():
 def refusal(runtime, id, who="dev", channel="shop", platform="slack", **fields):
     sender, where = Sender(platform=platform, id=who), Conversation(platform=platform, channel=channel, thread=id)
     accept(runtime, Request(id=id, sender=sender, conversation=where, **{"text": "get pods", **fields}))
-    reply = load(runtime.store, RequestRecord, id).reply
-    return reply.as_text() if reply else ""
+    return load(runtime.store, RequestRecord, id).request.over_limit
 
 
 def test_a_person_over_their_limit_is_told_and_others_are_not_affected(runtime):
@@ -41,13 +40,10 @@ def test_a_message_delivered_twice_counts_once(runtime):
     assert not any(refusal(runtime, id) for id in "aaabb")
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [{"text": "stop"}, {"text": "Reject p-1234"}, {"decision": Decision(verb="approve", plan="p-1234")}],
-)
-def test_stopping_and_deciding_are_never_limited(runtime, fields):
+def test_a_long_message_over_the_limit_is_refused_at_the_edge(runtime):
     assert [bool(refusal(runtime, id)) for id in "abc"] == [False, False, True]
-    assert not refusal(runtime, "d", **fields)
+    refusal(runtime, "d", text="x" * 3000)
+    assert "over the limit" in load(runtime.store, RequestRecord, "d").reply.as_text()
 
 
 def test_the_terminal_is_never_limited(runtime):
