@@ -27,12 +27,18 @@ _HEAD_START = 1  # seconds for which the deciding worker may run the plan itself
 _DELIVERY_WAIT = 2  # an edge notes a delivery just after it makes it
 
 
+class Outdated(Refusal):
+    """The button was drawn for something other than the plan as it is stored."""
+
+
 def approve(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord:
     """Record a yes, or the breaking of the glass. A first yes to an irreversible change only joins `unconfirmed`."""
     emergency = decision.reason if decision.verb == "break-glass" else ""
     sender, voter = request.sender, identify(runtime, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record = lease.record
+        if decision.digest not in ("", record.plan.digest):
+            raise Outdated(f"That button is not from the current card of {record.id}, so I did nothing.")
         first = next((vote for vote in record.unconfirmed if vote.sender.key == sender.key), None)
         confirms = decision.verb == "confirm"
         emergency = first.emergency if first and confirms else shorten(emergency, 500)
@@ -75,7 +81,7 @@ def reject(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord
 
 def show_here(runtime: Runtime, request: Request, decision: Decision) -> None:
     """Puts a copy of a waiting plan's card in the request's thread, where it can then be approved."""
-    view = view_for(runtime, find_plan(runtime, decision).plan, request.sender)
+    view = view_for(runtime, find_plan(runtime, decision.plan).plan, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record, here = lease.record, request.conversation
         if len(record.copies) >= MAX_COPIES:
@@ -150,7 +156,7 @@ def _expire_if_due(runtime: Runtime, lease: Lease[PlanRecord]) -> bool:
 def _open_for_decision(runtime: Runtime, decision: Decision) -> Iterator[Lease[PlanRecord]]:
     deadline = time.monotonic() + _LEASE_WAIT
     while time.monotonic() < deadline:
-        _require_proposed(find_plan(runtime, decision))  # without queueing behind the worker that is running it
+        _require_proposed(find_plan(runtime, decision.plan))  # without queueing behind the worker that is running it
         with leased(runtime.store, PlanRecord, decision.plan, wait=0.1) as lease:
             if lease:
                 if lease.record.state == "proposed":

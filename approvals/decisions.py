@@ -3,7 +3,7 @@
 import time
 
 from approvals import deciding, lookup
-from approvals.card import card, diff_reply, second_asking
+from approvals.card import card, diff_reply, inline_change, second_asking
 from approvals.description import title
 from approvals.plan import Plan, PlanRecord
 from approvals.proposing import draft
@@ -13,7 +13,7 @@ from approvals.visibility import is_copied, view_for
 from cluster.reader import open_reader
 from core.access import identify, resolve_access
 from core.errors import KubehandError, Refusal
-from core.reply import Listing, Paragraph, Reply, explain, say
+from core.reply import Listing, Paragraph, Reply, explain, joined, say
 from core.request import Decision, Request
 from core.runtime import Runtime
 from core.wording import clock
@@ -22,7 +22,7 @@ from core.wording import clock
 def decide(runtime: Runtime, request: Request, decision: Decision) -> tuple[Reply | None, Plan | None]:
     """Return the reply, and the new plan that an undo or a fresh preview leads to."""
     identify(runtime, request.sender)
-    record = lookup.find_plan(runtime, decision)
+    record = lookup.find_plan(runtime, decision.plan)
     if decision.verb in ("approve", "confirm", "reject", "break-glass"):
         return _vote(runtime, request, decision, record), None
     if decision.verb == "reveal":
@@ -45,6 +45,8 @@ def _vote(runtime: Runtime, request: Request, decision: Decision, record: PlanRe
         )
     try:
         record = (deciding.reject if decision.verb == "reject" else deciding.approve)(runtime, request, decision)
+    except deciding.Outdated as outdated:
+        return _current_card(runtime, request, record, explain(outdated))
     except Refusal as refusal:
         return explain(refusal).model_copy(update={"plans": (record.id,)})
     if record.state == "proposed" and any(vote.sender.key == request.sender.key for vote in record.unconfirmed):
@@ -57,12 +59,21 @@ def _vote(runtime: Runtime, request: Request, decision: Decision, record: PlanRe
     return receipt.model_copy(update={"plans": (record.id,)})
 
 
+def _current_card(runtime: Runtime, request: Request, record: PlanRecord, refusal: Reply) -> Reply:
+    """Return the refusal with the plan as it is now, whole, for someone who may see it here."""
+    if not lookup.is_visible(runtime, request, record):
+        return refusal
+    view = view_for(runtime, record.plan, request.sender)
+    whole = [diff_reply(record.plan, view)] if inline_change(record.plan, view) is None else []
+    return joined([refusal, *whole, card(record, view)]).model_copy(update={"status": "refused"})
+
+
 def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Reply | None, Plan | None]:
     plan = record.plan
     if record.state not in ("stale", "expired", "cancelled", "rejected", "failed") or record.journal:
         raise Refusal(f"{plan.id} is {record.state}; only a plan that never ran can be previewed again.")
     if plan.undoes:
-        return _undo(runtime, request, lookup.find_plan(runtime, Decision(verb="undo", plan=plan.undoes)))
+        return _undo(runtime, request, lookup.find_plan(runtime, plan.undoes))
     view = view_for(runtime, plan, request.sender)
     if view.rights_known and any(is_copied(plan, plan.steps[index]) for index in view.unreadable):
         raise Refusal(f"{plan.id} copies from an object that you may not read; its requester can preview it again.")

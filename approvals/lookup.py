@@ -9,18 +9,16 @@ from approvals.policy import Terms, may_break_glass, terms_for
 from core.access import Caller, identify
 from core.errors import KubehandError, Refusal
 from core.records import load
-from core.request import Conversation, Decision, Request
+from core.request import Conversation, Request
 from core.runtime import Runtime
 from core.store import Store
 from core.wording import shorten
 
 
-def find_plan(runtime: Runtime, decision: Decision) -> PlanRecord:
-    record = load(runtime.store, PlanRecord, decision.plan)
+def find_plan(runtime: Runtime, id: str) -> PlanRecord:
+    record = load(runtime.store, PlanRecord, id)
     if record is None:
-        raise KubehandError(f"There is no plan {shorten(decision.plan, 40)}; its id is at the foot of its card.")
-    if decision.digest and decision.digest != record.plan.digest:
-        raise Refusal(f"That button does not belong to {record.id} as it is stored, so I did nothing.")
+        raise KubehandError(f"There is no plan {shorten(id, 40)}; its id is at the foot of its card.")
     return record
 
 

@@ -86,7 +86,8 @@ class Plan(Value):
 
     @property
     def digest(self) -> str:
-        content = orjson.dumps(self.model_dump(mode="json", exclude_defaults=True), option=orjson.OPT_SORT_KEYS)
+        """A hash of every stored field. So a field can be added to a plan only with a migration."""
+        content = orjson.dumps(self.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)
         return hashlib.sha256(content).hexdigest()[:32]
 
 

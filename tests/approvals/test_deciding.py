@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 from approvals import ledger
+from core.request import Decision
 from tests.approvals.office import channel, private
 from tests.samples import config_map, create, deployment, live
 
@@ -120,3 +123,37 @@ def test_stopping_deciding_and_freezing_are_never_rate_limited(office, lab, name
     assert "not working on anything" in office.text("lead", "stop")
     assert "are frozen" in office.text("lead", "on lab: freeze")
     assert "no longer frozen" in office.text("lead", "unfreeze")
+
+
+def test_an_outdated_approve_button_runs_nothing_and_shows_the_current_card(office, lab, namespace):
+    create(lab, namespace, deployment())
+    id = office.ask("scale app to 1")
+    outdated = Decision(verb="approve", plan=id, digest="0" * 32)
+    assert "replicas" not in office.text("lead", outdated, channel("other"))
+
+    [current] = office.say("lead", outdated)
+    assert ("replicas 0 → 1" in current.as_text(), office.writes()) == (True, [])
+    office.say("lead", current.buttons[0].action)
+    assert office.plan(id).state == "done"
+
+
+@pytest.mark.parametrize(
+    ("text", "stored", "altered"),
+    [
+        ("kubectl create configmap a", "create", "apply"),
+        ("kubectl label deploy app a=b", '"style":"merge"', '"style":"strategic"'),
+    ],
+)
+def test_an_approval_does_not_hold_for_a_stored_plan_that_differs_in_any_field(
+    office, lab, namespace, text, stored, altered
+):
+    create(lab, namespace, deployment())
+    id = office.ask(text)
+    approve, store = office.card(id).buttons[0].action, office.runtime.store
+    body = store.redis.hget(key := store.key("record", "plan", id), "body").decode()
+    stored, altered = (each if '"' in each else f'"type":"{each}"' for each in (stored, altered))
+    assert stored in body
+    store.redis.hset(key, "body", body.replace(stored, altered))
+
+    assert "not from the current card" in office.text("lead", approve)
+    assert office.writes() == []
