@@ -11,13 +11,12 @@ from approvals.classification import changes_owner
 from approvals.kinds import served_names
 from approvals.plan import Dependent, Step
 from approvals.warnings.deletion import claims_of
-from cluster import relations
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import dig, name_of, namespace_of, pod_spec
 from cluster.operations import Delete, Evict
 from cluster.reader import Reader
-from cluster.snapshot import Snapshot
+from cluster.snapshot import Snapshot, kind_of
 from core.config import Config, matches
 from core.values import Json
 
@@ -109,7 +108,7 @@ class _Cascade:
                 return True
             if reference["uid"] not in seen:
                 seen.add(reference["uid"])
-                owner = snapshot.get(relations.kind_of(reference), reference["name"], namespace_of(obj))
+                owner = snapshot.get(kind_of(reference), reference["name"], namespace_of(obj))
                 if owner and self._descends(owner, uids, snapshot, seen):
                     return True
         return False

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from cluster.kinds import pod_spec_path as pod_spec_path
 from core.values import Json
-
-_POD_SPEC_PATHS = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", "spec", "template", "spec")}
 
 
 class Reference(NamedTuple):
@@ -53,10 +52,6 @@ def is_ready(obj: Json) -> bool:
 def controller_of(obj: Json) -> Json | None:
     """The owner reference of the object that manages this one."""
     return next((each for each in obj["metadata"].get("ownerReferences") or () if each.get("controller")), None)
-
-
-def pod_spec_path(kind: str) -> tuple[str, ...]:
-    return _POD_SPEC_PATHS.get(kind, ("spec", "template", "spec"))
 
 
 def pod_spec(obj: Json) -> Json:

@@ -8,16 +8,16 @@ import builtins
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from cluster.certificates import Validity, validity_of
 from cluster.connection import Connection, connect
 from cluster.discovery import Resource
-from cluster.errors import ClusterError, Expired, Forbidden, NotFound, OutOfScope
+from cluster.errors import ClusterError, Expired, NotFound, OutOfScope
 from cluster.health import container_statuses
 from cluster.masking import Masker
+from cluster.names import Names
 from cluster.objects import default_container, dig, name_of, namespace_of
 from cluster.pod_output import PodSecrets, log_lines
 from cluster.selectors import selector_text
@@ -28,7 +28,6 @@ from core.access import Access
 from core.errors import KubehandError
 from core.runtime import Runtime
 from core.values import Json
-from core.wording import did_you_mean
 
 PAGE = 1000
 MAX_LOG_BYTES = 10 * 1024 * 1024
@@ -75,17 +74,8 @@ class Reader:
         raise self.missing(kind, name, namespace)
 
     def missing(self, kind: Kind, name: str, namespace: str = "") -> NotFound:
-        """The error for an object that is not there, with the nearest names that are."""
-        resource, hint = self.resource(kind), ""
-        place = f"{namespace} on {self.cluster}" if resource.namespaced else self.cluster
-        with suppress(Forbidden):
-            hint = did_you_mean(name, map(name_of, self.list(resource, namespace, metadata_only=True)))
-            if resource.namespaced and not hint:
-                if not self.find("namespaces", namespace):
-                    return self.missing("namespaces", namespace)
-                elsewhere = self.list(resource, fields=f"metadata.name={name}", metadata_only=True)
-                hint = next((f" There is one in {namespace_of(each)}." for each in elsewhere), "")
-        return NotFound(f"There is no {resource.singular} {name} in {place}.{hint}", 404)
+        """Return the error for an object that is not there, with the nearest names that are."""
+        return Names(self).missing(name, [kind], namespace)
 
     def list(
         self, kind: Kind, namespace: str = "", *, labels: str = "", fields: str = "", metadata_only: bool = False

@@ -1,4 +1,4 @@
-"""How objects bear on one another: owners, selectors, references and routes, looked up in a `Snapshot`.
+"""How objects bear on one another: selectors, references and routes, looked up in a `Snapshot`.
 
 Diagnosis follows these from a symptom to its cause, and approvals from a change to what it would disturb. The object
 passed in need not be in the snapshot, so the result of a dry run can be asked about too.
@@ -7,21 +7,15 @@ passed in need not be in the snapshot, so the result of a dry run can be asked a
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from cluster.objects import config_references, controller_of, dig, name_of, namespace_of, pod_spec, pod_spec_path
+from cluster.kinds import ROLLING, TOP_LEVEL
+from cluster.objects import config_references, dig, name_of, namespace_of, pod_spec, pod_spec_path
+from cluster.ownership import descendants, workload_of
 from cluster.selectors import selects
 from cluster.snapshot import WARNINGS, Snapshot
 from core.values import Json
 
-WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet", "ReplicationController")
 ROUTE_KINDS = ("Ingress", "HTTPRoute", "GRPCRoute")
 
-_CHILD_KINDS = {
-    "Deployment": ("ReplicaSet",),
-    "CronJob": ("Job",),
-    **dict.fromkeys(("StatefulSet", "DaemonSet", "Job", "ReplicaSet", "ReplicationController"), ("Pod",)),
-}
-_OPERATED_KINDS = (*WORKLOAD_KINDS, "Pod", "Service", "PersistentVolumeClaim")
-_BUILT_IN = ("v1", "apps/v1", "batch/v1")
 _NAMED_IN_SPEC = {
     "serviceAccountName": "ServiceAccount",
     "priorityClassName": "PriorityClass",
@@ -45,52 +39,6 @@ class Backend(NamedTuple):
     namespace: str
     name: str
     port: int | str | None
-
-
-def kind_of(reference: Json) -> str:
-    """The snapshot's name for the kind of an object, an owner reference or a scale target."""
-    version = reference.get("apiVersion") or "v1"
-    return str(reference["kind"] if version in _BUILT_IN else f"{reference['kind']}.{version.rpartition('/')[0]}")
-
-
-def owners(snapshot: Snapshot, obj: Json) -> list[Json]:
-    """The controllers above an object, nearest first, as far as they can be seen."""
-    chain: list[Json] = []
-    while reference := controller_of(obj):
-        owner = snapshot.get(kind_of(reference), reference["name"], namespace_of(obj))
-        if owner is None or owner["metadata"]["uid"] != reference["uid"] or any(owner is each for each in chain):
-            break
-        chain.append(obj := owner)
-    return chain
-
-
-def workload_of(snapshot: Snapshot, obj: Json) -> Json:
-    """The highest owner that has a pod template, which is the one to edit; failing that, the object itself."""
-    return next((owner for owner in reversed(owners(snapshot, obj)) if pod_spec(owner)), obj)
-
-
-def children(snapshot: Snapshot, obj: Json, kinds: Sequence[str] = ()) -> list[Json]:
-    """What names this object as an owner. For a custom resource: workloads, pods, Services and claims."""
-    kinds = kinds or _CHILD_KINDS.get(kind_of(obj), () if kind_of(obj) == "Pod" else _OPERATED_KINDS)
-    uid, namespace = obj["metadata"].get("uid"), namespace_of(obj)
-    return [child for kind in kinds for child in snapshot.grouped(kind, _owner_uids, namespace).get(uid, ())]
-
-
-def descendants(snapshot: Snapshot, obj: Json) -> list[Json]:
-    found, seen = [obj], {obj["metadata"].get("uid")}
-    for parent in found:
-        if parent is obj or parent["kind"] in _CHILD_KINDS:
-            fresh = [child for child in children(snapshot, parent) if child["metadata"]["uid"] not in seen]
-            seen.update(child["metadata"]["uid"] for child in fresh)
-            found += fresh
-    return found[1:]
-
-
-def workloads(snapshot: Snapshot, namespace: str = "") -> list[Json]:
-    """Everything that runs pods and is not itself made by a workload. Bare pods count."""
-    snapshot.load(*WORKLOAD_KINDS, "Pod")
-    found = (obj for kind in (*WORKLOAD_KINDS, "Pod") for obj in snapshot.all(kind, namespace))
-    return [obj for obj in found if workload_of(snapshot, obj) is obj]
 
 
 def pod_labels(obj: Json) -> dict[str, str]:
@@ -130,9 +78,7 @@ def selected_workloads(snapshot: Snapshot, obj: Json) -> list[Json]:
     """The workloads whose pods a Service, budget or policy selects, or would once they have some."""
     if (selector := pod_selector(obj)) is None:
         return []
-    found = (
-        each for kind in ("Pod", *WORKLOAD_KINDS[:3]) for each in labelled(snapshot, kind, selector, namespace_of(obj))
-    )
+    found = (each for kind in ("Pod", *ROLLING) for each in labelled(snapshot, kind, selector, namespace_of(obj)))
     return _distinct([workload_of(snapshot, each) for each in found])
 
 
@@ -159,7 +105,7 @@ def uses(obj: Json) -> Iterator[Use]:
 
 def users_of(snapshot: Snapshot, obj: Json) -> list[Json]:
     """The workloads that use a ConfigMap, Secret, claim, ServiceAccount, PriorityClass or RuntimeClass."""
-    key, kinds = (obj["kind"], name_of(obj)), ("Pod", *WORKLOAD_KINDS[:4])
+    key, kinds = (obj["kind"], name_of(obj)), ("Pod", *TOP_LEVEL)
     found = (each for kind in kinds for each in snapshot.grouped(kind, _used, namespace_of(obj)).get(key, ()))
     return _distinct([workload_of(snapshot, each) for each in found])
 
@@ -213,10 +159,6 @@ def _distinct(objects: list[Json]) -> list[Json]:
 def _required(selector: Json) -> list[tuple[str, str]]:
     structured = "matchLabels" in selector or "matchExpressions" in selector
     return list(((selector.get("matchLabels") or {}) if structured else selector).items())
-
-
-def _owner_uids(obj: Json) -> list[str]:
-    return [each["uid"] for each in obj["metadata"].get("ownerReferences") or ()]
 
 
 def _label_pairs(obj: Json) -> list[tuple[str, str]]:

@@ -6,7 +6,6 @@ before saying that something does not exist. Objects share their parts to save m
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import orjson
@@ -14,6 +13,7 @@ import orjson
 from cluster.certificates import Validity
 from cluster.discovery import Resource
 from cluster.errors import ClusterError, NotFound
+from cluster.fan_out import in_parallel
 from cluster.masking import LAST_APPLIED
 from cluster.objects import containers, dig, name_of, namespace_of
 from cluster.reader import Reader
@@ -21,7 +21,7 @@ from core.values import Json
 
 WARNINGS = "Warning"  # stands for the events of that type, which are far fewer than all
 
-_PARALLEL = 4
+_BUILT_IN = ("v1", "apps/v1", "batch/v1")
 _METADATA_ONLY = ("Secret", "ConfigMap")
 _TOKEN_VOLUME = "kube-api-access-"
 _STATUS_DETAIL = ("containerID", "imageID", "volumeMounts", "user", "resources", "allocatedResources")
@@ -65,8 +65,7 @@ class Snapshot:
     def load(self, *kinds: str) -> None:
         """Lists these kinds side by side, rather than one by one as they come up."""
         wanted = {key: kind for kind in kinds if (key := self._key(kind, "")) not in self._listings}
-        with ThreadPoolExecutor(_PARALLEL) as pool:
-            list(pool.map(self._listing, wanted.values()))
+        in_parallel(self._listing, wanted.values())
 
     def all(self, kind: str, namespace: str = "") -> Sequence[Json]:
         """Secrets and ConfigMaps come with their metadata alone."""
@@ -171,6 +170,12 @@ class Snapshot:
             for key, value in mapping.items():
                 if value and type(value) in (dict, list) and key not in ("conditions", "containerStatuses", "podIPs"):
                     mapping[key] = self._shared.setdefault(orjson.dumps(value), value)
+
+
+def kind_of(reference: Json) -> str:
+    """Return the snapshot's name for the kind of an object, an owner reference or a scale target."""
+    version = reference.get("apiVersion") or "v1"
+    return str(reference["kind"] if version in _BUILT_IN else f"{reference['kind']}.{version.rpartition('/')[0]}")
 
 
 def _slim_pod(pod: Json) -> None:

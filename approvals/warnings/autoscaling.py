@@ -7,6 +7,7 @@ from approvals.warnings.context import Edit, PlanContext, WarningText, called, c
 from cluster import relations
 from cluster.objects import controller_of, dig, name_of, namespace_of, pod_spec
 from cluster.quantities import container_resources
+from cluster.snapshot import kind_of
 from core.values import Json
 from core.wording import series
 
@@ -66,7 +67,7 @@ def idle_autoscaler(context: PlanContext, edits: list[Edit]) -> Iterator[Warning
 
 def _faults(context: PlanContext, autoscaler: Json) -> Iterator[str]:
     target, namespace = autoscaler["spec"]["scaleTargetRef"], namespace_of(autoscaler)
-    kind = relations.kind_of(target)
+    kind = kind_of(target)
     if context.then.lacks(kind, target["name"], namespace):
         yield f"HPA {name_of(autoscaler)} scales {target['kind']} {target['name']}, which does not exist."
     elif workload := context.then.get(kind, target["name"], namespace):

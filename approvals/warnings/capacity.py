@@ -15,7 +15,7 @@ from approvals.warnings.context import (
 )
 from approvals.warnings.quotas import admitted_spec
 from approvals.warnings.room import Room, is_open, suits
-from cluster import relations
+from cluster import ownership, relations
 from cluster.objects import controller_of, dig, name_of, pod_spec
 from cluster.placement import matches_node, untolerated
 from cluster.quantities import format_quantity, pod_resources
@@ -99,4 +99,4 @@ def _would_move(pod: Json) -> bool:
 
 
 def _owners(context: PlanContext, pods: list[Json]) -> str:
-    return listed(relations.workload_of(context.now, pod) for pod in pods)
+    return listed(ownership.workload_of(context.now, pod) for pod in pods)

@@ -11,12 +11,13 @@ from functools import cached_property
 import orjson
 
 from approvals.plan import Plan, Step, SuggestedFix
-from cluster import relations
+from cluster import ownership, relations
 from cluster.errors import ClusterError, Forbidden, OutOfScope
+from cluster.kinds import WORKLOADS
 from cluster.objects import dig, name_of, namespace_of, pod_spec, pod_spec_path
 from cluster.operations import Delete, Evict, Exec
 from cluster.reader import Reader
-from cluster.snapshot import Snapshot
+from cluster.snapshot import Snapshot, kind_of
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
@@ -41,7 +42,7 @@ class Edit:
     def kind(self) -> str:
         """Bare for Kubernetes' own kinds, and `Kind.group` for others, which may reuse a name such as Service."""
         group = self.obj["apiVersion"].rpartition("/")[0]
-        return relations.kind_of(self.obj) if "." in group and not group.endswith(".k8s.io") else str(self.obj["kind"])
+        return kind_of(self.obj) if "." in group and not group.endswith(".k8s.io") else str(self.obj["kind"])
 
     @property
     def namespace(self) -> str:
@@ -49,7 +50,7 @@ class Edit:
 
     @property
     def is_workload(self) -> bool:
-        return self.kind in (*relations.WORKLOAD_KINDS, "Pod")
+        return self.kind in (*WORKLOADS, "Pod")
 
     @property
     def evicts(self) -> bool:
@@ -148,7 +149,7 @@ class Forecast(Snapshot):
         ]
 
     def _survives(self, obj: Json) -> bool:
-        owners = relations.owners(self._now, obj) if self._superseded and obj["kind"] in _MADE_BY_WORKLOADS else []
+        owners = ownership.owners(self._now, obj) if self._superseded and obj["kind"] in _MADE_BY_WORKLOADS else []
         return self._superseded.isdisjoint(map(uid_of, owners)) and namespace_of(obj) not in self._gone
 
 
@@ -179,7 +180,7 @@ class PlanContext:
 
     def live(self, edit: Edit) -> Json:
         """The edited object as it is now, with its status."""
-        return self.now.get(relations.kind_of(edit.obj), name_of(edit.obj), edit.namespace) or edit.before
+        return self.now.get(kind_of(edit.obj), name_of(edit.obj), edit.namespace) or edit.before
 
     def running_pods(self, obj: Json) -> list[Json]:
         return list(filter(is_running, relations.pods_of(self.now, obj))) if obj else []
@@ -208,7 +209,7 @@ class PlanContext:
 
 
 def kubectl_name(obj: Json) -> str:
-    return f"{relations.kind_of(obj).lower()}/{name_of(obj)}"
+    return f"{kind_of(obj).lower()}/{name_of(obj)}"
 
 
 def _edits(steps: Sequence[Step]) -> list[Edit]:

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, is_running, listed
-from cluster import relations
+from cluster import ownership
 from cluster.errors import OutOfScope
+from cluster.kinds import WORKLOADS
 from cluster.objects import controller_of, dig, name_of, namespace_of
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count, series
 
 _CLAIM = "PersistentVolumeClaim"
-_CONTENTS = (*relations.WORKLOAD_KINDS[:5], "Pod", "Service", "Ingress", _CLAIM, "Secret", "ConfigMap")
+_CONTENTS = (*WORKLOADS[:5], "Pod", "Service", "Ingress", _CLAIM, "Secret", "ConfigMap")
 _POLICY = "persistentVolumeReclaimPolicy"
 _MAX_CUSTOM_KINDS = 40
 
@@ -57,15 +58,15 @@ def _instances(context: PlanContext, definition: Json) -> list[Json]:
 
 def _may_own(edit: Edit) -> bool:
     custom = "." in edit.kind and bool(edit.namespace)
-    return not edit.after and not edit.orphans and (custom or edit.kind in relations.WORKLOAD_KINDS)
+    return not edit.after and not edit.orphans and (custom or edit.kind in WORKLOADS)
 
 
 @check("what it owns", _may_own, ["Pod", "ReplicaSet"])
 def dependants(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
-        owned = relations.descendants(context.now, edit.before)
+        owned = ownership.descendants(context.now, edit.before)
         if "." in edit.kind:
-            owned += relations.children(context.now, edit.before, ("Secret", "ConfigMap"))
+            owned += ownership.children(context.now, edit.before, ("Secret", "ConfigMap"))
         if owned := [each for each in owned if not context.removes(each)]:
             yield f"{called(edit.before)} takes {_tally(owned)} with it."
 
@@ -115,7 +116,7 @@ def _claims_going(context: PlanContext, edit: Edit) -> list[Json]:
     if edit.orphans or edit.kind == "PersistentVolume" or not edit.namespace:
         return []
     if edit.kind != "StatefulSet":
-        return relations.children(context.now, edit.before, [_CLAIM])
+        return ownership.children(context.now, edit.before, [_CLAIM])
     retention = dig(
         edit.obj, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled" if edit.after else "whenDeleted"
     )

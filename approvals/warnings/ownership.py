@@ -7,7 +7,8 @@ import orjson
 from approvals.classification import verb_of
 from approvals.plan import SuggestedFix
 from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name
-from cluster import relations
+from cluster import ownership
+from cluster.kinds import WORKLOADS
 from cluster.masking import LAST_APPLIED
 from cluster.objects import containers, controller_of, dig, pod_spec
 from core.values import Json
@@ -23,7 +24,7 @@ def _edits_a_replica(edit: Edit) -> bool:
 @check("owners", _edits_a_replica)
 def owner_needs_the_edit(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
-        owner = relations.workload_of(context.now, edit.before)
+        owner = ownership.workload_of(context.now, edit.before)
         if owner is edit.before:
             reference = controller_of(edit.before) or {}
             owner = {**reference, "metadata": reference}
@@ -55,7 +56,7 @@ def _same_on_owner(context: PlanContext, edit: Edit, owner: Json) -> SuggestedFi
 
 def _may_be_reverted(edit: Edit) -> bool:
     """A restart's annotation is in nobody's source, so nothing removes it."""
-    by_workload = dig(controller_of(edit.obj), "kind") in relations.WORKLOAD_KINDS
+    by_workload = dig(controller_of(edit.obj), "kind") in WORKLOADS
     return bool(edit.before) and edit.kind != "Pod" and not by_workload and verb_of(edit.step.operation) != "restart"
 
 

@@ -2,7 +2,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from cluster import relations
+from cluster import ownership, relations
 from cluster.objects import name_of
 from cluster.placement import matches_node, untolerated
 from cluster.snapshot import Snapshot
@@ -73,7 +73,7 @@ def test_replicas_share_the_parts_in_which_they_are_alike(snapshot):
 def test_relations_lead_from_a_route_to_the_pods_and_back(snapshot):
     web, service = snapshot.get("Deployment", "web"), snapshot.get("Service", "web")
     pod = relations.pods_of(snapshot, service)[0]
-    assert [each["kind"] for each in relations.owners(snapshot, pod)] == ["ReplicaSet", "Deployment"]
+    assert [each["kind"] for each in ownership.owners(snapshot, pod)] == ["ReplicaSet", "Deployment"]
     assert (
         relations.selected_workloads(snapshot, service)
         == relations.users_of(snapshot, snapshot.get("Secret", "tls"))
@@ -82,7 +82,7 @@ def test_relations_lead_from_a_route_to_the_pods_and_back(snapshot):
     assert (
         names(relations.selecting(snapshot, "Service", web)) == names(relations.routes_to(snapshot, service)) == ["web"]
     )
-    assert sorted(names(relations.workloads(snapshot))) == ["bystander", "web"]
+    assert sorted(names(ownership.workloads(snapshot))) == ["bystander", "web"]
     assert {event["reason"] for event in relations.events_of(snapshot, pod)} == {"FailedScheduling"}
 
 

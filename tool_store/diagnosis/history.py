@@ -7,8 +7,8 @@ import orjson
 
 from approvals.changes import Change, changes
 from cluster.objects import dig, timestamp
+from cluster.ownership import children
 from cluster.quantities import parse_quantity
-from cluster.relations import children
 from cluster.revisions import Revision, revision_of
 from cluster.snapshot import Snapshot
 from core.values import Json

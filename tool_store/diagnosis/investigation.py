@@ -4,19 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cluster.errors import Forbidden, OutOfScope
+from cluster.kinds import WORKLOADS
 from cluster.objects import pod_spec
+from cluster.ownership import owners, workload_of, workloads
 from cluster.reader import Reader
-from cluster.relations import (
-    ROUTE_KINDS,
-    WORKLOAD_KINDS,
-    autoscalers_of,
-    owners,
-    routes_to,
-    selecting,
-    users_of,
-    workload_of,
-    workloads,
-)
+from cluster.relations import ROUTE_KINDS, autoscalers_of, routes_to, selecting, users_of
 from cluster.snapshot import WARNINGS, Snapshot
 from core.values import Json
 from core.wording import series
@@ -122,8 +114,8 @@ def _all_of(snapshot: Snapshot, kind: str) -> list[Json]:
 
 def _everything(snapshot: Snapshot) -> list[Json]:
     kinds = [*_IN_A_NAMESPACE, *custom_kinds(snapshot), *(() if snapshot.namespace else _IN_A_CLUSTER)]
-    snapshot.load("Pod", *WORKLOAD_KINDS, WARNINGS, "Node", *kinds)
-    if not any(snapshot.sees(kind) for kind in ("Pod", *WORKLOAD_KINDS, "Service")):
+    snapshot.load("Pod", *WORKLOADS, WARNINGS, "Node", *kinds)
+    if not any(snapshot.sees(kind) for kind in ("Pod", *WORKLOADS, "Service")):
         error = snapshot.unseen["Pod"]
         raise error if snapshot.namespace else type(error)(f"{error} Name a namespace that you may see.", error.status)
     found = [*workloads(snapshot), *(obj for kind in kinds for obj in snapshot.all(kind))]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cluster.health import assess
+from cluster.kinds import WORKLOADS
 from cluster.objects import dig, name_of, pod_spec
-from cluster.relations import WORKLOAD_KINDS
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Tone, bold, code, paragraph
 from core.values import Json
 from core.wording import clock, count, duration, series, shorten
@@ -169,7 +169,7 @@ def _symptom(diagnosis: Diagnosis, cause: Cause) -> str:
     """Where no name was asked about, it also says who suffers."""
     if diagnosis.subjects:
         return cause.symptom
-    victim = next((ref for ref in (cause.culprit, *cause.affected) if ref.kind in WORKLOAD_KINDS), cause.culprit)
+    victim = next((ref for ref in (cause.culprit, *cause.affected) if ref.kind in WORKLOADS), cause.culprit)
     place = victim.name if diagnosis.snapshot.namespace else victim.place
     return f"{place}: {cause.symptom if cause.symptom[1].isupper() else cause.symptom[0].lower() + cause.symptom[1:]}"
 

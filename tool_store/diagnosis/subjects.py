@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import name_of, namespace_of
+from cluster.ownership import workload_of
 from cluster.reader import Reader
-from cluster.relations import kind_of, labelled, workload_of
-from cluster.snapshot import Snapshot
+from cluster.relations import labelled
+from cluster.snapshot import Snapshot, kind_of
 from core.errors import Question
 from core.values import Json
 from core.wording import did_you_mean, series

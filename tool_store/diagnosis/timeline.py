@@ -12,7 +12,8 @@ from pydantic import Field
 
 from approvals.audit.history import AuditQuery, history
 from cluster.objects import condition, dig, name_of, namespace_of, pod_spec, timestamp
-from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses, workload_of
+from cluster.ownership import workload_of
+from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses
 from cluster.snapshot import Snapshot
 from core.reply import Bullets, Button, Part, Reply, paragraph
 from core.values import Json

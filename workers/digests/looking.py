@@ -9,7 +9,7 @@ from cluster.credentials import cluster_names
 from cluster.errors import Forbidden, NotFound
 from cluster.health import assess
 from cluster.objects import dig, name_of, timestamp
-from cluster.relations import workload_of
+from cluster.ownership import workload_of
 from cluster.snapshot import WARNINGS, Snapshot
 from core.errors import KubehandError, Refusal
 from core.request import on_cluster

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from cluster.objects import condition, dig, name_of, namespace_of, timestamp
+from cluster.ownership import children
 from cluster.quantities import parse_quantity
-from cluster.relations import children
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.blame import blame

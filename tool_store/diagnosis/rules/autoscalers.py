@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from cluster.objects import condition, dig, name_of, namespace_of, pod_spec
 from cluster.quantities import container_resources
-from cluster.relations import autoscalers_of, kind_of
+from cluster.relations import autoscalers_of
+from cluster.snapshot import kind_of
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.case import Case

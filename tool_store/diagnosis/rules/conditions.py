@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cluster.health import assess
 from cluster.objects import condition, dig, is_ready, pod_spec, timestamp
-from cluster.relations import descendants
+from cluster.ownership import descendants
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.blame import blame

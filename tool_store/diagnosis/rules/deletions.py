@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cluster.objects import dig, is_ready, timestamp
-from cluster.relations import children, pods_of, users_of
+from cluster.ownership import children
+from cluster.relations import pods_of, users_of
 from core.values import Json
 from core.wording import count, duration, series
 from tool_store.diagnosis.case import Case

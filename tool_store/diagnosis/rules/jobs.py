@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from cronsim import CronSim, CronSimError
 
 from cluster.objects import condition, dig, timestamp
-from cluster.relations import children
+from cluster.ownership import children
 from core.values import Json
 from core.wording import clock, count, duration
 from tool_store.diagnosis.case import Case

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cluster.objects import condition, dig, is_ready, name_of, pod_spec, timestamp
-from cluster.relations import workload_of
+from cluster.ownership import workload_of
 from core.values import Json
 from core.wording import count, did_you_mean
 from tool_store.diagnosis.blame import blame

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from cluster.kinds import WORKLOADS
 from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
-from cluster.relations import WORKLOAD_KINDS, labelled, pod_labels, selected_workloads, selecting, target_port
+from cluster.relations import labelled, pod_labels, selected_workloads, selecting, target_port
 from cluster.selectors import selector_text, selects
 from core.values import Json
 from core.wording import series
@@ -137,7 +138,7 @@ def _peer_words(peer: Json) -> str:
 
 def _anything_labelled(case: Case, selector: Json, namespace: str) -> bool:
     return not case.snapshot.sees("Pod", namespace) or any(
-        labelled(case.snapshot, kind, selector, namespace) for kind in ("Pod", *WORKLOAD_KINDS)
+        labelled(case.snapshot, kind, selector, namespace) for kind in ("Pod", *WORKLOADS)
     )
 
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 from operator import itemgetter
 
 from cluster.objects import condition, dig
+from cluster.ownership import workload_of
 from cluster.placement import matches_node, required_terms, untolerated
 from cluster.quantities import amounts, format_quantity, pod_resources
-from cluster.relations import workload_of
 from core.values import Json
 from core.wording import count, series
 from tool_store.diagnosis.case import Case

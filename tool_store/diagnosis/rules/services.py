@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cluster.kinds import WORKLOADS
 from cluster.objects import controller_of, dig, is_ready, name_of, namespace_of
 from cluster.relations import (
-    WORKLOAD_KINDS,
     endpoint_slices,
     labelled,
     pod_labels,
@@ -127,7 +127,7 @@ def _selects_nothing(snapshot: Snapshot, service: Json) -> bool:
     if wanted is None or not snapshot.sees("Pod", namespace):
         return False
     # An old ReplicaSet keeps the labels that its Deployment has since dropped.
-    kinds = (kind for kind in ("Pod", *WORKLOAD_KINDS) if kind != "ReplicaSet")
+    kinds = (kind for kind in ("Pod", *WORKLOADS) if kind != "ReplicaSet")
     return not any(labelled(snapshot, kind, wanted, namespace) for kind in kinds)
 
 
