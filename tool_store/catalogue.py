@@ -1,13 +1,11 @@
-"""Finds the built-in tools: a new one is a `@tool` function in any module of this package."""
+"""Finds a tool by name, and runs a call of it. A new tool is a `@tool` function and an entry in `_MODULES`."""
 
 import importlib
-import pkgutil
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
-import tool_store
 from core.errors import KubehandError, Refusal
 from core.reply import Reply
 from core.tool_call import ToolCall
@@ -16,15 +14,46 @@ from tool_store.context import Context
 from tool_store.result import Proposal, Rendered, Result
 from tool_store.tool import Tool
 
+# Each module of this package that defines tools, and their names.
+_MODULES = {
+    "access.tool": "rbac",
+    "change.apply": "apply",
+    "change.certificate": "certificate",
+    "change.editing": "delete label patch scale",
+    "change.node": "node",
+    "change.rollout": "rollout",
+    "change.running": "exec run_cronjob",
+    "change.set_containers": "set_containers",
+    "changes_made": "changes_made",
+    "diagnosis.diagnose": "diagnose",
+    "diagnosis.timeline": "timeline",
+    "freezes": "freeze frozen unfreeze",
+    "logs.tool": "logs",
+    "metrics.promql": "promql",
+    "metrics.tool": "metrics",
+    "pending": "pending stop",
+    "read.cluster_info": "cluster_info",
+    "read.describe": "describe",
+    "read.events": "events",
+    "read.explain": "explain",
+    "read.get": "get",
+    "read.rollout_info": "rollout_info",
+    "security.tool": "security",
+}
+MODULE_OF = {name: f"tool_store.{module}" for module, names in _MODULES.items() for name in names.split()}
+
+
+def built_in_tool(name: str) -> Tool[Any]:
+    """Return the tool of that name, importing only its own module."""
+    if name not in MODULE_OF:
+        raise KubehandError(f"This release has no tool called {shorten(name, 60)}; ask again in words.")
+    return cast(Tool[Any], getattr(importlib.import_module(MODULE_OF[name]), name))
+
 
 @cache
 def built_in_tools() -> dict[str, Tool[Any]]:
-    found = {}
-    for module in pkgutil.walk_packages(tool_store.__path__, "tool_store."):
-        for value in vars(importlib.import_module(module.name)).values():
-            if isinstance(value, Tool):
-                found[value.name] = value
-    return dict(sorted(found.items()))
+    """Return every tool by name. It imports them all, which is slow."""
+    return {name: built_in_tool(name) for name in sorted(MODULE_OF)}
 
 
 def run(context: Context, call: ToolCall) -> Result | Proposal:
@@ -36,9 +65,7 @@ def run(context: Context, call: ToolCall) -> Result | Proposal:
         saved = Registry(context.runtime, context.request).get(call.tool.removeprefix("saved_"))
         ran = run_saved(context.at(call.cluster), saved, call.arguments)
         return Rendered(shown=ran) if isinstance(ran, Reply) else ran  # TRANSITION
-    tool = built_in_tools().get(call.tool)
-    if tool is None:
-        raise KubehandError(f"This release has no tool called {shorten(call.tool, 60)}; ask again in words.")
+    tool = built_in_tool(call.tool)
     if context.read_only and tool.mark == "propose":
         raise Refusal("That is a change, and a change cannot be scheduled; ask for it when it is due.")
     if context.read_only and tool.mark == "bot-state":
@@ -47,6 +74,8 @@ def run(context: Context, call: ToolCall) -> Result | Proposal:
         arguments = tool.arguments.model_validate(call.arguments)
     except ValidationError as error:
         problem = error.errors()[0]
+        if problem["type"] == "extra_forbidden":
+            raise KubehandError(f"The tool {tool.name} takes no {shorten(str(problem['loc'][0]), 60)}.") from None
         raise KubehandError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].lower()}.") from None
     outcome = tool.run(context.at(call.cluster), arguments)
     return Rendered(shown=outcome) if isinstance(outcome, Reply) else outcome  # TRANSITION

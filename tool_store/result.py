@@ -1,26 +1,38 @@
 """What a tool returns: typed data that knows its cluster and its objects, and renders itself."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from cluster.operations import Operation
 from core.ref import Ref
-from core.reply import Button, Line, Part, Reply, Tone
+from core.reply import Button, Finding, Line, Part, Reply, Span, Tone, paragraph
 from core.tool_call import Calls
+from core.values import Json
+
+MAX_REFS = 50
+
+
+def refs_of(cluster: str, objects: Iterable[Json]) -> tuple[Ref, ...]:
+    """Return a result's `refs` for those objects."""
+    return tuple(Ref.of(obj).on(cluster) for obj in islice(objects, MAX_REFS))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     cluster: str = ""  # empty for what concerns no cluster, or several
-    refs: tuple[Ref, ...] = ()  # the objects that it shows, in order
+    refs: tuple[Ref, ...] = ()  # the first objects that it shows, in order
     subject: Ref | None = None  # what "it" means afterwards, where only the result can tell
     fix: Calls = ()  # what "fix it" means afterwards
+    not_checked: tuple[str, ...] = ()  # a sentence for each thing that it should cover and could not read
 
     def render(self) -> Reply:
         raise NotImplementedError
 
     def reply(self, headline: str = "", *parts: Part, **more: object) -> Reply:
-        """Return a reply whose headline names the cluster."""
+        """Return a reply whose headline names the cluster, and which ends with what was not checked."""
         named = " · ".join(filter(None, [self.cluster, headline])) if headline else ""
+        parts += tuple(map(paragraph, self.not_checked))
         return Reply(headline=named, parts=parts, cluster=self.cluster).model_copy(update=more)
 
 
@@ -36,6 +48,21 @@ class Facts(Result):
 
     def render(self) -> Reply:
         return self.reply(self.headline, *self.parts, tone=self.tone, buttons=self.buttons, footer=self.footer)
+
+
+def statement(*pieces: str | Span) -> Facts:
+    """Return one paragraph that concerns no cluster."""
+    return Facts(parts=(paragraph(*pieces),))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings(Facts):
+    """Problems and advice, worst first. Their explanation is in `parts`, unless a subclass renders its own."""
+
+    findings: tuple[Finding, ...] = ()
+
+    def render(self) -> Reply:
+        return super().render().model_copy(update={"findings": self.findings})
 
 
 @dataclass(frozen=True, kw_only=True)

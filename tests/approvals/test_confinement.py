@@ -24,13 +24,13 @@ CALLS = {
     "cluster_info": [{}],
     "delete": [APP],
     "describe": [APP, {"kind": "pods"}, {"kind": "nodes"}],
-    "diagnose": [{}, {"name": "app", "detailed": True}],
+    "diagnose": [{}, {"names": ["app"], "detailed": True}],
     "events": [{}],
-    "exec": [{"name": "talker", "command": ["ls"]}],
+    "exec": [{"names": ["talker"], "command": ["ls"]}],
     "explain": [{"path": "pod"}],
     "get": [APP | {"output": "yaml"}, {"kind": "pods", "output": "wide"}, {"kind": "secrets", "output": "json"}],
     "label": [APP | {"labels": {"a": "b"}}],
-    "logs": [{"name": "talker"}],
+    "logs": [{"names": ["talker"]}],
     "metrics": [{}],
     "node": [{"action": "taint", "names": ["lab-node"], "taints": ["only-previewed=x:PreferNoSchedule"]}],
     "patch": [APP | {"patch": {"spec": {"template": {"spec": {"containers": [{"name": "x", "image": "y"}]}}}}}],
@@ -38,7 +38,7 @@ CALLS = {
     "rbac": [{"ask": "who", "verb": "get", "resource": "pods"}],
     "rollout": [APP | {"action": "restart"}],
     "rollout_info": [APP | {"history": True, "revision": 1}],
-    "run_cronjob": [{"name": "nightly"}],
+    "run_cronjob": [{"names": ["nightly"]}],
     "scale": [APP | {"replicas": 1}],
     "security": [{}],
     "set_containers": [APP | {"image": "lab.local/app:2"}],
@@ -49,8 +49,9 @@ CALLS = {
 def use(bot, name, namespace, **who):
     """What each of a tool's calls said, and the plan that it drafted. None is stored or run."""
     tool = built_in_tools()[name]
+    takes_one = "namespace" in tool.arguments.model_fields and name not in ("node", "certificate", "promql")
     for given in CALLS[name]:
-        place = {"namespace": namespace} if "namespace" in tool.arguments.model_fields else {}
+        place = {"namespace": namespace} if takes_one else {}
         try:
             turn = perform(bot.context(**who), [tool(tool.arguments(**given, **place))])
         except KubehandError as error:

@@ -4,8 +4,7 @@ There is one layout for every kind. What only some kinds have is an entry in `_R
 """
 
 from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import Any
+from itertools import islice
 
 from cluster.errors import Forbidden
 from cluster.health import assess, pod_trouble, restarts
@@ -16,33 +15,22 @@ from cluster.reader import Reader
 from cluster.relations import users_of
 from cluster.snapshot import Snapshot
 from core.ref import Ref
-from core.reply import Reply, paragraph
+from core.reply import paragraph
 from core.values import Json
 from core.yaml_text import dump
 from tool_store.arguments import Bounded, Hidden, Selection
 from tool_store.context import Context
+from tool_store.read.boilerplate import pruned
 from tool_store.read.events import event_rows
 from tool_store.read.layout import age, columns, listing
 from tool_store.read.selection import Wanted, objects, place, require_namespace, wanted
+from tool_store.result import Facts, refs_of
 from tool_store.tool import tool
 
 MAX_RELATED = 30
 MAX_OBJECTS = 50
 
-# Defaults that the server fills in, and status that only another program would read.
-_DEFAULTS = {
-    "terminationMessagePath": "/dev/termination-log",
-    "terminationMessagePolicy": "File",
-    "dnsPolicy": "ClusterFirst",
-    "schedulerName": "default-scheduler",
-    "enableServiceLinks": True,
-    "preemptionPolicy": "PreemptLowerPriority",
-    "priority": 0,
-    "securityContext": {},
-    "creationTimestamp": None,
-    "lastState": {},
-}
-_BOOKKEEPING = {"uid", "resourceVersion", "generation", "annotations"}
+# Status that only another program would read.
 _STATUS_NOISE = {"containerID", "imageID", "volumeMounts", "user", "allocatedResources", "resources", "conditions"}
 _STATUS_NOISE |= {"images", "hostIPs", "podIPs", "runtimeHandlers", "daemonEndpoints", "features"}
 
@@ -52,7 +40,7 @@ class Describe(Bounded, Selection):
 
 
 @tool
-def describe(context: Context, arguments: Describe) -> Reply:
+def describe(context: Context, arguments: Describe) -> Facts:
     """An object's spec, status, conditions, pods and events."""
     wants = wanted(context, arguments)
     found = _by_prefix(context, wants) if arguments.names else objects(context, arguments)
@@ -60,22 +48,22 @@ def describe(context: Context, arguments: Describe) -> Reply:
     if first is None:
         require_namespace(context.reader, wants[0].namespace)
         what = wants[0].resource.plural + place(wants)
-        return Reply(headline=context.headline(what), parts=(paragraph(f"No {what} match."),))
+        return Facts(cluster=context.cluster, headline=what, parts=(paragraph(f"No {what} match."),))
     what = (
         str(Ref.of(first))
         if [each.name for each in wants] == [name_of(first)]
         else wants[0].resource.plural + place(wants)
     )
-    shown = (obj for _, obj in zip(range(MAX_OBJECTS), chain([first], found), strict=False))
+    shown = [first, *islice(found, MAX_OBJECTS - 1)]
     texts = ("\n".join(_sections(context.reader, obj, arguments.show_events)) + "\n" for obj in shown)
     parts = listing(texts, arguments.room, "Name one object, or get single fields with jsonpath.")
     if len(parts) == 1 and next(found, None):
         parts += (paragraph(f"Only the first {MAX_OBJECTS} are shown. Narrow it with a name or a selector."),)
-    return Reply(headline=context.headline(what), parts=parts)
+    return Facts(cluster=context.cluster, headline=what, parts=parts, refs=refs_of(context.cluster, shown))
 
 
 def _by_prefix(context: Context, wants: list[Wanted]) -> Iterator[Json]:
-    """As in kubectl, a name that nothing has stands for all that begin with it."""
+    """Yield the named objects. As in kubectl, a name that none has stands for all that begin with it."""
     reader = context.reader
     for resource, namespace, name in wants:
         if exact := reader.find(resource, name, namespace):
@@ -115,34 +103,10 @@ def _summary(obj: Json) -> Json:
     }
     body = {key: value for key, value in obj.items() if key not in ("apiVersion", "kind", "metadata")}
     if "spec" in body:
-        body["spec"] = _pruned(body["spec"], set())
+        body["spec"] = pruned(body["spec"], set())
     if "status" in body:
-        body["status"] = _pruned(body["status"], _STATUS_NOISE if obj["kind"] in ("Pod", "Node") else {"conditions"})
+        body["status"] = pruned(body["status"], _STATUS_NOISE if obj["kind"] in ("Pod", "Node") else {"conditions"})
     return {**{key: value for key, value in head.items() if value}, **{k: v for k, v in body.items() if v != {}}}
-
-
-def without_boilerplate(obj: Json) -> Json:
-    """For a model, which pays for every line."""
-    metadata = {key: value for key, value in obj["metadata"].items() if key not in _BOOKKEEPING}
-    annotations = {k: v for k, v in dig(obj, "metadata", "annotations", default={}).items() if k != LAST_APPLIED}
-    spec = {"spec": _pruned(obj["spec"], set())} if "spec" in obj else {}
-    return {**obj, "metadata": metadata | ({"annotations": annotations} if annotations else {}), **spec}
-
-
-def _pruned(value: Any, noise: set[str]) -> Any:
-    if isinstance(value, dict):
-        kept = {key: each for key, each in value.items() if key not in noise and _DEFAULTS.get(key, ...) != each}
-        return {key: _pruned(each, noise) for key, each in kept.items()}
-    if isinstance(value, list):
-        return [_pruned(each, noise) for each in value if not _is_injected(each)]
-    return value
-
-
-def _is_injected(item: Any) -> bool:
-    """The token volume and the two tolerations that every pod is given."""
-    return str(dig(item, "name")).startswith("kube-api-access-") or (
-        dig(item, "tolerationSeconds") == 300 and str(dig(item, "key")).startswith("node.kubernetes.io/")
-    )
 
 
 def _row(each: Json) -> list[str]:
@@ -164,11 +128,14 @@ def _events(reader: Reader, obj: Json) -> list[list[str]]:
     # Not an earlier object of the same name. The kubelet gives a node's name as its uid.
     own = (obj["metadata"].get("uid"), name_of(obj), None)
     found = reader.list("events", namespace_of(obj), fields=fields)
-    return event_rows((each for each in found if dig(each, "involvedObject", "uid") in own), with_object=False)
+    table = event_rows(
+        (each for each in found if dig(each, "involvedObject", "uid") in own), without=("NAMESPACE", "OBJECT")
+    )
+    return [[*table.columns], *([*row.cells] for row in table.rows)]
 
 
 def _pod_rows(pods: list[Json]) -> list[list[str]]:
-    """Those in trouble come last, which is the end that is kept."""
+    """Return a header and a row for each pod. Failing ones come last, since a long section keeps its end."""
     rows = [["NAME", "READY", "RESTARTS", "NODE", "STATE"]]
     for pod in sorted(pods, key=lambda pod: bool(pod_trouble(pod))):
         ready, node = condition(pod, "Ready").get("status", "False"), dig(pod, "spec", "nodeName", default="<none>")

@@ -1,7 +1,7 @@
 """`get`: the server's own table for any kind, or the objects themselves."""
 
-from collections.abc import Iterable
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any, Literal
 
 from pydantic import Field
@@ -10,16 +10,18 @@ from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import dig, namespace_of
 from cluster.reader import Table
-from core.reply import Part, Reply, paragraph
+from core.reply import paragraph
 from core.values import Json
 from core.wording import series
 from tool_store.arguments import Bounded, Hidden, Selection
 from tool_store.context import Context
-from tool_store.read.describe import without_boilerplate
+from tool_store.read.boilerplate import without_boilerplate
 from tool_store.read.formats import formatted, order, type_name
 from tool_store.read.jsonpath import as_text
-from tool_store.read.layout import columns, listing
+from tool_store.read.layout import listing
 from tool_store.read.selection import Wanted, objects, place, require_namespace, wanted
+from tool_store.result import MAX_REFS, Facts, refs_of
+from tool_store.rows import Row, RowGroup, Rows
 from tool_store.tool import tool
 
 _NARROW = "Narrow it with a namespace, a name, a selector or fewer fields."
@@ -37,66 +39,66 @@ class Get(Bounded, Selection):
 
 
 @tool
-def get(context: Context, arguments: Get) -> Reply:
+def get(context: Context, arguments: Get) -> Facts:
     """List or show objects of any kind, as kubectl get. namespace "*" is all."""
     wants = wanted(context, arguments)
+    single = len(wants) == 1 and bool(wants[0].name)
     kinds = [*dict.fromkeys(each.resource.plural for each in wants)]
-    what = f"{wants[0].resource.singular} {wants[0].name}" if len(wants) == 1 and wants[0].name else series(kinds)
+    what = f"{wants[0].resource.singular} {wants[0].name}" if single else series(kinds)
     what = arguments.kind if len(kinds) > 3 and not arguments.names else what
-    notes: list[Part] = []
+    matching = " and ".join(filter(None, [arguments.selector, arguments.field_selector]))
+    empty = f"No {'objects' if len(kinds) > 3 else what}{place(wants)}{matching and f' match {matching}'}."
     if arguments.output in ("", "wide", "table"):
-        lines: Iterable[str] | None = _tables(context, arguments, wants, notes) or None
+        result: Facts = _tables(context, arguments, wants, empty)
     else:
-        lines = _objects(context, arguments, single=len(wants) == 1 and bool(wants[0].name))
-    if lines is None:
+        result = _whole_objects(context, arguments, single, empty)
+    if not result.refs:
         require_namespace(context.reader, next((each.namespace for each in wants if each.namespace), ""))
-        matching = " and ".join(filter(None, [arguments.selector, arguments.field_selector]))
-        nothing = f"No {'objects' if len(kinds) > 3 else what}{place(wants)}{matching and f' match {matching}'}."
-        parts: tuple[Part, ...] = (paragraph(nothing),)
-    elif lines == [""]:
-        parts = (paragraph("That JSONPath matches nothing here."),)
-    else:
-        parts = listing(lines, arguments.room, _NARROW)
-    return Reply(headline=context.headline(what + place(wants)), parts=(*parts, *notes))
+    return replace(result, cluster=context.cluster, headline=what + place(wants))
 
 
-def _objects(context: Context, arguments: Get, single: bool) -> Iterable[str] | None:
+def _whole_objects(context: Context, arguments: Get, single: bool, empty: str) -> Facts:
     found = objects(context, arguments)
     if arguments.sort_by:
         unsorted = [*found]
         found = (unsorted[index] for index in order(unsorted, arguments.sort_by))
     if arguments.lean and arguments.output in ("yaml", "json"):
         found = (without_boilerplate(obj) for obj in found)
-    first = next(found, None)
-    lines = formatted(chain([first] if first else [], found), arguments.output, single, arguments.headers)
-    return lines if first else None
+    first = [*islice(found, MAX_REFS)]  # later pages are fetched only while there is room
+    lines = formatted(chain(first, found), arguments.output, single, arguments.headers)
+    if not first or lines == [""]:
+        return Facts(parts=(paragraph("That JSONPath matches nothing here." if first else empty),))
+    return Facts(parts=listing(lines, arguments.room, _NARROW), refs=refs_of(context.cluster, first))
 
 
-def _tables(context: Context, arguments: Get, wants: list[Wanted], notes: list[Part]) -> list[str]:
+def _tables(context: Context, arguments: Get, wants: list[Wanted], empty: str) -> Rows:
     by_kind: dict[str, list[Wanted]] = {}
     for each in wants:
         by_kind.setdefault(each.resource.qualified, []).append(each)
-    lines: list[str] = []
-    denied: list[Forbidden] = []
+    groups: list[RowGroup] = []
+    denied: dict[str, Forbidden] = {}
     for group in by_kind.values():
         resource = group[0].resource
         spread = resource.namespaced and (not group[0].namespace or len({each.namespace for each in group}) > 1)
         try:
             table = _fetch(context, arguments, group, spread)
+            groups.append(_rows(table, group[0], arguments, spread, arguments.show_kind or len(by_kind) > 1))
         except Forbidden as error:
-            denied.append(error)
-            notes.append(paragraph(f"Left out {resource.plural}: {error}"))
-            continue
-        if table.rows:
-            rows = _rows(table, resource, arguments, spread, arguments.show_kind or len(by_kind) > 1)
-            lines += [*([""] if lines and arguments.headers else []), *columns(rows)]
-    if len(denied) == len(by_kind):
-        raise denied[0]
-    return lines
+            denied[resource.plural] = error
+    if not groups:
+        raise next(iter(denied.values()))
+    return Rows(
+        groups=tuple(groups),
+        not_checked=tuple(f"Left out {plural}: {error}" for plural, error in denied.items()),
+        empty=empty,
+        headers=arguments.headers,
+        room=arguments.room,
+        narrow=_NARROW,
+    )
 
 
 def _fetch(context: Context, arguments: Get, group: list[Wanted], spread: bool) -> Table:
-    """Asks for no more of each object than is shown: bare rows are several times faster."""
+    """Return one kind's table, with no more of each object than is shown, since bare rows are several times faster."""
     labelled = arguments.show_labels or arguments.label_columns
     include: Literal["None", "Namespace", "Metadata", "Object"]
     include = "Object" if arguments.sort_by else "Metadata" if labelled else "Namespace" if spread else "None"
@@ -122,7 +124,8 @@ def _fetch(context: Context, arguments: Get, group: list[Wanted], spread: bool) 
     return whole
 
 
-def _rows(table: Table, resource: Resource, arguments: Get, spread: bool, with_kind: bool) -> list[list[str]]:
+def _rows(table: Table, listed: Wanted, arguments: Get, spread: bool, with_kind: bool) -> RowGroup:
+    resource = listed.resource
     shown = [i for i, column in enumerate(table.columns) if arguments.output == "wide" or not column.get("priority")]
     prefix = f"{type_name(resource.api_version, resource.kind)}/" if with_kind else ""
     prefixes = [prefix if column.get("format") == "name" else "" for column in table.columns]
@@ -132,12 +135,15 @@ def _rows(table: Table, resource: Resource, arguments: Get, spread: bool, with_k
         *(key.rpartition("/")[2].upper() for key in arguments.label_columns),
         *(["LABELS"] if arguments.show_labels else []),
     ]
-    rows = [header] if arguments.headers else []
+    name_at = next((i for i, column in enumerate(table.columns) if column.get("format") == "name"), 0)
+    rows = []
     for cells, obj in table.rows:
-        row = [namespace_of(obj)] if spread else []
+        namespace = namespace_of(obj) if spread else listed.namespace
+        row = [namespace] if spread else []
         row += [prefixes[index] + _cell(cells[index] if index < len(cells) else None) for index in shown]
-        rows.append(row + _label_cells(obj, arguments) if arguments.show_labels or arguments.label_columns else row)
-    return rows
+        row += _label_cells(obj, arguments) if arguments.show_labels or arguments.label_columns else []
+        rows.append(Row(row, resource.api_version, resource.kind, namespace, str(cells[name_at])))
+    return RowGroup(header, rows)
 
 
 def _label_cells(obj: Json, arguments: Get) -> list[str]:

@@ -1,0 +1,28 @@
+from tool_store.rows import Row, RowGroup, Rows, merged_rows
+
+
+def pods(cluster, *states, **more):
+    rows = [Row([name, status], "v1", "Pod", "shop", name) for name, status in states]
+    return Rows(cluster=cluster, headline="pods", groups=(RowGroup(["NAME", "STATUS"], rows),), **more)
+
+
+def test_filtering_changes_the_table_and_its_references():
+    found = pods("prod", ("a", "Running"), ("b", "Pending"), empty="None.")
+    pending = found.where(lambda cells: cells["STATUS"] == "Pending")
+    assert pending.render().as_text() == "prod · pods\n\nNAME   STATUS\nb      Pending"
+    assert [(ref.cluster, str(ref)) for ref in pending.refs] == [("prod", "Pod shop/b")]
+    assert found.where(lambda _: False).render().as_text() == "prod · pods\n\nNone."
+
+
+def test_merging_keeps_the_cluster_of_each_row_and_of_what_was_not_checked():
+    both = merged_rows(
+        [pods("prod", ("a", "Running")), pods("test", ("a", "Pending"), not_checked=("Left out jobs.",))]
+    )
+    assert [ref.cluster for ref in both.refs] == ["prod", "test"]
+    assert both.render().as_text().splitlines()[2:] == [
+        "CLUSTER   NAME   STATUS",
+        "prod      a      Running",
+        "test      a      Pending",
+        "",
+        "test: Left out jobs.",
+    ]
