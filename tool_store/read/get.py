@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import dig, namespace_of
 from cluster.reader import Table
