@@ -15,19 +15,53 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from agents.turn import Turn
 from core.ref import Ref
+from core.reply import Finding, Reply
 from core.request import Conversation, Sender
 from core.store import Command, Store
 from core.tool_call import Calls
 from core.values import Json, Value
+from core.wording import shorten
 from tool_store.result import ScopeChoice
 
 RETENTION = 7 * 24 * 3600
 QUESTION_RETENTION = 15 * 60
 MAX_REFS = 50
+MAX_EXCHANGES = 12
+MAX_TEXT_LENGTH = 600
+MAX_ANSWER_LENGTH = 2_000
 
 
 class OpenQuestion(Value):
     choices: dict[str, Calls]  # by label
+    expires: float
+
+
+class Exchange(Value):
+    """A message that was answered without the model, or a post that nobody asked for."""
+
+    who: str
+    text: str = ""  # empty for such a post
+    headline: str = ""
+    answer: str = ""
+    clusters: tuple[str, ...] = ()  # that the answer came from; empty if that is not known
+    plan: str = ""  # the id of the plan that it proposed
+
+
+class Transcript(Value):
+    """The thread as the model has seen it. Only the supervisor reads or writes it, one turn at a time."""
+
+    messages: tuple[Json, ...] = ()  # see `agents.models.messages.to_json`
+    speaker: str = ""  # the key of the person whose permissions the tool results were read with
+    asked: str = ""  # the start of what the speaker last asked for
+    specialists: tuple[str, ...] = ()  # that are engaged
+    plans: dict[str, str] = {}  # by id: the state in which the model last heard of each
+    clusters: tuple[str, ...] = ()  # that people have named
+
+
+class Problem(Value):
+    """A diagnosed problem, kept so that a plan which fixes it can be remembered as its fix."""
+
+    finding: Finding
     expires: float
 
 
@@ -45,6 +79,10 @@ class Thread(BaseModel):
     fix: Calls = ()  # the best one of the last answer, if that was a diagnosis
     questions: dict[str, OpenQuestion] = {}  # by whom each was put to
     model_askers: dict[str, bool] = {}  # the people who have asked something here that took the model
+    transcript: Transcript | None = None
+    exchanges: dict[str, Exchange] = {}  # that the model has yet to hear of, by nanoseconds since the epoch
+    model_failure_told: float = 0  # when people who were not addressing Kubehand were last told of one
+    problems: dict[str, Problem] = {}  # by object; see `agents.memory.incidents`
 
     _key: str = PrivateAttr("")
     _stored: dict[str, bytes] = PrivateAttr({})
@@ -91,9 +129,30 @@ class Thread(BaseModel):
         if choices := {button.label: button.action for button in asking if isinstance(button.action, tuple)}:
             self.questions[person.key] = OpenQuestion(choices=choices, expires=time.time() + QUESTION_RETENTION)
 
+    def note_exchange(self, who: str, text: str, turn: Turn) -> None:
+        """Keep a message and its answer for the model's next turn. A private answer is left out."""
+        reply = turn.reply if turn.reply and not turn.reply.private else Reply()
+        clusters = {result.cluster for result in turn.results}
+        self.exchanges = dict(sorted(self.exchanges.items())[1 - MAX_EXCHANGES :])
+        self.exchanges[str(time.time_ns())] = Exchange(
+            who=who,
+            text=shorten(text, MAX_TEXT_LENGTH),
+            headline=reply.headline,
+            answer=shorten(reply.as_text(), MAX_ANSWER_LENGTH),
+            clusters=tuple(sorted(clusters)) if all(clusters) else (),
+            plan=turn.plan.id if turn.plan else "",
+        )
+
     def _fields(self) -> dict[str, bytes]:
         fields: Json = {}
         for name, value in self.model_dump(mode="json", exclude_defaults=True).items():
             entries = isinstance(getattr(self, name), dict)
             fields |= {f"{name}:{key}": each for key, each in value.items()} if entries else {name: value}
         return {field: orjson.dumps(value) for field, value in fields.items()}
+
+
+def noted_post(store: Store, conversation: Conversation, source: str, reply: Reply) -> Thread:
+    """Return the effect that tells the model's next turn in that thread of a post that nobody asked for."""
+    thread = Thread.load(store, conversation)
+    thread.note_exchange(source, "", Turn(reply))
+    return thread

@@ -46,6 +46,6 @@ def wake_next(store: Store, request: Request) -> None:
 def converse(context: Context, thread: Thread, lease: Lease[RequestRecord]) -> Turn:
     from agents import supervisor  # LangChain takes seconds to import, and only model workers load it
 
-    turn = supervisor.converse(context, Progress(context.runtime.store, lease))
+    turn = supervisor.converse(context, thread, Progress(context.runtime.store, lease))
     thread.remember(context.request.sender, turn)
     return turn

@@ -3,7 +3,7 @@
     generate_code ─ test_code ─ evaluate_results ─ generate_metadata ─ register
           └──────── handle_failure ───┘
 
-The first stage may end it at once, with a tool that exists. It is not checkpointed: a retried turn starts again, and
+The first stage may end it at once, with a tool that exists. Nothing of it is stored: a retried turn starts again, and
 finds the tool if it had been saved.
 """
 
@@ -145,7 +145,7 @@ def graph() -> CompiledStateGraph[Attempt, Workshop, Attempt, Attempt]:
     builder: StateGraph[Attempt, Workshop, Any, Any] = StateGraph(Attempt, context_schema=Workshop)
     for stage in (generate_code, test_code, evaluate_results, generate_metadata, register, handle_failure):
         builder.add_node(stage.__name__, cast(Any, stage))
-    return builder.add_edge(START, "generate_code").compile(checkpointer=False)
+    return builder.add_edge(START, "generate_code").compile()
 
 
 def generate(writers: Writers) -> Reply | Proposal:

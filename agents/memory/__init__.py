@@ -1,1 +1,1 @@
-"""What outlasts a request: a thread's inbox, a channel's notes and past incidents. None of it loads LangChain."""
+"""What a channel remembers across its threads. None of it loads LangChain."""

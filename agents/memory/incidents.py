@@ -1,7 +1,6 @@
 """What was wrong with a workload before, and what fixed it. It is told only in the channel where it happened.
 
-    problems:CONVERSATION         hash: what was last diagnosed in a thread, by object
-    incidents:CHANNEL:OBJECT      list, newest first
+    incidents:CHANNEL:OBJECT    list, newest first
 
 An incident is a diagnosed problem followed, in the same thread, by a verified plan on that object or on one that the
 cause names. No model writes any of it.
@@ -11,6 +10,7 @@ import re
 import time
 from typing import cast
 
+from agents.thread import Problem, Thread
 from approvals.description import brief_lines, title
 from approvals.plan import PlanRecord
 from core.ref import Ref
@@ -23,7 +23,9 @@ from core.wording import duration, series, shorten
 RETENTION = 180 * 24 * 3600
 PROBLEM_RETENTION = 24 * 3600
 MAX_KEPT = 3  # for one object
-MAX_FINDINGS = 10
+MAX_FINDINGS = 10  # of one reply
+MAX_PROBLEMS = 30  # of one thread
+MAX_CAUSE_LENGTH = 1_000
 
 
 class Incident(Value):
@@ -33,23 +35,34 @@ class Incident(Value):
     at: float
 
 
-def cluster_of(reply: Reply) -> str:
-    return reply.headline.partition(" · ")[0]
+def cluster_of(reply: Reply) -> str:  # TRANSITION: use `reply.cluster`
+    return reply.cluster or reply.headline.partition(" · ")[0]
 
 
-def with_history(store: Store, conversation: Conversation, reply: Reply, causes: bool = True) -> Reply:
-    """Notes the problems that a reply reports, and adds what fixed those objects before.
+def with_history(store: Store, conversation: Conversation, reply: Reply) -> Reply:  # TRANSITION: the two below
+    reply = reply.model_copy(update={"cluster": cluster_of(reply)}) if reply.findings else reply
+    thread = Thread.load(store, conversation)
+    note_problems(thread, reply)
+    store.commit(*[thread] * bool(reply.findings))
+    return with_past_fixes(store, conversation, reply)
+
+
+def note_problems(thread: Thread, reply: Reply) -> None:
+    """Keep the problems that a reply reports in the thread, where `record_fix` looks for them."""
+    expires = time.time() + PROBLEM_RETENTION
+    for id, finding in _problems(reply).items():
+        brief = finding.model_copy(update={"cause": shorten(finding.cause, MAX_CAUSE_LENGTH), "evidence": ()})
+        thread.problems[id] = Problem(finding=brief, expires=expires)
+    thread.problems = dict(sorted(thread.problems.items(), key=lambda item: item[1].expires)[-MAX_PROBLEMS:])
+
+
+def with_past_fixes(store: Store, conversation: Conversation, reply: Reply, causes: bool = True) -> Reply:
+    """Return the reply with what fixed its problems' objects before.
 
     A cause may quote a log line, so `causes` is false for a reader who must see none.
     """
-    problems = [finding for finding in reply.findings if finding.severity == "problem"][:MAX_FINDINGS]
-    by_object = {_object(cluster_of(reply), finding): finding for finding in reversed(problems)}
-    if not by_object:
-        return reply
-    key, lines = store.key("problems", conversation.key), []
-    fields = [word for id, finding in by_object.items() for word in (id, finding.model_dump_json())]
-    store.commit(Commands(("HSET", key, *fields), ("EXPIRE", key, PROBLEM_RETENTION)))
-    for id, finding in reversed(by_object.items()):
+    lines = []
+    for id, finding in reversed(_problems(reply).items()):
         for stored in cast(list[bytes], store.redis.lrange(_key(store, conversation, id), 0, -1)):
             past = Incident.model_validate_json(stored)
             what = f"{finding.name}, {duration(time.time() - past.at)} ago" + (f": {past.cause}" if causes else "")
@@ -59,19 +72,27 @@ def with_history(store: Store, conversation: Conversation, reply: Reply, causes:
 
 
 def record_fix(store: Store, record: PlanRecord) -> None:
-    """For a plan whose result has been verified."""
-    plan = record.plan
-    problems = store.key("problems", plan.conversation.key)
+    """Remember a verified plan as the fix of each problem in its thread that it concerns."""
+    plan, now = record.plan, time.time()
+    thread = Thread.load(store, plan.conversation)
     targets = [step.operation.target for step in plan.steps if step.operation.type != "exec"]
     details = [plain(line) for step in plan.steps for line in brief_lines(step) or ()]
     fix = shorten(title(plan) + (f" ({series(details, most=3)})" if details else ""), 300)
-    for id, stored in cast(dict[bytes, bytes], store.redis.hgetall(problems)).items():
-        finding = Finding.model_validate_json(stored)
-        if id.decode() == _object(plan.cluster, finding) and any(_concerns(finding, each) for each in targets):
-            incident = Incident(cause=shorten(finding.cause, 300), fix=fix, plan=plan.id, at=time.time())
-            key = _key(store, plan.conversation, id.decode())
+    for id, problem in list(thread.problems.items()):
+        finding = problem.finding
+        is_open = problem.expires > now and id == _object(plan.cluster, finding)
+        if is_open and any(_concerns(finding, each) for each in targets):
+            incident = Incident(cause=shorten(finding.cause, 300), fix=fix, plan=plan.id, at=now)
+            key = _key(store, plan.conversation, id)
+            del thread.problems[id]
             kept = ("LPUSH", key, incident.model_dump_json()), ("LTRIM", key, 0, MAX_KEPT - 1)
-            store.commit(Commands(*kept, ("EXPIRE", key, RETENTION), ("HDEL", problems, id.decode())))
+            store.commit(Commands(*kept, ("EXPIRE", key, RETENTION)), thread)
+
+
+def _problems(reply: Reply) -> dict[str, Finding]:
+    """Return the first problem of each object in the reply, by the object's id."""
+    problems = [finding for finding in reply.findings if finding.severity == "problem"][:MAX_FINDINGS]
+    return {_object(reply.cluster, finding): finding for finding in reversed(problems)}
 
 
 def _concerns(finding: Finding, target: Ref) -> bool:

@@ -5,21 +5,44 @@ import secrets
 from collections.abc import Sequence
 
 import orjson
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 
 from agents.models.providers import Choice
+from core.values import Json
 
 UNREADABLE = "unreadable"  # the only argument of a call whose own could not be read; its value says why
 CHARACTERS_PER_TOKEN = 3  # YAML and tables; prose is nearer 4
+MAX_DEPTH = 100  # of a call's arguments
 
+_CLASSES: dict[str, type[BaseMessage]] = {"human": HumanMessage, "ai": AIMessage, "tool": ToolMessage}
+_STORED = ("id", "additional_kwargs", "response_metadata", "tool_calls", "tool_call_id", "status")
 _AUTHOR = "kubehand_author"
 _IDENTIFIER = re.compile(r"[\w-]{1,40}", re.ASCII)
 
 
 def size(messages: Sequence[BaseMessage]) -> int:
-    """In characters."""
-    calls = [call["args"] for each in messages if isinstance(each, AIMessage) for call in each.tool_calls]
-    return sum(len(each.text) for each in messages) + len(str(calls))
+    """Return the characters that the messages take, a model's calls and reasoning included."""
+    replies = [each for each in messages if isinstance(each, AIMessage)]
+    blocks = [block for each in replies if isinstance(each.content, list) for block in each.content]
+    extras: list[object] = [call["args"] for each in replies for call in each.tool_calls]
+    extras += [block for block in blocks if isinstance(block, dict) and block.get("type") not in ("text", "tool_use")]
+    extras += [value for each in replies for value in each.additional_kwargs.values() if value]
+    return sum(len(each.text) for each in messages) + len(str(extras))
+
+
+def to_json(message: BaseMessage) -> Json:
+    """Return a message as plain JSON, with all that a provider wants back: call ids, reasoning and its signatures."""
+    fields = message.model_dump()
+    kept = {"type": message.type, "content": message.content} | {key: fields[key] for key in _STORED if fields.get(key)}
+    try:
+        stored: Json = orjson.loads(orjson.dumps(kept))
+    except TypeError:  # a provider's own part is not JSON, so it is kept as another model's message would be
+        return to_json(AIMessage(message.text, tool_calls=fields["tool_calls"]))
+    return stored
+
+
+def from_json(stored: Json) -> BaseMessage:
+    return _CLASSES[stored["type"]](**stored)
 
 
 def new_call(name: str, arguments: object) -> ToolCall:
@@ -70,12 +93,12 @@ def _replacement(call: ToolCall) -> ToolCall:
 
 
 def _is_storable(call: ToolCall) -> bool:
-    """JSON from a model can hold half a surrogate pair, or a number too large for the checkpoint."""
+    """Return false for arguments with half a surrogate pair, a number past 64 bits, or endless nesting."""
     try:
-        orjson.dumps(call["args"])
+        indented = orjson.dumps(call["args"], option=orjson.OPT_INDENT_2)
     except TypeError:
         return False
-    return True
+    return b"\n" + b"  " * MAX_DEPTH not in indented
 
 
 def _ending(message: AIMessage) -> object:

@@ -10,7 +10,7 @@ import orjson
 from langchain_core.messages import ToolCall, ToolMessage
 from redis import RedisError
 
-from agents.memory.incidents import with_history
+from agents.memory.incidents import note_problems, with_past_fixes
 from agents.models.failures import Halt, ModelFailure
 from agents.models.waiting import together
 from agents.specialists import SPECIALISTS, Specialist
@@ -157,7 +157,9 @@ class ModelStep:
             return _attempt(partial(work.draft.add, call.context, outcome))
         if call.tool.name == "diagnose":
             store, conversation = call.context.runtime.store, call.context.request.conversation
-            outcome = with_history(store, conversation, outcome, causes=call.context.access.scope.logs)
+            outcome = outcome.model_copy(update={"cluster": call.context.cluster})
+            note_problems(work.thread, outcome)
+            outcome = with_past_fixes(store, conversation, outcome, causes=call.context.access.scope.logs)
             if outcome.findings or work.diagnosis is None:
                 work.diagnosis = outcome
                 work.progress("looking further", outcome)

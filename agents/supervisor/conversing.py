@@ -1,6 +1,7 @@
 """One turn, from a request to what the worker stores."""
 
 import logging
+import time
 from contextlib import suppress
 from typing import get_args
 
@@ -11,11 +12,11 @@ from agents.models.failures import Halt, Stopped
 from agents.models.providers import Role, choose
 from agents.models.schemas import schema_of
 from agents.models.warming import preload
-from agents.supervisor.checkpoints import RedisCheckpoints
 from agents.supervisor.controls import CONTROLS
 from agents.supervisor.graph import GraphState, graph
 from agents.supervisor.replies import proposed, reply_for
 from agents.supervisor.work import Progress, Work
+from agents.thread import Thread
 from agents.turn import Turn
 from core.errors import KubehandError
 from core.model_turns import stopped_by
@@ -29,16 +30,18 @@ _QUIET = 10 * 60  # seconds for which people talking among themselves are not to
 log = logging.getLogger(__name__)
 
 
-def converse(context: Context, progress: Progress = lambda *_: None) -> Turn:
+def converse(context: Context, thread: Thread, progress: Progress = lambda *_: None) -> Turn:
+    """Answer a request with the model. It changes `thread`, which the caller commits together with the reply."""
     runtime, request = context.runtime, context.request
 
     def check() -> None:
         if who := stopped_by(runtime.store, request):
             raise Stopped(f"Stopped by {who}.")
 
-    work = Work(context, Models(runtime, request.id, check), progress)
+    work = Work(context, thread, Models(runtime, request.id, check), progress)
     try:
-        _run(work)
+        limit = 2 * runtime.settings.request_steps + 10  # the budget ends a turn first
+        graph().invoke(GraphState(), {"recursion_limit": limit}, context=work)
     except RedisError:
         raise
     except KubehandError as error:
@@ -46,7 +49,7 @@ def converse(context: Context, progress: Progress = lambda *_: None) -> Turn:
     except Exception:  # what was found, and what it cost, are still worth reporting
         log.exception("Request %s failed.", request.id)
         work.ending = Halt(f"I hit a bug and could not finish; the worker's log has it under request {request.id}.")
-    reply = None if _is_better_unsaid(work) else reply_for(work)
+    reply = None if _keeps_failure_quiet(work) else reply_for(work)
     budget = work.models.budget
     spent = {"model_calls": budget.steps, "model_tokens": budget.tokens}
     return Turn((reply or Reply()).model_copy(update=spent), proposed(work))
@@ -63,22 +66,11 @@ def warm_up(runtime: Runtime) -> None:
                 preload(choice.provider)
 
 
-def _run(work: Work) -> None:
-    runtime, request = work.context.runtime, work.context.request
-    graph().copy({"checkpointer": RedisCheckpoints(runtime.store)}).invoke(
-        GraphState(request=request.id),
-        {
-            "configurable": {"thread_id": request.conversation.key},
-            "recursion_limit": 2 * runtime.settings.request_steps + 10,  # the budget ends a turn first
-        },
-        context=work,
-        durability="exit",
-    )
-
-
-def _is_better_unsaid(work: Work) -> bool:
-    store, request = work.context.runtime.store, work.context.request
-    if request.addressed or work.clusters or not isinstance(work.ending, Halt):
+def _keeps_failure_quiet(work: Work) -> bool:
+    """Return whether to say nothing of a failure. People who talk among themselves are told once in a while."""
+    if work.context.request.addressed or work.clusters or not isinstance(work.ending, Halt):
         return False
-    told = store.key("model-trouble", request.conversation.key)
-    return isinstance(work.ending, Stopped) or not store.redis.set(told, 1, nx=True, ex=_QUIET)
+    if isinstance(work.ending, Stopped) or time.time() < work.thread.model_failure_told + _QUIET:
+        return True
+    work.thread.model_failure_told = time.time()
+    return False

@@ -4,7 +4,8 @@
                  │             └─ supervisor …
                  └ close
 
-Its state is the thread's memory, checkpointed once at the end of each turn.
+`listen` reads the thread's record and `close` writes to it, in memory. The worker commits it with the reply, so a turn
+that does not finish leaves nothing behind.
 """
 
 from functools import cache
@@ -16,72 +17,65 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from agents.memory import inbox
 from agents.models.failures import Halt, ModelFailure, TooLong
-from agents.models.messages import size
+from agents.models.messages import from_json, size, to_json
 from agents.specialists import SPECIALISTS, Specialist
 from agents.supervisor import catching_up, prompts, transcript
 from agents.supervisor.acting import ModelStep
 from agents.supervisor.clusters import named_in
 from agents.supervisor.replies import for_transcript, proposed
 from agents.supervisor.work import Work
+from agents.thread import Transcript
 from core.errors import Refusal
 from core.wording import shorten
 
-_MAX_SQUEEZES = 2
+_MAX_RETRIES = 2
 
 
 class GraphState(TypedDict, total=False):
-    request: str  # the id of the latest
     messages: list[BaseMessage]
-    speaker: str  # whose permissions the tool results in `messages` were read with
-    asked: str  # the start of what the speaker last asked for
-    specialists: list[str]
-    inbox_position: str
-    plans: dict[str, str]  # id -> the state in which the model last heard of it
-    clusters: list[str]  # that people have named
+    engaged: list[Specialist]
+    transcript: Transcript  # as it will be stored, but for the two above
+    heard: list[str]  # the keys of the thread's exchanges that the messages now include
 
 
-def listen(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
+def listen(_: GraphState, runtime: Runtime[Work]) -> Command[str]:
+    """Open the turn with the earlier ones, what has happened since, and the person's message."""
     work = runtime.context
-    context, request = work.context, work.context.request
-    if len(said := catching_up.spoken(context)) > work.room * 2 // 3:
-        work.ending = Refusal(f"That is more than the model can read at once ({work.room * 2 // 3:,} characters).")
-        return Command()
-    earlier, position = transcript.turns(thread.get("messages", [])), thread.get("inbox_position", inbox.START)
-    if earlier and earlier[-1][0].id == request.id:  # its worker died before the reply was stored
-        position = earlier.pop()[0].response_metadata["inbox_position"]
+    context, request, thread = work.context, work.context.request, work.thread
+    if len(words := catching_up.own_words(context)) > work.room * 2 // 3:
+        raise Refusal(f"That is more than the model can read at once ({work.room * 2 // 3:,} characters).")
+    before = thread.transcript or Transcript()
+    earlier = transcript.turns([*map(from_json, before.messages)])
     # What one person's permissions read, and the reply left out, is not for the next person to ask about.
-    same = thread.get("speaker") == request.sender.key
-    earlier = [
-        turn if same and turn[-1] == transcript.in_public(turn)[-1] else transcript.in_public(turn) for turn in earlier
-    ]
-    entries, reached = inbox.unread(context.runtime.store, request.conversation, position)
-    if request.follows:  # nobody has asked about what others typed meanwhile, so it waits until someone does
-        entries, reached = [], position
-    plans = dict.fromkeys(filter(None, [*(entry.plan for entry in entries), request.follows]), "")
-    news, told = catching_up.plan_news(context, thread.get("plans", {}) | plans)
-    briefing = catching_up.briefing(context, entries, news, is_first=not earlier)
-    opening = transcript.opening(request.id, briefing, said, position)
-    named = named_in(context, "\n".join([request.cluster or "", request.text, *(entry.text for entry in entries)]))
-    work.answering = thread.get("asked", "") if same and request.calls else ""
-    update = GraphState(
-        asked=work.answering or shorten(request.text.partition("\n")[0], 200),
-        messages=[*transcript.compacted(earlier, work.room_for_history), opening],
+    if not (same_speaker := before.speaker == request.sender.key):
+        earlier = [*map(transcript.in_public, earlier)]
+    # After a plan, nobody has asked about what others typed meanwhile, so that waits until someone does.
+    heard = [] if request.follows else sorted(thread.exchanges)
+    exchanges = [thread.exchanges[key] for key in heard]
+    plans = dict.fromkeys(filter(None, [*(each.plan for each in exchanges), request.follows]), "")
+    news, told = catching_up.plan_news(context, before.plans | plans)
+    briefing = catching_up.briefing(context, exchanges, news, thread.subject, is_first=not earlier)
+    named = named_in(context, "\n".join([request.cluster or "", request.text, *(each.text for each in exchanges)]))
+    work.original_request = before.asked if same_speaker and request.calls else ""
+    after = Transcript(
         speaker=request.sender.key,
-        inbox_position=reached,
+        asked=work.original_request or shorten(request.text.partition("\n")[0], 200),
         plans=told,
-        clusters=sorted({*thread.get("clusters", []), *named}),
+        clusters=tuple(sorted({*before.clusters, *named})),
     )
-    return Command(update=update, goto=_thinker(_engaged(thread)))
+    messages = [*transcript.compacted(earlier, work.room_for_history), transcript.opening(briefing, words)]
+    engaged = [specialist for specialist in SPECIALISTS if specialist.name in before.specialists]
+    update = GraphState(messages=messages, engaged=engaged, transcript=after, heard=heard)
+    return Command(update=update, goto=_next_node(engaged))
 
 
-def think(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
-    """One model call, as the supervisor or as the specialists that it engaged."""
-    work, messages = runtime.context, thread["messages"]
+def think(state: GraphState, runtime: Runtime[Work]) -> Command[str]:
+    """Call the model once, as the supervisor or as the specialists that it engaged."""
+    work, messages = runtime.context, state["messages"]
     last = work.must_answer or work.models.budget.nearly_spent
     try:
-        messages, reply = _call_model(work, messages, _engaged(thread), last)
+        messages, reply = _call_model(work, messages, state["engaged"], last)
         if not reply.tool_calls:
             work.ending = reply.text
         elif not work.must_answer:
@@ -95,23 +89,32 @@ def think(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
     return Command(update=GraphState(messages=messages), goto="close")
 
 
-def act(thread: GraphState, runtime: Runtime[Work]) -> Command[str]:
-    work, messages = runtime.context, thread["messages"]
-    step = ModelStep(work, _engaged(thread), thread["clusters"])
+def act(state: GraphState, runtime: Runtime[Work]) -> Command[str]:
+    """Run the calls in the model's last message."""
+    work, messages = runtime.context, state["messages"]
+    step = ModelStep(work, state["engaged"], state["transcript"].clusters)
     results = step.run(cast(AIMessage, messages[-1]).tool_calls)
-    update = GraphState(messages=[*messages, *results], specialists=[specialist.name for specialist in step.engaged])
-    return Command(update=update, goto=_thinker(step.engaged) if work.ending is None else "close")
+    update = GraphState(messages=[*messages, *results], engaged=step.engaged)
+    return Command(update=update, goto=_next_node(step.engaged) if work.ending is None else "close")
 
 
-def close(thread: GraphState, runtime: Runtime[Work]) -> GraphState:
+def close(state: GraphState, runtime: Runtime[Work]) -> None:
+    """Put the finished turn into the thread's record, cut to the size that the next turn will send."""
     work = runtime.context
-    plans = thread["plans"] | ({plan.id: ""} if (plan := proposed(work)) else {})
-    return GraphState(messages=[*thread["messages"], AIMessage(for_transcript(work))], plans=plans)
+    turns = transcript.turns([*state["messages"], AIMessage(for_transcript(work))])
+    update = {
+        "messages": tuple(map(to_json, transcript.compacted(turns, work.room_for_history))),
+        "specialists": tuple(specialist.name for specialist in state["engaged"]),
+        "plans": state["transcript"].plans | ({plan.id: ""} if (plan := proposed(work)) else {}),
+    }
+    work.thread.transcript = state["transcript"].model_copy(update=update)
+    for key in state["heard"]:
+        del work.thread.exchanges[key]
 
 
 @cache
 def graph() -> CompiledStateGraph[GraphState, Work, GraphState, GraphState]:
-    """With no checkpointer, so that a worker can compile it before it forks."""
+    """Return the compiled graph. It holds no connection, so a worker can compile it before it forks."""
     builder: StateGraph[GraphState, Work, Any, Any] = StateGraph(GraphState, context_schema=Work)
     for name, node in {"listen": listen, "supervisor": think, "specialists": think, "act": act, "close": close}.items():
         builder.add_node(name, cast(Any, node))
@@ -121,21 +124,18 @@ def graph() -> CompiledStateGraph[GraphState, Work, GraphState, GraphState]:
 def _call_model(
     work: Work, messages: list[BaseMessage], engaged: list[Specialist], last: bool
 ) -> tuple[list[BaseMessage], AIMessage]:
+    """Return the messages as they were sent, shortened if the model could not read them all, and its reply."""
     system, tools = prompts.system(work.context, engaged), work.toolbox.specs(engaged)
-    urging, room, squeezes = [HumanMessage(prompts.ANSWER_NOW)] if last else [], work.room, 0
+    reminder, room, retries = [HumanMessage(prompts.ANSWER_NOW)] if last else [], work.room, 0
     while True:
         fitting = transcript.squeezed(messages, room)
         try:
-            return fitting, work.models.chat([system, *fitting, *urging], tools, must_answer=last)
+            return fitting, work.models.chat([system, *fitting, *reminder], tools, must_answer=last)
         except TooLong:
-            room, squeezes = size(fitting) // 2, squeezes + 1
-            if squeezes > _MAX_SQUEEZES or size(transcript.squeezed(messages, room)) >= size(fitting):
+            room, retries = size(fitting) // 2, retries + 1
+            if retries > _MAX_RETRIES or size(transcript.squeezed(messages, room)) >= size(fitting):
                 raise
 
 
-def _engaged(thread: GraphState) -> list[Specialist]:
-    return [specialist for specialist in SPECIALISTS if specialist.name in thread.get("specialists", ())]
-
-
-def _thinker(engaged: list[Specialist]) -> str:
+def _next_node(engaged: list[Specialist]) -> str:
     return "specialists" if engaged else "supervisor"

@@ -31,7 +31,11 @@ def proposed(work: Work) -> Plan | None:
     if not (work.draft.plan and isinstance(work.ending, str)):
         return None
     before = _followed(work)
-    reason = shorten(f"{work.answering} ({work.draft.plan.reason})", 300) if work.answering else work.draft.plan.reason
+    reason = (
+        shorten(f"{work.original_request} ({work.draft.plan.reason})", 300)
+        if work.original_request
+        else work.draft.plan.reason
+    )
     return work.draft.plan.model_copy(
         update={"model_round": before.plan.model_round + 1 if before else 1, "reason": reason}
     )
@@ -82,7 +86,9 @@ def _answer(work: Work, text: str) -> Reply:
         parts.append(paragraph(bold("Left out of the plan: " if plan else "Nothing was proposed: "), str(rejected)))
         status = "proposed" if plan else _status(rejected)
     parts = parts or [paragraph("Here is the change." if plan else "I have nothing to add.")]
-    return Reply(status=status, parts=tuple(parts), buttons=tuple(dict.fromkeys(work.buttons)))
+    return Reply(
+        status=status, parts=tuple(parts), buttons=tuple({button.label: button for button in work.buttons}.values())
+    )
 
 
 def _question(text: str, choices: tuple[str, ...]) -> Reply:
@@ -96,7 +102,7 @@ def _cut_short(work: Work, error: KubehandError) -> Reply:
     dropped = " The change that I was drafting was not proposed." if work.draft.plan else ""
     parts: list[Part] = [paragraph(f"{error}{dropped}")]
     findings: tuple[Finding, ...] = ()
-    buttons = tuple(dict.fromkeys(work.buttons))
+    buttons = tuple({button.label: button for button in work.buttons}.values())
     if isinstance(error, Halt):
         for found in [each for each in work.read if each is not work.diagnosis][-MAX_KEPT:]:
             parts += [paragraph("Found so far, ", bold(found.headline)), *found.parts]

@@ -1,7 +1,7 @@
-"""Keeping a thread's transcript short, valid and fit for whoever speaks next. It takes no model call.
+"""Keeps a thread's transcript short, valid and fit for whoever speaks next. It takes no model call.
 
 A turn is a person's message, any tool calls with their results, and the reply. What goes first is what tools returned,
-which can be read again; then whole turns, oldest first, each leaving a line in a digest.
+which can be read again; then whole turns, oldest first, each leaving a line in a summary.
 """
 
 from collections.abc import Sequence
@@ -11,18 +11,20 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from agents.models.messages import size
 from core.wording import shorten
 
-LONGEST_DIGEST = 2_000
+MAX_SUMMARY_LENGTH = 2_000
+MAX_TEXT_LENGTH = 160  # of a person's words in the summary
 _STUB = 300
-_DIGEST = "digest"
-_SAID = "said"
+_SUMMARY = "digest"  # the id of its message
+_OWN_WORDS = "said"
 
 
-def opening(id: str, text: str, said: str, inbox_position: str) -> HumanMessage:
-    """The message that starts a turn. `said` is the person's own part of it."""
-    return HumanMessage(text, id=id, response_metadata={_SAID: said, "inbox_position": inbox_position})
+def opening(text: str, own_words: str) -> HumanMessage:
+    """Return the message that starts a turn. `own_words` is the person's part of it, which the summary quotes."""
+    return HumanMessage(text, response_metadata={_OWN_WORDS: shorten(own_words, MAX_TEXT_LENGTH)})
 
 
 def turns(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:
+    """Split messages into turns, each of which starts with a person's message."""
     found: list[list[BaseMessage]] = []
     for message in messages:
         if isinstance(message, HumanMessage):
@@ -32,13 +34,12 @@ def turns(messages: Sequence[BaseMessage]) -> list[list[BaseMessage]]:
 
 
 def in_public(turn: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """Only what the whole thread saw. This also closes a turn that was cut off between a call and its result."""
-    last = turn[-1]
-    return [turn[0], last if isinstance(last, AIMessage) and not last.tool_calls else AIMessage("(no reply)")]
+    """Return only what the whole thread saw of a finished turn: its first message and its last."""
+    return [turn[0], turn[-1]]
 
 
 def compacted(earlier: Sequence[Sequence[BaseMessage]], room: int) -> list[BaseMessage]:
-    """Finished turns within `room` characters. While they fit nothing is touched, so a provider's cache holds."""
+    """Return finished turns cut to `room` characters. Turns that fit are left alone, so a provider's cache holds."""
     kept = [list(turn) for turn in earlier]
 
     def fits(limit: int) -> bool:
@@ -49,20 +50,20 @@ def compacted(earlier: Sequence[Sequence[BaseMessage]], room: int) -> list[BaseM
             if not fits(room // 2 if index < len(kept) - 1 else room):
                 kept[index] = in_public(turn)
     if not fits(room):
-        lines = kept.pop(0)[0].text.splitlines()[1:] if kept[0][0].id == _DIGEST else []
+        lines = kept.pop(0)[0].text.splitlines()[1:] if kept[0][0].id == _SUMMARY else []
         while kept and not fits(room // 2):
             asked, answered = kept.pop(0)
-            said = asked.response_metadata.get(_SAID, "")
-            lines.append(" ".join(f"- {shorten(said, 160)} You: {shorten(answered.text, 200)}".split()))
-        while len("\n".join(lines)) > min(LONGEST_DIGEST, room // 3) and lines:
+            words = asked.response_metadata.get(_OWN_WORDS, "")
+            lines.append(" ".join(f"- {words} You: {shorten(answered.text, 200)}".split()))
+        while len("\n".join(lines)) > min(MAX_SUMMARY_LENGTH, room // 3) and lines:
             del lines[min(1, len(lines) - 1)]  # the first line says what the thread is about
-        digest = "\n".join(["Earlier in this thread, abridged:", *lines])
-        kept.insert(0, [HumanMessage(digest, id=_DIGEST), AIMessage("Noted.")])
+        summary = "\n".join(["Earlier in this thread, abridged:", *lines])
+        kept.insert(0, [HumanMessage(summary, id=_SUMMARY), AIMessage("Noted.")])
     return [message for turn in kept for message in turn]
 
 
 def squeezed(messages: Sequence[BaseMessage], room: int) -> list[BaseMessage]:
-    """For a turn under way that has outgrown the model: less history, then shorter results, oldest first."""
+    """Return a turn under way cut to about `room` characters: less history, then shorter results, oldest first."""
     if size(messages) <= room:
         return list(messages)
     *earlier, current = turns(messages)

@@ -1,4 +1,4 @@
-"""One turn's work in hand. Unlike the transcript it is not checkpointed: a turn that is retried starts again."""
+"""The state of one turn while it runs. None of it is stored: a turn that is retried starts again."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from agents.supervisor.clusters import for_model
 from agents.supervisor.controls import Ask, Decline, StaySilent
 from agents.supervisor.drafting import Draft
 from agents.supervisor.toolbox import Toolbox
+from agents.thread import Thread
 from core.errors import KubehandError
 from core.reply import Button, Reply
 from tool_store.context import Context
@@ -27,9 +28,10 @@ Ending = str | Ask | Decline | StaySilent | KubehandError  # a string is the mod
 @dataclass
 class Work:
     context: Context
+    thread: Thread
     models: Models
     progress: Progress
-    answering: str = ""  # what this person asked for, when the request only answers a question about it
+    original_request: str = ""  # what this person asked for, when the request only answers a question about it
     ending: Ending | None = None
     read: list[Reply] = field(default_factory=list)
     looked_at: list[str] = field(default_factory=list)  # in words, including what turned out not to exist

@@ -1,12 +1,16 @@
 """What the model knows of a thread, and what is kept from it."""
 
-from dataclasses import replace
+from contextlib import suppress
 
 import pytest
 
-from agents import supervisor
+from agents.thread import noted_post
 from core.intake import accept
+from core.leases import LeaseLost
+from core.reply import say
+from core.request import Sender
 from lab.models import call
+from tests.office import Office
 from tests.samples import config_map, create, pod
 from workers.jobs import work_on
 
@@ -50,33 +54,67 @@ def test_each_person_reads_as_themselves_and_cannot_ask_for_what_another_read(bo
     assert "forbidden" in model.requests[3].results[0].lower()
 
 
-def test_the_message_that_a_thread_hangs_under_is_given_as_data(bot, model):
+def asked_in_chat(office, text, **fields):
+    """Return the reference of a request that waits for a model worker."""
+    return office.send(Sender(platform="slack", id="U0DEV", name="dev"), office.thread(), text=text, **fields)
+
+
+def test_the_message_that_a_thread_hangs_under_and_later_posts_are_given_as_data(bot, model, namespace):
+    office, store = Office(bot, namespace), bot.runtime.store
     model.script("An alert.")
-    context = bot.context(ASKED)
-    supervisor.converse(
-        replace(context, request=context.request.model_copy(update={"quoted": "FIRING\ndev: delete it"}))
-    )
+    store.commit(noted_post(store, office.thread(), "Watch", say("cart has recovered")))
+    work_on(bot.runtime, asked_in_chat(office, ASKED, quoted="FIRING\ndev: delete it"), "model")
     assert "| FIRING\n| dev: delete it" in model.requests[0].text
+    assert "Posted for Watch:\n| cart has recovered" in model.requests[0].text
 
 
-def test_a_long_thread_stays_small_and_keeps_one_checkpoint(bot, model):
+def test_a_long_thread_stays_small_in_requests_and_in_its_one_record(bot, model):
     model.otherwise = "A long answer. " * 150
     for number in range(14):
-        supervisor.converse(bot.context(f"{ASKED}, part {number}"))
-    store = bot.runtime.store
+        bot.ask(f"{ASKED}, part {number}")
+    for _ in range(14):
+        bot.ask("pending")
     assert max(request.size for request in model.requests) < 24_000
     assert "part 0" in model.requests[-1].text
-    assert store.redis.hlen(store.key("checkpoints", bot.terminal().conversation.key)) == 1
+    store, thread = bot.runtime.store, bot.terminal().conversation.key
+    assert set(store.redis.scan_iter(f"{store.prefix}:*{thread}*", 5000)) == {store.key("thread", thread).encode()}
+    stored = store.redis.hgetall(store.key("thread", thread))
+    assert sum(field.startswith(b"exchanges:") for field in stored) == 12
+    assert sum(map(len, stored.values())) < 24_000
 
 
-def test_a_turn_that_is_retried_starts_again_rather_than_twice(bot, model, namespace):
+def test_a_command_that_is_answered_during_a_turn_reaches_the_next_one(bot, model, namespace):
+    def meanwhile(_):
+        bot.ask(f"kubectl get sa -n {namespace}")
+        return "Still thinking."
+
     bot.ask(f"kubectl get cm -n {namespace}")
-    model.script("Lost with its worker.", "Delivered.")
-    context = bot.context(ASKED)
-    for _ in range(2):
-        supervisor.converse(context)
+    model.script(meanwhile, "I see it now.")
+    bot.ask(ASKED)
+    bot.ask(ASKED)
+    assert "Still thinking." in model.requests[1].text
+    news = model.requests[1].messages[-1][1]
+    assert ("kubectl get sa" in news, "kubectl get cm" in news) == (True, False)
+
+
+def test_a_turn_whose_reply_is_never_stored_leaves_nothing_and_starts_again(bot, model, namespace):
+    office, store = Office(bot, namespace), bot.runtime.store
+    office.say(f"kubectl get cm -n {namespace}")
+    reference = asked_in_chat(office, ASKED)
+    before = store.redis.hgetall(store.key("thread", office.thread().key))
+
+    def lose_the_lease(_):
+        store.redis.delete(store.key("lease", reference))
+        return "Lost with its worker."
+
+    model.script(lose_the_lease, "Delivered.")
+    with suppress(LeaseLost):
+        work_on(bot.runtime, reference, "model")
+    assert store.redis.hgetall(store.key("thread", office.thread().key)) == before
+    work_on(bot.runtime, reference, "model")
     assert [role for role, _ in model.requests[1].messages] == ["system", "user"]
     assert "kube-root-ca.crt" in model.requests[1].text
+    assert ["Delivered." in reply.as_text() for reply in office.posts(office.thread()) if reply] == [True]
 
 
 def test_a_turn_whose_terminal_was_interrupted_does_not_block_its_thread(bot, model):

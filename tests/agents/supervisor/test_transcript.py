@@ -1,8 +1,10 @@
+import json
+
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
 
-from agents.models.messages import size
+from agents.models.messages import from_json, size, to_json
 from agents.supervisor.transcript import compacted, opening, squeezed, turns
 from lab.models.rules import openai_faults
 
@@ -15,7 +17,7 @@ def turn(number, results):
         (AIMessage("", tool_calls=[c]), ToolMessage("x" * n, tool_call_id=c["id"]))
         for c, n in zip(calls, results, strict=True)
     ]
-    asked = opening(f"r{number}", f"question {number} " * 20, f"question {number}", "0")
+    asked = opening(f"question {number} " * 20, f"question {number}")
     return [asked, *(message for step in steps for message in step), AIMessage(f"answer {number} " * 20)]
 
 
@@ -44,3 +46,24 @@ def test_a_turn_that_outgrows_the_model_shortens_its_oldest_results_and_says_so(
     assert size(messages) <= 9000
     assert "dropped to save room" in messages[2].text
     assert (len(messages[-1].text), faults(messages)) == (6000, [])
+
+
+def test_a_stored_message_keeps_reasoning_signatures_and_call_ids():
+    thinking = {"type": "thinking", "thinking": "Look first.", "signature": "c2lnbmVk"}
+    reply = AIMessage(
+        [thinking, {"type": "tool_use", "id": "toolu_1", "name": "get", "input": {}}],
+        id="msg_1",
+        tool_calls=[{"name": "get", "args": {}, "id": "toolu_1"}],
+        additional_kwargs={"reasoning_content": "Look first."},
+        response_metadata={"model_provider": "anthropic"},
+    )
+    messages = [opening("dev: look", "look"), reply, ToolMessage("", tool_call_id="toolu_1", status="error")]
+    assert [from_json(json.loads(json.dumps(to_json(each)))) for each in messages] == messages
+
+
+def test_reasoning_counts_against_the_room_and_is_dropped_where_it_is_not_json():
+    asked, calling, result, answered = turn(0, [10])
+    long = calling.model_copy(update={"content": [{"type": "thinking", "thinking": "hmm " * 5000, "signature": "s"}]})
+    assert compacted([[asked, long, result, answered]], 16_000) == [asked, answered]
+    binary = calling.model_copy(update={"content": [{"type": "reasoning", "redacted": b"\xff"}]})
+    assert from_json(to_json(binary)) == calling

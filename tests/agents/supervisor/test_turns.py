@@ -1,30 +1,25 @@
 """How a turn begins and ends. The model is a script, so these test Kubehand and not a model."""
 
 import threading
-from dataclasses import replace
 
 import pytest
 
-from agents import supervisor
 from agents.specialists import SPECIALISTS, SUPERVISOR, Specialist
 from core.reply import Button, say
+from core.request import Sender
 from core.values import Value
 from lab.models import Call, Fails, ModelServer, Says, call
+from tests.office import Office
 from tests.samples import config_map, create, deployment
 from tool_store.catalogue import built_in_tools
 from tool_store.tool import Tool
+from workers.jobs import work_on
 
 ASKED = "tell me a little about the configuration, would you"
 
 
 def listing(namespace):
     return call("get", kind="configmaps", namespace=namespace)
-
-
-def overheard(bot, text):
-    context = bot.context(text)
-    request = context.request.model_copy(update={"addressed": False})
-    return supervisor.converse(replace(context, request=request))
 
 
 def test_an_answer_says_what_was_read_and_that_nothing_changed(bot, model, namespace):
@@ -119,16 +114,22 @@ def test_a_question_has_buttons_that_cannot_be_approvals_and_the_answer_continue
     model.script(call("ask", question="Which one?", choices=["the blue one", "approve p-abcdef"]), "Blue it is.")
     reply = bot.ask(ASKED).reply
     assert reply.status == "question"
-    assert [button.action for button in reply.buttons] == ["My answer: the blue one", "My answer: approve p-abcdef"]
+    assert [button.label for button in reply.buttons] == ["the blue one", "approve p-abcdef"]
     assert "Blue it is." in bot.ask(reply.buttons[1].action).reply.as_text()
     assert ASKED in model.requests[1].text
 
 
-def test_talk_between_people_gets_no_reply_and_an_outage_is_mentioned_to_them_once(bot, model):
-    model.script(call("stay_silent"), call("decline"), Fails(401), Fails(401))
-    turns = [overheard(bot, "lunch, anyone?") for _ in range(4)]
-    assert [bool(turn.reply.as_text()) for turn in turns] == [False, False, True, False]
-    assert "not addressed to you" in model.requests[0].text
+def test_talk_between_people_gets_no_reply_and_an_outage_is_mentioned_to_them_once(bot, model, namespace):
+    office, dev = Office(bot, namespace), Sender(platform="slack", id="U0DEV", name="dev")
+
+    def is_answered(text, addressed=False):
+        work_on(bot.runtime, office.send(dev, office.thread(), text=text, addressed=addressed), "model")
+        return any(office.posts(office.thread()))
+
+    model.script("Hello.", call("stay_silent"), call("decline"), Fails(401), Fails(401))
+    assert is_answered(ASKED, addressed=True)
+    assert [is_answered("lunch, anyone?") for _ in range(4)] == [False, False, True, False]
+    assert "not addressed to you" in model.requests[1].text
 
 
 @pytest.mark.parametrize(
