@@ -4,6 +4,8 @@ so no model or tool can say them for a person. A control must account for the wh
 import re
 from typing import Literal, NamedTuple
 
+from agents.parsing.text import normalise, split_opening, without_closing
+from agents.parsing.times import DURATION, WINDOW, duration_seconds, window_seconds
 from core.request import MAX_CONTROL
 
 Word = Literal[
@@ -34,22 +36,14 @@ _IT = rf"(?:it|this|that|(?:(?:the|this|that|my|your)(?: {_LAST})?|{_LAST}) (?:p
 _PLAN = rf"(?: (?:(?:the )?plan )?{_ID}| {_IT})?"
 _REASON = r"(?:(?: ?[:,;.–—]| -+(?= )| (?:because|since|as|reason)(?![\w-]):?) ?(?P<reason>.+))?"
 _NAME = r"[a-z0-9*][\w.*-]*(?<![.])"
-_MINUTES = r"m(?:in(?:ute)?s?)?"
-_SPAN = (
-    rf"(?P<number>\d{{1,4}}(?:\.\d\d?)?|an?|one) ?(?P<unit>{_MINUTES}|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
-    rf"(?: ?(?P<minutes>\d\d?) ?{_MINUTES})?"
-)
+_SPAN = rf"(?P<duration>{DURATION})\b"
 _WHAT = r"(?: (?:all )?(?:changes|deploys|deployments|writes)| everything| all)?"
 _WHERE = (
     r"(?:(?: (?:on|in|to|of))?(?: the)?(?: cluster|(?P<before> namespace))?"
-    r" (?!(?:for|until|because|during|an?|one)\b|\d)"
+    rf" (?!(?:for|until|because|during|an?|one)\b|\d|{DURATION})"
     rf"(?P<place>{_NAME})(?: cluster|(?P<after> namespace))?(?: (?:on|in) (?P<cluster>{_NAME}))?)?"
 )
-_WHEN = (
-    r"(?: (?:(?:in|over|during|for|since) )?(?:"
-    r"(?P<named>today|yesterday|this week|recently|so far|overnight|last night|this morning)"
-    rf"|(?:the )?(?:last|past) (?:{_SPAN}|(?P<whole>hour|day|week|month))))?"
-)
+_WHEN = rf"(?: (?:(?:in|over|during|for|since) )?(?:(?P<window>{WINDOW})|recently|so far))?"
 _ME = r"(?:you|kubehand|the bot)"
 _YOUR_CHANGES = (
     rf"(?:what (?:did|have|has) {_ME} (?:changed?|do|done)|(?:what|which) changes (?:did|have|has) {_ME} (?:make|made)"
@@ -79,50 +73,33 @@ _PATTERNS: list[tuple[Word, str]] = [
     ("pending", rf"(?:what's|what is|(?:is (?:there )?)?anything) (?:pending|a?waiting)(?: for)?{_MINE}"),
     ("pending", r"what (?:needs|do i need to|should i) (?:(?:my )?approval|approving|approve)"),
     ("frozen", rf"{_LIST}freezes|freeze status|(?:are we|are changes|is anything|what is) frozen|is there a freeze"),
-    ("freeze", rf"(?:freeze|start a (?:change )?freeze){_WHAT}{_WHERE}(?: (?:for )?{_SPAN}\b)?{_FREEZE_REASON}"),
-    (
-        "unfreeze",
-        rf"{_UNFREEZE}{_WHAT}{_WHERE}{_REASON}",
-    ),
+    ("freeze", rf"(?:freeze|start a (?:change )?freeze){_WHAT}{_WHERE}(?: (?:for )?{_SPAN})?{_FREEZE_REASON}"),
+    ("unfreeze", rf"{_UNFREEZE}{_WHAT}{_WHERE}{_REASON}"),
     ("changes", rf"{_YOUR_CHANGES}{_IN_PLACE}{_WHEN}(?: (?:in|on) (?P<cluster>{_NAME}))?"),
 ]
-_COURTESY = re.compile(
-    r"(?i)^(?:(?:hey|hi|please|pls|can you|could you)[ ,]+)+|[ ,]+(?:please|pls|thanks|thank you|now)$"
-)
 _EVERY = re.compile(r"(?i)\S+ (?:all|every|everything)(?![\w.-])")
 _AMBIGUOUS = re.compile(r"(?i)\b(?:cancel|revert)\b")
-_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "month": 30 * 86400}
-_NAMED_SPANS = {"yesterday": 2 * 86400, "this week": 7 * 86400}
 _MAY_BE_ASKED = ("show", "pending", "frozen", "changes", "diff", "undo")  # "approved?" is a question, not consent
 
 
 def control_in(text: str) -> Control | None:
+    """Return the control that the whole message is, if it is one."""
     if len(text) > MAX_CONTROL:
         return None
-    whole = " ".join(text.replace("’", "'").split())
-    whole = whole[1:-1] if whole.count("`") == 2 and whole[0] == whole[-1] == "`" else whole
-    said = _COURTESY.sub("", whole.rstrip(" .!?"))
+    text = normalise(text)
+    text = text[1:-1] if text.count("`") == 2 and text[0] == text[-1] == "`" else text
+    opening, rest = split_opening(text.rstrip(" .!?"))
+    rest = without_closing(rest, also="now")
+    asks = "?" in text[len(text.rstrip(" .!?")) :] or re.search("(?i)would|will", opening)
     for word, pattern in _PATTERNS:
-        if match := re.fullmatch(pattern, said, re.IGNORECASE):
+        if match := re.fullmatch(pattern, rest, re.IGNORECASE):
             found = {name: value for name, value in match.groupdict().items() if value}
-            if (
-                "?" in whole[len(whole.rstrip(" .!?")) :]
-                and word not in _MAY_BE_ASKED
-                and not (word == "reject" and "reason" in found)
-            ):
+            if asks and word not in _MAY_BE_ASKED and not (word == "reject" and "reason" in found):
                 return None
             plan, reason, place, cluster = (found.get(name, "") for name in ("plan", "reason", "place", "cluster"))
-            every = word == "unfreeze" and _EVERY.match(said) is not None
-            ambiguous = not plan and (word in ("assent", "diff", "confirm") or _AMBIGUOUS.search(said) is not None)
+            every = word == "unfreeze" and _EVERY.match(rest) is not None
+            ambiguous = not plan and (word in ("assent", "diff", "confirm") or _AMBIGUOUS.search(rest) is not None)
             place, namespace = ("", place) if {"before", "after"} & found.keys() else (place, "")
-            return Control(word, plan.lower(), reason, place, cluster, _seconds(found), namespace, every, ambiguous)
+            seconds = duration_seconds(found.get("duration", "")) or window_seconds(found.get("window", "")) or 0
+            return Control(word, plan.lower(), reason, place, cluster, seconds, namespace, every, ambiguous)
     return None
-
-
-def _seconds(found: dict[str, str]) -> int:
-    unit = found.get("unit", found.get("whole", "")).lower()
-    if not unit:
-        return _NAMED_SPANS.get(found.get("named", "").lower(), 0)
-    number = found.get("number", "1")
-    whole = (1 if number.isalpha() else float(number)) * _SECONDS.get(unit, _SECONDS[unit[0]])
-    return int(whole) + 60 * int(found.get("minutes", 0))

@@ -38,7 +38,7 @@ ID = "p-7f3kq2"
         ("unfreeze all-hands", Control("unfreeze", place="all-hands")),
         (f"reveal the values of {ID}", Control("reveal", ID)),
         ("are we frozen?", Control("frozen")),
-        ("what did you change today?", Control("changes")),
+        ("what did you change today?", Control("changes", seconds=86400)),
         ("what have you done in the last 3 hours in shop", Control("changes", cluster="shop", seconds=10800)),
         ("what changes did you make in shop this week", Control("changes", place="shop", seconds=7 * 86400)),
     ],

@@ -7,29 +7,14 @@ from typing import Any, NamedTuple
 from agents.parsing.english.kinds import is_plural, kind_called, kinds_at
 from agents.parsing.english.vocabulary import NOT_NAMES
 from agents.parsing.english.words import PAUSE, Word
+from agents.parsing.times import NAMED_WINDOWS, NUMBERS, UNITS, duration_seconds
 
 Words = Sequence[Word]
 Found = Iterator[tuple[int, Any, float]]
 
 _NAME = re.compile(r"(?=.*[a-z])[a-z0-9](?:[a-z0-9.:-]*[a-z0-9])?")
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-    seventeen eighteen nineteen"""
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {word: n for n, word in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w in enumerate(_TENS.split())}
-_SECONDS = {
-    name: seconds
-    for seconds, names in {
-        1: "s sec secs second seconds",
-        60: "m min mins minute minutes",
-        3600: "h hr hrs hour hours",
-        86400: "d day days",
-        604800: "w week weeks",
-    }.items()
-    for name in names.split()
-}
-_SPOKEN_DURATIONS = {"half an hour": 1800, "half hour": 1800, "an hour": 3600, "a minute": 60, "a day": 86400}
-_VAGUE = {"few": 5, "a few": 5, "couple": 2, "couple of": 2, "a couple of": 2}
-_DAYS = {"today": 86400, "this morning": 43200, "overnight": 57600, "last night": 86400, "since yesterday": 172800}
+# "Yesterday" alone has an end as well as a start, which no tool takes.
+_DAYS = {"since yesterday" if name == "yesterday" else name: seconds for name, seconds in NAMED_WINDOWS.items()}
 _UNITS = {
     name: unit
     for unit, names in {
@@ -41,26 +26,8 @@ _UNITS = {
     }.items()
     for name in names.split()
 }
-_PROGRAMS = (
-    "ls",
-    "cat",
-    "env",
-    "printenv",
-    "ps",
-    "df",
-    "du",
-    "free",
-    "date",
-    "id",
-    "whoami",
-    "hostname",
-    "uptime",
-    "nslookup",
-    "touch",
-    "stat",
-    "uname",
-    "netstat",
-    "mount",
+_PROGRAMS = re.compile(
+    "ls|cat|env|printenv|ps|df|du|free|date|id|whoami|hostname|uptime|nslookup|touch|stat|uname|netstat|mount"
 )
 _ARGUMENT = re.compile(r"--?\w|/|aux$|[\w-]+\.\w")
 _PRONOUNS = {"it": 0.5, "them": 0.5, "they": 0.5, "that": 1.5, "this": 1.5}  # the last two are often mere filler
@@ -180,21 +147,17 @@ def number(words: Words, at: int) -> Found:
     tens, _, ones = key.partition("-")
     if re.fullmatch(r"[0-9]{1,6}", key):
         yield at + 1, int(key), 0
-    elif key in _NUMBERS:
-        yield at + 1, _NUMBERS[key], 0
-    if _NUMBERS.get(tens, 0) >= 20 and 0 < (units := _NUMBERS.get(ones or _key(words, at + 1), 0)) < 10:
-        yield at + (1 if ones else 2), _NUMBERS[tens] + units, 0
+    elif key in NUMBERS:
+        yield at + 1, NUMBERS[key], 0
+    if NUMBERS.get(tens, 0) >= 20 and 0 < (units := NUMBERS.get(ones or _key(words, at + 1), 0)) < 10:
+        yield at + (1 if ones else 2), NUMBERS[tens] + units, 0
 
 
 def duration(words: Words, at: int) -> Found:
     """In seconds."""
-    if (joined := re.fullmatch(r"([0-9]{1,6})([a-z]+)", words[at].key)) and joined[2] in _SECONDS:
-        yield at + 1, int(joined[1]) * _SECONDS[joined[2]], 0
-    vague = [(end, _VAGUE[phrase], 0.0) for end, phrase in _phrases(words, at) if phrase in _VAGUE]
-    for end, count, _ in (*number(words, at), *vague):
-        if _key(words, end) in _SECONDS:
-            yield end + 1, count * _SECONDS[words[end].key], 0
-    yield from _listed(_SPOKEN_DURATIONS)(words, at)
+    for end, phrase in _phrases(words, at, longest=4):
+        if (seconds := duration_seconds(phrase)) is not None:
+            yield end, seconds, 0
 
 
 def quantity(words: Words, at: int) -> Found:
@@ -235,7 +198,7 @@ def command(words: Words, at: int) -> Found:
     """Anything in quotes; or a common program, with arguments that cannot be English."""
     yield from quoted(words, at)
     end = at + 1
-    while words[at].text in _PROGRAMS and not words[at].quoted:
+    while _PROGRAMS.fullmatch(words[at].text) and not words[at].quoted:
         yield end, " ".join(word.text for word in words[at:end]), 0
         if end == len(words) or words[end].start != words[end - 1].end + 1 or not _ARGUMENT.match(words[end].text):
             return
@@ -263,7 +226,7 @@ def _listed(values: dict[str, int]) -> Callable[[Words, int], Found]:
 SLOTS: dict[str, Callable[[Words, int], Found]] = {
     **{slot.__name__: slot for slot in (name, place, kind, any_kind, target, targets, number, duration, quantity)},
     **{slot.__name__: slot for slot in (pairs, value, quoted, command, text)},
-    "unit": _listed({unit: seconds for unit, seconds in _SECONDS.items() if len(unit) > 1}),
+    "unit": _listed({unit: seconds for unit, seconds in UNITS.items() if len(unit) > 1}),
     "day": _listed(_DAYS),
     "image": _shaped(r"(?=.*[a-z].*[:@]|.*/)[a-z0-9][\w.:-]*[:/@][\w./:@-]*\w"),
     "tag": _shaped(r"v?[0-9][\w.-]*|latest|stable|sha-\w+|(?=.*[0-9])[0-9a-f]{7,40}"),

@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from agents.parsing.text import SHORTHAND, straighten
+
 MAX_CHARACTERS = 1000
 MAX_WORDS = 60
 PAUSE = ","  # the key of all punctuation that only separates
 
-_STRAIGHT = str.maketrans("“”„‘’´\xa0？！，", "\"\"\"''' ?!,")
 _TOKEN = re.compile(
     r"""(?P<emoji>:[a-z0-9_+-]+:(?!\w)|(?<!\S)[:;]-?[)(DP/](?!\S))
       | (?P<quoted>"[^"\n]*"|`[^`\n]+`|(?<!\w)'[^'\n]*'(?!\w))
@@ -27,9 +28,7 @@ _ENDINGS = {"n't": "not", "'s": "is", "'re": "are", "'m": "am", "'ve": "have", "
 _SPELLINGS = {
     spelling: meaning
     for meaning, spellings in {
-        "please": "pls plz plx pleas plase pleez pl0x",
-        "thanks": "thx thanx ty tia tks",
-        "you": "u ya",
+        **SHORTHAND,
         "are": "r",
         "why": "y",
         "what": "wat wut wht wtf wth",
@@ -99,7 +98,7 @@ def split(text: str) -> Sequence[Word]:
     """No words at all for a message too long to be one request."""
     if len(text) > MAX_CHARACTERS:
         return ()
-    text = text.translate(_STRAIGHT)
+    text = straighten(text)
     if whole := re.fullmatch(r"(\s*`{1,3})([^`]+)`{1,3}\s*", text):
         text = " " * len(whole[1]) + whole[2]
     elif opening := re.fullmatch(r"((?:\w+,? ){0,2})`([^`]+ [^`]+)`([\w ,.!]*)", text):  # "please `restart cart`"

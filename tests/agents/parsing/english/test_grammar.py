@@ -94,7 +94,7 @@ def test_a_huge_message_is_not_matched(unit):
 
 def test_the_phrasings_load_no_heavy_library():
     script = (
-        "import sys; from agents.parsing.english.pattern import all_phrasings; all_phrasings();"
+        "import sys; from agents.parsing.english.pattern import all_patterns; all_patterns();"
         "print([name for name in ('langchain_core', 'langgraph', 'kubernetes', 'rapidfuzz') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == "[]"
