@@ -15,7 +15,7 @@ from dataclasses import replace
 
 from agents import transition
 from agents.masking import MessageMasker
-from agents.memory.incidents import with_history
+from agents.memory.incidents import note_problems, with_past_fixes
 from agents.parsing.answers import chosen, opening_cluster
 from agents.parsing.candidate import Resolution
 from agents.parsing.controls import control_in
@@ -27,7 +27,7 @@ from cluster.credentials import cluster_names
 from core.access import resolve_access
 from core.errors import KubehandError, Question, Refusal
 from core.reply import explain
-from core.request import MAX_AGE, Decision, Request
+from core.request import MAX_AGE, Decision, Request, TypedMessage
 from core.runtime import Runtime
 from core.tool_call import ANSWER, ASK, Calls
 from tool_store.context import Context
@@ -49,6 +49,7 @@ class Router:
     def __init__(self, runtime: Runtime, request: Request, thread: Thread) -> None:
         self.request, self._runtime, self._thread = request, runtime, thread
         self._masker = MessageMasker(runtime, request)
+        self._message = TypedMessage(request.text, request.files, request.addressed)  # until it is unsealed
 
     def route(self) -> Turn | Decision | None:
         """Return the answer, or a decision for `approvals` to check and carry out, or `None` if it takes the model."""
@@ -117,7 +118,7 @@ class Router:
         if not (message.text.strip() or message.files or request.quoted != ""):
             raise Question("That message is empty; try `get pods`, or `help`.")
 
-        from agents.resolver.resolving import resolve, suggestions  # a click has no use for the parsers
+        from agents.resolver.resolving import resolve  # a click has no use for the parsers
         from workers import errands  # TRANSITION
 
         if found := errands.before(context) or resolve(context, thread, message):
@@ -126,17 +127,18 @@ class Router:
             return None
         if not message.addressed:
             return SILENCE
-        return self.guess(context) or Turn(self._masker.reply(suggestions(context, thread, message)))
+        return self.without_model(context)
 
-    def guess(self, context: Context) -> Turn | None:
-        from agents.resolver.resolving import guesses
+    def without_model(self, context: Context) -> Turn:
+        """Return the answer of step 7, which is also what a person gets when the model fails."""
+        from agents.resolver.resolving import guesses, suggestions
 
         for guess in guesses(context, self._thread, self._message):
             with suppress(*(KubehandError,) * guess.on_trial):
                 turn = self._perform(context, guess)
                 if not guess.on_trial or (turn.reply and any(f.severity == "problem" for f in turn.reply.findings)):
                     return turn
-        return None
+        return Turn(self._masker.reply(suggestions(context, self._thread, self._message)))
 
     def _context(self) -> Context:
         shown = self._masker.shown(self.request, self._message)
@@ -167,5 +169,6 @@ class Router:
             turn = perform(context, calls, warnings=resolution.warnings)
             turn = replace(with_remarks(turn, resolution.remarks), subject=resolution.subject)
         if turn.reply:
-            turn = replace(turn, reply=with_history(self._runtime.store, self.request.conversation, turn.reply))
+            note_problems(self._thread, turn.reply)
+            turn = replace(turn, reply=with_past_fixes(self._runtime.store, self.request.conversation, turn.reply))
         return turn

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from redis import RedisError
 
-from agents.memory import inbox
 from agents.router import Router, context_for
 from agents.thread import Thread
 from agents.turn import Turn
@@ -44,6 +43,9 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
         if turn is None:
             model_turns.hand_over(runtime.store, lease, router.request, thread)
             return
+        by_command = lease.record.stage != "model"
+        if runtime.settings.model and by_command and (turn.plan or (turn.reply and not request.decision)):
+            thread.note_exchange(request.sender.name or request.sender.id, router.request.text, turn)
         _finish(runtime, lease, router.request, turn, [thread, *effects])
     if queue == "model":
         model_turns.wake_next(runtime.store, request)
@@ -61,7 +63,7 @@ def _outcome(
         if lease.attempts > MAX_ATTEMPTS:
             raise KubehandError("Two workers died on this request, so I gave up; try a narrower one.")
         if lease.record.stage == "model":
-            turn: Turn | None = model_turns.converse(context_for(runtime, request, thread), thread, lease)
+            turn: Turn | None = model_turns.converse(context_for(runtime, request, thread), thread, lease, router)
         elif isinstance(routed := router.route(), Decision):
             turn = Turn(*decide(runtime, router.request, routed))
         else:
@@ -80,8 +82,6 @@ def _outcome(
 def _finish(runtime: Runtime, lease: Lease[RequestRecord], request: Request, turn: Turn, effects: list[Effect]) -> None:
     reply, by_model, kept = turn.reply, lease.record.stage == "model", None
     effects = [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects]
-    if runtime.settings.model and not by_model and (turn.plan or (reply and not request.decision)):
-        effects.append(inbox.Entry.of(request, turn))
     if not request.conversation.capabilities.pushes:
         kept = progress.with_diagnosis(runtime.store, request, reply) if by_model and reply else reply or Reply()
         kept = kept.model_copy(update={"plans": (*kept.plans, turn.plan.id)}) if turn.plan else kept

@@ -2,6 +2,7 @@
 
 import time
 
+from agents.router import Router
 from agents.thread import Thread
 from agents.turn import Turn
 from core.intake import RequestRecord
@@ -43,9 +44,8 @@ def wake_next(store: Store, request: Request) -> None:
         wake(store, f"{RequestRecord.kind}:{line[0]}", "model")
 
 
-def converse(context: Context, thread: Thread, lease: Lease[RequestRecord]) -> Turn:
+def converse(context: Context, thread: Thread, lease: Lease[RequestRecord], router: Router) -> Turn:
+    """Answer a request with the model, and note the turn in `thread`."""
     from agents import supervisor  # LangChain takes seconds to import, and only model workers load it
 
-    turn = supervisor.converse(context, thread, Progress(context.runtime.store, lease))
-    thread.remember(context.request.sender, turn)
-    return turn
+    return supervisor.converse(context, thread, Progress(context.runtime.store, lease), router.without_model)

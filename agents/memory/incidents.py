@@ -39,14 +39,6 @@ def cluster_of(reply: Reply) -> str:  # TRANSITION: use `reply.cluster`
     return reply.cluster or reply.headline.partition(" · ")[0]
 
 
-def with_history(store: Store, conversation: Conversation, reply: Reply) -> Reply:  # TRANSITION: the two below
-    reply = reply.model_copy(update={"cluster": cluster_of(reply)}) if reply.findings else reply
-    thread = Thread.load(store, conversation)
-    note_problems(thread, reply)
-    store.commit(*[thread] * bool(reply.findings))
-    return with_past_fixes(store, conversation, reply)
-
-
 def note_problems(thread: Thread, reply: Reply) -> None:
     """Keep the problems that a reply reports in the thread, where `record_fix` looks for them."""
     expires = time.time() + PROBLEM_RETENTION
@@ -92,7 +84,7 @@ def record_fix(store: Store, record: PlanRecord) -> None:
 def _problems(reply: Reply) -> dict[str, Finding]:
     """Return the first problem of each object in the reply, by the object's id."""
     problems = [finding for finding in reply.findings if finding.severity == "problem"][:MAX_FINDINGS]
-    return {_object(reply.cluster, finding): finding for finding in reversed(problems)}
+    return {_object(cluster_of(reply), finding): finding for finding in reversed(problems)}
 
 
 def _concerns(finding: Finding, target: Ref) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import get_args
 
@@ -30,7 +31,7 @@ _QUIET = 10 * 60  # seconds for which people talking among themselves are not to
 log = logging.getLogger(__name__)
 
 
-def converse(context: Context, thread: Thread, progress: Progress = lambda *_: None) -> Turn:
+def converse(context: Context, thread: Thread, progress: Progress, without_model: Callable[[Context], Turn]) -> Turn:
     """Answer a request with the model. It changes `thread`, which the caller commits together with the reply."""
     runtime, request = context.runtime, context.request
 
@@ -38,7 +39,7 @@ def converse(context: Context, thread: Thread, progress: Progress = lambda *_: N
         if who := stopped_by(runtime.store, request):
             raise Stopped(f"Stopped by {who}.")
 
-    work = Work(context, thread, Models(runtime, request.id, check), progress)
+    work = Work(context, thread, Models(runtime, request.id, check), progress, without_model)
     try:
         limit = 2 * runtime.settings.request_steps + 10  # the budget ends a turn first
         graph().invoke(GraphState(), {"recursion_limit": limit}, context=work)
@@ -52,7 +53,9 @@ def converse(context: Context, thread: Thread, progress: Progress = lambda *_: N
     reply = None if _keeps_failure_quiet(work) else reply_for(work)
     budget = work.models.budget
     spent = {"model_calls": budget.steps, "model_tokens": budget.tokens}
-    return Turn((reply or Reply()).model_copy(update=spent), proposed(work))
+    turn = Turn((reply or Reply()).model_copy(update=spent), proposed(work))
+    thread.remember(request.sender, turn)
+    return turn
 
 
 def warm_up(runtime: Runtime) -> None:

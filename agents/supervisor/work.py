@@ -11,6 +11,7 @@ from agents.supervisor.controls import Ask, Decline, StaySilent
 from agents.supervisor.drafting import Draft
 from agents.supervisor.toolbox import Toolbox
 from agents.thread import Thread
+from agents.turn import Turn
 from core.errors import KubehandError
 from core.reply import Button, Reply
 from tool_store.context import Context
@@ -31,6 +32,7 @@ class Work:
     thread: Thread
     models: Models
     progress: Progress
+    without_model: Callable[[Context], Turn]  # the answer for when the model fails
     original_request: str = ""  # what this person asked for, when the request only answers a question about it
     ending: Ending | None = None
     read: list[Reply] = field(default_factory=list)
