@@ -1,16 +1,18 @@
 """`changes_made`: what Kubehand itself has changed, from its audit log."""
 
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from pydantic import Field
 
-from approvals.audit.history import AuditQuery, history
+from approvals.audit.history import AuditQuery, read_history
 from core.audit import Entry, Event
-from core.reply import Bullets, Line, Reply
+from core.reply import Bullets, Line, Part, Reply, paragraph
 from core.wording import count, duration, series, shorten
 from tool_store.arguments import EVERYWHERE, InNamespace, Window
 from tool_store.context import Context
+from tool_store.result import MAX_REFS, Result
 from tool_store.tool import tool
 
 MAX_PLANS = 25
@@ -24,23 +26,44 @@ class ChangesMade(Window, InNamespace):
     since: int = Field(DAY, gt=0, description="Seconds")
 
 
+@dataclass(frozen=True, kw_only=True)
+class PastChanges(Result):
+    plans: list[list[Entry]]  # the audit log's entries for each plan that ran, oldest first
+    withheld: int  # how many more ran, on objects that this person or channel may not see
+    namespace: str
+    since: int
+
+    def render(self) -> Reply:
+        place = f" in {self.namespace}" if self.namespace else ""
+        period = "24 h" if self.since == DAY else duration(self.since)
+        total = len(self.plans) + self.withheld
+        headline = f"{count(total, 'change') if total else 'no changes'}{place} through Kubehand in the last {period}"
+        parts: list[Part] = [Bullets(lines=tuple(map(_line, self.plans[-MAX_PLANS:])))] if self.plans else []
+        if self.withheld:
+            parts.append(paragraph(f"{count(self.withheld, 'change')} withheld: you may not read the objects here."))
+        left_out = f"The latest {MAX_PLANS}; `kubehand audit` has them all." if len(self.plans) > MAX_PLANS else ""
+        source = "From the audit log, as far as you and this channel may see. Times are UTC."
+        return self.reply_with_notes(headline, parts, [left_out, source])
+
+
 @tool
-def changes_made(context: Context, arguments: ChangesMade) -> Reply:
+def changes_made(context: Context, arguments: ChangesMade) -> PastChanges:
     """The changes made through Kubehand, who asked and who approved."""
-    span, namespace = arguments.since, "" if arguments.namespace == EVERYWHERE else arguments.namespace
-    wanted = AuditQuery(since=time.time() - span, events=_EVENTS, namespace=namespace)
+    namespace = "" if arguments.namespace == EVERYWHERE else arguments.namespace
+    query = AuditQuery(since=time.time() - arguments.since, events=_EVENTS, namespace=namespace)
+    history = read_history(context.runtime, context.reader, context.request, query, limit=5000)
     plans: dict[str, list[Entry]] = {}
-    for entry in history(context.runtime, context.reader, context.request.conversation, wanted, most=5000):
+    for entry in history.entries:
         plans.setdefault(entry.plan, []).append(entry)
-    lines = [_line(entries) for entries in plans.values() if any(entry.event == "result" for entry in entries)]
-    place = f" in {namespace}" if namespace else ""
-    period = "24 h" if span == DAY else duration(span)
-    made = count(len(lines), "change") if lines else "no changes"
-    left_out = f"The latest {MAX_PLANS}; `kubehand audit` has them all. " if len(lines) > MAX_PLANS else ""
-    return Reply(
-        headline=context.headline(f"{made}{place} through Kubehand in the last {period}"),
-        parts=(Bullets(lines=tuple(lines[-MAX_PLANS:])),) if lines else (),
-        footer=(f"{left_out}From the audit log, as far as you and this channel may see. Times are UTC.",),
+    ran = [entries for entries in plans.values() if any(entry.event == "result" for entry in entries)]
+    changed = dict.fromkeys(ref.on(context.cluster) for entries in ran[-MAX_PLANS:] for ref in entries[0].targets)
+    return PastChanges(
+        cluster=context.cluster,
+        refs=tuple(changed)[:MAX_REFS],
+        plans=ran,
+        withheld=len(history.withheld),
+        namespace=namespace,
+        since=arguments.since,
     )
 
 

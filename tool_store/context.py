@@ -7,6 +7,7 @@ from functools import cached_property
 from approvals.plan import Plan
 from approvals.proposing import draft
 from cluster.credentials import choose_cluster
+from cluster.names import Names
 from cluster.operations import Operation
 from cluster.reader import Reader, open_reader
 from core.access import Access
@@ -25,7 +26,7 @@ class Context:
     read_only: bool = False  # nobody is asking just now: it is a schedule or an alert
 
     def at(self, cluster: str | None = None, namespace: str | None = None) -> "Context":
-        """The same request, about another cluster or namespace."""
+        """Return the context for the same request, about another cluster or namespace."""
         place = {"named_cluster": cluster or self.named_cluster, "named_namespace": namespace or self.named_namespace}
         same = (self.named_cluster, self.named_namespace) == tuple(place.values())
         return self if same else replace(self, **place)  # type: ignore[arg-type]
@@ -45,6 +46,10 @@ class Context:
     def reader(self) -> Reader:
         return open_reader(self.runtime, self.access, self.cluster)
 
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.reader, self.runtime.config(), self.kubectl_namespace)
+
     @property
     def namespace(self) -> str | None:
         """The namespace that was named, or is the channel's default. Without one, look across the scope."""
@@ -59,7 +64,7 @@ class Context:
         return f"{self.cluster} · {text}"
 
     def draft(self, operations: Sequence[Operation]) -> Plan:
-        """Checks the rules and dry-runs. Nothing is stored until a worker gets the plan in a `Turn`."""
+        """Return a plan that has passed the rules and a dry run. Nothing is stored yet."""
         if self.read_only:
             raise Refusal("That is a change, and a change cannot be scheduled; ask for it when it is due.")
         return draft(self.runtime, self.request, self.access, self.cluster, operations)

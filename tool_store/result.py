@@ -13,6 +13,12 @@ from core.values import Json
 MAX_REFS = 50
 
 
+def footer_of(sentences: Iterable[str]) -> Line:
+    """Return the sentences as a footer, without repeats or empty ones."""
+    text = " ".join(dict.fromkeys(filter(None, sentences)))
+    return (text,) if text else ()
+
+
 def refs_of(cluster: str, objects: Iterable[Json]) -> tuple[Ref, ...]:
     """Return a result's `refs` for those objects."""
     return tuple(Ref.of(obj).on(cluster) for obj in islice(objects, MAX_REFS))
@@ -34,6 +40,11 @@ class Result:
         named = " · ".join(filter(None, [self.cluster, headline])) if headline else ""
         parts += tuple(map(paragraph, self.not_checked))
         return Reply(headline=named, parts=parts, cluster=self.cluster).model_copy(update=more)
+
+    def reply_with_notes(self, headline: str, parts: Iterable[Part], notes: Iterable[str], **more: object) -> Reply:
+        """Return a reply whose footer has the notes and then what was not checked."""
+        footer = footer_of([*notes, *self.not_checked])
+        return self.reply(headline, **more).model_copy(update={"parts": tuple(parts), "footer": footer})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,7 @@ class Grant(NamedTuple):
         return [Subject.of(entry, self.namespace) for entry in self.binding.get("subjects") or ()]
 
     def is_built_in_for(self, subject: Subject) -> bool:
-        """Kubernetes' own binding of one of its own components, rather than a subject that someone added to it."""
+        """Return whether this is a default binding of a Kubernetes component, and not a subject added to one."""
         default = dig(self.binding, "metadata", "labels", "kubernetes.io/bootstrapping") == "rbac-defaults"
         component = subject.name.startswith(("system:kube-", "system:node", "system:masters", "system:monitoring"))
         return bool(default and (component or subject.namespace == "kube-system"))
@@ -65,7 +65,7 @@ def not_seen(hidden: dict[str, str]) -> list[str]:
 
 
 def read_grants(reader: Reader, namespace: str) -> Grants:
-    """Cluster-wide bindings, and those of one namespace or, if it is empty, of all in the scope."""
+    """Return the cluster-wide bindings, and those of one namespace or, if it is empty, of all in the scope."""
     listed: dict[str, list[Json]] = {}
     hidden = {}
     for kind in ("ClusterRoleBinding", "ClusterRole", "RoleBinding", "Role"):

@@ -5,13 +5,14 @@ from collections import defaultdict
 from cluster.objects import name_of
 from cluster.rbac import Permission, Subject, describe_rules, escalations, has_wildcard, is_admin
 from core.errors import Refusal
-from core.reply import Bullets, Line, Listing, Part, Reply, bold, paragraph
+from core.reply import Bullets, Line, Listing, Part, bold, paragraph
 from core.values import Json
 from core.wording import count, series
 from tool_store.access.grants import Grant, Grants, read_grants
 from tool_store.access.questions import Party
 from tool_store.context import Context
 from tool_store.read.layout import columns
+from tool_store.result import Facts, footer_of
 
 MAX_SUBJECTS = 25
 MAX_PLACES = 6
@@ -26,8 +27,8 @@ _KIND_ORDER = ("Group", "User", "ServiceAccount")
 _ADMINISTRATOR = 4  # the greatest breadth
 
 
-def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], anywhere: bool) -> Reply:
-    """Any of the verbs will do. With `anywhere`, rights that hold in only some namespace count too."""
+def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], anywhere: bool) -> Facts:
+    """List who holds any of the verbs. With `anywhere`, rights that hold in only some namespace count too."""
     grants = _readable(context, permission.namespace)
     holders: defaultdict[Subject, list[str]] = defaultdict(list)
     breadth: dict[Subject, int] = {}  # of their narrowest grant
@@ -63,15 +64,16 @@ def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], an
     asked = permission._replace(
         verb=series(verbs, "or"), namespace="any namespace" if anywhere else permission.namespace
     )
-    return Reply(
-        headline=context.headline(f"who can {asked.words}"),
+    return Facts(
+        cluster=context.cluster,
+        headline=f"who can {asked.words}",
         parts=(Bullets(lines=tuple(lines)) if lines else paragraph(nobody),),
-        footer=(" ".join(notes),),
+        footer=footer_of(notes),
     )
 
 
 def _breadth(grant: Grant) -> int:
-    """Those who were given this very right are the answer, so they come before those who have every right."""
+    """Return how broad a grant is, from 0 to `_ADMINISTRATOR`. Narrow ones are listed first."""
     if grant.namespace:
         return int(has_wildcard(grant.rules))
     return _ADMINISTRATOR if is_admin(grant.rules) else 2 + has_wildcard(grant.rules)
@@ -89,8 +91,8 @@ def _readable(context: Context, namespace: str) -> Grants:
     return grants
 
 
-def own_rights(context: Context, party: Party, raw: bool) -> Reply:
-    """From the API server's own review, which needs no right to read roles."""
+def own_rights(context: Context, party: Party, raw: bool) -> Facts:
+    """List the asker's rights from the API server's own review, which needs no right to read roles."""
     namespace = context.kubectl_namespace
     review = context.reader.review_rules(namespace)
     rules = review["resourceRules"] or []
@@ -100,11 +102,11 @@ def own_rights(context: Context, party: Party, raw: bool) -> Reply:
         parts = _in_words(rules, cluster_wide=False) or [paragraph("Nothing.")]
     notes = [f"You are {party.subject.user}, in {series(party.groups)}."]
     notes += ["The cluster says that this list may be incomplete."] if review.get("incomplete") else []
-    headline = context.headline(f"what you can do in {namespace}")
-    return Reply(headline=headline, parts=tuple(parts), footer=(" ".join(notes),))
+    headline = f"what you can do in {namespace}"
+    return Facts(cluster=context.cluster, headline=headline, parts=tuple(parts), footer=footer_of(notes))
 
 
-def rights_of(context: Context, party: Party, namespace: str) -> Reply:
+def rights_of(context: Context, party: Party, namespace: str) -> Facts:
     grants = read_grants(context.reader, namespace)
     if "RoleBindings" in grants.hidden:  # they may still read those of the account's own namespace
         namespace = namespace or party.subject.namespace or context.kubectl_namespace
@@ -124,10 +126,11 @@ def rights_of(context: Context, party: Party, namespace: str) -> Reply:
     if not party.groups_known:
         notes.append("Groups that they get at sign-in are not included.")
     nothing = "No binding that I could read gives it more than any signed-in caller has."
-    return Reply(
-        headline=context.headline(f"what {party.words} can do" + (f" in {namespace}" if namespace else "")),
+    return Facts(
+        cluster=context.cluster,
+        headline=f"what {party.words} can do" + (f" in {namespace}" if namespace else ""),
         parts=tuple(parts or [paragraph(nothing)]),
-        footer=(" ".join(notes),) if notes else (),
+        footer=footer_of(notes),
     )
 
 

@@ -1,13 +1,11 @@
 """From the words of a question to the subject and the permission that it is about."""
 
 import re
-from contextlib import suppress
 from typing import NamedTuple
 
-from cluster.errors import Forbidden, NotFound
-from cluster.objects import namespace_of
+from cluster.names import AmbiguousName
 from cluster.rbac import STREAMS, Permission, Subject
-from core.errors import KubehandError, Question
+from core.errors import KubehandError
 from core.wording import series, shorten
 from tool_store.context import Context
 
@@ -73,7 +71,7 @@ def permission_of(context: Context, verb: str, resource: str, name: str, namespa
 
 
 def verbs_meant(word: str, permission: Permission) -> tuple[str, ...]:
-    """Every verb that does what the word says. An RBAC verb means only itself."""
+    """Return every verb that does what the word says. An RBAC verb means only itself."""
     word = word.strip().lower()
     if permission.resource in STREAMS and word in _ACTIONS:
         return "create", "get"
@@ -100,7 +98,7 @@ def party_of(context: Context, written: str) -> Party:
 
 
 def party_for(context: Context, subject: Subject) -> Party:
-    """A user's groups come from whoever signs them in, so they are known only for the people in the config."""
+    """Return the subject with its groups. A user's are known only for the people in the config."""
     config = context.runtime.config()
     people = [each for each in config.people.values() if each.user == subject.user] if config else []
     groups = (*subject.groups, *(group for person in people for group in person.groups))
@@ -111,10 +109,8 @@ def _account(context: Context, written: str, certain: bool) -> Subject | None:
     namespace, _, name = written.replace(":", "/").rpartition("/")
     if namespace or (certain and context.namespace):
         return Subject("ServiceAccount", name, namespace or context.kubectl_namespace)
-    places = []
-    with suppress(Forbidden, NotFound):
-        found = context.reader.list("serviceaccounts", context.namespace or "", fields=f"metadata.name={name}")
-        places = [namespace_of(each) for each in found]
-    if len(places) > 1:
-        raise Question(f"There is a ServiceAccount {name} in {series(places)}. Which namespace?")
-    return Subject("ServiceAccount", name, (places or [context.kubectl_namespace])[0]) if places or certain else None
+    found = context.names.called(name, ["serviceaccounts"], context.namespace or "")
+    if len(found) > 1:
+        raise AmbiguousName(f"ServiceAccount {name}", found)
+    namespace = found[0].namespace if found else context.kubectl_namespace
+    return Subject("ServiceAccount", name, namespace) if found or certain else None

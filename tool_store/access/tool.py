@@ -6,13 +6,14 @@ from pydantic import Field
 
 from cluster.rbac import parse_denial
 from core.errors import KubehandError
-from core.reply import Reply, paragraph
+from core.reply import paragraph
 from tool_store.access.listings import own_rights, rights_of, who_can
 from tool_store.access.questions import party_for, party_of, permission_of, verbs_meant
 from tool_store.access.verdicts import other_cause, verdict
 from tool_store.arguments import EVERYWHERE, NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.selection import require_namespace
+from tool_store.result import Facts
 from tool_store.tool import tool
 
 
@@ -28,7 +29,7 @@ class Rbac(Selection):
 
 
 @tool
-def rbac(context: Context, arguments: Rbac) -> Reply:
+def rbac(context: Context, arguments: Rbac) -> Facts:
     """Can a subject do something, who can, list a subject's rights, or why it was denied and the smallest grant."""
     everywhere = arguments.namespace == EVERYWHERE
     context = context if everywhere else context.at(namespace=arguments.namespace)
@@ -36,7 +37,7 @@ def rbac(context: Context, arguments: Rbac) -> Reply:
         if denial := parse_denial(arguments.message):
             return verdict(context, party_for(context, denial[0]), denial[1], raw=False, explain=True)
         if advice := other_cause(arguments.message):
-            return Reply(headline=context.headline("that denial is not from RBAC"), parts=(paragraph(advice),))
+            return Facts(cluster=context.cluster, headline="that denial is not from RBAC", parts=(paragraph(advice),))
         if not arguments.verb:
             raise KubehandError('Paste the whole error, with its "User ... cannot ...", or name the verb and resource.')
     named = "" if everywhere else context.namespace or ""

@@ -6,13 +6,15 @@ from contextlib import suppress
 
 from cluster.errors import Forbidden, OutOfScope
 from cluster.objects import name_of
-from cluster.rbac import Permission, allows, describe_rules, escalations, grant_commands, smallest_grant
+from cluster.rbac import Permission, allows, describe_rules, escalations, smallest_grant
 from core.errors import Refusal
-from core.reply import Bullets, Button, Finding, Line, Listing, Paragraph, Part, Reply, bold, paragraph
+from core.reply import Bullets, Button, Finding, Line, Listing, Paragraph, Part, bold, paragraph
+from core.tool_call import call
 from core.wording import series, shorten
 from tool_store.access.grants import Grant, Grants, read_grants
 from tool_store.access.questions import Party
 from tool_store.context import Context
+from tool_store.result import Facts, Findings, footer_of
 
 _MAX_REASONS = 5
 _ADMISSION = (
@@ -26,29 +28,31 @@ _ADMISSION = (
 
 
 def other_cause(message: str) -> str | None:
-    """For a "forbidden" that came from admission, which no grant would cure."""
+    """Return advice for a "forbidden" that came from admission, which no grant would cure."""
     return next((advice for pattern, advice in _ADMISSION if re.search(pattern, message)), None)
 
 
-def verdict(context: Context, party: Party, permission: Permission, raw: bool, explain: bool) -> Reply:
+def verdict(context: Context, party: Party, permission: Permission, raw: bool, explain: bool) -> Facts:
     allowed, reason, notes = _decide(context, party, permission, presume_denied=explain)
     if not (party.groups_known or allowed or explain):
         notes.append("A group that they get at sign-in could still allow it.")
     can = "can" if allowed else "cannot"
-    headline = context.headline(f"{party.words} {can} {permission.words}")
+    headline = f"{party.words} {can} {permission.words}"
     if raw:
-        return Reply(headline=headline, parts=(Listing(text="yes\n" if allowed else "no\n"),))
+        return Facts(cluster=context.cluster, headline=headline, parts=(Listing(text="yes\n" if allowed else "no\n"),))
     if allowed:
         lines: list[Line] = [("Yes" + (f", through {reason}." if reason else "."),)]
         if explain:
             lines.append(("If it was denied, that was before this grant, on another cluster, or by admission.",))
-        return Reply(headline=headline, parts=(Paragraph(lines=tuple(lines)),), footer=_footer(notes))
+        return Facts(
+            cluster=context.cluster, headline=headline, parts=(Paragraph(lines=tuple(lines)),), footer=footer_of(notes)
+        )
     grants = read_grants(context.reader, permission.namespace)
     reasons = list(dict.fromkeys(_near_misses(context, party, permission, grants)))[:_MAX_REASONS]
     cause = f"No role bound to {party.words} allows it."
     parts: list[Part] = [paragraph(cause, *([f" The cluster says: {reason}"] if reason else []))]
     parts += [Bullets(lines=tuple((each,) for each in reasons))] if reasons else []
-    offer, buttons = _offer(context, party, permission)
+    suggestion, buttons = _suggested_grant(context, party, permission)
     subject = party.subject
     finding = Finding(
         severity="problem",
@@ -58,23 +62,20 @@ def verdict(context: Context, party: Party, permission: Permission, raw: bool, e
         cause=f"No role allows it to {permission.words}.",
         evidence=tuple(reasons),
     )
-    return Reply(
+    return Findings(
+        cluster=context.cluster,
         headline=headline,
-        parts=(*parts, offer),
+        parts=(*parts, suggestion),
         buttons=buttons,
         findings=(finding,) if explain else (),
-        footer=_footer([*notes, *grants.caveats]),
+        footer=footer_of([*notes, *grants.caveats]),
     )
-
-
-def _footer(notes: list[str]) -> Line:
-    return (" ".join(dict.fromkeys(notes)),) if notes else ()
 
 
 def _decide(
     context: Context, party: Party, permission: Permission, presume_denied: bool
 ) -> tuple[bool, str, list[str]]:
-    """The API server's own answer where the asker may have it; otherwise one worked out from the bindings."""
+    """Return whether it is allowed, why, and notes: from the API server if it will say, or else from the bindings."""
     reader, subject = context.reader, {"user": party.subject.user, "groups": list(party.groups)}
     if permission.is_path and party.is_asker:
         return allows(reader.review_rules(context.kubectl_namespace)["nonResourceRules"], permission), "", []
@@ -105,7 +106,7 @@ def _reason(text: str) -> str:
 
 
 def _near_misses(context: Context, party: Party, wanted: Permission, grants: Grants) -> Iterator[str]:
-    """The usual slips, each of which leaves a grant that looks right and is not."""
+    """Yield a sentence for each grant that looks right and is not, such as one with the wrong API group."""
     subject, candidates = party.subject, grants.all
     if subject.kind == "ServiceAccount":
         with suppress(Forbidden):
@@ -142,13 +143,13 @@ def _shortfalls(grant: Grant, wanted: Permission) -> Iterator[str]:
                 yield f"{grant.role} covers {plural}, but {wanted.resource} has to be listed by itself."
 
 
-def _offer(context: Context, party: Party, permission: Permission) -> tuple[Part, tuple[Button, ...]]:
+def _suggested_grant(context: Context, party: Party, permission: Permission) -> tuple[Part, tuple[Button, ...]]:
     subject = party.subject
     if subject.kind != "ServiceAccount" and subject.name.startswith("system:"):
         return paragraph(f"I offer no grant to {subject.name}: check which credentials the caller should be using."), ()
     if "*" in permission.verb + permission.resource:
         return paragraph("Ask about one verb and one resource, and I can offer the smallest grant for it."), ()
-    role, _ = smallest_grant(subject, permission)
+    role, binding = smallest_grant(subject, permission)
     where = f"a Role in {permission.namespace}" if permission.namespace else "a ClusterRole"
     lines: list[Line] = [
         (bold("Smallest grant: "), f"{where} to {describe_rules(role['rules'])[0]}, bound to {subject.words}.")
@@ -157,5 +158,5 @@ def _offer(context: Context, party: Party, permission: Permission) -> tuple[Part
         lines.append((f"⚠️ With it, they could {series(risks)}.",))
     if (subject.kind, subject.name) == ("ServiceAccount", "default"):
         lines.append((f"⚠️ Every pod in {subject.namespace} with no account of its own would get it too.",))
-    button = Button(label="Propose this grant", action=grant_commands(subject, permission, context.cluster))
-    return Paragraph(lines=tuple(lines)), (button,)
+    grant = call("apply", cluster=context.cluster, objects=[role, binding], create_only=True)
+    return Paragraph(lines=tuple(lines)), (Button(label="Propose this grant", action=(grant,)),)

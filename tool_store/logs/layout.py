@@ -13,7 +13,7 @@ _RARE_OTHERS = 4
 
 
 def one_after_another(logs: Sequence[Log], timestamps: bool, prefix: bool) -> list[str]:
-    """Exactly as kubectl prints them."""
+    """Return each log's lines in turn, as kubectl prints them."""
     return [
         (f"[pod/{log.source.pod}/{log.source.container}] " if prefix else "") + _stamped(when, text, timestamps)
         for log in logs
@@ -22,7 +22,7 @@ def one_after_another(logs: Sequence[Log], timestamps: bool, prefix: bool) -> li
 
 
 def interleaved(logs: Sequence[Log], timestamps: bool) -> list[str]:
-    """In order of time, each line marked with just enough to tell where it came from."""
+    """Return the lines in order of time, each marked with just enough to tell where it came from."""
     pods, containers = {log.source.pod for log in logs}, {log.source.container for log in logs}
     endings = {pod: pod.rpartition("-")[2] for pod in pods}
     alike = len(set(endings.values())) == len(pods) and len({pod.rpartition("-")[0] for pod in pods}) == 1
@@ -39,7 +39,7 @@ def _stamped(when: str, text: str, timestamps: bool) -> str:
 
 
 def folded(logs: Sequence[Log]) -> tuple[list[Part], int]:
-    """Errors, then everything else; and how many lines those patterns leave out."""
+    """Return the patterns of errors and then of other lines, and the number of lines that they leave out."""
     patterns = merged(pattern for log in logs for pattern in log.patterns)
     several = len({log.source.pod for log in logs}) > 1
     parts: list[Part] = []
@@ -57,7 +57,7 @@ def folded(logs: Sequence[Log]) -> tuple[list[Part], int]:
 
 
 def earlier_errors(log: Log) -> list[Part]:
-    """The errors that are in the window but not among the lines shown."""
+    """Return the errors that are in the window but not among the lines shown."""
     first_shown = log.latest[0][0] if log.latest else ""
     errors = merged(pattern for pattern in log.patterns if pattern.error and pattern.last < first_shown)
     shown = errors[:2] + _rarest(errors[2:], 4)

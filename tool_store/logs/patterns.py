@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 MAX_PATTERNS = 300  # of errors, and again of other lines; the one seen longest ago makes room
-LONGEST = 400
+MAX_LINE_LENGTH = 400
 VARIES = "<*>"
 
 _VALUE = re.compile(r"(?<!\w)([^\W\d]*+\d\w*+(?>(?:[.:+-]\w++)*))")  # any word with a digit in it
@@ -39,7 +39,7 @@ class LogPattern:
             self.last, self.frames = other.last, other.frames
 
 
-class Folder:
+class PatternCounter:
     """The patterns of one container's log."""
 
     def __init__(self, pod: str) -> None:
@@ -66,9 +66,9 @@ class Folder:
 
 
 def _pieces(line: str) -> list[str]:
-    """A long line is cut by the length of its constant text, so that the cut does not move with its values."""
-    pieces, room = _VALUE.split(line[: LONGEST * 3]), LONGEST
-    if len(line) > LONGEST:
+    """Return the line's pieces. A long one is cut by the length of its constant text, whatever its values."""
+    pieces, room = _VALUE.split(line[: MAX_LINE_LENGTH * 3]), MAX_LINE_LENGTH
+    if len(line) > MAX_LINE_LENGTH:
         for index in range(0, len(pieces), 2):
             if len(pieces[index]) >= room:
                 return [*pieces[:index], pieces[index][:room] + "…"]
@@ -77,7 +77,7 @@ def _pieces(line: str) -> list[str]:
 
 
 def merged(patterns: Iterable[LogPattern]) -> list[LogPattern]:
-    """Joins the patterns of several containers, then those that differ in one word. Most frequent first."""
+    """Return the patterns with equal ones, and those that differ in one word, joined. Most frequent first."""
     by_shape: dict[tuple[bool, tuple[str, ...]], LogPattern] = {}
     for pattern in patterns:
         if (known := by_shape.setdefault((pattern.error, tuple(pattern.pieces[::2])), pattern)) is not pattern:

@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cluster.errors import ClusterError
+from cluster.fan_out import in_parallel
 from cluster.reader import Reader
-from tool_store.logs.patterns import LONGEST, Folder, LogPattern
+from tool_store.logs.patterns import MAX_LINE_LENGTH, LogPattern, PatternCounter
 from tool_store.logs.severity import continues, is_error
 from tool_store.logs.sources import Source
 
@@ -43,12 +43,11 @@ class Log:
 
 
 def read_logs(reader: Reader, sources: Sequence[Source], window: LogRange) -> list[Log]:
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        return list(pool.map(lambda source: _read_end(reader, source, window), sources))
+    return in_parallel(lambda source: _read_end(reader, source, window), sources, _AT_ONCE)
 
 
 def _read_end(reader: Reader, source: Source, window: LogRange) -> Log:
-    """The server's byte limit keeps the start of a window, so one that reaches it is asked for again, shorter."""
+    """Return the end of one log. The server's byte limit keeps the start, so on reaching it ask for fewer lines."""
     try:
         for _ in range(_ATTEMPTS):
             log = _read(reader, source, window)
@@ -61,7 +60,7 @@ def _read_end(reader: Reader, source: Source, window: LogRange) -> Log:
 
 
 def _read(reader: Reader, source: Source, window: LogRange) -> Log:
-    log, folder = Log(source), Folder(source.pod)
+    log, counter = Log(source), PatternCounter(source.pod)
 
     def note_cut() -> None:
         log.lacks_newest = True
@@ -95,10 +94,10 @@ def _read(reader: Reader, source: Source, window: LogRange) -> Log:
             held -= len(log.latest.popleft()[1])
         if frame and pattern:
             # Java puts the failing call first, and Python last.
-            pattern.frames = [*pattern.frames[:2], *pattern.frames[2:][-1:], text.strip()[:LONGEST]]
+            pattern.frames = [*pattern.frames[:2], *pattern.frames[2:][-1:], text.strip()[:MAX_LINE_LENGTH]]
         elif window.fold and text.strip():
-            pattern = folder.add(text, error, when)
-    log.patterns, log.forgotten = folder.patterns, folder.forgotten
+            pattern = counter.add(text, error, when)
+    log.patterns, log.forgotten = counter.patterns, counter.forgotten
     log.has_earlier = log.read >= window.lines > 0
     return log
 

@@ -1,28 +1,26 @@
 """From a name or a selector to pods, and from pods to the containers whose logs are worth reading."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
-from cluster.errors import Forbidden, NotFound
 from cluster.health import restarts
+from cluster.kinds import KINDS, TOP_LEVEL, resources
 from cluster.objects import (
     condition,
     containers,
-    controller_of,
     default_container,
     dig,
     is_ready,
     name_of,
     namespace_of,
 )
-from core.errors import KubehandError, Question
+from cluster.ownership import is_controlled_by
+from core.errors import KubehandError
 from core.values import Json
-from core.wording import did_you_mean, series
 from tool_store.arguments import Selection
 from tool_store.context import Context
 from tool_store.read.selection import one, require_namespace
 
-_KINDS = ("pods", "deployments", "statefulsets", "daemonsets", "cronjobs", "jobs", "services")
+_KINDS = resources(("Pod", *TOP_LEVEL, "Job", "Service"))
 
 
 class Source(NamedTuple):
@@ -32,7 +30,7 @@ class Source(NamedTuple):
 
 
 def find_pods(context: Context, selection: Selection, namespace: str) -> tuple[str, list[Json]]:
-    """What to call the target, and its pods. An empty namespace is the whole scope."""
+    """Return a label for the selection, and its pods. An empty namespace is the whole scope."""
     reader, selector, (kind, name) = context.reader, selection.selector, selection.kind_and_name()
     if kind and not name and reader.resource(kind).kind != "Pod":
         raise KubehandError(f"Say which {kind}, or leave the kind out for all the pods that match.")
@@ -43,10 +41,13 @@ def find_pods(context: Context, selection: Selection, namespace: str) -> tuple[s
         if not (pods := list(reader.list("pods", namespace, labels=selector))):
             require_namespace(reader, namespace)
         return label, pods
-    owner = _find_owner(context, kind, name, namespace)
+    if not kind:
+        found = context.names.one(name, _KINDS, namespace, "pod, workload or Service")
+        kind, namespace = KINDS[found.kind].resource, found.namespace
+    owner = one(context, kind, name, namespace)
     label = f"{namespace_of(owner)}/{name_of(owner)}"
     if owner["kind"] == "CronJob":
-        jobs = [job for job in reader.list("jobs", namespace_of(owner)) if _owned_by(job, owner)]
+        jobs = [job for job in reader.list("jobs", namespace_of(owner)) if is_controlled_by(job, owner)]
         jobs.sort(key=lambda job: job["metadata"]["creationTimestamp"])
         return label, [pod for job in jobs[-5:] for pod in reader.pods_of(job)]
     if owner["kind"] not in ("Pod", "Service") and not dig(owner, "spec", "selector"):
@@ -54,45 +55,8 @@ def find_pods(context: Context, selection: Selection, namespace: str) -> tuple[s
     return label, reader.pods_of(owner)
 
 
-def _owned_by(obj: Json, owner: Json) -> bool:
-    return bool(dig(controller_of(obj), "uid") == owner["metadata"]["uid"])
-
-
-def _find_owner(context: Context, kind: str, name: str, namespace: str) -> Json:
-    reader = context.reader
-    if kind:
-        return one(context, kind, name, namespace)
-    denied: list[Forbidden] = []
-    for each in _KINDS:
-        try:
-            if namespace:
-                found = list(filter(None, [reader.find(each, name, namespace)]))
-            else:
-                found = list(reader.list(each, fields=f"metadata.name={name}"))
-        except Forbidden as error:
-            denied.append(error)
-            continue
-        if len(found) > 1:
-            places = [namespace_of(obj) for obj in found]
-            raise Question(f"There is a {name} in {series(places)}. Which namespace?")
-        if found:
-            return found[0]
-    if denied and not namespace:  # they may still be allowed to look in one namespace
-        return _find_owner(context, kind, name, context.kubectl_namespace)
-    if len(denied) == len(_KINDS):
-        raise denied[0]
-    require_namespace(reader, namespace)
-    known: list[str] = []
-    for each in _KINDS[:4]:
-        with suppress(Forbidden):
-            known += map(name_of, reader.list(each, namespace, metadata_only=True))
-    place = f"{namespace} on {context.cluster}" if namespace else context.cluster
-    what = "pod, workload or Service" + (" that you may see" if denied else "")
-    raise NotFound(f"There is no {what} called {name} in {place}.{did_you_mean(name, known)}", 404)
-
-
 def kubectl_choice(pods: list[Json]) -> Json:
-    """The one pod of a workload whose log kubectl shows: running and ready for longest."""
+    """Return the pod whose log kubectl would show: the one that has been running and ready for longest."""
 
     def order(pod: Json) -> tuple[object, ...]:
         phase = {"Running": 0, "Unknown": 1, "Pending": 2}.get(dig(pod, "status", "phase"), 0)
@@ -103,7 +67,7 @@ def kubectl_choice(pods: list[Json]) -> Json:
     return min(pods, key=order)
 
 
-def troubled_first(pods: list[Json]) -> list[Json]:
+def unready_first(pods: list[Json]) -> list[Json]:
     return sorted(pods, key=lambda pod: (not pod["spec"].get("nodeName"), is_ready(pod), -restarts(pod)))
 
 
@@ -111,8 +75,8 @@ def container_names(pod: Json) -> list[str]:
     return [each["name"] for each in (*containers(pod["spec"]), *(pod["spec"].get("ephemeralContainers") or ()))]
 
 
-def telling_container(pod: Json) -> str:
-    """The default container, unless the pod is stuck before it or it is another that keeps failing."""
+def relevant_container(pod: Json) -> str:
+    """Return the init container that the pod is stuck in, or else one that keeps failing, or else the default."""
     if condition(pod, "Initialized").get("status") == "False":
         for status in dig(pod, "status", "initContainerStatuses", default=()):
             if not status.get("ready"):

@@ -1,21 +1,24 @@
 """The `logs` tool: decides how much to read, and says what it left out."""
 
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from pydantic import Field
 
 from cluster.objects import default_container, dig, name_of, namespace_of
 from core.errors import KubehandError
+from core.ref import Ref
 from core.reply import Button, Listing, Part, Reply, paragraph
+from core.tool_call import call
 from core.values import Json
 from core.wording import count, duration, series, shorten
-from tool_store.arguments import NO_SELECTORS, Bounded, Filter, Hidden, Selection, Window
+from tool_store.arguments import MAX_ROOM, NO_SELECTORS, Bounded, Filter, Hidden, Selection, Window
 from tool_store.context import Context
 from tool_store.logs import layout, sources
 from tool_store.logs.reading import Log, LogRange, read_logs
 from tool_store.logs.sources import Source
 from tool_store.read.selection import namespace_for
+from tool_store.result import Facts, Result, refs_of
 from tool_store.tool import tool
 
 MAX_SOURCES = 30
@@ -40,8 +43,28 @@ class Logs(Bounded, Filter, Window, Selection):
     raw: Hidden[bool] = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class LogLines(Result):
+    """The latest lines and the patterns of each container that could be read."""
+
+    label: str  # whose they are
+    logs: tuple[Log, ...]
+    arguments: Logs
+    scheduled: bool  # some pod has been given a node
+    buttons: tuple[Button, ...]
+
+    def render(self) -> Reply:
+        parts, left_out = _shown(self.logs, self.arguments)
+        empty = "No lines." if self.scheduled else "Nothing has run yet: no pod has been given a node."
+        if total := sum(log.read for log in self.logs):
+            empty = f"Nothing matches in {count(total, 'line')}."
+        headline = _title(self.label, self.logs, self.arguments)
+        notes = _extent(self.logs, self.arguments, left_out)
+        return self.reply_with_notes(headline, parts or [paragraph(empty)], notes, buttons=self.buttons)
+
+
 @tool
-def logs(context: Context, arguments: Logs) -> Reply:
+def logs(context: Context, arguments: Logs) -> Result:
     """Recent logs of a pod or workload. Replicas are merged into patterns with counts, keeping rare errors."""
     namespace = namespace_for(context, arguments.namespace or (context.kubectl_namespace if arguments.raw else ""))
     if not (arguments.names or arguments.selector or (namespace and not arguments.raw)):
@@ -50,8 +73,9 @@ def logs(context: Context, arguments: Logs) -> Reply:
         raise KubehandError("`tail` cannot be negative.")
     label, pods = sources.find_pods(context, arguments, namespace)
     if not pods:
-        return Reply(
-            headline=context.headline(f"{label}: no logs"),
+        return Facts(
+            cluster=context.cluster,
+            headline=f"{label}: no logs",
             parts=(paragraph("It has no pods." if arguments.names else "No pods match."),),
         )
     wanted = _sources(pods, arguments)
@@ -60,19 +84,21 @@ def logs(context: Context, arguments: Logs) -> Reply:
     read = [log for log in results if not log.failure]
     if not read and results[0].failure:
         raise results[0].failure
-    parts, left_out = _shown(read, arguments)
-    notes = [*_extent(read, arguments, left_out), *_gaps(pods, wanted, results, arguments)]
-    return Reply(
-        headline=context.headline(_title(label, read, arguments)),
-        parts=tuple(parts or [paragraph(_why_empty(pods, read))]),
-        buttons=tuple(_buttons(context, pods, read, arguments)),
-        footer=(" ".join(notes),) if notes else (),
+    return LogLines(
+        cluster=context.cluster,
+        refs=refs_of(context.cluster, (pod for pod in pods if name_of(pod) in {log.source.pod for log in read})),
+        not_checked=tuple(_gaps(pods, wanted, results, arguments)),
+        label=label,
+        logs=tuple(read),
+        arguments=arguments,
+        scheduled=any(pod["spec"].get("nodeName") for pod in pods),
+        buttons=() if arguments.previous else _previous_logs(context.cluster, pods, read),
     )
 
 
 def _sources(pods: list[Json], arguments: Logs) -> list[Source]:
     if not arguments.raw:
-        pods = sources.troubled_first(pods)
+        pods = sources.unready_first(pods)
     elif arguments.names and not arguments.all_pods:
         pods = [sources.kubectl_choice(pods)]
     found = []
@@ -81,7 +107,7 @@ def _sources(pods: list[Json], arguments: Logs) -> list[Source]:
         if arguments.container:
             names = [name for name in names if name == arguments.container]
         elif not arguments.all_containers:
-            names = [default_container(pod) if arguments.raw else sources.telling_container(pod)]
+            names = [default_container(pod) if arguments.raw else sources.relevant_container(pod)]
         found += [Source(namespace_of(pod), name_of(pod), name) for name in names]
     if not found:
         there = series(sources.container_names(pods[0]))
@@ -96,7 +122,7 @@ def _tail(arguments: Logs) -> int | None:
 
 
 def _window(arguments: Logs, containers: int) -> LogRange:
-    """With a filter, `tail` counts the lines that match."""
+    """Return how much to read and keep of each container. With a filter, `tail` counts the lines that match."""
     tail, words = _tail(arguments), arguments.words
     most = min(MAX_LINES, MAX_LINES_IN_ALL // containers)
     lines = most if tail is None or words or arguments.errors else min(most, tail)
@@ -113,8 +139,8 @@ def _window(arguments: Logs, containers: int) -> LogRange:
     )
 
 
-def _shown(read: list[Log], arguments: Logs) -> tuple[list[Part], int]:
-    """The parts, and how many matching lines they do not account for."""
+def _shown(read: Sequence[Log], arguments: Logs) -> tuple[list[Part], int]:
+    """Return the parts to show, and how many matching lines they leave out."""
     matched, kept = sum(log.matched for log in read), sum(len(log.latest) for log in read)
     above: list[Part] = []
     if arguments.raw or arguments.prefix:
@@ -129,7 +155,7 @@ def _shown(read: list[Log], arguments: Logs) -> tuple[list[Part], int]:
     return [*above, *([paragraph("The latest lines:")] if above else []), *latest], matched - kept
 
 
-def _title(label: str, read: list[Log], arguments: Logs) -> str:
+def _title(label: str, read: Sequence[Log], arguments: Logs) -> str:
     pods = {log.source.pod for log in read}
     return "".join(
         [
@@ -141,15 +167,7 @@ def _title(label: str, read: list[Log], arguments: Logs) -> str:
     )
 
 
-def _why_empty(pods: list[Json], read: list[Log]) -> str:
-    if total := sum(log.read for log in read):
-        return f"Nothing matches in {count(total, 'line')}."
-    if not any(pod["spec"].get("nodeName") for pod in pods):
-        return "Nothing has run yet: no pod has been given a node."
-    return "No lines."
-
-
-def _extent(read: list[Log], arguments: Logs, left_out: int) -> Iterator[str]:
+def _extent(read: Sequence[Log], arguments: Logs, left_out: int) -> Iterator[str]:
     tail, filtered = _tail(arguments), arguments.contains or arguments.errors
     cut_short = [log for log in read if log.has_earlier and (filtered or log.read != tail)]
     if cut_short:
@@ -177,14 +195,21 @@ def _gaps(pods: list[Json], wanted: list[Source], results: list[Log], arguments:
         yield f"Container {series(chosen, most=3)}; not read: {series(others, most=4)}."
 
 
-def _buttons(context: Context, pods: list[Json], read: list[Log], arguments: Logs) -> Iterator[Button]:
-    if arguments.previous:
-        return
+def _previous_logs(cluster: str, pods: list[Json], read: Sequence[Log]) -> tuple[Button, ...]:
+    """Return a button for the first container shown that has restarted, if one has."""
     shown = {log.source for log in read}
-    for pod in sources.troubled_first(pods):
+    for pod in sources.unready_first(pods):
         for status in dig(pod, "status", "containerStatuses", default=()):
             if status.get("restartCount") and Source(namespace_of(pod), name_of(pod), status["name"]) in shown:
-                where = ["-c", status["name"], "-n", namespace_of(pod), "--context", context.cluster]
-                command = shlex.join(["kubectl", "logs", name_of(pod), "--previous", "--tail=100", *where])
-                yield Button(label="Before the last restart", action=command)
-                return
+                action = call(
+                    "logs",
+                    Ref.of(pod),
+                    cluster,
+                    container=status["name"],
+                    previous=True,
+                    tail=100,
+                    raw=True,
+                    room=MAX_ROOM,
+                )
+                return (Button(label="Before the last restart", action=(action,)),)
+    return ()

@@ -3,17 +3,19 @@
 import math
 import time
 from collections import defaultdict
+from dataclasses import dataclass
 from statistics import fmean
 
 from pydantic import Field
 
 from cluster.objects import timestamp
-from cluster.prometheus import MAX_SERIES, FiringAlert, Prometheus, Series, open_prometheus
+from cluster.prometheus import MAX_SERIES, FiringAlert, Series, open_prometheus
 from core.errors import KubehandError
 from core.reply import Bullets, Line, Listing, Reply, bold, code, paragraph
 from core.wording import count, duration, series, shorten
 from tool_store.arguments import EVERYWHERE, InNamespace, Window
 from tool_store.context import Context
+from tool_store.result import Result
 from tool_store.tool import tool
 
 MAX_SHOWN = 20
@@ -30,8 +32,45 @@ class Promql(Window, InNamespace):
     namespace: str = Field("", description="For alerts")
 
 
+@dataclass(frozen=True, kw_only=True)
+class QueryResult(Result):
+    query: str
+    since: int
+    found: list[Series]
+
+    def render(self) -> Reply:
+        size = (
+            f"over {MAX_SERIES} series" if len(self.found) > MAX_SERIES else count(len(self.found), "series", "series")
+        )
+        period = f", last {duration(self.since)}" if self.since else ""
+        result = Listing(text=_result(self.found, self.query)) if self.found else paragraph("No series match.")
+        narrower = f"Showing {MAX_SHOWN} of {size}; narrow it with labels, sum by (...) or topk()."
+        parts = paragraph(code(shorten(self.query, 300))), result
+        return self.reply_with_notes(f"Prometheus: {size}{period}", parts, [narrower] * (len(self.found) > MAX_SHOWN))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FiringAlerts(Result):
+    namespace: str
+    alerts: list[FiringAlert]
+
+    def render(self) -> Reply:
+        groups: defaultdict[tuple[str, str], list[FiringAlert]] = defaultdict(list)
+        for alert in sorted(self.alerts, key=lambda alert: (_urgency(alert), alert.since)):
+            groups[alert.labels.get("alertname", "unnamed"), alert.labels.get("severity", "")].append(alert)
+        lines = [_alert_line(name, severity, group) for (name, severity), group in groups.items()]
+        notes = ["Alertmanager's silences are not applied."] if lines else []
+        if len(lines) > MAX_SHOWN:
+            notes.append(f"Showing the {MAX_SHOWN} most severe of {len(lines)} kinds; narrow it with a namespace.")
+        verdict = f"{count(len(self.alerts), 'alert')} firing" if lines else "no alerts firing"
+        headline = f"{self.namespace}: {verdict}" if self.namespace else verdict
+        parts = [Bullets(lines=tuple(lines[:MAX_SHOWN]))] if lines else []
+        severe = any(_urgency(alert) < _SEVERITIES.index("warning") for alert in self.alerts)
+        return self.reply_with_notes(headline, parts, notes, tone="problem" if severe else "plain")
+
+
 @tool
-def promql(context: Context, arguments: Promql) -> Reply:
+def promql(context: Context, arguments: Promql) -> Result:
     """Query Prometheus, or list its firing alerts."""
     if (arguments.since or 0) > MAX_RANGE:
         raise KubehandError("A range may go back 31 days at most.")
@@ -45,23 +84,18 @@ def promql(context: Context, arguments: Promql) -> Reply:
         if arguments.since:
             raise KubehandError("I can list only the alerts that fire now; for earlier ones, query ALERTS.")
         given = arguments.namespace or context.named_namespace or ""
-        return _alerts(context, prometheus, "" if given == EVERYWHERE else given)
+        namespace = "" if given == EVERYWHERE else given
+        alerts, everything = prometheus.alerts(namespace)
+        gaps = () if everything or namespace else ("Only for namespaces whose pods you may list from this channel.",)
+        return FiringAlerts(cluster=context.cluster, namespace=namespace, alerts=alerts, not_checked=gaps)
     if arguments.namespace not in ("", EVERYWHERE):
         raise KubehandError(f'Put the namespace in the query, as {{namespace="{arguments.namespace}"}}.')
     found = prometheus.query(arguments.query, arguments.since or 0)
-    size = f"over {MAX_SERIES} series" if len(found) > MAX_SERIES else count(len(found), "series", "series")
-    period = f", last {duration(arguments.since)}" if arguments.since else ""
-    result = Listing(text=_result(found, arguments.query)) if found else paragraph("No series match.")
-    narrower = f"Showing {MAX_SHOWN} of {size}; narrow it with labels, sum by (...) or topk()."
-    return Reply(
-        headline=context.headline(f"Prometheus: {size}{period}"),
-        parts=(paragraph(code(shorten(arguments.query, 300))), result),
-        footer=(narrower,) if len(found) > MAX_SHOWN else (),
-    )
+    return QueryResult(cluster=context.cluster, query=arguments.query, since=arguments.since or 0, found=found)
 
 
 def _result(found: list[Series], query: str) -> str:
-    """Largest first unless the query has its own order, with the labels that all share written once."""
+    """Return the series as text, largest first unless the query sorts them, with shared labels written once."""
     if not query.lstrip().startswith(("sort", "bottomk")):
         found = sorted(found, key=lambda each: math.inf if math.isnan(each.values[-1]) else -each.values[-1])
     shown = found[:MAX_SHOWN]
@@ -77,7 +111,7 @@ def _result(found: list[Series], query: str) -> str:
 
 
 def _labels(labels: dict[str, str]) -> str:
-    """Long values, such as cgroup paths and container ids, go last, where they are the ones cut off."""
+    """Return the labels as text. Long values, such as container ids, go last, so they are the ones cut off."""
     pairs = [value if key == "__name__" else f"{key}={shorten(value, 70)}" for key, value in labels.items()]
     return shorten(" ".join(sorted(pairs, key=lambda pair: "=" in pair and 1 + (len(pair) > 50))), 200)
 
@@ -87,30 +121,10 @@ def _number(value: float) -> str:
 
 
 def _trend(values: list[float]) -> str:
-    """Each bar is the peak of its stretch, so that a spike survives."""
+    """Return a sparkline. Each bar is the peak of its stretch, so that a spike survives."""
     size, low, high = math.ceil(len(values) / 15), min(values), max(values)
     peaks = [max(values[start : start + size]) for start in range(0, len(values), size)]
     return "".join(_BARS[round((peak - low) / ((high - low) or 1) * (len(_BARS) - 1))] for peak in peaks)
-
-
-def _alerts(context: Context, prometheus: Prometheus, namespace: str) -> Reply:
-    alerts, everything = prometheus.alerts(namespace)
-    groups: defaultdict[tuple[str, str], list[FiringAlert]] = defaultdict(list)
-    for alert in sorted(alerts, key=lambda alert: (_urgency(alert), alert.since)):
-        groups[alert.labels.get("alertname", "unnamed"), alert.labels.get("severity", "")].append(alert)
-    lines = [_alert_line(name, severity, group) for (name, severity), group in groups.items()]
-    notes = ["Alertmanager's silences are not applied."] if alerts else []
-    if len(lines) > MAX_SHOWN:
-        notes.append(f"Showing the {MAX_SHOWN} most severe of {len(lines)} kinds; narrow it with a namespace.")
-    if not (everything or namespace):
-        notes.append("Only for namespaces whose pods you may list from this channel.")
-    verdict = f"{count(len(alerts), 'alert')} firing" if alerts else "no alerts firing"
-    return Reply(
-        tone="problem" if any(_urgency(alert) < _SEVERITIES.index("warning") for alert in alerts) else "plain",
-        headline=context.headline(f"{namespace}: {verdict}" if namespace else verdict),
-        parts=(Bullets(lines=tuple(lines[:MAX_SHOWN])),) if lines else (),
-        footer=(" ".join(notes),) if notes else (),
-    )
 
 
 def _urgency(alert: FiringAlert) -> int:

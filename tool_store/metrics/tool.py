@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 from cluster.objects import dig, namespace_of
 from cluster.prometheus import Usage
 from cluster.quantities import format_quantity
 from core.errors import KubehandError
+from core.ref import Ref
 from core.reply import Bullets, Line, Listing, Paragraph, Part, Reply, bold, paragraph
 from core.wording import count, series
 from tool_store.arguments import NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
 from tool_store.logs.sources import find_pods
-from tool_store.metrics.usage import RESOURCES, Measured, Row, measure_nodes, measure_pods, total
+from tool_store.metrics.usage import RESOURCES, Measured, UsageRow, measure_nodes, measure_pods, total
 from tool_store.read.layout import columns
 from tool_store.read.selection import namespace_for
+from tool_store.result import MAX_REFS, Result
 from tool_store.tool import tool
 
 MAX_ROWS = 100
@@ -37,8 +40,38 @@ class Metrics(Selection):
     no_headers: Hidden[bool] = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class ResourceUsage(Result):
+    label: str  # whose it is
+    measured: Measured  # sorted
+    arguments: Metrics
+
+    def render(self) -> Reply:
+        (rows, source, missing), arguments, headline = self.measured, self.arguments, f"{self.label}: usage"
+        if not rows:
+            return self.reply(
+                headline, paragraph(f"No {'nodes' if arguments.of == 'nodes' else 'running pods'} match.")
+            )
+        unmeasured, left_out = sum(not row.used for row in rows), _left_out(rows, _limit(arguments), arguments)
+        if unmeasured == len(rows):
+            hint = " It needs to scrape the kubelets' /metrics/cadvisor." if source == "Prometheus" else ""
+            why = missing or f"{source} has no figures for these {arguments.of} yet.{hint}"
+            instead = "What is requested of them:" if arguments.of == "nodes" else "Their requests and limits:"
+            parts: list[Part] = [Paragraph(lines=((why,), (instead,))), _bullets(rows, arguments)]
+            return self.reply_with_notes(f"{headline} is not available", parts, left_out, tone="warning")
+        notes = [f"From {source}.", f"No figures yet for {count(unmeasured, arguments.of[:-1])}." if unmeasured else ""]
+        if arguments.raw:
+            rows = [row for row in rows if row.used]
+            parts = [Listing(text=_as_kubectl(rows[:MAX_RAW_ROWS], arguments))]
+            left_out = _left_out(rows, MAX_RAW_ROWS, arguments)
+        else:
+            parts = [*_summary(rows, arguments), _bullets(rows, arguments)]
+        order = "" if arguments.sort == "name" or len(rows) == 1 else f" by {_NAMES[arguments.sort]}"
+        return self.reply_with_notes(headline + order, parts, [*notes, *left_out])
+
+
 @tool
-def metrics(context: Context, arguments: Metrics) -> Reply:
+def metrics(context: Context, arguments: Metrics) -> ResourceUsage:
     """CPU and memory in use now, against requests and limits."""
     given = arguments.namespace or (context.kubectl_namespace if arguments.raw else "")
     namespace = namespace_for(context, given)
@@ -49,25 +82,15 @@ def metrics(context: Context, arguments: Metrics) -> Reply:
     arguments = arguments.model_copy(update={"namespace": namespace, "of": "nodes" if of_nodes else arguments.of})
     label, measured = _nodes(context, arguments) if arguments.of == "nodes" else _pods(context, arguments)
     rows = [part for row in measured.rows for part in row.parts] if arguments.of == "containers" else measured.rows
-    if not rows:
-        nothing = "No nodes match." if arguments.of == "nodes" else "No running pods match."
-        return Reply(headline=context.headline(f"{label}: usage"), parts=(paragraph(nothing),))
     rows = _sorted(rows, arguments.sort)
-    unmeasured = sum(not row.used for row in rows)
-    if unmeasured == len(rows):
-        return _without_usage(context, arguments, label, rows, measured)
-    notes = [f"From {measured.source}."]
-    if unmeasured:
-        notes.append(f"No figures yet for {count(unmeasured, arguments.of[:-1])}.")
-    if arguments.raw:
-        rows = [row for row in rows if row.used]
-        parts: list[Part] = [Listing(text=_as_kubectl(rows[:MAX_RAW_ROWS], arguments))]
-        notes += _left_out(rows, MAX_RAW_ROWS, arguments)
-    else:
-        parts = [*_summary(rows, arguments), _bullets(rows, arguments)]
-        notes += _left_out(rows, _most(arguments), arguments)
-    order = "" if arguments.sort == "name" or len(rows) == 1 else f" by {_NAMES[arguments.sort]}"
-    return Reply(headline=context.headline(f"{label}: usage{order}"), parts=tuple(parts), footer=(" ".join(notes),))
+    kind, cluster = "Node" if of_nodes else "Pod", context.cluster
+    refs = (
+        Ref(api_version="v1", kind=kind, namespace=r.namespace, name=r.name, cluster=cluster) for r in rows[:MAX_REFS]
+    )
+    measured = measured._replace(rows=rows)
+    return ResourceUsage(
+        cluster=cluster, refs=tuple(dict.fromkeys(refs)), label=label, measured=measured, arguments=arguments
+    )
 
 
 def _pods(context: Context, arguments: Metrics) -> tuple[str, Measured]:
@@ -87,34 +110,22 @@ def _nodes(context: Context, arguments: Metrics) -> tuple[str, Measured]:
     return name or "nodes", measure_nodes(context, nodes, with_requests=not arguments.raw)
 
 
-def _sorted(rows: list[Row], order: str) -> list[Row]:
+def _sorted(rows: list[UsageRow], order: str) -> list[UsageRow]:
     by_name = sorted(rows, key=lambda row: (row.namespace, row.name, row.container))
     return sorted(by_name, key=lambda row: (-row.used.get(order, 0), -row.requests.get(order, 0)))
 
 
-def _most(arguments: Metrics) -> int:
+def _limit(arguments: Metrics) -> int:
     return min(max(arguments.limit, 1), MAX_ROWS)
 
 
-def _left_out(rows: list[Row], most: int, arguments: Metrics) -> list[str]:
+def _left_out(rows: list[UsageRow], limit: int, arguments: Metrics) -> list[str]:
     narrower = "a name or a selector" if arguments.of == "nodes" else "a namespace, a workload or a selector"
-    return [f"Showing {most} of {len(rows):,} {arguments.of}; narrow it with {narrower}."] if len(rows) > most else []
+    return [f"Showing {limit} of {len(rows):,} {arguments.of}; narrow it with {narrower}."] if len(rows) > limit else []
 
 
-def _without_usage(context: Context, arguments: Metrics, label: str, rows: list[Row], measured: Measured) -> Reply:
-    hint = " It needs to scrape the kubelets' /metrics/cadvisor." if measured.source == "Prometheus" else ""
-    why = measured.missing or f"{measured.source} has no figures for these {arguments.of} yet.{hint}"
-    instead = "What is requested of them:" if arguments.of == "nodes" else "Their requests and limits:"
-    return Reply(
-        tone="warning",
-        headline=context.headline(f"{label}: usage is not available"),
-        parts=(Paragraph(lines=((why,), (instead,))), _bullets(rows, arguments)),
-        footer=tuple(_left_out(rows, _most(arguments), arguments)),
-    )
-
-
-def _summary(rows: list[Row], arguments: Metrics) -> Iterator[Part]:
-    """Limits are enforced for each container, so a pod far from its total can still be about to hit one."""
+def _summary(rows: list[UsageRow], arguments: Metrics) -> Iterator[Part]:
+    """Yield the totals, and the containers near a limit. A pod far below its total can have one of those."""
     lines: list[Line] = []
     if len(rows) > 1:
         measured = [row for row in rows if row.used]
@@ -145,7 +156,7 @@ def _resources(arguments: Metrics) -> tuple[str, ...]:
     return RESOURCES if arguments.sort == "cpu" else RESOURCES[::-1]
 
 
-def _bullets(rows: list[Row], arguments: Metrics) -> Bullets:
+def _bullets(rows: list[UsageRow], arguments: Metrics) -> Bullets:
     spread = not (arguments.namespace or arguments.names)
     describe = _node_words if arguments.of == "nodes" else _pod_words
     return Bullets(
@@ -154,16 +165,16 @@ def _bullets(rows: list[Row], arguments: Metrics) -> Bullets:
                 bold(_name(row, spread)),
                 ": " + " · ".join(describe(row, resource) for resource in _resources(arguments)),
             )
-            for row in rows[: _most(arguments)]
+            for row in rows[: _limit(arguments)]
         )
     )
 
 
-def _name(row: Row, with_namespace: bool = False) -> str:
+def _name(row: UsageRow, with_namespace: bool = False) -> str:
     return "/".join(filter(None, [row.namespace if with_namespace else "", row.name, row.container]))
 
 
-def _pod_words(row: Row, resource: str) -> str:
+def _pod_words(row: UsageRow, resource: str) -> str:
     request, limit = row.requests.get(resource), row.limits.get(resource)
     asked = [f"request {format_quantity(resource, request)}"] if request else []
     if limit:
@@ -178,7 +189,7 @@ def _pod_words(row: Row, resource: str) -> str:
     return f"{_NAMES[resource]} {_amount(resource, row.used[resource])} ({', '.join(asked)})"
 
 
-def _node_words(row: Row, resource: str) -> str:
+def _node_words(row: UsageRow, resource: str) -> str:
     room = row.limits.get(resource)
     if not room:
         return f"{_NAMES[resource]} unknown"
@@ -188,7 +199,7 @@ def _node_words(row: Row, resource: str) -> str:
     return f"{_NAMES[resource]} {', '.join(shares)}{' of ' * bool(shares)}{size}"
 
 
-def _share(row: Row, resource: str) -> str:
+def _share(row: UsageRow, resource: str) -> str:
     return f"{row.used.get(resource, 0) / row.limits[resource]:.0%}"
 
 
@@ -198,7 +209,7 @@ def _amount(resource: str, amount: float) -> str:
     return f"{amount / _MI / 1024:.1f}Gi" if amount >= 1024 * _MI else f"{amount / _MI:.{int(amount < 10 * _MI)}f}Mi"
 
 
-def _as_kubectl(rows: list[Row], arguments: Metrics) -> str:
+def _as_kubectl(rows: list[UsageRow], arguments: Metrics) -> str:
     if arguments.of == "nodes":
         table = [["NAME", "CPU(cores)", "CPU(%)", "MEMORY(bytes)", "MEMORY(%)"]]
         for row in rows:
@@ -217,6 +228,6 @@ def _kubectl_cells(used: Usage) -> list[str]:
     return [cpu, f"{int(used['memory'] // _MI)}Mi" if "memory" in used else "<unknown>"]
 
 
-def _kubectl_share(row: Row, resource: str) -> str:
+def _kubectl_share(row: UsageRow, resource: str) -> str:
     known = resource in row.used and row.limits.get(resource)
     return f"{int(row.used[resource] / row.limits[resource] * 100)}%" if known else "<unknown>"

@@ -18,18 +18,18 @@ UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 @dataclass(frozen=True)
-class Row:
+class UsageRow:
     name: str
     namespace: str = ""
     container: str = ""
     used: Usage = field(default_factory=dict)
     requests: Usage = field(default_factory=dict)
     limits: Usage = field(default_factory=dict)  # for a node, what it can allocate
-    parts: tuple["Row", ...] = ()  # a pod's containers
+    parts: tuple["UsageRow", ...] = ()  # a pod's containers
 
 
 class Measured(NamedTuple):
-    rows: list[Row]
+    rows: list[UsageRow]
     source: str  # empty when nothing could measure
     missing: str = ""  # and then why
 
@@ -61,7 +61,7 @@ def measure_nodes(context: Context, nodes: list[Json], with_requests: bool) -> M
             source, missing = "", f"{absent} {error}"
     requested = _requested(context, nodes) if with_requests or not source else {}
     rows = [
-        Row(
+        UsageRow(
             name_of(node),
             used=usage.get(name_of(node), {}),
             requests=requested.get(name_of(node), {}),
@@ -84,7 +84,7 @@ class _NoMetricsApi(Exception):
 
 
 def _samples(context: Context, kind: str, namespace: str, selector: str) -> list[Json]:
-    """A refusal is final: falling back on Prometheus would tell what RBAC has just withheld."""
+    """Return the metrics API's samples. `Forbidden` is final, since Prometheus would tell what RBAC withheld."""
     try:
         return list(context.reader.list(f"{kind}.metrics.k8s.io", namespace, labels=selector))
     except Forbidden:
@@ -101,11 +101,11 @@ def _prometheus(context: Context) -> Prometheus:
     raise ClusterError("Kubehand's config names no `prometheus` for it.")
 
 
-def _pod_row(pod: Json, usage: dict[str, Usage]) -> Row:
+def _pod_row(pod: Json, usage: dict[str, Usage]) -> UsageRow:
     spec, name, namespace = pod["spec"], name_of(pod), namespace_of(pod)
     sidecars = [each for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always"]
     parts = tuple(
-        Row(
+        UsageRow(
             name,
             namespace,
             each["name"],
@@ -121,11 +121,11 @@ def _pod_row(pod: Json, usage: dict[str, Usage]) -> Row:
     }
     limits |= amounts(dig(spec, "resources", "limits"))
     requests = pod_resources({**spec, "initContainers": sidecars}, "requests")
-    return Row(name, namespace, "", total(part.used for part in parts), requests, limits, parts)
+    return UsageRow(name, namespace, "", total(part.used for part in parts), requests, limits, parts)
 
 
 def _requested(context: Context, nodes: list[Json]) -> dict[str, Usage]:
-    """Nothing unless every pod can be seen, since a partial sum would mislead."""
+    """Return the requests on each node, or nothing unless every pod can be seen: a partial sum would mislead."""
     if context.reader.scope.unlimited:
         placed: defaultdict[str, list[Usage]] = defaultdict(list)
         on_node = f",spec.nodeName={name_of(nodes[0])}" if len(nodes) == 1 else ""

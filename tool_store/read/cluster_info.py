@@ -3,10 +3,11 @@
 from typing import Literal
 
 from cluster.discovery import Resource
-from core.reply import Reply, paragraph
+from core.reply import paragraph
 from tool_store.arguments import Bounded, Hidden
 from tool_store.context import Context
-from tool_store.read.layout import columns, listing
+from tool_store.result import Facts
+from tool_store.rows import Row, RowGroup, Rows
 from tool_store.tool import tool
 
 
@@ -20,23 +21,31 @@ class ClusterInfo(Bounded):
 
 
 @tool
-def cluster_info(context: Context, arguments: ClusterInfo) -> Reply:
+def cluster_info(context: Context, arguments: ClusterInfo) -> Facts:
     """The Kubernetes version, or the kinds served (CRDs too)."""
     if arguments.topic == "version":
         version = context.reader.version()
-        said = paragraph(f"Server Version: {version['gitVersion']} ({version['platform']})")
-        return Reply(headline=context.headline("version"), parts=(said,))
+        line = paragraph(f"Server Version: {version['gitVersion']} ({version['platform']})")
+        return Facts(cluster=context.cluster, headline="version", parts=(line,))
     served = context.reader.discovery.resources(fresh=True)
+    names_only = arguments.topic == "api-versions" or arguments.output == "name"
     if arguments.topic == "api-versions":
-        lines = sorted({resource.api_version for resource in served})
+        table = RowGroup(["APIVERSION"], [Row([each]) for each in sorted({each.api_version for each in served})])
     else:
         preferred = {resource.qualified: resource for resource in reversed(served)}
-        lines = _kinds(sorted(preferred.values(), key=lambda each: (each.group, each.plural)), arguments)
-    parts = listing(lines, arguments.room, "Narrow it to one API group.") if lines else (paragraph("No kind matches."),)
-    return Reply(headline=context.headline(arguments.topic), parts=parts)
+        table = _kinds(sorted(preferred.values(), key=lambda each: (each.group, each.plural)), arguments)
+    return Rows(
+        cluster=context.cluster,
+        headline=arguments.topic,
+        groups=(table,),
+        empty="No kind matches.",
+        headers=arguments.headers and not names_only,
+        room=arguments.room,
+        narrow="Narrow it to one API group.",
+    )
 
 
-def _kinds(served: list[Resource], arguments: ClusterInfo) -> list[str]:
+def _kinds(served: list[Resource], arguments: ClusterInfo) -> RowGroup:
     chosen = [
         each
         for each in served
@@ -44,10 +53,11 @@ def _kinds(served: list[Resource], arguments: ClusterInfo) -> list[str]:
         and arguments.namespaced in (None, each.namespaced)
         and set(arguments.verbs) <= set(each.verbs)
     ]
-    if arguments.output == "name" or not chosen:
-        return [each.qualified for each in chosen]
-    rows = [["NAME", "SHORTNAMES", "APIVERSION", "NAMESPACED", "KIND", "VERBS", "CATEGORIES"]] * arguments.headers
+    if arguments.output == "name":
+        return RowGroup(["NAME"], [Row([each.qualified]) for each in chosen])
+    width, rows = None if arguments.output == "wide" else 5, []
     for each in chosen:
         short, verbs, categories = map(",".join, (each.short_names, each.verbs, each.categories))
-        rows.append([each.plural, short, each.api_version, str(each.namespaced).lower(), each.kind, verbs, categories])
-    return columns(rows if arguments.output == "wide" else [row[:5] for row in rows])
+        cells = [each.plural, short, each.api_version, str(each.namespaced).lower(), each.kind, verbs, categories]
+        rows.append(Row(cells[:width]))
+    return RowGroup(["NAME", "SHORTNAMES", "APIVERSION", "NAMESPACED", "KIND", "VERBS", "CATEGORIES"][:width], rows)

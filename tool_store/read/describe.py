@@ -8,6 +8,7 @@ from itertools import islice
 
 from cluster.errors import Forbidden
 from cluster.health import assess, pod_trouble, restarts
+from cluster.kinds import WORKLOADS
 from cluster.masking import LAST_APPLIED
 from cluster.objects import condition, dig, name_of, namespace_of
 from cluster.quantities import format_cpu, format_memory, pod_resources
@@ -193,10 +194,7 @@ def _quotas(reader: Reader, namespace: Json) -> list[list[str]]:
 
 
 _RELATED: dict[str, list[tuple[str, Callable[[Reader, Json], list[list[str]]]]]] = {
-    **{
-        kind: [("pods", _pods)]
-        for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "PodDisruptionBudget")
-    },
+    **{kind: [("pods", _pods)] for kind in (*WORKLOADS, "PodDisruptionBudget") if kind != "CronJob"},
     "Service": [("endpoints", _endpoints), ("pods", _pods)],
     "PersistentVolumeClaim": [("used by", _claim_users)],
     **{kind: [("workloads that use it", _users)] for kind in ("ConfigMap", "Secret", "ServiceAccount")},

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from itertools import compress
 
+from cluster.kinds import WORKLOADS
 from cluster.objects import dig, name_of, namespace_of, timestamp
 from core.values import Json
 from core.wording import duration, shorten
@@ -15,7 +16,6 @@ from tool_store.rows import Row, RowGroup, Rows
 from tool_store.tool import tool
 
 _COLUMNS = ("NAMESPACE", "LAST SEEN", "TYPE", "REASON", "OBJECT", "MESSAGE")
-_POD_OWNERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job")
 
 
 class Events(Bounded, Filter, Window, Selection):
@@ -43,7 +43,7 @@ def events(context: Context, arguments: Events) -> Rows:
     }
     fields = ",".join(f"{key}={value}" for key, value in wanted.items() if value)
     found = [*reader.list("events", namespace, fields=fields)]
-    if arguments.with_pods and resource and resource.kind in _POD_OWNERS:
+    if arguments.with_pods and resource and resource.kind in WORKLOADS:
         pods = {name_of(pod) for pod in reader.pods_of(reader.get(resource, name, namespace))}
         fields = "involvedObject.kind=Pod" + (f",type={wanted['type']}" if wanted["type"] else "")
         found += [e for e in reader.list("events", namespace, fields=fields) if e["involvedObject"].get("name") in pods]

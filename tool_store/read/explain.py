@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from core.errors import KubehandError
-from core.reply import Reply, paragraph
+from core.reply import paragraph
 from core.wording import did_you_mean, shorten
 from tool_store.arguments import Bounded, Hidden
 from tool_store.context import Context
 from tool_store.read.layout import listing
 from tool_store.read.schemas import Schema, schema_of
+from tool_store.result import Facts
 from tool_store.tool import tool
 
 
@@ -19,7 +20,7 @@ class Explain(Bounded):
 
 
 @tool
-def explain(context: Context, arguments: Explain) -> Reply:
+def explain(context: Context, arguments: Explain) -> Facts:
     """The cluster's schema for a kind or field, such as deployment.spec.strategy."""
     reader, words = context.reader, arguments.path.strip(".").split(".")
     # A kind's name may itself have dots, as in certificates.cert-manager.io.spec.
@@ -40,8 +41,8 @@ def explain(context: Context, arguments: Explain) -> Reply:
     about += [f"One of: {', '.join(map(str, choices))}."] if (choices := schema.definition.get("enum")) else []
     lines = _fields(schema, arguments.recursive, ())
     fields = listing(lines, arguments.room, "Ask about one of the fields.") if schema.fields else ()
-    headline = context.headline(f"{path} <{schema.type_name}> in {resource.api_version}")
-    return Reply(headline=headline, parts=(*map(paragraph, about), *fields))
+    headline = f"{path} <{schema.type_name}> in {resource.api_version}"
+    return Facts(cluster=context.cluster, headline=headline, parts=(*map(paragraph, about), *fields))
 
 
 def _fields(schema: Schema, recursive: bool, within: tuple[str, ...]) -> Iterator[str]:

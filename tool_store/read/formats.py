@@ -20,7 +20,7 @@ _QUANTITY = re.compile(r"\d{1,20}(?:\.\d{1,20})?(?:[numkMGTPE]|[KMGTPE]i)?")
 
 
 def formatted(found: Iterable[Json], output: str, single: bool, headers: bool = True) -> Iterable[str]:
-    """`single` is for one object asked for by name, which kubectl does not wrap in a List."""
+    """Return the objects as text in that format. With `single`, the one object is not wrapped in a List."""
     form, _, argument = output.partition("=")
     found = map(_without_managed_fields, found)
     if output == "name":
@@ -37,12 +37,12 @@ def formatted(found: Iterable[Json], output: str, single: bool, headers: bool = 
 
 
 def type_name(api_version: str, kind: str) -> str:
-    """`deployment.apps`."""
+    """Return the kind as kubectl writes it before a name: `deployment.apps`."""
     return f"{kind.lower()}.{api_version.rpartition('/')[0]}".rstrip(".")
 
 
 def order(found: list[Json], sort_by: str) -> list[int]:
-    """The objects' positions in sorted order. Those without the field come first."""
+    """Return the objects' positions in sorted order. Those without the field come first."""
     path = Path(sort_by)
     values = [path.find(obj)[:1] for obj in found]
     if found and not any(values):

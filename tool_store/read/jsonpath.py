@@ -15,7 +15,7 @@ import orjson
 from core.errors import KubehandError
 from core.wording import shorten
 
-LONGEST = 1000
+MAX_LENGTH = 1000
 MAX_WORK = 5_000_000  # values visited: `..*..*..*` and nested ranges multiply
 
 _QUOTED = r""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'"""
@@ -183,8 +183,8 @@ def _unquote(text: str) -> str:
 
 
 def _checked(text: str) -> str:
-    if len(text) > LONGEST:
-        raise _unreadable(text, f"it is longer than {LONGEST:,} characters")
+    if len(text) > MAX_LENGTH:
+        raise _unreadable(text, f"it is longer than {MAX_LENGTH:,} characters")
     return text
 
 

@@ -13,7 +13,7 @@ def columns(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def listing(pieces: Iterable[str], room: int, narrow: str) -> tuple[Part, ...]:
-    """As many whole lines as fit. `pieces` may be lazy, and then what does not fit is never fetched."""
+    """Return as many whole lines as fit, and a note if some do not. Lazy `pieces` are read no further than that."""
     kept, used = [], 0
     for piece in pieces:
         kept.append(piece)

@@ -1,18 +1,23 @@
 """`rollout_info`: how far a rollout has got, and the revisions that it can return to. It never waits."""
 
+from dataclasses import dataclass
+
 from cluster.health import assess, pod_trouble
+from cluster.kinds import ROLLING
 from cluster.objects import dig, name_of
-from cluster.revisions import HISTORY_KINDS, Revision, revisions
+from cluster.revisions import Revision, revisions
 from core.errors import KubehandError
 from core.ref import Ref
-from core.reply import Bullets, Part, Reply, Tone, joined, paragraph
+from core.reply import Bullets, Part, Reply, Tone, joined, paragraph, say
 from core.values import Json
 from core.wording import series
 from core.yaml_text import dump
 from tool_store.arguments import Bounded, Selection
 from tool_store.context import Context
-from tool_store.read.layout import age, columns, listing
+from tool_store.read.layout import age, listing
 from tool_store.read.selection import objects
+from tool_store.result import Facts, Result, refs_of
+from tool_store.rows import Row, RowGroup, Rows
 from tool_store.tool import tool
 
 MAX_WORKLOADS = 30
@@ -21,6 +26,7 @@ _STATES: dict[str, tuple[Tone, str]] = {
     "ready": ("success", "rolled out"),
     "progressing": ("working", "still rolling out"),
     "failing": ("problem", "stuck"),
+    "paused": ("warning", "paused"),
 }
 
 
@@ -30,53 +36,72 @@ class RolloutInfo(Bounded, Selection):
     revision: int = 0
 
 
+@dataclass(frozen=True, kw_only=True)
+class Rollouts(Result):
+    workloads: tuple[Result, ...]  # the status or history of each
+    left_out: int
+
+    def render(self) -> Reply:
+        more = [say(f"{self.left_out:,} more are left out; name one.")] if self.left_out else []
+        return joined([*(each.render() for each in self.workloads), *more])
+
+
 @tool
-def rollout_info(context: Context, arguments: RolloutInfo) -> Reply:
+def rollout_info(context: Context, arguments: RolloutInfo) -> Result:
     """A workload's rollout status, or its history, or one revision's template."""
     found = [*objects(context, arguments)]
     if not found:
-        return Reply(headline=context.headline("rollouts"), parts=(paragraph(f"No {arguments.kind} matches."),))
-    if other := next((each for each in found if each["kind"] not in HISTORY_KINDS), None):
+        return Facts(cluster=context.cluster, headline="rollouts", parts=(paragraph(f"No {arguments.kind} matches."),))
+    if other := next((each for each in found if each["kind"] not in ROLLING), None):
         raise KubehandError(f"A {other['kind']} has no rollout; Deployments, StatefulSets and DaemonSets do.")
-    replies = [
+    results = [
         _history(context, each, arguments) if arguments.history or arguments.revision else _status(context, each)
         for each in found[:MAX_WORKLOADS]
     ]
-    if len(found) > MAX_WORKLOADS:
-        replies.append(Reply(parts=(paragraph(f"{len(found) - MAX_WORKLOADS:,} more are left out; name one."),)))
-    return joined(replies)
+    refs, left_out = refs_of(context.cluster, found), len(found) - len(results)
+    return Rollouts(cluster=context.cluster, refs=refs, workloads=tuple(results), left_out=left_out)
 
 
 def numbered(history: list[Revision], number: int, workload: Json) -> Revision:
+    """Return the revision with that number. The error for a missing one lists those that are kept."""
     if found := next((each for each in history if each.number == number), None):
         return found
     kept = series([str(each.number) for each in history], most=15) or "none"
     raise KubehandError(f"{Ref.of(workload)} has no revision {number}; it keeps {kept}.")
 
 
-def _status(context: Context, workload: Json) -> Reply:
+def _status(context: Context, workload: Json) -> Facts:
     health = assess(workload)
     assert health is not None
-    tone, state = ("warning", "paused") if dig(workload, "spec", "paused") else _STATES[health.state]
+    tone, state = _STATES["paused" if dig(workload, "spec", "paused") else health.state]
     parts: list[Part] = [paragraph(f"{health.summary}.")]
     if health.state != "ready":
         troubles = {trouble: name_of(pod) for pod in context.reader.pods_of(workload) if (trouble := pod_trouble(pod))}
         lines = tuple((f"{name}: {trouble}",) for trouble, name in troubles.items())
         parts += [Bullets(lines=lines[:5])] if lines else []
-    return Reply(tone=tone, headline=context.headline(f"{Ref.of(workload).place} is {state}"), parts=tuple(parts))
+    return Facts(
+        tone=tone, cluster=context.cluster, headline=f"{Ref.of(workload).place} is {state}", parts=tuple(parts)
+    )
 
 
-def _history(context: Context, workload: Json, arguments: RolloutInfo) -> Reply:
+def _history(context: Context, workload: Json, arguments: RolloutInfo) -> Facts:
     history, place = revisions(context.reader, workload), Ref.of(workload).place
     if arguments.revision:
         template = dump(numbered(history, arguments.revision, workload).template)
         parts = listing([template], arguments.room, "Get single fields of its ReplicaSet with jsonpath.")
-        return Reply(headline=context.headline(f"{place}, revision {arguments.revision}"), parts=parts)
-    rows = [["REVISION", "AGE", "IMAGES", "CHANGE-CAUSE"]]
+        return Facts(cluster=context.cluster, headline=f"{place}, revision {arguments.revision}", parts=parts)
+    rows = []
     for each in history:
         images = ",".join(one.get("image", "") for one in dig(each.template, "spec", "containers", default=()))
         rows.append(
-            [str(each.number), age(each.source["metadata"]["creationTimestamp"]), images, each.cause or "<none>"]
+            Row([str(each.number), age(each.source["metadata"]["creationTimestamp"]), images, each.cause or "<none>"])
         )
-    parts = listing(columns(rows), arguments.room, "Ask for one revision.")
-    return Reply(headline=context.headline(f"history of {place}"), parts=parts)
+    groups, headline = (RowGroup(["REVISION", "AGE", "IMAGES", "CHANGE-CAUSE"], rows),), f"history of {place}"
+    return Rows(
+        cluster=context.cluster,
+        headline=headline,
+        groups=groups,
+        empty="It keeps no revisions.",
+        room=arguments.room,
+        narrow="Ask for one revision.",
+    )

@@ -18,7 +18,7 @@ class Schema:
 
     @property
     def reference(self) -> str:
-        """The name of its type, where that is defined apart."""
+        """The name of the definition that it refers to, or empty if it is defined in place."""
         return str(self.node.get("$ref") or dig(self.node, "allOf", 0, "$ref", default="")).rpartition("/")[2]
 
     @property
@@ -27,7 +27,7 @@ class Schema:
 
     @property
     def element(self) -> "Schema":
-        """What a list or a map holds; for anything else, itself."""
+        """The schema of a list's items or a map's values; for any other field, its own."""
         inner = self.definition.get("items") or self.definition.get("additionalProperties")
         return Schema(self.document, inner) if isinstance(inner, dict) else self
 

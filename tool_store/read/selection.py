@@ -1,40 +1,34 @@
 """Which objects a call is about. Reads and changes share this, so they agree on what a name or a selector means."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from cluster.discovery import Resource
-from cluster.errors import Forbidden, NotFound
-from cluster.objects import name_of, namespace_of
+from cluster.errors import Forbidden
 from cluster.reader import Reader
-from core.errors import KubehandError, Question
+from core.errors import KubehandError
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 from tool_store.arguments import EVERYWHERE, Selection
 from tool_store.context import Context
 
 
 class Wanted(NamedTuple):
-    """One request's worth of a selection: an object, or with no name a list."""
+    """One read from the API server: an object, or with no name a list."""
 
     resource: Resource
     namespace: str
     name: str
 
 
-class WhichNamespace(Question):
-    def __init__(self, message: str, among: list[str]) -> None:
-        super().__init__(message)
-        self.among = among
-
-
 def namespace_for(context: Context, given: str) -> str:
-    """Empty for every namespace."""
+    """Return the namespace that a call means, or "" for all in the scope."""
     return "" if given == EVERYWHERE else given or context.namespace or ""
 
 
 def kinds_called(reader: Reader, words: str) -> list[Resource]:
-    """`pods,svc`, or a category such as `all`."""
+    """Return the kinds in a list such as `pods,svc`, or in a category such as `all`."""
     found: dict[str, Resource] = {}
     for word in filter(None, map(str.strip, words.split(","))):
         known = reader.discovery.resources()
@@ -47,7 +41,7 @@ def kinds_called(reader: Reader, words: str) -> list[Resource]:
 
 
 def wanted(context: Context, selection: Selection) -> list[Wanted]:
-    """A name may carry its own kind, as `deploy/cart` does."""
+    """Return the reads that a selection takes. With no namespace, a name is looked for across the scope."""
     reader, namespace = context.reader, namespace_for(context, selection.namespace)
     if not selection.names:
         return [Wanted(r, namespace if r.namespaced else "", "") for r in kinds_called(reader, selection.kind)]
@@ -59,7 +53,7 @@ def wanted(context: Context, selection: Selection) -> list[Wanted]:
         if not name:
             raise KubehandError(f'"{word}" names no object.')
         for resource in kinds_called(reader, kind or selection.kind):
-            home = (namespace or _home(context, resource, name)) if resource.namespaced else ""
+            home = (namespace or _namespace_with(context, resource, name)) if resource.namespaced else ""
             found.append(Wanted(resource, home, name))
     return found
 
@@ -74,7 +68,7 @@ def objects(context: Context, selection: Selection) -> Iterator[Json]:
 
 
 def targets(context: Context, selection: Selection) -> list[Json]:
-    """What a change is about. Leaving the names out never means everything."""
+    """Return the objects to change. Raises if there is neither a name nor a selector, rather than return all."""
     if not (selection.names or selection.selector or selection.field_selector or selection.all):
         raise KubehandError(f"Say which {selection.kind}: give a name or a selector.")
     return [*objects(context, selection)]
@@ -88,30 +82,20 @@ def one(context: Context, kind: str, name: str, namespace: str) -> Json:
 
 
 def place(wants: list[Wanted]) -> str:
-    """` in shop`, to end a headline or a sentence with."""
+    """Return words such as ` in shop`, to end a headline or a sentence with."""
     namespaces = sorted({each.namespace for each in wants if each.resource.namespaced})
     return f" in {series([each or 'all namespaces' for each in namespaces])}" if namespaces else ""
 
 
 def require_namespace(reader: Reader, namespace: str) -> None:
-    """An empty list from a misspelt namespace would read as good news."""
-    try:
+    """Raise `NotFound` for a misspelt namespace, whose empty list would read as good news."""
+    with suppress(Forbidden):
         if namespace:
             reader.get("namespaces", namespace)
-    except Forbidden:
-        return
 
 
-def _home(context: Context, resource: Resource, name: str) -> str:
-    reader = context.reader
+def _namespace_with(context: Context, resource: Resource, name: str) -> str:
     try:
-        same_name = reader.list(resource, fields=f"metadata.name={name}", metadata_only=True)
-        homes = sorted(map(namespace_of, same_name))
+        return context.names.one(name, [resource]).namespace
     except Forbidden:
         return context.kubectl_namespace
-    if len(homes) > 1:
-        raise WhichNamespace(f"There is a {resource.singular} {name} in {series(homes)}. Which namespace?", homes[:8])
-    if not homes:
-        hint = did_you_mean(name, map(name_of, reader.list(resource, metadata_only=True)))
-        raise NotFound(f"There is no {resource.singular} {name} on {reader.cluster}.{hint}", 404)
-    return homes[0]

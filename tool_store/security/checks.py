@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cluster.objects import controller_of, dig, name_of, namespace_of, pod_spec_path
+from cluster.objects import dig, name_of, namespace_of, pod_spec_path
+from cluster.ownership import owner_reference
 from cluster.rbac import Subject, escalations, has_wildcard, is_admin
 from cluster.selectors import selects
 from core.reply import Finding
@@ -57,11 +58,11 @@ def _concern(
 
 
 def workloads_of(objects: Iterable[Json]) -> list[Workload]:
-    """Takes owners before what they own. Templates show what will run, and pods what a webhook has added."""
+    """Return each workload with the violations of its template and its pods. Pass owners before what they own."""
     found: dict[tuple[str, str, str], Workload] = {}
     tops: dict[str, tuple[str, str, str]] = {}
     for obj in objects:
-        owner = _owner(obj)
+        owner = owner_reference(obj)
         key = tops[obj["metadata"]["uid"]] = tops.get(owner["uid"], (owner["kind"], namespace_of(obj), owner["name"]))
         finished = dig(obj, "status", "phase") in ("Succeeded", "Failed") or dig(obj, "status", "completionTime")
         if finished or (owner["uid"] in tops and obj["kind"] != "Pod"):
@@ -72,17 +73,6 @@ def workloads_of(objects: Iterable[Json]) -> list[Workload]:
         by_check = {each.check: each for each in (*known, *violations(pod))}
         found[key] = Workload(*key, labels, host_network, tuple(sorted(by_check.values(), key=lambda each: each.level)))
     return list(found.values())
-
-
-def _owner(obj: Json) -> Json:
-    """Itself, if nothing manages it. A pod's Deployment is known even where ReplicaSets cannot be listed."""
-    owner = controller_of(obj)
-    if owner is None or owner["kind"] == "Node":
-        return {"kind": obj["kind"], "name": name_of(obj), "uid": ""}
-    suffix = f"-{dig(obj, 'metadata', 'labels', 'pod-template-hash')}"
-    if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
-        return {**owner, "kind": "Deployment", "name": owner["name"].removesuffix(suffix)}
-    return owner
 
 
 def pod_concerns(workloads: list[Workload]) -> Iterator[Concern]:
@@ -117,7 +107,7 @@ def enforcement_concerns(namespaces: list[Json], workloads: list[Workload]) -> I
 
 
 def binding_concerns(grants: list[Grant], namespace: str) -> Iterator[Concern]:
-    """For one namespace, a cluster-wide binding counts if it reaches that namespace's accounts."""
+    """Yield the risky bindings. For one namespace, a cluster-wide one counts if it reaches accounts there."""
     for grant in grants:
         subjects = [
             subject

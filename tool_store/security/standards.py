@@ -47,7 +47,7 @@ class _Pod:
         return dig(self.spec, "securityContext", *path)
 
     def where(self, wrong: Callable[[Any], object], *path: str) -> list[str]:
-        """The containers whose securityContext has a wrong value at `path`, which is `None` when unset."""
+        """Return the containers whose securityContext has a wrong value at `path`, which is `None` when unset."""
         return [each["name"] for each in self.containers if wrong(dig(each, "securityContext", *path))]
 
     def anywhere(self, wrong: Callable[[Any], object], *path: str) -> list[str]:
@@ -64,7 +64,7 @@ class _Pod:
 
 
 def violations(pod: Json) -> list[Violation]:
-    """Worst first. `pod` has a `spec`, and may have `metadata`."""
+    """Return the violations, worst first. `pod` has a `spec`, and may have `metadata`."""
     subject = _Pod(pod)
     levels: tuple[tuple[Level, Iterator[tuple[str, list[str]]]], ...] = (
         ("baseline", _baseline(subject)),

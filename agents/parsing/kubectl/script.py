@@ -12,6 +12,7 @@ from agents.parsing.kubectl.pipes import piped
 from agents.transition import note_subject
 from agents.turn import Turn, perform
 from cluster.errors import NotFound
+from cluster.names import AmbiguousName
 from cluster.operations import Apply, Create
 from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref
@@ -24,7 +25,7 @@ from core.yaml_text import dump
 from tool_store.catalogue import run as run_tool
 from tool_store.context import Context
 from tool_store.read.formats import formatted
-from tool_store.read.selection import WhichNamespace, wanted
+from tool_store.read.selection import wanted
 from tool_store.tool import Proposal
 
 
@@ -37,12 +38,13 @@ def run(context: Context, commands: Sequence[Command]) -> Turn:
         if not any(command.verb.name.startswith(("create", "apply", "run")) for command in commands[:-1]):
             raise
         raise NotFound(f"{error} If an earlier line creates it, send this one once that has run.", 404) from None
-    except WhichNamespace as question:
+    except AmbiguousName as question:
         if len(commands) > 1:
             raise
         script = script_of(context.request.text).removeprefix("$ ")
         again = {
-            name: on_cluster(commands[0].context.cluster, f"kubectl -n {name} {script}") for name in question.among
+            name: on_cluster(commands[0].context.cluster, f"kubectl -n {name} {script}")
+            for name in question.namespaces[:8]
         }
         raise Question(str(question), again) from None
 

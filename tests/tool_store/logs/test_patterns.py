@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tool_store.logs.patterns import MAX_PATTERNS, Folder, merged
+from tool_store.logs.patterns import MAX_PATTERNS, PatternCounter, merged
 from tool_store.logs.severity import is_error
 
 
 def fold(lines):
-    folder = Folder("pod")
+    folder = PatternCounter("pod")
     for line in lines:
         folder.add(line, is_error(line), "")
     return folder, {pattern.text: pattern.count for pattern in merged(folder.patterns)}
