@@ -29,8 +29,8 @@ from core.errors import KubehandError, Question, Refusal
 from core.reply import explain
 from core.request import MAX_AGE, Decision, Request, TypedMessage
 from core.runtime import Runtime
-from core.tool_call import ANSWER, ASK, Calls
-from tool_store.context import Context
+from core.tool_call import ANSWER, ASK, Calls, ask
+from tool_store.context import AmbiguousCluster, Context
 
 SILENCE = Turn()
 
@@ -64,6 +64,8 @@ class Router:
             self._open()
             outcome = self._control() or self._anything_else()
         except KubehandError as error:
+            if isinstance(error, AmbiguousCluster) and not self._message.files:  # a button cannot send files again
+                error = error.repeating(self._calls or (ask(self._message.text),))
             outcome = Turn(self._masker.reply(explain(error)))
         finally:
             self.request = self._masker.shown(self.request, self._message)

@@ -12,8 +12,18 @@ from cluster.operations import Operation
 from cluster.reader import Reader, open_reader
 from core.access import Access
 from core.errors import Question, Refusal
-from core.request import Request, on_cluster
+from core.request import Request
 from core.runtime import Runtime
+from core.tool_call import Calls
+
+
+class AmbiguousCluster(Question):
+    """There are several clusters, and the request names none. Each choice is labelled with a cluster's name."""
+
+    def repeating(self, calls: Calls) -> Question:
+        """Return the question with choices that make these calls on the chosen cluster."""
+        choices = {name: tuple(each.on(each.cluster or name) for each in calls) for name in self.choices}
+        return Question(str(self), choices)
 
 
 @dataclass(frozen=True)
@@ -33,14 +43,11 @@ class Context:
 
     @cached_property
     def cluster(self) -> str:
-        """Raises a `Question` where there are several and none was named."""
+        """The cluster's name. Raises `AmbiguousCluster` if there are several and none was named."""
         try:
             return choose_cluster(self.access, self.named_cluster)
         except Question as question:
-            if self.request.files:  # a button cannot send those again
-                raise
-            again = {name: on_cluster(name, self.request.text) for name in question.choices}
-            raise Question(str(question), again) from None
+            raise AmbiguousCluster(str(question), question.choices) from None
 
     @cached_property
     def reader(self) -> Reader:

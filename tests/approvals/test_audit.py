@@ -33,7 +33,9 @@ def test_a_plans_whole_life_is_recorded_and_read_only_within_scope_and_rbac(offi
     line = office.text("boss", "what did you change today?", channel("elsewhere"))
     assert f"label tier (none) → web) · dev, approved by lead · verified · {id}" in line
     assert "no changes" in office.text("boss", "what did you change today?", channel("other"))
-    assert "no changes" in office.text("ops", "what did you change today?", private("ops"))
+    withheld = office.text("ops", "what did you change today?", private("ops"))
+    assert "1 change withheld" in withheld
+    assert not any(word in withheld for word in ("no changes", "tier", "dev", id))
     assert "no changes in default" in office.text("boss", "what have you changed in default in the last 2 hours")
 
 

@@ -1,5 +1,4 @@
 import json
-import shlex
 
 import pytest
 
@@ -140,9 +139,9 @@ def test_the_offered_grant_cures_a_real_denial_and_allows_no_more(lab, bot, ask,
         as_account(attempt)
     reply = asking.ask(bot, str(denial.value))
     assert (reply.findings[0]["kind"], reply.findings[0]["name"]) == ("ServiceAccount", "ci")
-    role, binding = (
-        json.loads(lab.kubectl(*shlex.split(line)[1:], "-ojson")) for line in reply.choices[0]["text"].splitlines()
-    )
+    asking.approve(bot, asking.ask(bot, reply.buttons["Propose this grant"], "proposed"))
+    made = json.loads(lab.kubectl("get", "roles,rolebindings", "-n", namespace, "-ojson"))["items"]
+    role, binding = (each for each in made if each["metadata"]["name"].startswith("ci-"))
     assert role["rules"] == [rule]
     assert binding["subjects"] == [{"kind": "ServiceAccount", "name": "ci", "namespace": namespace}]
     lab.wait_for(lambda: "Yes, through Role" in ask(str(denial.value)).text)

@@ -19,7 +19,7 @@ CORE = {"metadata": {}, "versions": [{"version": "v1", "resources": [PODS]}]}
 
 def pod(name):
     metadata = {"name": name, "namespace": "shop", "creationTimestamp": "2026-01-01T00:00:00Z"}
-    return {"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "app"}]}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "app"}]}}
 
 
 class Kubelet(BaseHTTPRequestHandler):

@@ -123,7 +123,7 @@ def test_a_pod_stuck_in_init_shows_that_container(read):
 
 def test_a_restarted_container_offers_its_previous_log(lab, bot, shop, read):
     [button] = lab.wait_for(lambda: read("logs for crash", None).choices)
-    assert button["text"] == f"kubectl logs crash --previous --tail=100 -c app -n {shop} --context lab"
+    lab.wait_for(lambda: "goodbye" in ask(bot, button["text"], None).text)
     lab.wait_for(lambda: "goodbye" in read("previous logs for crash", None).text)
 
 
