@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bot.cli.terminal import Answer
 from core.errors import KubehandError
 from core.reply import explain
+from core.tool_call import call
 from tests.asking import Shown
 from tool_store.catalogue import built_in_tools
 
@@ -41,9 +42,8 @@ class ModelCalls:
         self.bot = bot
 
     def _call(self, tool_name, **arguments):
-        tool = built_in_tools()[tool_name]
         try:
-            reply = self.bot.call(tool(tool.arguments(**arguments))).reply
+            reply = self.bot.call(call(tool_name, **arguments)).reply
         except KubehandError as error:
             reply = explain(error)
         return Shown.of(Answer(reply).as_json())
@@ -63,6 +63,12 @@ class ModelCalls:
 
     def events_within(self, characters, namespace):
         return self._call("events", namespace=namespace, room=characters)
+
+    def events(self, namespace, **arguments):
+        return self._call("events", namespace=namespace, **arguments)
+
+    def several(self, tool_name, namespace, *names, **arguments):
+        return self._call(tool_name, namespace=namespace, names=names, **arguments)
 
     def logs(self, namespace, name="", selector="", last_lines=None):
         return self._call("logs", namespace=namespace, names=[name] if name else [], selector=selector, tail=last_lines)

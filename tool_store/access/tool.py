@@ -49,6 +49,8 @@ def rbac(context: Context, arguments: Rbac) -> Facts:
         return who_can(context, permission._replace(namespace="") if anywhere else permission, verbs, anywhere)
     party = party_of(context, arguments.subject)
     if arguments.ask == "list":
+        if arguments.kind or arguments.names:
+            raise KubehandError("A list of rights covers every kind; to ask about one, name a verb as well.")
         if party.is_asker:
             return own_rights(context, party, arguments.raw)
         return rights_of(context, party, "" if party.subject.namespace == named else named)

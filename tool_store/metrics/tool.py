@@ -17,7 +17,7 @@ from tool_store.context import Context
 from tool_store.logs.sources import find_pods
 from tool_store.metrics.usage import RESOURCES, Measured, UsageRow, measure_nodes, measure_pods, total
 from tool_store.read.layout import columns
-from tool_store.read.selection import namespace_for
+from tool_store.read.selection import namespace_for, objects
 from tool_store.result import MAX_REFS, Result
 from tool_store.tool import tool
 
@@ -105,9 +105,8 @@ def _pods(context: Context, arguments: Metrics) -> tuple[str, Measured]:
 
 
 def _nodes(context: Context, arguments: Metrics) -> tuple[str, Measured]:
-    reader, name = context.reader, arguments.kind_and_name()[1]
-    nodes = [reader.get("nodes", name)] if name else list(reader.list("nodes", labels=arguments.selector))
-    return name or "nodes", measure_nodes(context, nodes, with_requests=not arguments.raw)
+    nodes = [*objects(context, Selection(kind="nodes", names=arguments.names, selector=arguments.selector))]
+    return arguments.kind_and_name()[1] or "nodes", measure_nodes(context, nodes, with_requests=not arguments.raw)
 
 
 def _sorted(rows: list[UsageRow], order: str) -> list[UsageRow]:

@@ -1,6 +1,7 @@
 """Bounds, scope and mistakes. What the reads print is compared with kubectl in the differential test."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -71,3 +72,22 @@ def test_no_format_shows_a_secret(bot, lab, namespace, output):
     assert "hidden:" in text
     assert "hunter2" not in text
     assert "aHVudGVyMg" not in text
+
+
+def test_events_are_limited_to_the_period_and_the_words_asked_for(bot, lab, namespace):
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    about = {"kind": "Pod", "name": "web", "namespace": namespace}
+    for name, when in {"ancient": "2020-01-01T00:00:00Z", "fresh": now, "new": now}.items():
+        event = {"apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, "involvedObject": about}
+        samples.create(lab, namespace, event | {"message": name, "lastTimestamp": when})
+
+    def messages(**arguments):
+        return sorted(row.split()[-1] for row in ModelCalls(bot).events(namespace, **arguments).body.splitlines()[1:])
+
+    assert messages(since=3600) == ["fresh", "new"]
+    assert messages(contains="ANCIENT|new") == ["ancient", "new"]
+
+
+@pytest.mark.parametrize("tool", ["logs", "events", "metrics", "diagnose", "timeline", "run_cronjob"])
+def test_a_tool_that_takes_one_object_says_so_when_given_two(bot, tool):
+    assert "one object at a time, not a and b" in ModelCalls(bot).several(tool, "default", "a", "b").text
