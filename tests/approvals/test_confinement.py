@@ -9,6 +9,7 @@ import pytest
 
 from agents.turn import perform
 from core.errors import KubehandError
+from core.tool_call import ToolCall
 from lab.models import ModelServer, call
 from tests.approvals.office import ADMINS, NAMES, person
 from tests.samples import create, deployment, pod, pod_spec, wait_until_ready
@@ -35,7 +36,7 @@ CALLS = {
     "node": [{"action": "taint", "names": ["lab-node"], "taints": ["only-previewed=x:PreferNoSchedule"]}],
     "patch": [APP | {"patch": {"spec": {"template": {"spec": {"containers": [{"name": "x", "image": "y"}]}}}}}],
     "promql": [{"query": "up"}],
-    "rbac": [{"ask": "who", "verb": "get", "resource": "pods"}],
+    "rbac": [{"ask": "who", "verb": "get", "kind": "pods"}],
     "rollout": [APP | {"action": "restart"}],
     "rollout_info": [APP | {"history": True, "revision": 1}],
     "run_cronjob": [{"names": ["nightly"]}],
@@ -53,7 +54,7 @@ def use(bot, name, namespace, **who):
     for given in CALLS[name]:
         place = {"namespace": namespace} if takes_one else {}
         try:
-            turn = perform(bot.context(**who), [tool(tool.arguments(**given, **place))])
+            turn = perform(bot.context(**who), [ToolCall(tool=name, arguments=given | place)])
         except KubehandError as error:
             yield str(error), None
         else:
