@@ -26,6 +26,7 @@ from agents.turn import Turn, perform, with_remarks
 from cluster.credentials import cluster_names
 from core.access import resolve_access
 from core.errors import KubehandError, Question, Refusal
+from core.intake import note_arrival
 from core.reply import explain
 from core.request import MAX_AGE, Decision, Request, TypedMessage
 from core.runtime import Runtime
@@ -57,12 +58,14 @@ class Router:
         if request.follows:
             return None if time.time() - request.sent_at < MAX_AGE else SILENCE
         if request.decision:
-            return request.decision
-        self._message, self._calls = self._masker.unsealed(), request.calls
+            return self.unseal().decision
+        self._calls = request.calls
         transition.current.set((request.conversation.key, self._thread, []))
         try:
-            self._open()
-            outcome = self._control() or self._anything_else()
+            with self._masker.masking_bugs():
+                self.unseal()
+                self._open()
+                outcome = self._control() or self._anything_else()
         except KubehandError as error:
             if isinstance(error, AmbiguousCluster) and not self._message.files:  # a button cannot send files again
                 error = error.repeating(self._calls or (ask(self._message.text),))
@@ -74,6 +77,12 @@ class Router:
         transition.current.set(None)
         return outcome
 
+    def unseal(self) -> Request:
+        """Open the sealed message, and return the request with a masked copy of it."""
+        self._message = self._masker.unsealed()
+        self.request = self._masker.opened()
+        return self.request
+
     def _open(self) -> None:
         """Follow a short answer to the button that it picks, and take off an opening `on CLUSTER:`."""
         message, request = self._message, self.request
@@ -82,7 +91,7 @@ class Router:
             message = replace(message, addressed=True) if self._calls else message
         cluster = request.cluster
         if self._calls and self._calls[0].tool in (ASK, ANSWER):
-            message = replace(message, text=self._calls[0].arguments["text"])
+            message = replace(message, text=self._masker.restored(self._calls[0].arguments["text"]))
             cluster, self._calls = self._calls[0].cluster or cluster, self._calls * (self._calls[0].tool == ANSWER)
         if not self._calls and (opening := opening_cluster(message.text)):
             with suppress(KubehandError):
@@ -168,6 +177,7 @@ class Router:
         else:
             calls: Calls = self._masker.calls(resolution.calls)
             context = replace(context, request=self._masker.shown(context.request, self._message))
+            note_arrival(self._runtime, context.request)  # a tool may add entries of its own
             turn = perform(context, calls, warnings=resolution.warnings)
             turn = replace(with_remarks(turn, resolution.remarks), subject=resolution.subject)
         if turn.reply:

@@ -10,6 +10,7 @@ from approvals.reversibility import losses, no_undo
 from approvals.undoing import can_undo
 from approvals.visibility import shown_steps, thread_view, withheld_targets
 from approvals.warnings.showing import consequence_lines, offer_buttons
+from core.redaction import HELD
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, bold, mention, paragraph
 from core.request import Decision
 from core.wording import clock, count, series
@@ -46,10 +47,10 @@ def card(record: PlanRecord, view: View | None = None) -> Reply:
     shown = inline_change(plan, view)
     change = shown if shown is not None else [paragraph("The whole diff is in the message above.")]
     change += _what_is_withheld(plan, view)
-    said = (
+    quotation = (
         f" asks to undo {plan.undoes}." if plan.undoes else f': "{plan.reason}"' if plan.reason else " asked for this."
     )
-    request = paragraph(mention(plan.requester), said)
+    request = paragraph(mention(plan.requester), quotation)
     return Reply(
         status=status,
         tone=tone,
@@ -58,13 +59,14 @@ def card(record: PlanRecord, view: View | None = None) -> Reply:
         buttons=_buttons(record, view),
         footer=_footer(record),
         notification=_notification(plan) if proposed else "",
-        private=view.output == "all" and any(outcome.private for outcome in record.journal),
+        private=view.output == "all"
+        and any(each.private and not HELD.fullmatch(each.output) for each in record.journal),
         plans=(plan.id,),
     )
 
 
 def copy_of_card(record: PlanRecord, view: View) -> Reply:
-    """For an approver elsewhere. What starts a new plan, and what a command printed, stay in the plan's own thread."""
+    """Return the card for an approver elsewhere, without a command's output or buttons that start a new plan."""
     reply, origin = card(record, view.model_copy(update={"output": "none"})), record.plan.conversation
     deciding = [each for each in reply.buttons if isinstance(each.action, Decision) and record.state == "proposed"]
     where = origin.capabilities.private_place if origin.direct else "a channel"
@@ -88,7 +90,7 @@ def second_asking(plan: Plan) -> Reply:
 
 
 def inline_change(plan: Plan, view: View) -> list[Part] | None:
-    """The whole change, if it fits on a card."""
+    """Return the whole change, or `None` if it does not fit on a card."""
     shown = shown_steps(plan, view)
     lines: list[Line] = []
     for step, _ in shown:
@@ -131,7 +133,7 @@ def _output(record: PlanRecord, view: View) -> Iterator[Part]:
     for index, outcome in enumerate(record.journal):
         if not outcome.output or view.output == "none":
             continue
-        if outcome.private and view.output != "all":
+        if outcome.private and (view.output != "all" or HELD.fullmatch(outcome.output)):
             yield paragraph(
                 bold("Withheld:"),
                 " the output, which I could not check against the pod's Secrets. Only ",

@@ -7,7 +7,7 @@ from approvals.card import card, diff_reply, inline_change, second_asking
 from approvals.description import title
 from approvals.plan import Plan, PlanRecord
 from approvals.proposing import draft
-from approvals.revealing import revealed
+from approvals.revealing import revealed, with_output
 from approvals.undoing import reversal
 from approvals.visibility import is_copied, view_for
 from cluster.reader import open_reader
@@ -118,7 +118,7 @@ def _show(runtime: Runtime, request: Request, decision: Decision, record: PlanRe
     if not request.conversation.capabilities.pushes:
         return Reply(plans=(record.id,))
     if record.state != "proposed":
-        shown = card(record, view_for(runtime, record.plan, request.sender))
+        shown = card(with_output(runtime, record), view_for(runtime, record.plan, request.sender))
         return shown.model_copy(update={"status": "answered", "plans": ()})
     if request.conversation.key in (place.key for place in (record.plan.conversation, *record.copies)):
         return say(f"{record.id} waits for {record.needs} until {clock(record.expires)}; its card is above.")

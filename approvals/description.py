@@ -7,11 +7,12 @@ from typing import Any
 
 import orjson
 
-from approvals.changes import Change
+from approvals.changes import Change, children
 from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
 from cluster.objects import containers, dig, pod_spec, pod_spec_path
 from cluster.operations import Delete, Evict, Exec, Patch
+from core.held_values import map_strings
 from core.reply import Line, code, plain
 from core.wording import count, shorten
 from core.yaml_text import dump
@@ -34,6 +35,28 @@ _LABELS = [
         (r"metadata\.(label|annotation)s\.(.+)", r"\1 \2"),
     )
 ]
+
+
+def as_shown(step: Step) -> Step:
+    """Return the step with its new values as the operation gave them. Show no other `after` or `changes`.
+
+    The stored preview's markers equal the cluster's, so they would confirm a guessed value, and they may cover code.
+    """
+
+    def given(value: Any) -> Any:
+        return map_strings(value, lambda text: step.supplied.get(text, text))
+
+    def shown(before: Any, after: Any) -> Any:
+        old, new = children(before), children(after)
+        if before == after or not (old and new):
+            return after if before == after else given(after)
+        entries = {key: shown(old.get(key), each) for key, each in new.items()}
+        return entries if isinstance(after, dict) else [*entries.values()]
+
+    if not step.supplied:
+        return step
+    changes = tuple(change.model_copy(update={"after": given(change.after)}) for change in step.changes)
+    return step.model_copy(update={"after": shown(step.before, step.after), "changes": changes})
 
 
 def action(step: Step) -> str:
@@ -72,8 +95,8 @@ def title(plan: Plan) -> str:
 
 
 def brief_lines(step: Step) -> list[Line] | None:
-    """The whole of a step's effect as `field old → new` lines; `None` if only a diff can show it."""
-    operation = step.operation
+    """Return the whole of a step's effect as `field old → new` lines; `None` if only a diff can show it."""
+    operation, step = step.operation, as_shown(step)
     if isinstance(operation, Exec):
         command = shlex.join(operation.command)
         return [(f"In container {operation.container}: ", code(command))] if command.isprintable() else None
@@ -98,7 +121,7 @@ def change_texts(step: Step) -> list[str]:
 
 
 def field_label(step: Step, change: Change) -> str:
-    """ "memory limit" for `spec.template.spec.containers[app].resources.limits.memory`."""
+    """Return a field's short name, such as "memory limit" for `containers[app].resources.limits.memory`."""
     path, pods = change.path, pod_spec_path(step.operation.target.kind)
     prefix = next((each for each in (pods, ("spec",)) if path[: len(each)] == each and path != each), ())
     path, container = path[len(prefix) :], ""
@@ -110,8 +133,8 @@ def field_label(step: Step, change: Change) -> str:
 
 
 def diff(step: Step, contents: bool = True) -> str:
-    """Without `contents`, it shows the step's `changes` and nothing else of the object."""
-    operation, heading = step.operation, f"# {step_title(step)}"
+    """Return the step as a diff. Without `contents`, that shows its `changes` and nothing else of the object."""
+    operation, heading, step = step.operation, f"# {step_title(step)}", as_shown(step)
     if isinstance(operation, Exec):
         return f"{heading}, container {operation.container}\n$ " + shlex.join(operation.command).replace("\n", "\n> ")
     if isinstance(operation, Delete | Evict):
@@ -129,7 +152,7 @@ def diff(step: Step, contents: bool = True) -> str:
         return "\n".join([heading, *lines]) if lines else f"{heading} (its contents are not shown)"
     before, after = (dump(side).split("\n")[:-1] if side else [] for side in (step.before, step.after))
     lines = list(difflib.unified_diff(before, after, lineterm="", n=3))[2:]
-    shown = (_whereabouts(line, before) if line.startswith("@@") else line for line in lines)
+    shown = (_hunk_heading(line, before) if line.startswith("@@") else line for line in lines)
     return "\n".join([heading, *filter(None, shown)])
 
 
@@ -137,8 +160,8 @@ def full_diff(plan: Plan) -> str:
     return "\n\n".join(map(diff, plan.steps))
 
 
-def _whereabouts(hunk: str, lines: list[str]) -> str:
-    """The keys that a hunk lies under, in place of its line numbers."""
+def _hunk_heading(hunk: str, lines: list[str]) -> str:
+    """Return the keys that a hunk lies under, in place of its line numbers."""
     start = max(0, int(re.split(r"[-, ]+", hunk)[1]) - 1)
     keys: list[str] = []
     depth = None

@@ -12,8 +12,10 @@ from approvals.cascade import with_dependents
 from approvals.changes import changes
 from approvals.deciding import require_consent
 from approvals.effects import has_taken_effect
+from approvals.notices import private_output
 from approvals.plan import Outcome, PlanRecord, Step
 from approvals.preview import ATTEMPTS, Stale, compared, recheck
+from approvals.revealing import with_output
 from cluster.errors import ClusterError, Conflict, NotFound, OutcomeUnknown
 from cluster.objects import dig
 from cluster.operations import Exec
@@ -30,7 +32,7 @@ LATEST_START = 10 * 60  # consent given in an incident does not hold for wheneve
 
 
 def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
-    """Leaves the plan `done` with the lease still held, or ended in any other state and released."""
+    """Run the steps. The plan is left `done` with the lease still held, or ended in any other state and released."""
     record = lease.record
     try:
         writer = _authorised_writer(runtime, record)
@@ -44,25 +46,27 @@ def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
         if step.uid is None and step.untested:
             _await_prerequisites(writer, step)
         ledger.save(runtime, lease, record.but(journal=(*record.journal, Outcome(state="sent"))))
-        record = record.but(journal=(*record.journal, _run(writer, step, current)))
+        if (outcome := _run(writer, step, current)).private:  # it may hold a Secret's value
+            outcome = outcome.model_copy(update={"output": runtime.vault(record.plan.requester).hold(outcome.output)})
+        record = record.but(journal=(*record.journal, outcome))
         if record.journal[-1].state != "done":
             break
     _conclude(runtime, lease, record)
 
 
 def recover(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
-    """Says what became of the write that was in flight. Later steps stay unrun."""
+    """Record what became of the write that was in flight. Later steps stay unrun."""
     record = lease.record
     step, reason = record.plan.steps[len(record.journal) - 1], "The worker stopped while this was being sent."
     try:
-        outcome = _by_sight(writer_for(runtime, record), step, reason)
+        outcome = _observed_outcome(writer_for(runtime, record), step, reason)
     except KubehandError:
         outcome = Outcome(state="unknown", detail=reason)
     _conclude(runtime, lease, record.but(journal=(*record.journal[:-1], outcome)))
 
 
 def writer_for(runtime: Runtime, record: PlanRecord) -> Writer:
-    """Acts as the requester, with the identity and scope that the config gives them now."""
+    """Return a writer that acts as the requester, with the identity and scope that the config gives them now."""
     plan = record.plan
     access = resolve_access(runtime, plan.requester, plan.conversation)
     writer = open_writer(runtime, access, plan.cluster, runtime.vault(plan.requester), plan.run_as)
@@ -93,7 +97,7 @@ def _checked(writer: Writer, step: Step) -> Json | None:
 
 
 def _await_prerequisites(writer: Writer, step: Step) -> None:
-    """A new definition is served, and a new namespace gets its default account, a moment after they are created."""
+    """Wait until a new definition is served, or a new namespace has its default account."""
     target, reader, deadline = step.operation.target, writer.reader, time.monotonic() + SETTLING
     account = dig(step.after, "spec", "serviceAccountName", default="default")
     while time.monotonic() < deadline:
@@ -112,7 +116,7 @@ def _run(writer: Writer, step: Step, current: Json | None) -> Outcome:
     try:
         return _write(writer, step, current)
     except OutcomeUnknown as error:
-        return _by_sight(writer, step, str(error))
+        return _observed_outcome(writer, step, str(error))
     except KubehandError as error:
         return Outcome(state="failed", detail=str(error))
 
@@ -140,14 +144,14 @@ def _write(writer: Writer, step: Step, current: Json | None) -> Outcome:
 
 
 def _written(step: Step, current: Json | None, result: Json | None) -> Outcome:
-    """Keeps what an undo, and the watch for a revert, cannot take from the preview."""
+    """Return the outcome, with what an undo and the watch for a revert cannot take from the preview."""
     before, after = compared(step.operation, current, result)
     if before and after and tuple(changes(before, after)) != step.changes:
         return Outcome(state="done", actual=(before, after))
     return Outcome(state="done", uid=None if current else dig(result, "metadata", "uid"))
 
 
-def _by_sight(writer: Writer, step: Step, reason: str) -> Outcome:
+def _observed_outcome(writer: Writer, step: Step, reason: str) -> Outcome:
     try:
         if has_taken_effect(step, writer.current(step.operation)):
             return Outcome(state="done", detail="No answer came back, but the change is there.")
@@ -158,6 +162,8 @@ def _by_sight(writer: Writer, step: Step, reason: str) -> Outcome:
 
 def _conclude(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) -> None:
     last = record.journal[-1].state
+    if record.plan.conversation.capabilities.pushes and any(outcome.private for outcome in record.journal):
+        lease.emit(*private_output(with_output(runtime, record)))
     if last == "done" and len(record.journal) == len(record.plan.steps):
         ledger.save(runtime, lease, record.but(state="done"))
     else:

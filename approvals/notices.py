@@ -14,20 +14,19 @@ def notices(old: PlanRecord, new: PlanRecord) -> Iterator[Message]:
     plan = new.plan
     if new.reminded and not old.reminded:
         yield from _reminders(new)
-    if new.state != old.state and not plan.conversation.direct:
-        yield from _private_output(new)
     news = _ending(new) if new.state != old.state else None
     if (news := news or _verdict(old, new)) and plan.conversation.capabilities.pushes:
         yield Message(conversation=plan.conversation, reply=news)
 
 
 def glass_broken(record: PlanRecord, vote: Vote, approvers: tuple[Conversation, ...]) -> list[Message]:
-    said = paragraph(f'{_name(vote.sender)} ran this without the approval of {record.needs}: "{vote.emergency}"')
-    reply = _notice(record, "warning", "break-glass").model_copy(update={"parts": (said,)})
+    text = paragraph(f'{_name(vote.sender)} ran this without the approval of {record.needs}: "{vote.emergency}"')
+    reply = _notice(record, "warning", "break-glass").model_copy(update={"parts": (text,)})
     return [Message(conversation=place, reply=reply) for place in (record.plan.conversation, *approvers)]
 
 
-def _private_output(record: PlanRecord) -> Iterator[Message]:
+def private_output(record: PlanRecord) -> Iterator[Message]:
+    """Yield the message that gives the requester alone the unchecked output, which `with_output` has opened."""
     plan = record.plan
     if listings := tuple(Listing(text=each.output, keep="end") for each in record.journal if each.private):
         headline = f"{plan.cluster.upper()} · {title(plan)}: its output, for you alone"
@@ -38,8 +37,8 @@ def _private_output(record: PlanRecord) -> Iterator[Message]:
 def _reminders(record: PlanRecord) -> Iterator[Message]:
     voted = {(vote.sender.platform, vote.sender.id) for vote in record.votes}
     chats = [place for place in record.copies if not place.thread and (place.platform, place.channel) not in voted]
-    said = f"This needs {record.needs}, and expires at {clock(record.expires)}. Its card is above."
-    reply = _notice(record, "waiting", "still waiting").model_copy(update={"parts": (paragraph(said),)})
+    text = f"This needs {record.needs}, and expires at {clock(record.expires)}. Its card is above."
+    reply = _notice(record, "waiting", "still waiting").model_copy(update={"parts": (paragraph(text),)})
     yield from (Message(conversation=place, reply=reply) for place in chats)
 
 

@@ -45,6 +45,7 @@ class Step(Value):
     before: Json | None = None
     after: Json | None = None
     changes: tuple[Change, ...] = ()  # only where there is both a before and an after
+    supplied: dict[str, str] = {}  # for each masked string of `after` that the operation gave, the operation's text
     untested: str = ""  # why there was no dry run
     revisions: tuple[int, int] | None = None  # from and to, for a rollback
     health: str = ""  # of a workload, before: "2/6 ready"

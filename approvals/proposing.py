@@ -12,14 +12,16 @@ from approvals.kinds import names_of
 from approvals.plan import Plan, PlanRecord, Step
 from approvals.policy import candidates, may_break_glass, require_writable, terms_for
 from approvals.preview import preview
+from approvals.visibility import leaves
 from approvals.warnings.review import with_consequences
 from cluster.errors import Forbidden, NotFound, OutOfScope
-from cluster.operations import Apply, Create, Operation, Patch
+from cluster.operations import Apply, Create, Exec, Operation, Patch
 from cluster.reader import Reader
-from cluster.writer import Writer, open_writer
+from cluster.writer import Writer, masked_strings, open_writer
 from core.access import Access
 from core.config import Config, Identity
 from core.errors import KubehandError, Refusal
+from core.held_values import with_values_held
 from core.records import load
 from core.request import Request
 from core.runtime import Runtime
@@ -31,7 +33,7 @@ _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
 def draft(runtime: Runtime, request: Request, access: Access, cluster: str, operations: Sequence[Operation]) -> Plan:
-    """Steps that would change nothing are left out, so the plan may have none."""
+    """Return a plan of the operations, previewed. Steps that would change nothing are left out, so it may have none."""
     config, vault = runtime.config(), runtime.vault(request.sender)
     if len(operations) > MAX_OPERATIONS:
         raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MAX_OPERATIONS}; narrow it.")
@@ -79,7 +81,7 @@ def _identities(config: Config | None, reader: Reader, operations: Sequence[Oper
 def _previews(
     runtime: Runtime, writer: Writer, operations: Sequence[Operation], own: Reader | None
 ) -> tuple[Step, ...]:
-    """`own` is the requester's reader, where the writer is someone else.
+    """Return the steps that change something. `own` is the requester's reader, where the writer is someone else.
 
     Anyone can ask for a preview, so `run_as` lends the right to write and not the right to look.
     """
@@ -93,34 +95,33 @@ def _previews(
             own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
         if step.changes or not (step.before and step.after):
             _require_independent(step, steps)
-            steps.append(step)
+            steps.append(_with_supplied(step, writer))
     return tuple(steps)
 
 
 def _with_values_held(operation: Operation, vault: Vault) -> Operation:
-    """A Secret's values that were not typed, as when a model wrote them, are kept out of the plan all the same."""
-    if operation.target.kind != "Secret" or not isinstance(operation, Create | Apply | Patch):
+    """Return the operation with its secret values held. Those that a model or a tool wrote are not held yet."""
+    if isinstance(operation, Exec):
+        command = with_values_held({"command": operation.command}, vault.hold)["command"]
+        return operation.model_copy(update={"command": tuple(command)})
+    if not isinstance(operation, Create | Apply | Patch) or operation.copied_from:
         return operation
+    body = with_values_held(operation.body, vault.hold, is_secret=operation.target.kind == "Secret")
+    return operation.model_copy(update={"body": body})
 
-    def held(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: each if key.startswith("$") else held(each) for key, each in value.items()}
-        return vault.hold(value) if isinstance(value, str) and value else value
 
-    body, fields = operation.body, ("data", "stringData")
-    if isinstance(body, dict):
-        return operation.model_copy(update={"body": body | {key: held(body[key]) for key in fields if key in body}})
-    steps = [
-        step | {"value": held(step["value"])}
-        if "value" in step and str(step.get("path")).strip("/").partition("/")[0] in fields
-        else step
-        for step in body
-    ]
-    return operation.model_copy(update={"body": steps})
+def _with_supplied(step: Step, writer: Writer) -> Step:
+    """Return the step with the operation's own text for each string that its preview masks."""
+    if step.untested:  # its `after` is the operation's body, masked
+        pairs = masked_strings(step.after, getattr(step.operation, "body", None))
+        supplied = {masked: text if isinstance(text, str) else "***" for masked, text in pairs}
+    else:
+        supplied = {masked: writer.supplied[masked] for masked in leaves(step.after) if masked in writer.supplied}
+    return step.model_copy(update={"supplied": supplied})
 
 
 def _require_independent(step: Step, earlier: list[Step]) -> None:
-    """Each step is previewed against the cluster as it is, which is only true of steps that do not overlap."""
+    """Raise if the step overlaps an earlier one, since each is previewed against the cluster as it is now."""
     target = step.operation.target
     for other in earlier:
         if other.operation.target != target or step.operation.type == "exec":
@@ -131,7 +132,7 @@ def _require_independent(step: Step, earlier: list[Step]) -> None:
 
 
 def _first_line(text: str) -> str:
-    """The first that says something, which a code fence does not."""
+    """Return the first line that is not blank, a code fence or `---`."""
     lines = (line.strip() for line in text.splitlines() if not re.fullmatch(r"\s*+(?:```\w*+|---)?\s*+", line))
     return next(lines, "")
 

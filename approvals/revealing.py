@@ -1,4 +1,4 @@
-"""Values that a requester gave and that a card shows as markers. An approver may see those that no Secret will hold."""
+"""Opens what a plan keeps in the vault: values that its card shows as markers, and output that was not checked."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +6,15 @@ from typing import Any
 import orjson
 
 from approvals.changes import Change
-from approvals.plan import Plan, Step
+from approvals.description import as_shown
+from approvals.plan import Plan, PlanRecord, Step
 from approvals.reversibility import has_hidden
 from approvals.visibility import is_copied, leaves
 from cluster.operations import Exec
+from core.errors import KubehandError
+from core.held_values import SECRET_FIELDS
 from core.redaction import HELD, HIDDEN
 from core.runtime import Runtime
-
-_SECRET_FIELDS = ("data", "stringData")
 
 
 def can_reveal(plan: Plan) -> bool:
@@ -21,7 +22,7 @@ def can_reveal(plan: Plan) -> bool:
 
 
 def revealed(runtime: Runtime, plan: Plan) -> Iterator[tuple[Step, str, str]]:
-    """Yield each step, field and value. The value is in JSON's quotes, so that nothing in it is invisible."""
+    """Yield each step, field and value that no Secret will hold, in JSON's quotes so that nothing is invisible."""
     vault = runtime.vault(plan.requester)
     for step in plan.steps:
         for path, text in _masked_values(plan, step):
@@ -30,8 +31,23 @@ def revealed(runtime: Runtime, plan: Plan) -> Iterator[tuple[Step, str, str]]:
             yield step, Change(path=path).field, quoted if quoted.isprintable() else ascii(value)
 
 
+def with_output(runtime: Runtime, record: PlanRecord) -> PlanRecord:
+    """Return the record with its private output in clear, to show to the requester. It must not be stored."""
+
+    def opened(output: str) -> str:
+        try:
+            return runtime.vault(record.plan.requester).reveal(output)
+        except KubehandError:
+            return "(This output has expired.)"
+
+    journal = (
+        each.model_copy(update={"output": opened(each.output)}) if each.private else each for each in record.journal
+    )
+    return record.but(journal=tuple(journal))
+
+
 def _masked_values(plan: Plan, step: Step) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Those that were masked on arrival, and those that only the preview masks, as when a model wrote them."""
+    """Yield the path and text of the values that are held, and of those that only the preview masks."""
     operation = step.operation
     if isinstance(operation, Exec):
         yield from (((f"argument {n}",), word) for n, word in enumerate(operation.command) if HELD.search(word))
@@ -39,14 +55,14 @@ def _masked_values(plan: Plan, step: Step) -> Iterator[tuple[tuple[str, ...], st
     if operation.target.kind == "Secret":
         return
     new = [change.after for change in step.changes] if step.before else step.after
-    shown = {*leaves(step.after)} if has_hidden(new) and not is_copied(plan, step) else None
+    shown = {*map(str, leaves(as_shown(step).after))} if has_hidden(new) and not is_copied(plan, step) else None
     for path, text in _strings(_as_object(getattr(operation, "body", None)), ()):
         if HELD.search(text) or (shown is not None and text and text not in shown and not HIDDEN.search(text)):
             yield path, text
 
 
 def _as_object(body: Any) -> Any:
-    """A JSON patch as its values, each under its path."""
+    """Return a JSON patch as its values, each under its path, and any other body as it is."""
     if not isinstance(body, list):
         return body
     steps = [each for each in body if "value" in each and each.get("op") != "test"]
@@ -59,12 +75,12 @@ def _as_object(body: Any) -> Any:
 
 
 def _strings(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Leaves out the data of a Secret that is embedded in another object, and kubectl's copy of the whole."""
-    if isinstance(value, str):
-        yield path, value
+    """Yield each scalar and its path, apart from an embedded Secret's data and kubectl's copy of the whole."""
+    if type(value) in (str, int, float):
+        yield path, str(value)
     elif isinstance(value, dict):
         for key, each in value.items():
-            secret = value.get("kind") == "Secret" and key in _SECRET_FIELDS
+            secret = value.get("kind") == "Secret" and key in SECRET_FIELDS
             if not secret and not key.endswith("/last-applied-configuration"):
                 yield from _strings(each, (*path, key))
     elif isinstance(value, list):

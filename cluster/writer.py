@@ -3,8 +3,9 @@
 One function builds the request for the dry run and for the real thing, so the preview is of exactly what runs.
 """
 
+import base64
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,10 +18,11 @@ from cluster.operations import FIELD_MANAGER, Apply, Create, Delete, Evict, Exec
 from cluster.pod_output import PodSecrets
 from cluster.reader import Reader
 from cluster.remote_command import CommandResult, run_command
-from cluster.transport import Query, Transport
+from cluster.transport import Query
 from core.access import Access
 from core.config import Identity
 from core.errors import KubehandError, Refusal
+from core.held_values import map_strings
 from core.redaction import HELD, HIDDEN
 from core.ref import Ref
 from core.runtime import Runtime
@@ -48,6 +50,8 @@ class Writer:
     def __init__(self, connection: Connection, vault: Vault) -> None:
         self._connection, self._vault = connection, vault
         self._known: list[str] = []  # secret values met so far, to be hidden wherever the server repeats them
+        self._given: dict[str, str] = {}  # the operations' own strings, by what they became in a request
+        self.supplied: dict[str, str] = {}  # the same, by how they were masked in a result
         self._pod_secrets = PodSecrets(connection)
         self.reader = Reader(connection)
         self.server = connection.transport.credentials.server
@@ -95,7 +99,8 @@ class Writer:
             request = self._edit(operation, expected, dry)
         sent = Masker(self._connection.transport.redactor)  # an error may quote what was sent
         sent.mask({"body": copy.deepcopy(request.body)})
-        result = self._wary(sent.values).send(*request)
+        redactor = self._vault.redactor.knowing([*self._known, *sent.values])  # or it would confirm a guessed value
+        result = replace(self._connection.transport, redactor=redactor).send(*request)
         if isinstance(operation, Delete | Evict):
             return None
         if current and _scales(operation):
@@ -158,23 +163,27 @@ class Writer:
                 return copied[text]
             if marker := HIDDEN.search(text):
                 raise Refusal(f"{marker[0]} only stands for a hidden value; leave that field out, or give its value.")
-            return HELD.sub(lambda match: reveal(match[0]), text)
+            value = HELD.sub(lambda match: reveal(match[0]), text)
+            self._given[value] = text
+            self._given.setdefault(base64.b64encode(value.encode()).decode(), text)  # as `stringData` is stored
+            return value
 
-        return _map_strings(content, unmask)
+        return map_strings(content, unmask)
 
     def _mask_result(self, result: Json, current: Json | None) -> Json:
         """Hides known values that moved or were typed, while text that `current` already shows stays comparable."""
         shown: set[str] = set()
-        _map_strings(current, shown.add)
-        redactor = self._wary().redactor
+        map_strings(current, shown.add)
+        redactor, unmasked = self._connection.transport.redactor.knowing(self._known), copy.deepcopy(result)
         self._pod_secrets.mask_quoted_output(result)
         masked = Masker(self._connection.transport.redactor).mask(result)
-        hidden: Json = _map_strings(masked, lambda text: text if text in shown else redactor.known(text))
+        hidden: Json = map_strings(masked, lambda text: text if text in shown else redactor.known(text))
+        for marked, value in masked_strings(hidden, unmasked):
+            if not isinstance(value, str):  # a number with a secret name
+                self.supplied[marked] = self._vault.hold(str(value))
+            elif value in self._given:
+                self.supplied[marked] = self._given[value]
         return hidden
-
-    def _wary(self, also: Sequence[str] = ()) -> Transport:
-        transport = self._connection.transport
-        return replace(transport, redactor=transport.redactor.knowing([*self._known, *also]))
 
     def _resource(self, target: Ref) -> Resource:
         resource = self._connection.discovery.of(target.api_version, target.kind)
@@ -190,6 +199,18 @@ def open_writer(runtime: Runtime, access: Access, cluster: str, vault: Vault, ru
     return Writer(connect(runtime, access, cluster, run_as), vault)
 
 
+def masked_strings(masked: Any, unmasked: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each string of `masked` that has a `hidden:` marker, with what stands in its place in `unmasked`."""
+    if isinstance(masked, dict) and isinstance(unmasked, dict):
+        for key in masked.keys() & unmasked.keys():
+            yield from masked_strings(masked[key], unmasked[key])
+    elif isinstance(masked, list) and isinstance(unmasked, list):
+        for pair in zip(masked, unmasked, strict=False):
+            yield from masked_strings(*pair)
+    elif isinstance(masked, str) and HIDDEN.search(masked):
+        yield masked, unmasked
+
+
 def _scales(operation: Operation) -> bool:
     return isinstance(operation, Patch) and operation.subresource == "scale"
 
@@ -203,11 +224,3 @@ def _with_metadata(body: Json, fields: Json) -> Json:
     if not isinstance(metadata := body.get("metadata") or {}, dict):
         raise KubehandError("`metadata` should be a mapping.")
     return {**body, "metadata": {**metadata, **fields}}
-
-
-def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_strings(each, change) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_map_strings(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value

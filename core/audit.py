@@ -74,6 +74,9 @@ def about(request: Request, event: Event, **fields: Any) -> Entry:
 
 
 def arrival(request: Request) -> Entry:
+    """Return the entry for a request that has been masked, dated when it arrived."""
+    entry = about(request, "request", at=request.received_at, text="\n".join((request.text, *request.files)))
     if decision := request.decision:
-        return about(request, "request", summary=decision.verb, plan=shorten(decision.plan, 40), text=decision.reason)
-    return about(request, "request", text="\n".join((request.text, *request.files)))
+        fields = {"summary": decision.verb, "plan": shorten(decision.plan, 40), "text": decision.reason}
+        return entry.model_copy(update=fields)
+    return entry

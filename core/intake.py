@@ -6,13 +6,16 @@ from typing import ClassVar, Literal
 
 from core.audit import about, arrival, audited
 from core.errors import Refusal
+from core.held_values import hold_whole
 from core.logs import concerning
 from core.metrics import counted
 from core.rates import too_fast
 from core.records import NOW, Put, Record, create
 from core.reply import Reply, say
-from core.request import MAX_AGE, MAX_CHARACTERS, MAX_CONTROL, MAX_QUOTED, Request
+from core.request import MAX_AGE, MAX_CHARACTERS, MAX_CONTROL, Request
 from core.runtime import Runtime
+from core.sealing import sealed
+from core.store import Commands
 from core.typed_secrets import mask_typed
 from core.withholding import expecting, refusal_for_anyone
 from core.wording import duration
@@ -30,7 +33,7 @@ class RequestRecord(Record):
 
 
 def accept(runtime: Runtime, request: Request, refusal: str = "") -> bool:
-    """Stores the request, with its secrets masked, and wakes a worker. False if it was accepted before.
+    """Store the request with its message sealed, and wake a worker. Return false if it was accepted before.
 
     With `refusal`, the edge has found a reason not to act on it, and the request is answered with that sentence.
     """
@@ -59,17 +62,17 @@ def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
         told = [refusal_for_anyone(request, reply)] if request.addressed else []
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []
         return create(runtime.store, Put(record), *told, *noted, *limited)
-    if request.quoted:
-        request = request.model_copy(update={"quoted": masked_for_good(runtime, request.quoted, MAX_QUOTED)})
-    noted = [audited(runtime, arrival(request))] if request.addressed else []  # other talk, only if it is answered
+    request, message = sealed(runtime, request)
     waits = [expecting(runtime.store, request.conversation, request.sender)] if request.addressed else []
-    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), *noted, *waits, *limited)
+    return create(runtime.store, Put(RequestRecord(id=request.id, request=request), NOW), message, *waits, *limited)
 
 
-def masked_for_good(runtime: Runtime, text: str, most: int) -> str:
-    """The start of text that is only ever read or shown, so that its secrets need not be held."""
-    # The cut comes last, since half a secret may no longer look like one.
-    return mask_typed(text[: most * 4].encode(errors="replace").decode(), runtime.redactor.hide, most * 4)[:most]
+def note_arrival(runtime: Runtime, request: Request) -> None:
+    """Add a request's masked copy to the audit log, unless it is there already."""
+    key = runtime.store.key("audited", request.id)
+    mark = Commands(("SET", key, 1, "EX", RequestRecord.retention))
+    if not request.follows:
+        runtime.store.commit(audited(runtime, arrival(request)), mark, guard=key)
 
 
 def _out_of_bounds(request: Request) -> str:
@@ -85,7 +88,9 @@ def _masked(runtime: Runtime, request: Request) -> Request:
     hold = runtime.vault(request.sender).hold
 
     def mask(text: str) -> str:
-        return mask_typed(text.encode(errors="replace").decode(), hold)  # JSON cannot carry a lone surrogate
+        return mask_typed(
+            text.encode(errors="replace").decode(), lambda value: hold_whole(value, hold)
+        )  # TRANSITION  # JSON cannot carry a lone surrogate
 
     decision = request.decision and request.decision.model_copy(update={"reason": mask(request.decision.reason)})
     return request.model_copy(

@@ -88,6 +88,7 @@ class Request(Value):
     files: tuple[str, ...] = ()  # the text of each attached file
     quoted: str | None = ""  # someone else's message at the top of the thread; `None` if it could not be read
     decision: Decision | None = None
+    sealed: bool = False  # `core.sealing` has its text, files, `quoted` and reason, which are empty until it is routed
     calls: Calls = ()  # of the button that was pressed
     over_limit: str = ""  # the refusal, if its sender or channel has been asking too fast
     message: str = ""  # the platform's id of the message, to react to
@@ -97,7 +98,8 @@ class Request(Value):
     default_cluster: str | None = None  # a terminal's current context, which a thread's own choice overrides
     namespace: str | None = None
     follows: str = ""  # the plan whose end started this request, in which nobody spoke
-    sent_at: float = Field(default_factory=time.time)
+    sent_at: float = Field(default_factory=time.time)  # by the platform's clock
+    received_at: float = Field(default_factory=time.time)
 
     def pressing(self, label: str, action: Decision | Calls) -> "Request":
         """Return the request that a click on such a button makes."""

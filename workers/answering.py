@@ -11,9 +11,9 @@ from agents.thread import Thread
 from agents.turn import Turn
 from approvals.decisions import decide
 from approvals.ledger import open_plan
-from core.audit import Entry, Event, about, arrival, audited
+from core.audit import Entry, Event, about, audited
 from core.errors import KubehandError
-from core.intake import RequestRecord
+from core.intake import RequestRecord, note_arrival
 from core.leases import Lease, leased
 from core.metrics import counted, timed
 from core.outbox import Message
@@ -21,6 +21,7 @@ from core.queues import QueueName
 from core.reply import Reply, explain, say
 from core.request import Decision, Request
 from core.runtime import Runtime
+from core.sealing import discarded
 from core.store import Effect
 from workers import model_turns, progress
 from workers.plans import advance_plan
@@ -40,8 +41,12 @@ def answer(runtime: Runtime, id: str, queue: QueueName) -> None:
         thread = Thread.load(runtime.store, request.conversation)
         router = Router(runtime, request, thread)
         turn, effects = _outcome(runtime, lease, router, thread)
+        if request.sealed:
+            effects.append(discarded(runtime.store, request))
+        if router.request.addressed or (turn and (turn.reply or turn.plan)):  # other talk, only if it is answered
+            note_arrival(runtime, router.request)
         if turn is None:
-            model_turns.hand_over(runtime.store, lease, router.request, thread)
+            model_turns.hand_over(runtime.store, lease, router.request, thread, effects)
             return
         by_command = lease.record.stage != "model"
         if runtime.settings.model and by_command and (turn.plan or (turn.reply and not request.decision)):
@@ -61,10 +66,13 @@ def _outcome(
     request = lease.record.request
     try:
         if lease.attempts > MAX_ATTEMPTS:
+            if request.sealed and lease.attempts == MAX_ATTEMPTS + 1:  # once, in case the masking is what kills
+                router.unseal()
             raise KubehandError("Two workers died on this request, so I gave up; try a narrower one.")
         if lease.record.stage == "model":
             turn: Turn | None = model_turns.converse(context_for(runtime, request, thread), thread, lease, router)
         elif isinstance(routed := router.route(), Decision):
+            note_arrival(runtime, router.request)
             turn = Turn(*decide(runtime, router.request, routed))
         else:
             turn = routed
@@ -99,8 +107,6 @@ def _finish(runtime: Runtime, lease: Lease[RequestRecord], request: Request, tur
 
 def _entries(request: Request, turn: Turn) -> Iterator[Entry]:
     reply = turn.reply
-    if not request.addressed and (reply or turn.plan):
-        yield arrival(request)
     if reply and (text := reply.as_text()):
         causes = [f"{each.kind} {each.name}: {each.cause}" for each in reply.findings[:5]]
         summary = "\n".join([reply.headline or text.partition("\n")[0], *causes])

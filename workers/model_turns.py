@@ -17,13 +17,13 @@ from tool_store.context import Context
 from workers.progress import Progress
 
 
-def hand_over(store: Store, lease: Lease[RequestRecord], request: Request, thread: Thread) -> None:
+def hand_over(store: Store, lease: Lease[RequestRecord], request: Request, thread: Thread, also: list[Effect]) -> None:
     """Move a routed request to the model's queue. From now on the model hears its sender in this thread."""
     thread.model_askers[request.sender.key] = True
     seen = [Message(conversation=request.conversation, acknowledge=request.message)]
     effects: list[Effect] = [joining(store, request), thread, *(seen if request.message and request.addressed else ())]
     record = lease.record.model_copy(update={"stage": "model", "request": request})
-    lease.release(record, *effects, due=NOW, queue="model")
+    lease.release(record, *effects, *also, due=NOW, queue="model")
 
 
 def is_next(store: Store, request: Request) -> bool:

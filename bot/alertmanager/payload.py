@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from core.alerts import Alert, Notice, NoticeRecord
-from core.intake import masked_for_good
+from core.chat_secrets import hidden_for_good
 from core.request import stable_id
 from core.runtime import Runtime
 
@@ -53,6 +53,6 @@ def _bounded(runtime: Runtime, alert: _Alert, now: float) -> Alert:
     return Alert(
         firing=alert.status == "firing",
         labels={name[:63]: label(name[:63], value) for name, value in [*alert.labels.items()][:MAX_LABELS]},
-        summary=" ".join(masked_for_good(runtime, summary, LONGEST_TEXT).split()),
+        summary=" ".join(hidden_for_good(runtime.redactor, summary, LONGEST_TEXT).split()),
         started=min(started, now),
     )

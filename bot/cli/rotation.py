@@ -1,5 +1,6 @@
 """Replaces the installation's secret key, in one transaction: an interruption leaves either the old key or the new."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -30,7 +31,7 @@ def rotate(old: Runtime, membership: Membership, new_key: str, by: Entry) -> Non
         chain.seal(old)
         with cast(Any, store.redis.pipeline()) as transaction:
             # Whatever stores a typed secret or a tool also adds to the audit log, so these keys reveal every race.
-            transaction.watch(membership.key, inbox, store.key("audit-head"), store.key("audit-start"))
+            transaction.watch(membership.key, inbox, *map(store.key, ("audit-head", "audit-start", "sealed-count")))
             membership.join()
             if transaction.llen(inbox):
                 continue
@@ -39,7 +40,7 @@ def rotate(old: Runtime, membership: Membership, new_key: str, by: Entry) -> Non
                 fingerprints=old.fingerprint_key.hex(), audit=(*earlier.audit, (last, old.key_for("audit").hex()))
             )
             changes = {"key_check": key_check(new_key), "key_file": "", "earlier_keys": keys.encrypted(new_key)}
-            values = [*marks, *_typed_secrets(old, new), *_tools(old, new)]
+            values = [*marks, *_typed_secrets(old, new), *_sealed_messages(old, new), *_tools(old, new)]
             transaction.multi()
             for key, value in values:
                 transaction.set(key, value, xx=True, keepttl=True)
@@ -60,6 +61,12 @@ def _typed_secrets(old: Runtime, new: Runtime) -> Iterator[tuple[str, bytes]]:
     for key, stored in _stored(old.store, "vault"):
         if (value := decrypt(old.key_for("vault"), stored, key.encode())) is not None:
             yield key, encrypt(new.key_for("vault"), value, key.encode())
+
+
+def _sealed_messages(old: Runtime, new: Runtime) -> Iterator[tuple[str, bytes]]:
+    for key, stored in _stored(old.store, "sealed"):
+        if (message := decrypt(old.key_for("sealed"), b64decode(stored), key.encode())) is not None:
+            yield key, b64encode(encrypt(new.key_for("sealed"), message, key.encode()))
 
 
 def _tools(old: Runtime, new: Runtime) -> Iterator[tuple[str, bytes]]:

@@ -15,6 +15,7 @@ from agents.thread import Thread
 from approvals.audit.chain import seal, trim
 from approvals.card import card, checked, diff_reply, inline_change
 from approvals.plan import PlanRecord, View
+from approvals.revealing import with_output
 from approvals.visibility import thread_view, view_for
 from cluster.credentials import cluster_names, contexts, credentials_for
 from core.access import resolve_access
@@ -148,7 +149,7 @@ class Terminal:
 
     def plan(self, id: str) -> PlanRecord:
         if record := load(self.runtime.store, PlanRecord, id):
-            return record
+            return with_output(self.runtime, record)
         raise KubehandError(f"There is no plan {id} any more.")
 
     def view(self, record: PlanRecord) -> View:

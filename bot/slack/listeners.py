@@ -9,6 +9,7 @@ import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import orjson
 from slack_bolt import Ack, App, BoltRequest
@@ -27,10 +28,11 @@ from core.access import resolve_access
 from core.audit import Entry, audited
 from core.buttons import EXPIRED, pressed, with_reason
 from core.channels import known_facts
+from core.chat_secrets import hidden_for_good
 from core.delivery import TryLater
-from core.errors import KubehandError
+from core.errors import KubehandError, Refusal
 from core.home import ask_for_home
-from core.intake import accept, masked_for_good
+from core.intake import accept
 from core.reply import Button, mention, say
 from core.request import Conversation, Decision, Request, Sender, stable_id
 from core.runtime import Runtime
@@ -40,7 +42,8 @@ from core.values import Json
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message")  # the other subtypes are edits, joins and the like
 _PROMPT = 10  # seconds; an event that is delivered later says nothing of the channel as it is now
 _REJECTION = "reject"
-_LONGEST_ECHO = 500
+_MAX_ECHO = 500
+_MAX_NAME_LOOKUPS = 5  # for one message, which has to be acknowledged within three seconds
 # A slash command is typed in private, and masking cannot tell the value in every sentence, so these are not repeated.
 _SPEAKS_OF_A_SECRET = re.compile(r"(?i)\b(?:secret|password|passphrase|token|credential|key)s?\b")
 
@@ -93,18 +96,34 @@ class _Listeners:
                 platform="slack", id=event.get("user") or event["bot_id"], outsider="bot" if from_bot else None
             ),
             conversation=Conversation(platform="slack", channel=channel, thread=thread),
-            text=as_typed(text, self._workspace.bot, self._workspace.known_name),
             quoted=self._parents.text(event) if addressed else "",
             message=ts,
             addressed=addressed,
             sent_at=float(ts),
         )
+        try:
+            typed = self._as_typed(text)
+        except Refusal as refusal:
+            accept(self._runtime, draft, str(refusal))
+            return
         self._accept(
-            draft,
+            draft.model_copy(update={"text": typed}),
             shared=bool(body.get("is_ext_shared_channel")),
-            files=lambda: read_attachments(event.get("files") or [], self._settings, bool(draft.text)),
+            files=lambda: read_attachments(event.get("files") or [], self._settings, bool(typed)),
             comes_again=request.headers.get("x-slack-retry-num", ["0"])[0] == "0",
         )
+
+    def _as_typed(self, text: str) -> str:
+        looked_up: set[str] = set()
+
+        def name_of(user: str, is_needed: bool) -> str:
+            if is_needed and self._workspace.known_name(user) == user and len(looked_up) < _MAX_NAME_LOOKUPS:
+                looked_up.add(user)
+                with suppress(TryLater, SlackRefused):
+                    self._workspace.sender(user)
+            return self._workspace.known_name(user)
+
+        return as_typed(text, self._workspace.bot, name_of)
 
     def _follows_up(self, event: Json) -> bool:
         if "thread_ts" not in event or event.get("bot_id") or opens_with_a_mention(event.get("text") or ""):
@@ -114,8 +133,12 @@ class _Listeners:
     def command(self, ack: Ack, command: Json) -> None:
         """A slash command leaves no message behind, so one is posted for the answer to have a thread."""
         sender = Sender(platform="slack", id=command["user_id"], name=command.get("user_name", ""))
-        text = as_typed(command.get("text") or "", self._workspace.bot, self._workspace.known_name) or "help"
-        shown = masked_for_good(self._runtime, text, _LONGEST_ECHO)
+        try:
+            text = self._as_typed(command.get("text") or "") or "help"
+        except Refusal as error:
+            ack(str(error))
+            return
+        shown = hidden_for_good(self._runtime.redactor, text, _MAX_ECHO, scope=sender.key)
         asked = " asked something about a secret." if _SPEAKS_OF_A_SECRET.search(text) else f" asked: {shown}"
         echo = render(say(mention(sender), asked), str)
         # It can be typed in a conversation between two people, which the bot is not part of.
@@ -156,17 +179,17 @@ class _Listeners:
         message, user = body.get("message"), body["user"]["id"]  # no message if it is ephemeral
         channel = body["channel"]["id"] if "channel" in body else user  # a click on the Home tab is answered directly
         thread = (message.get("thread_ts") or message["ts"]) if message else thread_of(action["block_id"])
-        meant = pressed(self._store, action.get("value", ""))
-        rejects = meant and isinstance(meant.action, Decision) and meant.action.verb == "reject"
+        button = pressed(self._store, action.get("value", ""))
+        rejects = button and isinstance(button.action, Decision) and button.action.verb == "reject"
         if not (rejects and self._ask_why(body["trigger_id"], [channel, thread, action["value"]])):
-            self._act(stable_id("slack", channel, user, action["action_ts"]), user, channel, thread, meant)
+            self._act(stable_id("slack", channel, user, action["action_ts"]), user, channel, thread, button)
         ack()
 
     def rejection(self, ack: Ack, body: Json, view: Json) -> None:
         channel, thread, value = orjson.loads(view["private_metadata"])
-        reason, meant = view["state"]["values"]["reason"]["reason"].get("value") or "", pressed(self._store, value)
-        meant = meant and with_reason(meant, reason)
-        self._act(stable_id("slack", view["id"]), body["user"]["id"], channel, thread, meant)
+        reason, button = view["state"]["values"]["reason"]["reason"].get("value") or "", pressed(self._store, value)
+        button = button and with_reason(button, reason)
+        self._act(stable_id("slack", view["id"]), body["user"]["id"], channel, thread, button)
         ack()
 
     def _ask_why(self, trigger: str, context: list[str]) -> bool:
@@ -193,16 +216,16 @@ class _Listeners:
             return False
         return True
 
-    def _act(self, id: str, user: str, channel: str, thread: str, meant: Button | None) -> None:
+    def _act(self, id: str, user: str, channel: str, thread: str, button: Button | None) -> None:
         draft = Request(
             id=id,
             sender=Sender(platform="slack", id=user),
             conversation=Conversation(platform="slack", channel=channel, thread=thread),
         )
-        if meant is None:
+        if button is None:
             accept(self._runtime, draft, EXPIRED)
         else:
-            self._accept(draft.pressing(meant.label, meant.action))
+            self._accept(draft.pressing(button.label, button.action))
         if channel == user:
             self._show_home(user, after=id)
 

@@ -13,8 +13,8 @@ from slack_sdk import WebClient
 from bot.chat.lookups import FRESH
 from bot.slack.api import SlackRefused, calling_slack
 from bot.slack.text import mentions, with_addresses
+from core.chat_secrets import hidden_for_good
 from core.delivery import TryLater
-from core.intake import masked_for_good
 from core.request import MAX_QUOTED
 from core.runtime import Runtime
 from core.values import Json
@@ -47,7 +47,7 @@ class Parents:
                 store.redis.set(pause, 1, ex=int(error.after))
             return None
         ours = parent.get("user") == self._bot or mentions(parent.get("text") or "", self._bot)
-        text = "" if ours else masked_for_good(self._runtime, flattened(parent), MAX_QUOTED)
+        text = "" if ours else hidden_for_good(self._runtime.redactor, flattened(parent), MAX_QUOTED, scope=key)
         store.redis.set(key, text, ex=FRESH)
         return text
 

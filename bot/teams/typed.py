@@ -7,6 +7,7 @@ import re
 from html.parser import HTMLParser
 
 from bot.chat.files import Attached, FileHost, read_files
+from bot.chat.mentions import without_own_mention
 from bot.teams.activities import Activity
 from bot.teams.settings import TeamsSettings, origin_of
 
@@ -21,7 +22,7 @@ _OWN = "\0"  # where the bot was mentioned
 
 
 def as_typed(activity: Activity) -> str:
-    """Without the bot's mention. The same name anywhere else stays, as in `kubehand-system`."""
+    """Return the text without the bot's mention. The same name anywhere else stays, as in `kubehand-system`."""
     copies = [each.content for each in activity.attachments or () if each.content_type == "text/html"]
     if copies and isinstance(copies[0], str):
         reader = _Reader(activity)
@@ -37,11 +38,13 @@ def as_typed(activity: Activity) -> str:
     pieces = text.replace("\xa0", " ").replace("\r\n", "\n").split("```")
     pieces[::2] = [re.sub("[\u2060\u200b]", "", piece) for piece in pieces[::2]]  # code stays as typed
     text = "```".join(pieces)
-    return re.sub(rf"\A\s*{_OWN}[:,]?|{_OWN} ?", "", text).strip()
+    names = (each.mentioned.name for each in activity.mentions if each.mentioned.id == activity.recipient.id)
+    own = f"@{next(names, '')}"
+    return without_own_mention(text, _OWN, lambda: own).strip()
 
 
 def quoted_text(activity: Activity) -> str:
-    """The message that this one replies to, as far as Teams quotes it."""
+    """Return the message that this one replies to, as far as Teams quotes it."""
     reader = _Reader(activity)
     for each in activity.attachments or ():
         reader.feed(each.content if each.content_type == "text/html" and isinstance(each.content, str) else "")
@@ -96,7 +99,7 @@ class _Reader(HTMLParser):
 
 
 def attached_text(activity: Activity, settings: TeamsSettings, has_text: bool) -> tuple[str, ...]:
-    """Teams hands a bot files only in a personal chat, as links that need no token."""
+    """Return the files' text. Teams hands a bot files only in a personal chat, as links that need no token."""
     files = []
     for each in activity.attachments or ():
         url = str(each.content.get("downloadUrl", "")) if isinstance(each.content, dict) else ""

@@ -7,8 +7,7 @@ import random
 import pytest
 
 from cluster.masking import LAST_APPLIED, Masker
-from core.redaction import HELD, HIDDEN, Redactor
-from core.typed_secrets import mask_typed
+from core.redaction import HIDDEN, Redactor
 from tests.samples import config_map
 
 REDACTOR = Redactor(b"key")
@@ -136,18 +135,6 @@ def test_any_text_can_be_put_together_again_from_its_masked_form():
 def test_the_largest_value_cannot_stall_a_worker(unit):
     """Anything quadratic would run into the suite's time limit."""
     assert in_config_map("password\n" + unit * (100_000 // len(unit)))
-
-
-@pytest.mark.parametrize(
-    ("line", "is_held"),
-    [
-        *((f"requirepass {VALUE}", True), (f"dbPass: {VALUE}", True), (f"url: pg://a:x/{VALUE}@db/x", True)),
-        *(('dbPass: "a\\"b"', False), ("dbPass: 123456", False), ("dbPass: on", False)),
-    ],
-)
-def test_a_typed_value_is_held_only_where_it_can_be_put_back_as_it_was(line, is_held):
-    text = f"a: b\n{line}\n"
-    assert bool(HELD.search(mask_typed(text, lambda value: f"held:{REDACTOR.fingerprint(value)}"))) == is_held
 
 
 SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}}

@@ -71,7 +71,7 @@ def test_a_message_that_arrives_hours_late_is_not_acted_on(bot):
 
 
 def test_model_turns_keep_their_order_and_commands_overtake_them(bot, monkeypatch):
-    monkeypatch.setattr(model_turns, "converse", lambda context, lease: Turn(say(context.request.id)))
+    monkeypatch.setattr(model_turns, "converse", lambda context, *_: Turn(say(context.request.id)))
     bot.set(model="openai:unused")
     for id in ("first", "second"):
         submit(bot, id, "ponder the meaning of this cluster")

@@ -59,5 +59,7 @@ def _as_kubectl_would(context: Context, target: Ref, body: Json, notes: list[str
             notes.append(f"{target} keeps {series(kept)}, which no apply put there; patch it to remove what should go.")
         previous = applied if kept != left_out or (previous and not server_side) else None
     if previous:
-        return three_way(previous, body, live, schema_of(reader, resource))
+        return three_way(
+            previous, body, live, schema_of(reader, resource), context.runtime.vault(context.request.sender)
+        )
     return operations.Apply(target=target, body=body)

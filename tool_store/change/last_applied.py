@@ -15,9 +15,10 @@ import orjson
 from cluster.masking import LAST_APPLIED, OMITTED, SECRET_FIELDS
 from cluster.objects import dig
 from cluster.operations import FIELD_MANAGER, Patch
-from core.redaction import HELD, MARKER
+from core.redaction import MARKER
 from core.ref import Ref
 from core.values import Json
+from core.vault import Vault
 from tool_store.read.schemas import Schema
 
 
@@ -54,7 +55,7 @@ def applied_to_secret(live: Json) -> Json:
     return applied
 
 
-def three_way(previous: Json, manifest: Json, live: Json, schema: Schema) -> Patch:
+def three_way(previous: Json, manifest: Json, live: Json, schema: Schema, vault: Vault) -> Patch:
     annotations = dig(manifest, "metadata", "annotations", default={})
     annotations = {key: value for key, value in annotations.items() if key != LAST_APPLIED}
     manifest = {**manifest, "metadata": {**manifest["metadata"], "annotations": annotations}}
@@ -66,7 +67,7 @@ def three_way(previous: Json, manifest: Json, live: Json, schema: Schema) -> Pat
     if is_secret(live):
         _remove_keys(body, secret_keys(previous) - secret_keys(manifest), manifest)
     # The record is also replaced when only a hidden value differs, or it would keep the old one.
-    if _text(previous) not in (_recorded(manifest), HELD.sub(lambda held: f"hidden{held[0][4:]}", _text(manifest))):
+    if _text(previous) not in (_recorded(manifest), vault.as_hidden(_text(manifest))):
         body["metadata"]["annotations"][LAST_APPLIED] = _recorded(manifest)
     return Patch(target=Ref.of(live), style="strategic" if strategic else "merge", body=body)
 

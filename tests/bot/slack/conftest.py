@@ -12,6 +12,7 @@ from core.intake import RequestRecord
 from core.outbox import Message
 from core.request import Conversation
 from core.runtime import Runtime
+from core.sealing import unsealed
 from core.settings import Settings
 from core.store import Store
 from lab.slack import SlackStandIn
@@ -51,7 +52,8 @@ class Team:
         self.slack.settle()
         bodies = [self.store.redis.hget(key, "body") for key in self.store.redis.keys("kubehand:record:request:*")]
         records = map(RequestRecord.model_validate_json, bodies)
-        return sorted((r.request for r in records if r.stage == "command"), key=lambda request: request.sent_at)
+        waiting = (unsealed(self.runtime, record.request) for record in records if record.stage == "command")
+        return sorted(waiting, key=lambda request: request.sent_at)
 
     def thread(self):
         """A new thread, with an empty outbox and no request."""

@@ -115,6 +115,24 @@ def test_what_was_typed_survives_slacks_rewriting(team):
     assert [request.text for request in team.requests()] == typed
 
 
+MANIFEST = 'apiVersion: v1\nkind: ConfigMap\ndata:\n  owner: "@lead"\n  help: ask @kubehand first\n  in: "#shop"'
+
+
+def test_a_mention_in_a_manifest_or_a_command_is_the_name_that_was_typed(team):
+    typed = [f"```\n{MANIFEST}\n```", MANIFEST, "kubectl annotate ns shop owner=@lead bot=@kubehand"]
+    for text in typed:
+        team.slack.say(team.dev, team.shop, f"@kubehand {text}")
+    assert [request.text for request in team.requests()] == typed
+
+
+def test_a_manifest_is_refused_if_its_mentions_cannot_all_be_named(team):
+    people = [team.slack.add_user(f"person{number}") for number in range(6)]
+    owners = ", ".join(f"@{person.name}" for person in people)
+    asked = team.slack.say(team.dev, team.shop, f'@kubehand {MANIFEST}\n  owners: "{owners}"')
+    assert "I cannot tell what you typed" in team.slack.wait_for_reply(asked).plain
+    assert team.requests() == []
+
+
 def test_a_stale_event_is_refused(team):
     late = team.slack.say(team.dev, team.shop, "@kubehand delete ns shop", age=3 * 3600)
     team.slack.wait_for_reply(late, "3 h late")

@@ -11,6 +11,7 @@ from core.intake import RequestRecord
 from core.outbox import Message
 from core.request import Conversation
 from core.runtime import Runtime
+from core.sealing import unsealed
 from core.settings import Settings
 from core.store import Store
 from lab.teams import TeamsStandIn
@@ -35,7 +36,8 @@ class Team:
         """Those that a worker would act on, oldest first."""
         bodies = [self.store.redis.hget(key, "body") for key in self.store.redis.keys("kubehand:record:request:*")]
         records = map(RequestRecord.model_validate_json, bodies)
-        return sorted((r.request for r in records if r.stage == "command"), key=lambda request: request.sent_at)
+        waiting = (unsealed(self.runtime, record.request) for record in records if record.stage == "command")
+        return sorted(waiting, key=lambda request: request.sent_at)
 
     def thread(self):
         """A new thread, with an empty outbox and no request."""

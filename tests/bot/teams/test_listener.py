@@ -149,3 +149,9 @@ def test_a_quoted_message_is_kept_apart_and_an_unseen_post_is_known_to_be_missin
     teams.send(first.versions[0].activity | quoting)
     found = {(request.text, request.quoted) for request in team.requests()}
     assert found == {("why?", None), ("hello", ""), ("why?", "cart is down")}
+
+
+def test_a_mention_in_a_manifest_is_the_name_that_was_typed(team):
+    manifest = 'apiVersion: v1\nkind: ConfigMap\ndata: {owner: "@lead", help: "@kubehand"}'
+    team.teams.say(team.dev, team.shop, f"@kubehand {manifest}")
+    assert [request.text.lower() for request in team.requests()] == [manifest.lower()]

@@ -2,9 +2,8 @@
 
 import pytest
 
-from core.errors import Refusal
+from core.chat_secrets import masked_text, without_echoes
 from core.redaction import HELD, Redactor
-from core.typed_secrets import mask_typed
 
 VALUE = "Zq7xPlanted9"
 REDACTOR = Redactor(b"key")
@@ -17,7 +16,7 @@ def masked(text, held=None):
         (held if held is not None else {})[marker] = value
         return marker
 
-    return mask_typed(text, hold)
+    return masked_text(text, hold)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +92,45 @@ def test_the_longest_message_cannot_stall_the_edge(start):
 
 
 def test_a_message_with_too_many_secrets_is_refused(bot):
-    with pytest.raises(Refusal, match="more than 1,000"):
-        masked("password=abcdef " * 1001)
-    assert bot.ask("password=abcdef " * 1001).reply.status == "refused"
+    reply = bot.ask(" ".join(f"password=abc{number}" for number in range(1001))).reply
+    assert (reply.status, "more than 1,000" in reply.as_text()) == ("refused", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (SECRET + "stringData: &d\n  a: hunter2 # hunter1\n", "hunter2"),
+        (SECRET + "stringData :\n  # a: hunter1\n  a: 'hunter''2'\n", "hunter'2"),
+        (
+            SECRET + "stringData:\n\xa0\xa0a: |\n\xa0\xa0\xa0\xa0hunter2\n\xa0\xa0\xa0\xa0hunter3\n",
+            "hunter2\nhunter3\n",
+        ),
+        ((SECRET + 'stringData:\n  a: "hunter\\x32"\n').replace("\n", "\r"), "hunter2"),
+        (SECRET + "metadata:\n  annotations:\n    x: &p hunter2\nstringData:\n  a: *p\n", "hunter2"),
+        (SECRET + "stringData:\n  <<:\n    a: hunter2\n", "hunter2"),
+        (SECRET + "stringdata:\n\ta: “hunter2 x”\n", "hunter2 x"),
+        (SECRET + 'stringData:\n  a: "hunter2\nhunter3\n', '"hunter2'),
+        ("{“kind”:“Secret”,“stringData”:{“a”:”hunter2\\n”}}", "hunter2\n"),
+        ('data:\n  db_password: "hunter\\\\2"\n', "hunter\\2"),
+        ("kubectl create secret generic a --from-literal=k='hunter2 hunter3", "'hunter2 hunter3"),
+        ("create a secret s with user=hunter1,pass=hunter2", "hunter2"),
+    ],
+    ids=range(12),
+)
+def test_a_marker_stands_for_the_value_and_nothing_of_it_is_left(text, value):
+    held = {}
+    assert "hunter" not in masked(text, held)
+    assert value in held.values()
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        ("That line reads: a: correct horse battery", "That line reads: a: ***"),
+        ("That line reads: a: correct horse batt…", "That line reads: a: *** *** ***…"),
+        ("There is no shell here to fill in $defgh.", "There is no shell here to fill in $***."),
+        ("That is not correct.", "That is not correct."),
+    ],
+)
+def test_an_error_does_not_repeat_a_value_whole_or_in_part(error, shown):
+    assert without_echoes(error, ["correct horse battery", "abc$defgh"]) == shown

@@ -1,0 +1,218 @@
+"""Masks the secrets in text that nothing has parsed, generously, since this copy is only ever read and never run.
+
+Where a value can be made out, its marker stands for what a shell or YAML would read there, so a model can pass it on.
+"""
+
+import re
+import shlex
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from core.held_values import SECRET_FIELDS, SECRET_HEADER, Hold, credential_spans, hold_spans, hold_whole
+from core.redaction import MARKER, SECRET_NAME, SHORTEST_KNOWN, Redactor
+from core.secret_names import could_be_secret, is_secret_setting
+from core.yaml_text import YamlError, load_documents
+
+_STRAIGHT = str.maketrans("“”‘’\xa0", "\"\"'' ", "\ufeff\u200b\u2060")
+_ABOUT_A_SECRET = re.compile(
+    r"""(?i)kind\\?["'”]?\s*+:\s*+\\?["'“]?Secret(?:List)?\b|\bstringData\b|\bsecrets? +(?:generic|docker-)"""
+    r"|\b(?:create|patch|edit)\b[^\n]{0,200}\bsecrets?\b"
+)
+_CURLY = r"[“”][^“”]*+[“”]|‘[^‘’]*+’"
+_QUOTED = rf""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'|{_CURLY}"""
+_WORD = rf"""(?s:(?>(?:{_QUOTED}|["'“‘][^\n]*+|\\.|(?!;(?:\s|$)|,[\w.-]++=)[^\s`])+))"""
+_ARGUMENT = re.compile(rf"(?<![^\s`,])((?:--|[—–])(?:docker-password|from-literal)(?>(?:\s|\\\s)+))?({_WORD})")
+_ASSIGNMENT = re.compile(r"(?s)((?:--env=|(?:--|[—–])from-literal=|[—–])?([\w.-]++)=)(.+)")
+_VARIABLE = re.compile(r"\$[A-Z_]{2,}+[0-9]?|\$\{\w++\}")
+_PLAIN_CHANGE = re.compile(
+    r"(?i)^(?=.*\bsecret\b)(?=.*\b(?:create|make|add|set|put|update|change|rotate)\b)(?!.*\b(?:label|annotat))"
+)
+_PLAIN_VALUE = re.compile(rf"(\bvalue (?:of )?|\bto )({_WORD})")
+_SPOKEN = re.compile(rf"(?<![\w.-])([\w.-]++)((?: (?:for|of) [\w./-]{{1,60}})? (?:to|is|as) )({_WORD})")
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:\"”]*")
+_FLOW_DATA = re.compile(
+    rf"""(\b(?:stringData|data|value)\\?["'”]?\s*+:\s*+(?:[&!]\S++\s++)?\{{)((?>(?:{_QUOTED}|[^}}])*))"""
+)
+_FLOW_VALUE = rf"""(\\"(?:(?!\\").)*\\"|{_QUOTED}|[^,\n]+)"""
+_FLOW_ENTRY = re.compile(rf"""(?<![^\s,])((?:{_QUOTED}|[^\s:,]++)\s*+:\s*+){_FLOW_VALUE}""")
+_PATCH_VALUE = re.compile(rf"""(\bvalue\\?["”]?\s*+:\s*+)(?!\{{){_FLOW_VALUE}""")
+_LINE = re.compile(r"""(\s*+(?>(?:-\s++)*))(?:["']?([\w./<-]++)["']?\s*+:(?=\s|$))?(.*)""")
+_NO_VALUE = re.compile(r"\s*+(?>(?:[&!][\w!-]++\s++)*)(?:&[\w-]++)?\s*+(?:#.*)?")
+_AFTER_A_SIGN = r"""(?<=[=:"'“‘])"""
+_STRAY_TEXT = re.compile(r"#.*|\S++\s*+")  # a comment, or part of a value that has lost its indentation
+_COMMENT = re.compile(r"(?m)(?<!\S)#[^\S\n]*+(\S.*)")
+
+
+def masked_text(text: str, hold: Hold) -> str:
+    """Return `text` with whatever may be a secret replaced by `hold(value)`."""
+    documents = re.split(r"(?m)^(?=---)", re.sub(r"\r\n?", "\n", text))
+    return "".join(_masked_document(document, hold) for document in documents)
+
+
+def hidden_for_good(redactor: Redactor, text: str, limit: int, scope: str = "") -> str:
+    """Return the masked start of text whose secrets are never needed. Only markers of one `scope` are comparable."""
+    start = text[: limit * 4].encode(errors="replace").decode()
+    return masked_text(start, redactor.salted(f"quoted {scope}").hide)[:limit]  # half a secret may not look like one
+
+
+def without_values(text: str, values: Collection[str], hold: Hold) -> str:
+    """Return `text` with each of these values held, wherever it stands by itself, however a shell would quote it."""
+
+    def argument(match: re.Match[str]) -> str:
+        word = _unquoted(match[2])
+        found = next((value for value in longest_first if word != match[2] and value in word), "")
+        return match[0] if found in match[2] else (match[1] or "") + shlex.quote(word.replace(found, hold(found)))
+
+    if not (longest_first := sorted(values, key=len, reverse=True)):
+        return text
+    text = _ARGUMENT.sub(argument, text)
+    alone = "|".join(
+        (_AFTER_A_SIGN if len(value) < SHORTEST_KNOWN else "") + re.escape(value) for value in longest_first
+    )
+    return re.sub(rf"{MARKER.pattern}|({alone})(?!\w)", lambda found: hold(found[1]) if found[1] else found[0], text)
+
+
+def without_echoes(text: str, values: Collection[str]) -> str:
+    """Return an error's text with `***` for what it repeats of these values, which it may have cut or requoted."""
+    lines = {line.strip() for value in values for line in value.split("\n")}
+    for line in sorted((line for line in lines if len(line) >= 4 and line in text), key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(line)}(?!\w)", "***", text)
+    words = [re.findall(r"\w+", line) for line in lines]
+    pairs = {pair for each in words for pair in pairwise(each) if len("".join(pair)) >= 8}
+    every = "\n".join(word for each in words for word in each)
+    found = [*re.finditer(r"\w+", text)]
+    repeated = {n for n, word in enumerate(found) if _is_telling(text, word) and word[0] in every}
+    for n in range(1, len(found)):
+        repeated |= {n - 1, n} if (found[n - 1][0], found[n][0]) in pairs else set()
+    return hold_spans(text, [found[n].span() for n in sorted(repeated)], lambda _: "***")
+
+
+def _is_telling(text: str, word: re.Match[str]) -> bool:
+    """Return whether a word is unlikely to be the error's own: it is no plain word, or is cut, or follows a sign."""
+    is_quoted = text[word.end() : word.end() + 1] == "…" or text[word.start() - 1 : word.start()] in ("$", "*", "!")
+    return len(word[0]) >= 4 and (is_quoted or not _ORDINARY_WORD.fullmatch(word[0]))
+
+
+def _masked_document(text: str, hold: Hold) -> str:
+    def flow_value(match: re.Match[str]) -> str:
+        return match[1] + _masked_scalar(match[2], hold)
+
+    about_a_secret = bool(_ABOUT_A_SECRET.search(text))
+    in_words = "\n" not in text and " -" not in text and bool(_PLAIN_CHANGE.match(text))
+    if about_a_secret:
+        text = _FLOW_DATA.sub(lambda match: match[1] + _FLOW_ENTRY.sub(flow_value, match[2]), text)
+        text = _PATCH_VALUE.sub(flow_value, text) if re.search("/(?:data|stringData)", text) else text
+    if "\n" in text:
+        text = "\n".join(_masked_lines(text.split("\n"), about_a_secret, hold))
+    if "=" in text or "docker-password" in text:
+        text = _ARGUMENT.sub(lambda match: _masked_argument(match, in_words, about_a_secret, hold), text)
+    if in_words:
+        text = _PLAIN_VALUE.sub(lambda match: _masked_plain(match, hold), text)
+    if about_a_secret:
+        text = _COMMENT.sub(lambda match: f"# {hold_whole(match[1], hold)}", text)
+    text = _SPOKEN.sub(lambda match: _masked_spoken(match, hold), text)
+    return hold_spans(text, [*credential_spans(text)], hold)
+
+
+def _masked_lines(lines: list[str], about_a_secret: bool, hold: Hold) -> Iterator[str]:
+    """Yield YAML's lines with secret entries masked. It need not be valid: chat eats indentation and curls quotes."""
+    read = [match for line in lines if (match := _LINE.match(line.translate(_STRAIGHT).expandtabs(2)))]
+    margin = min((len(line[1]) for line in read if line[2] == "kind" and "secret" in line[3].lower()), default=None)
+    data_column: int | None = None  # of the key whose entries are a Secret's values
+    index = 0
+    while index < len(lines):
+        column, key, rest = len(read[index][1]), read[index][2] or "", read[index][3]
+        if not (key or rest) or rest.startswith("```"):
+            data_column = None if rest else data_column
+        elif data_column is not None and column <= data_column and (key or not _STRAY_TEXT.fullmatch(rest)):
+            data_column = None
+        opens = bool(key) and bool(_NO_VALUE.fullmatch(rest))
+        stray = about_a_secret and column == margin and key not in ("", "items", *SECRET_HEADER)
+        if about_a_secret and opens and data_column is None and (key in SECRET_FIELDS or stray):
+            data_column = column
+        is_secret = (data_column is not None and (column > data_column or not key)) or (
+            stray and not rest.lstrip().startswith("{")
+        )
+        is_secret = is_secret or (about_a_secret and rest.lstrip().startswith("&")) or _is_secret_entry(read, index)
+        if not is_secret or opens or not (key or rest.strip()):
+            yield lines[index]
+            index += 1
+            continue
+        end = index + 1
+        while key and end < len(lines) and (_indent(lines[end]) > column or not read[end][0].strip()):
+            end += 1
+        head, colon, value = lines[index].partition(":") if key else (read[index][1], "", rest)
+        below = (" " * (_indent(line) - column) + line.lstrip() for line in lines[index + 1 : end])
+        yield head + (colon and ": ") + _masked_scalar("\n".join([value.lstrip(), *below]), hold)
+        yield from [""] * (end - index - 1)
+        index = end
+
+
+def _indent(line: str) -> int:
+    return len(spaced := line.translate(_STRAIGHT).expandtabs(2)) - len(spaced.lstrip())
+
+
+def _is_secret_entry(lines: list[re.Match[str]], index: int) -> bool:
+    """Return whether a line is the value of a variable with a secret name, or a secret setting in quotes or a block."""
+    key, value = lines[index][2] or "", lines[index][3].strip()
+    if key != "value":
+        return is_secret_setting(key) and value[:1] in ("'", '"', "|", ">")
+    beside = lines[index + 1 : index + 2] if "-" in lines[index][1] else lines[max(0, index - 1) : index]
+    names = (line[3].strip(" \"'") for line in beside if line[2] == "name")
+    return could_be_secret(value) and any(map(is_secret_setting, names))
+
+
+def _masked_scalar(typed: str, hold: Hold) -> str:
+    """Return a marker for the value that YAML reads in `typed`, or else for the text itself."""
+    if typed.startswith('\\"'):
+        return f'\\"{hold_whole(typed[2:-2], hold)}\\"'
+    value = typed.strip()
+    with suppress(YamlError, LookupError, TypeError):
+        straight = value.translate(_STRAIGHT) if re.fullmatch(_CURLY, value) else typed
+        is_json = straight[:1] == '"' == straight[-1] and "\n" not in straight  # which has other escapes
+        parsed = load_documents(f'{{"key": {straight}}}' if is_json else f"key: {straight}\n")
+        value = parsed[0]["key"] if isinstance(parsed[0]["key"], str) else value
+    marker = hold_whole(value, hold)
+    return f'"{marker}"' if typed[:1] in '"“”' or not value else marker
+
+
+def _masked_argument(match: re.Match[str], in_words: bool, about_a_secret: bool, hold: Hold) -> str:
+    flag, word = match[1] or "", _unquoted(match[2].rstrip(",") if in_words else match[2])
+    if "docker-password" in flag:
+        return flag + hold_whole(word, hold)
+    if not (found := _ASSIGNMENT.fullmatch(word)) or MARKER.fullmatch(found[3]) or _VARIABLE.fullmatch(found[3]):
+        return match[0]
+    lead, name, value = found.groups()
+    is_literal = about_a_secret and "from-literal" in flag + lead
+    if in_words or is_literal or (word != match[2] and is_secret_setting(name) and could_be_secret(value)):
+        return flag + lead + hold_whole(value, hold)
+    return match[0]
+
+
+def _masked_plain(match: re.Match[str], hold: Hold) -> str:
+    """Mask the value in "set its key url to x7Kq2", but not the name in "to db" or "to secret/db"."""
+    word = match[2].rstrip(",")
+    if match[1] == "to " and re.fullmatch(r"[a-z][a-z/-]*[.,?!]*", word):
+        return match[0]
+    return match[1] + hold_whole(_unquoted(word), hold) + match[2][len(word) :]
+
+
+def _masked_spoken(match: re.Match[str], hold: Hold) -> str:
+    """Mask "set DB_PASSWORD to swordfish" and "the token is x7Kq2", but not "the token is expired"."""
+    is_named = match[1].isupper() and match[2] == " to "
+    is_ordinary = _ORDINARY_WORD.fullmatch(match[3].partition(" ")[0].rstrip("'\"")) and not is_named
+    if not SECRET_NAME.search(match[1]) or match[1] == "secret" or is_ordinary or _VARIABLE.match(match[3]):
+        return match[0]
+    return match[1] + match[2] + hold_whole(_unquoted(match[3]), hold)
+
+
+def _unquoted(word: str) -> str:
+    """Return a word as a shell would pass it on. A quote that is never closed stays."""
+
+    def bare(part: re.Match[str]) -> str:
+        if part[0][0] == "\\":
+            return part[0][1:]
+        return part[0][1:-1] if part[0][0] in "'‘" else re.sub(r'\\([$`"\\])', r"\1", part[0][1:-1])
+
+    return re.sub(rf"""(?s)"(?>(?:[^"\\]|\\.)*)"|'[^']*+'|{_CURLY}|\\.""", bare, word)
