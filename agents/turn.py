@@ -52,7 +52,8 @@ def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False, 
             plan = None
     if plan:
         about_input = (PlanWarning(check="input", text=text) for text in warnings)
-        plan = plan.model_copy(update={"warnings": (*about_input, *plan.warnings)})
+        reason = next((each.reason for _, each in proposals if each.reason), plan.reason)
+        plan = plan.model_copy(update={"warnings": (*about_input, *plan.warnings), "reason": reason})
     else:
         replies += map(say, warnings)
     return Turn(joined(replies) if replies else None, plan, tuple(calls), results)

@@ -13,20 +13,17 @@ from approvals.plan import Dependent, Step
 from approvals.warnings.deletion import claims_of
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
+from cluster.kinds import owned_kinds
 from cluster.objects import dig, name_of, namespace_of, pod_spec
 from cluster.operations import Delete, Evict
+from cluster.ownership import descends_from
 from cluster.reader import Reader
-from cluster.snapshot import Snapshot, kind_of
+from cluster.snapshot import Snapshot
 from core.config import Config, matches
 from core.values import Json
 
 _CLAIM, _VOLUME, _POLICY = "PersistentVolumeClaim", "PersistentVolume", "persistentVolumeReclaimPolicy"
 _RETENTION = ("spec", "persistentVolumeClaimRetentionPolicy")
-_ALWAYS_OWNS = {
-    "Deployment": ("ReplicaSet", "Pod"),
-    "CronJob": ("Job", "Pod"),
-    **dict.fromkeys(("StatefulSet", "DaemonSet", "Job", "ReplicaSet", "ReplicationController"), ("Pod",)),
-}
 
 
 def with_dependents(config: Config | None, reader: Reader, steps: tuple[Step, ...]) -> tuple[Step, ...]:
@@ -63,7 +60,7 @@ class _Cascade:
         orphans = isinstance(operation, Delete) and operation.propagation == "Orphan"
         claims: list[Json | None] = []  # `None` for any that could not be seen
         if goes and not orphans:
-            yield from ((each, target.namespace, True) for each in _ALWAYS_OWNS.get(kind, ()))
+            yield from ((each, target.namespace, True) for each in owned_kinds(kind))
             for owned_kind, owned in self._owned(step, kind):
                 yield owned_kind, namespace_of(owned) if owned else target.namespace or None, bool(owned)
                 claims += [owned] if owned_kind == _CLAIM else []
@@ -99,19 +96,8 @@ class _Cascade:
             for obj in self._listed(each, namespace):
                 if obj is None and (operated or (each == _CLAIM and _has_ephemeral_claim(step))):
                     yield each, None
-                elif obj and self._descends(obj, uids, self._snapshot(namespace), set()):
+                elif obj and descends_from(self._snapshot(namespace), obj, uids):
                     yield each, obj
-
-    def _descends(self, obj: Json, uids: set[str | None], snapshot: Snapshot, seen: set[str]) -> bool:
-        for reference in obj["metadata"].get("ownerReferences") or ():
-            if reference["uid"] in uids:
-                return True
-            if reference["uid"] not in seen:
-                seen.add(reference["uid"])
-                owner = snapshot.get(kind_of(reference), reference["name"], namespace_of(obj))
-                if owner and self._descends(owner, uids, snapshot, seen):
-                    return True
-        return False
 
     def _claims_of(self, step: Step, first: int) -> list[Json | None]:
         namespace = step.operation.target.namespace

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from approvals.changes import Change
 from approvals.plan import Step
+from cluster.kinds import ROLLING
 from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
 from cluster.operations import Apply, Delete, Evict, Exec, Operation, Patch
-from cluster.revisions import HISTORY_KINDS
 from core.config import Risk, Verb
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
@@ -41,7 +41,7 @@ def verb_of(operation: Operation) -> Verb:
         return operation.type
     if operation.subresource == "scale":
         return "scale"
-    if operation.copied_from and operation.target.kind in HISTORY_KINDS:
+    if operation.copied_from and operation.target.kind in ROLLING:
         return "rollback"
     stamp = dig(operation.body, *_POD_ANNOTATIONS, RESTARTED_AT)
     restart = {"spec": {"template": {"metadata": {"annotations": {RESTARTED_AT: stamp}}}}}

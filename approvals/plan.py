@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 import orjson
 
 from approvals.changes import Change, changes
+from approvals.fixes import SuggestedFix
 from cluster.operations import Operation
 from core.config import Identity
 from core.records import Record
@@ -51,14 +52,6 @@ class Step(Value):
     health: str = ""  # of a workload, before: "2/6 ready"
     unwell: bool = False
     loss: str = ""  # data that goes for good: "deletes PVC orders-db, 200Gi, reclaim policy Delete"
-
-
-class SuggestedFix(Value):
-    """The step that completes a plan, or does its job properly. It is sent as the clicker, and so is a new plan."""
-
-    label: str
-    command: str  # kubectl, one command a line
-    afterwards: bool = False  # it only makes sense once the plan has run
 
 
 class PlanWarning(Value):

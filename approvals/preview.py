@@ -51,8 +51,7 @@ def _preview(writer: Writer, operation: Operation, earlier: list[Step], redactor
     if isinstance(operation, Exec):
         _require_exec_rights(writer, target)
     if current and pod_spec(current) and (health := assess(current)):
-        summary = health.summary.partition(",")[0].partition(":")[0]
-        step = step.model_copy(update={"health": summary, "unwell": health.state != "ready"})
+        step = step.model_copy(update={"health": health.brief, "unwell": health.state != "ready"})
     if current and isinstance(operation, Patch) and operation.copied_from and verb_of(operation) == "rollback":
         source = operation.copied_from
         goal = revision_of(reader.get(source.kind, source.name, source.namespace))

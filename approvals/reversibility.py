@@ -8,10 +8,10 @@ import orjson
 from approvals.changes import Change
 from approvals.classification import LAST_APPLIED_PATH, verbs_of
 from approvals.plan import Plan, Step
+from cluster.kinds import ROLLING
 from cluster.masking import LAST_APPLIED
 from cluster.objects import controller_of, dig
 from cluster.operations import Delete, Evict, Exec, Patch
-from cluster.revisions import HISTORY_KINDS
 from core.redaction import MARKER
 from core.values import Json
 from core.wording import series
@@ -50,7 +50,7 @@ def loss(step: Step) -> str:
             return f"deletes {target} {_HOLDERS[target.kind]}"
         hidden = not controller_of(step.before) and has_hidden(without_hidden_record(step.before))
         return f"deletes {target}, whose hidden values I cannot restore" if hidden else ""
-    in_history = ("spec", "template") if target.kind in HISTORY_KINDS else None
+    in_history = ("spec", "template") if target.kind in ROLLING else None
     fields = [change.field for change in _overwritten(step) if change.path[:2] != in_history]
     return f"loses the hidden value of {series(fields, most=4)} in {target}" if fields else ""
 

@@ -1,5 +1,7 @@
-"""After the writes: did it work, and does it last? Each call looks once and says when to look again, so no worker
-waits. Once there is a verdict, only a revert is looked for, until the time is up."""
+"""Checks that a plan's writes worked, and that they last.
+
+Each call looks once and says when to look again, so no worker waits. After a verdict, it only looks for a revert.
+"""
 
 import time
 from functools import cache
@@ -10,6 +12,7 @@ from approvals.audit.history import AuditQuery, search
 from approvals.plan import Check, Outcome, PlanRecord, Step
 from approvals.reverts import reverted
 from cluster.health import assess, pod_trouble, restarts
+from cluster.kinds import LONG_RUNNING
 from cluster.objects import controller_of, pod_spec, timestamp
 from cluster.operations import Exec
 from cluster.reader import Reader
@@ -24,10 +27,9 @@ from core.wording import duration, series
 GRACE = 20  # seconds for which a failure may be part of starting up, and nobody is told
 
 _WORST_FIRST = ("reverted", "superseded", "failing", "watching", "ready")
-_KEEPERS = ("ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController")
 
 
-class _Sight(NamedTuple):
+class _Observation(NamedTuple):
     state: Literal["reverted", "superseded", "failing", "watching", "ready"]
     summary: str
     restarts: int | None = None  # `None` for an object with no pods, which needs no time to settle
@@ -39,8 +41,8 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
     if last and last.final and age > limits.timeout:
         ledger.release(runtime, lease, record)
         return
-    sights = _Inspection(runtime, reader, record).sights()
-    check = _judge(sights, last, now, limits)
+    observations = _Inspection(runtime, reader, record).observations()
+    check = _judge(observations, last, now, limits)
     over = check.state in ("reverted", "superseded")
     if last and last.final and not over:
         check = last
@@ -58,14 +60,14 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
     ledger.release(runtime, lease, record.but(check=check), due=None if finished else now + pause)
 
 
-def _judge(sights: list[_Sight], last: Check | None, now: float, limits: Verification) -> Check:
-    state = min((sight.state for sight in sights), key=_WORST_FIRST.index)
-    summaries = list(dict.fromkeys(sight.summary for sight in sights if sight.state == state))
-    summary, restarted = series(summaries, most=4), sum(sight.restarts or 0 for sight in sights)
+def _judge(observations: list[_Observation], last: Check | None, now: float, limits: Verification) -> Check:
+    state = min((observation.state for observation in observations), key=_WORST_FIRST.index)
+    summaries = list(dict.fromkeys(observation.summary for observation in observations if observation.state == state))
+    summary, restarted = series(summaries, most=4), sum(observation.restarts or 0 for observation in observations)
     since = last.since if last and (last.state, last.restarts) == (state, restarted) else now
     if state in ("reverted", "superseded"):
         return Check(state=state, summary=summary, since=now, final=True)
-    if state == "ready" and all(sight.restarts is None for sight in sights):
+    if state == "ready" and all(observation.restarts is None for observation in observations):
         return Check(state="verified", summary=summary, since=now, final=True)
     if state == "ready" and now - since >= limits.settle:
         summary = f"{summary}, no restarts for {duration(now - since)}"
@@ -75,7 +77,7 @@ def _judge(sights: list[_Sight], last: Check | None, now: float, limits: Verific
 
 
 def _announcement(check: Check, last: Check | None, now: float, limits: Verification) -> str:
-    """The thread hears once of a failure, then of its end, and of a revert."""
+    """Return the last state that the thread has been told of, or should be: a failure, its end, or a revert."""
     before = last.announced if last else ""
     persists = check.final or now - (check.first_failure or now) >= min(GRACE, limits.settle)
     if check.state == "reverted" or (check.state == "failing" and persists):
@@ -89,14 +91,14 @@ class _Inspection:
         self._started = record.started or time.time()
         self._find = cache(self._read)  # a drain's pods share a few owners
 
-    def sights(self) -> list[_Sight]:
+    def observations(self) -> list[_Observation]:
         found = []
         for step, outcome in self._record.as_run:
             try:
                 found.append(self._look(step, outcome))
             except KubehandError as error:
                 found.append(
-                    _Sight("watching", f"I cannot check {step.operation.target.name}: {str(error).rstrip('.')}")
+                    _Observation("watching", f"I cannot check {step.operation.target.name}: {str(error).rstrip('.')}")
                 )
         return found
 
@@ -105,59 +107,59 @@ class _Inspection:
             self._reader.discovery.of(target.api_version, target.kind), target.name, target.namespace
         )
 
-    def _look(self, step: Step, outcome: Outcome) -> _Sight:
+    def _look(self, step: Step, outcome: Outcome) -> _Observation:
         target = step.operation.target
         if isinstance(step.operation, Exec):
-            return _Sight("ready", "The command succeeded")
+            return _Observation("ready", "The command succeeded")
         obj = self._find(target)
         if phrase := reverted(step, outcome, obj):
             later = self._later_plan(target)
             return (
-                _Sight("superseded", f"{later} has changed {target.name} since")
+                _Observation("superseded", f"{later} has changed {target.name} since")
                 if later
-                else _Sight("reverted", phrase)
+                else _Observation("reverted", phrase)
             )
         if step.after is None:
             return self._removal(step, obj)
         if obj is None:
-            return _Sight("ready", f"{target.name} has been removed since")
+            return _Observation("ready", f"{target.name} has been removed since")
         if self._record.check and self._record.check.final:
-            return _Sight("ready", "")
+            return _Observation("ready", "")
         return self._health(obj)
 
-    def _removal(self, step: Step, obj: Json | None) -> _Sight:
+    def _removal(self, step: Step, obj: Json | None) -> _Observation:
         target, owner = step.operation.target, controller_of(step.before or {"metadata": {}})
         if obj and obj["metadata"]["uid"] == step.uid:
             holds = obj["metadata"].get("finalizers")
-            return _Sight("watching", f"{target.name} is terminating" + (f", held by {series(holds)}" if holds else ""))
-        if owner and owner["kind"] in _KEEPERS:
+            return _Observation(
+                "watching", f"{target.name} is terminating" + (f", held by {series(holds)}" if holds else "")
+            )
+        if owner and owner["kind"] in LONG_RUNNING:
             place = {"api_version": owner["apiVersion"], "kind": owner["kind"], "name": owner["name"]}
             try:
-                keeper = self._find(target.model_copy(update=place))
+                workload = self._find(target.model_copy(update=place))
             except KubehandError:
-                keeper = None
-            if keeper and (sight := self._health(keeper)).state != "ready":
-                return sight
-        return _Sight("ready", f"{target.name} is gone")
+                workload = None
+            if workload and (observation := self._health(workload)).state != "ready":
+                return observation
+        return _Observation("ready", f"{target.name} is gone")
 
-    def _health(self, obj: Json) -> _Sight:
+    def _health(self, obj: Json) -> _Observation:
         name = obj["metadata"]["name"]
         if (health := assess(obj)) is None:
-            return _Sight("ready", f"{name} is in place")
+            return _Observation("ready", f"{name} is in place")
         pods = self._reader.pods_of(obj) if pod_spec(obj) else []
         summary, live = f"{name}: {health.summary}", [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
         if health.state == "ready":
-            return _Sight(
-                "ready", summary, sum(map(restarts, live)) if live and health.summary != "completed" else None
-            )
+            return _Observation("ready", summary, sum(map(restarts, live)) if live and not health.completed else None)
         # The pods that a fix replaces go on failing for a while; only those made since say anything about the fix.
         fresh = (pod for pod in live if timestamp(pod["metadata"]["creationTimestamp"]) >= int(self._started))
         if obj["kind"] != "Pod" and (trouble := next(filter(None, map(pod_trouble, fresh)), None)):
-            return _Sight("failing", f"{summary}; {trouble.rstrip('.')}")
-        return _Sight("failing" if health.state == "failing" else "watching", summary)
+            return _Observation("failing", f"{summary}; {str(trouble).rstrip('.')}")
+        return _Observation("failing" if health.state == "failing" else "watching", summary)
 
     def _later_plan(self, target: Ref) -> str:
-        """An approved change that overtakes this one is no revert."""
+        """Return the id of another plan that has changed the object since, or "". Such a change is not a revert."""
         wanted = AuditQuery(
             since=self._started,
             events=("write",),

@@ -127,6 +127,8 @@ class Names:
         resource = self._reader.resource(kind)
         try:
             return self._read(resource, namespace if resource.namespaced else "", name)
+        except NotFound:  # the kind's definition was deleted after discovery was cached
+            return []
         except Forbidden as error:
             self.denied[kind, namespace] = error
         found: list[Ref] = []

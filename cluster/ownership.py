@@ -1,7 +1,7 @@
 """Who owns an object: its controllers, and above them the Helm release, Argo CD application or Flux object."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -61,15 +61,17 @@ def is_named_after(name: str, kind: str, owner: str) -> bool:
     return bool(suffix != name and pattern and re.fullmatch(pattern, suffix))
 
 
-def manager_of(obj: Json, live: Json | None = None) -> Manager | None:
-    """Return the tool that deploys a top-level object. Pass `live` if `obj` comes without its `managedFields`."""
+def manager_of(obj: Json, live: Callable[[], Json] | None = None) -> Manager | None:
+    """Return the tool that deploys a top-level object. If `obj` lacks its `managedFields`, `live` fetches it whole."""
     labels, annotations = (dig(obj, "metadata", key, default={}) for key in ("labels", "annotations"))
     tracked = annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")[0]
-    # Before version 3, Argo CD tracked by a label that many charts set too, so only the field manager tells.
-    writers = (each.get("manager", "") for each in dig(live or obj, "metadata", "managedFields", default=()))
-    by_label = any(each.startswith("argocd") for each in writers) and labels.get("app.kubernetes.io/instance")
-    if application := tracked or labels.get("argocd.argoproj.io/instance") or by_label:
+    if application := tracked or labels.get("argocd.argoproj.io/instance"):
         return Manager("Argo CD", "Application", application)
+    # Before version 3, Argo CD tracked by a label that many charts set too, so only the field manager tells.
+    if instance := labels.get("app.kubernetes.io/instance"):
+        writers = dig(live() if live else obj, "metadata", "managedFields", default=())
+        if any(each.get("manager", "").startswith("argocd") for each in writers):
+            return Manager("Argo CD", "Application", instance)
     for group, kind in _FLUX.items():
         if name := labels.get(f"{group}/name"):
             switches = annotations.get(f"{group}/reconcile"), annotations.get(f"{group}/driftDetection")

@@ -4,7 +4,6 @@ Nothing here calls a cluster. Matching follows the API server's RBAC authoriser,
 """
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -268,18 +267,3 @@ def smallest_grant(subject: Subject, permission: Permission) -> tuple[Json, Json
         "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
         "subjects": [entry],
     }
-
-
-def grant_commands(subject: Subject, permission: Permission, cluster: str) -> str:
-    """The smallest grant as two lines of kubectl, for a button to send."""
-    role, _ = smallest_grant(subject, permission)
-    kind, name, rule = role["kind"].lower(), role["metadata"]["name"], role["rules"][0]
-    what = [
-        f"--verb={','.join(rule['verbs'])}",
-        f"--{'non-resource-url' if permission.is_path else 'resource'}={permission.qualified}",
-        *(f"--resource-name={each}" for each in rule.get("resourceNames", ())),
-    ]
-    who = f"--{subject.kind.lower()}={subject.user.removeprefix(_ACCOUNT_PREFIX) or subject.name}"
-    place = [*(["-n", permission.namespace] if permission.namespace else []), "--context", cluster]
-    lines = ([kind, name, *what], [f"{kind}binding", name, f"--{kind}={name}", who])
-    return "\n".join(shlex.join(["kubectl", "create", *line, *place]) for line in lines)

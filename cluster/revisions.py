@@ -3,6 +3,7 @@
 import copy
 from typing import NamedTuple
 
+from cluster.kinds import KINDS, ROLLING
 from cluster.objects import controller_of, dig, namespace_of, timestamp
 from cluster.operations import Patch
 from cluster.reader import Reader
@@ -13,7 +14,6 @@ from core.values import Json
 
 REVISION = "deployment.kubernetes.io/revision"
 CHANGE_CAUSE = "kubernetes.io/change-cause"
-HISTORY_KINDS = {"Deployment": "replicasets.apps", **dict.fromkeys(("StatefulSet", "DaemonSet"), "controllerrevisions")}
 
 
 class Revision(NamedTuple):
@@ -36,10 +36,10 @@ def revision_of(source: Json) -> Revision:
 
 def revisions(reader: Reader, workload: Json) -> list[Revision]:
     """Oldest first."""
-    if workload["kind"] not in HISTORY_KINDS:
+    if workload["kind"] not in ROLLING:
         raise KubehandError(f"A {workload['kind']} keeps no revisions; Deployments, StatefulSets and DaemonSets do.")
     labels, uid = selector_text(workload["spec"]["selector"]), workload["metadata"]["uid"]
-    found = reader.list(HISTORY_KINDS[workload["kind"]], namespace_of(workload), labels=labels)
+    found = reader.list(f"{KINDS[workload['kind']].revisions}.apps", namespace_of(workload), labels=labels)
     owned = (revision_of(source) for source in found if dig(controller_of(source), "uid") == uid)
     return sorted(owned, key=lambda revision: revision.number)
 

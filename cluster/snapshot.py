@@ -17,6 +17,7 @@ from cluster.fan_out import in_parallel
 from cluster.masking import LAST_APPLIED
 from cluster.objects import containers, dig, name_of, namespace_of
 from cluster.reader import Reader
+from core.ref import Ref
 from core.values import Json
 
 WARNINGS = "Warning"  # stands for the events of that type, which are far fewer than all
@@ -73,6 +74,11 @@ class Snapshot:
 
     def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
         return next(iter(self.grouped(kind, _by_name, namespace).get(name, ())), None)
+
+    def ref(self, kind: str, name: str, namespace: str = "") -> Ref:
+        """Return a reference to an object that may not exist. It equals `Ref.of` the object, if that does."""
+        version = resource.api_version if (resource := self.resource(kind)) else ""
+        return Ref(api_version=version, kind=kind.partition(".")[0], namespace=namespace, name=name)
 
     def sees(self, kind: str, namespace: str = "") -> bool:
         return self._listing(kind, namespace).seen

@@ -25,7 +25,7 @@ _MODULES = {
     "change.running": "exec run_cronjob",
     "change.set_containers": "set_containers",
     "changes_made": "changes_made",
-    "diagnosis.diagnose": "diagnose",
+    "diagnosis.diagnose": "diagnose fix",
     "diagnosis.timeline": "timeline",
     "freezes": "freeze frozen unfreeze",
     "logs.tool": "logs",

@@ -98,3 +98,4 @@ class Proposal:
     operations: tuple[Operation, ...]
     notes: tuple[str, ...] = ()  # said beside the card, such as what was left out and why
     buttons: tuple[Button, ...] = ()  # under the notes
+    reason: str = ""  # for the card, in place of the message that asked

@@ -195,7 +195,7 @@ def _judged(
         return None, record.saying("success", verdict, calm, "I have stopped watching.")
     if not state.cause or (set(state.ailing) <= set(worst.ailing) and state.unready <= worst.unready):
         return record, None
-    whole = report(diagnosis)
+    whole = report(diagnosis).render()
     was = f"Now {state.summary}; it was {worst.summary}." if state.summary != worst.summary else "It has a new problem."
     news = record.saying("problem", "is worse" if worst.cause else "is failing", was)
     update = {"headline": news.headline, "parts": (*news.parts, *whole.parts)}
@@ -221,7 +221,7 @@ def _state(diagnosis: Diagnosis) -> State:
     pods = {pod["metadata"]["uid"]: pod for each in running for pod in pods_of(diagnosis.snapshot, each)}
     return State(
         summary=healths[0].summary if diagnosis.subjects and healths else counted,
-        ailing=tuple("/".join(affected(cause)) for cause in problems),
+        ailing=tuple(f"{ref.kind}/{ref.namespace}/{ref.name}" for ref in map(affected, problems)),
         cause=problems[0].text if problems else "",
         unready=sum(map(unready_pods, {each["metadata"]["uid"]: each for each in running}.values())),
         restarts=sum(map(restarts, pods.values())),

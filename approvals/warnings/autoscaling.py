@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from approvals.plan import SuggestedFix
+from approvals.fixes import SuggestedFix
 from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, uid_of
 from cluster import relations
+from cluster.kinds import SCALABLE, TOP_LEVEL
 from cluster.objects import controller_of, dig, name_of, namespace_of, pod_spec
 from cluster.quantities import container_resources
 from cluster.snapshot import kind_of
@@ -45,7 +46,7 @@ def _bears_on_autoscaler(edit: Edit) -> bool:
     if edit.kind == _HPA:
         return bool(edit.after)
     lost_requests = edit.retemplates and any(_unrequested(edit.after, each) for each in ("cpu", "memory"))
-    return edit.kind in ("Deployment", "StatefulSet") and (not edit.after or lost_requests)
+    return edit.kind in SCALABLE and edit.kind in TOP_LEVEL and (not edit.after or lost_requests)
 
 
 @check("autoscalers", _bears_on_autoscaler, [_HPA])
@@ -56,10 +57,9 @@ def idle_autoscaler(context: PlanContext, edits: list[Edit]) -> Iterator[Warning
             continue
         for autoscaler in relations.autoscalers_of(context.then, edit.obj):
             if not edit.after:
-                words = "delete", f"hpa/{name_of(autoscaler)}"
                 yield (
                     f"HPA {name_of(autoscaler)} is left with nothing to scale.",
-                    context.offer(f"Delete HPA {name_of(autoscaler)}", edit.namespace, *words, afterwards=True),
+                    context.offer(f"Delete HPA {name_of(autoscaler)}", "delete", autoscaler, afterwards=True),
                 )
             elif not list(_blind_spots(context, autoscaler, edit.before)):
                 yield from _blind_spots(context, autoscaler, edit.after)

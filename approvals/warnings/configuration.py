@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name, listed
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, listed
 from cluster import relations
+from cluster.kinds import ROLLING, TOP_LEVEL
 from cluster.objects import config_references, containers, dig, name_of, pod_spec
 from cluster.relations import Use
-from cluster.revisions import HISTORY_KINDS
 from core.values import Json
 
 _CONFIGURATION = ("ConfigMap", "Secret")
 _USED = (*_CONFIGURATION, "PersistentVolumeClaim", "ServiceAccount", "PriorityClass", "RuntimeClass")
-_USERS = ("Pod", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "CronJob")
+_USERS = ("Pod", "ReplicaSet", *TOP_LEVEL)
 
 
 def entries(obj: Json) -> Json:
@@ -79,10 +79,11 @@ def needs_restart(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
             and f"{subject} is mounted by {listed(refreshed)}: the files update within a minute or two, but "
             "a program that does not reload them needs a restart.",
         ]
-        restartable = [each for each in (*frozen, *refreshed) if each["kind"] in HISTORY_KINDS]
+        restartable = [each for each in (*frozen, *refreshed) if each["kind"] in ROLLING]
         label = f"Restart {name_of(restartable[0]) if len(restartable) == 1 else f'{len(restartable)} workloads'}"
-        words = "rollout", "restart", *map(kubectl_name, restartable)
-        offer = context.offer(label, edit.namespace, *words, afterwards=True) if restartable else None
+        offer = (
+            context.offer(label, "rollout", *restartable, action="restart", afterwards=True) if restartable else None
+        )
         yield from ((sentence, offer) for sentence in sentences if isinstance(sentence, str))
 
 

@@ -3,14 +3,13 @@
 Checks compare the two, so a plan that holds its own completing step leaves them nothing to say.
 """
 
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-import orjson
-
-from approvals.plan import Plan, Step, SuggestedFix
+from approvals.fixes import SuggestedFix
+from approvals.plan import Plan, Step
 from cluster import ownership, relations
 from cluster.errors import ClusterError, Forbidden, OutOfScope
 from cluster.kinds import WORKLOADS
@@ -19,6 +18,7 @@ from cluster.operations import Delete, Evict, Exec
 from cluster.reader import Reader
 from cluster.snapshot import Snapshot, kind_of
 from core.ref import Ref
+from core.tool_call import call
 from core.values import Json
 from core.wording import series
 
@@ -160,7 +160,6 @@ class PlanContext:
         local = places and all(places) and len(places) <= _MAX_SEPARATE_NAMESPACES
         self.now = Snapshot(reader, places[0] if local else "")
         self.then = Forecast(self.now, self.edits)
-        self._cluster = plan.cluster
         self._unseen: dict[str, str] = {}
 
     @cached_property
@@ -199,17 +198,13 @@ class PlanContext:
             for why in dict.fromkeys(self._unseen.values())
         ]
 
-    def offer(self, label: str, namespace: str, *words: str, afterwards: bool = False) -> SuggestedFix:
-        place = [*(["-n", namespace] if namespace else []), "--context", self._cluster]
-        return SuggestedFix(label=label, command=shlex.join(["kubectl", *words, *place]), afterwards=afterwards)
+    def offer(self, label: str, tool: str, *objects: Json, afterwards: bool = False, **arguments: Any) -> SuggestedFix:
+        """Return a fix that calls one tool on each of these objects."""
+        calls = tuple(call(tool, Ref.of(obj), cluster=self.reader.cluster, **arguments) for obj in objects)
+        return SuggestedFix(label=label, calls=calls, afterwards=afterwards)
 
     def offer_patch(self, label: str, obj: Json, body: Json, afterwards: bool = False) -> SuggestedFix:
-        patch = ["--type", "merge", "-p", orjson.dumps(body).decode()]
-        return self.offer(label, namespace_of(obj), "patch", kubectl_name(obj), *patch, afterwards=afterwards)
-
-
-def kubectl_name(obj: Json) -> str:
-    return f"{kind_of(obj).lower()}/{name_of(obj)}"
+        return self.offer(label, "patch", obj, afterwards=afterwards, patch=body, type="merge")
 
 
 def _edits(steps: Sequence[Step]) -> list[Edit]:

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, is_running, listed
 from cluster import ownership
 from cluster.errors import OutOfScope
-from cluster.kinds import WORKLOADS
+from cluster.kinds import TOP_LEVEL, WORKLOADS
 from cluster.objects import controller_of, dig, name_of, namespace_of
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count, series
 
 _CLAIM = "PersistentVolumeClaim"
-_CONTENTS = (*WORKLOADS[:5], "Pod", "Service", "Ingress", _CLAIM, "Secret", "ConfigMap")
+_CONTENTS = (*TOP_LEVEL, "Job", "Pod", "Service", "Ingress", _CLAIM, "Secret", "ConfigMap")
 _POLICY = "persistentVolumeReclaimPolicy"
 _MAX_CUSTOM_KINDS = 40
 

@@ -1,19 +1,25 @@
 """Edits that something else will put back: a workload's controller, an operator, or a deployment tool."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import orjson
 
 from approvals.classification import verb_of
-from approvals.plan import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name
+from approvals.fixes import SuggestedFix
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
 from cluster import ownership
 from cluster.kinds import WORKLOADS
 from cluster.masking import LAST_APPLIED
 from cluster.objects import containers, controller_of, dig, pod_spec
 from core.values import Json
 
-_FLUX = {"kustomize.toolkit.fluxcd.io": "Kustomization", "helm.toolkit.fluxcd.io": "HelmRelease"}
+_WHEN = {
+    "Argo CD": ("Argo CD ({name})", "at its next sync, unless Git changes"),
+    "Flux": ("Flux ({kind} {name})", "unless Git changes"),
+    "Helm": ("Helm (release {name})", "at the next upgrade, unless the chart's values change"),
+    "add-on manager": ("The cluster's add-on manager", "within minutes"),
+}
 
 
 def _edits_a_replica(edit: Edit) -> bool:
@@ -42,15 +48,15 @@ def owner_needs_the_edit(context: PlanContext, edits: list[Edit]) -> Iterator[Wa
 
 
 def _same_on_owner(context: PlanContext, edit: Edit, owner: Json) -> SuggestedFix | None:
-    label, name = f"Change {called(owner)} instead", kubectl_name(owner)
+    label = f"Change {called(owner)} instead"
     old = {each["name"]: each.get("image") for each in containers(pod_spec(edit.before))}
     new = containers(pod_spec(edit.after))
     if owner["kind"] == "Job" or not pod_spec(owner):  # a Job's template cannot be changed
         return None
-    if images := [f"{each['name']}={each['image']}" for each in new if each.get("image") != old.get(each["name"])]:
-        return context.offer(label, edit.namespace, "set", "image", name, *images)
+    if images := {each["name"]: each["image"] for each in new if each.get("image") != old.get(each["name"])}:
+        return context.offer(label, "set_containers", owner, images=images)
     if edit.alters("spec", "replicas"):
-        return context.offer(label, edit.namespace, "scale", name, f"--replicas={edit.after['spec']['replicas']}")
+        return context.offer(label, "scale", owner, replicas=edit.after["spec"]["replicas"])
     return None
 
 
@@ -67,36 +73,12 @@ def managed_elsewhere(context: PlanContext, edits: list[Edit]) -> Iterator[Warni
         if (owner := controller_of(edit.before)) and not context.edit_of({"metadata": owner}):
             if not edit.after or any(change.path[0] != "metadata" for change in edit.step.changes):
                 yield f"{owner['kind']} {owner['name']} controls {subject}, and its operator will {outcome}; edit that."
-        elif (manager := _manager(context, edit)) and _is_in_source(edit):
-            yield f"{manager[0]} manages {subject} and will {outcome} {manager[1]}."
-
-
-def _manager(context: PlanContext, edit: Edit) -> tuple[str, str] | None:
-    """Who, and when. Read from the object as it will be, since the plan may be what tells the tool to leave it."""
-    labels, notes = (dig(edit.obj, "metadata", key, default={}) for key in ("labels", "annotations"))
-    if application := _argo_application(context, edit, labels, notes):
-        return f"Argo CD ({application})", "at its next sync, unless Git changes"
-    for group, kind in _FLUX.items():
-        if name := labels.get(f"{group}/name"):
-            if "disabled" in (notes.get(f"{group}/reconcile"), notes.get(f"{group}/driftDetection")):
-                return None
-            return f"Flux ({kind} {name})", "unless Git changes"
-    if release := notes.get("meta.helm.sh/release-name"):
-        return f"Helm (release {release})", "at the next upgrade, unless the chart's values change"
-    if labels.get("addonmanager.kubernetes.io/mode") == "Reconcile":
-        return "The cluster's add-on manager", "within minutes"
-    return None
-
-
-def _argo_application(context: PlanContext, edit: Edit, labels: Json, notes: Json) -> str:
-    tracked = notes.get("argocd.argoproj.io/tracking-id", "").partition(":")[0]
-    if application := tracked or labels.get("argocd.argoproj.io/instance"):
-        return str(application)
-    # Before version 3 it tracked by a label that many charts set too, so only the field manager tells.
-    if instance := labels.get("app.kubernetes.io/instance"):
-        managers = dig(context.live(edit), "metadata", "managedFields", default=())
-        return str(instance) if any(each.get("manager", "").startswith("argocd") for each in managers) else ""
-    return ""
+            continue
+        # The object as it will be is what counts, since the plan may be what tells the tool to leave it alone.
+        manager = ownership.manager_of(edit.obj, partial(context.live, edit))
+        if manager and manager.reconciles and _is_in_source(edit):
+            who, when = _WHEN[manager.tool]
+            yield f"{who.format(kind=manager.kind, name=manager.name)} manages {subject} and will {outcome} {when}."
 
 
 def _is_in_source(edit: Edit) -> bool:

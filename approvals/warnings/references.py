@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from approvals.fixes import SuggestedFix, create_account_call
 from approvals.warnings.configuration import entries
 from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
 from cluster import relations
@@ -26,8 +27,8 @@ def missing_for_pods(context: PlanContext, edits: list[Edit]) -> Iterator[Warnin
     for edit, use in needs:
         subject, outcome = called(edit.after), f"its new pods {'may' if use.optional else 'will'} not start"
         if context.then.lacks(use.kind, use.name, edit.namespace):
-            words = "create", "serviceaccount", use.name
-            offer = context.offer(f"Create ServiceAccount {use.name}", edit.namespace, *words)
+            create = create_account_call(context.reader.cluster, edit.namespace, use.name)
+            offer = SuggestedFix(label=f"Create ServiceAccount {use.name}", calls=(create,))
             hint = _nearest(context, use.kind, use.name, edit.namespace)
             text = f"{subject} needs {use.kind} {use.name}, which does not exist, so {outcome}.{hint}"
             yield text, offer if use.kind == "ServiceAccount" and not hint else None

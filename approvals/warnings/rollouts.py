@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
+from cluster.kinds import LONG_RUNNING, ROLLING
 from cluster.objects import controller_of, dig, name_of
-from cluster.revisions import HISTORY_KINDS
 
 
 def rolls_out(edit: Edit) -> bool:
     on_delete = dig(edit.after, "spec", "updateStrategy", "type") == "OnDelete"
-    return edit.retemplates and edit.kind in HISTORY_KINDS and not on_delete and not dig(edit.after, "spec", "paused")
+    return edit.retemplates and edit.kind in ROLLING and not on_delete and not dig(edit.after, "spec", "paused")
 
 
-@check("rollouts", lambda edit: edit.retemplates and edit.is_workload and edit.kind not in ("CronJob", "Job"))
+@check("rollouts", lambda edit: edit.retemplates and edit.kind in LONG_RUNNING)
 def held_back(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         workload = edit.after
         if dig(workload, "spec", "paused"):
-            words = "rollout", "resume", kubectl_name(workload)
-            resume = context.offer(f"Resume {name_of(workload)}", edit.namespace, *words, afterwards=True)
+            resume = context.offer(f"Resume {name_of(workload)}", "rollout", workload, action="resume", afterwards=True)
             yield f"{called(workload)} is paused, so no pod gets this until it is resumed.", resume
         elif not rolls_out(edit) and not (edit.kind == "ReplicaSet" and controller_of(workload)):
             if not all(map(context.removes, context.running_pods(edit.before))):

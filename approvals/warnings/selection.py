@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from approvals.plan import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, kubectl_name, listed, uid_of
+from approvals.fixes import SuggestedFix
+from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, listed, uid_of
 from cluster import relations
+from cluster.kinds import ROLLING
 from cluster.objects import dig, name_of
 from cluster.selectors import selector_text
 from core.values import Json
 
-SELECTED = ("Pod", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet")
+SELECTED = ("Pod", "ReplicaSet", *ROLLING)
 
 _SELECTING = {
     "Service": "its traffic will go nowhere",
@@ -46,8 +47,7 @@ def _selects(context: PlanContext, selecting: Json, workload: Json) -> bool:
 def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | None:
     """Points the selector at the labels' new values, or removes what served only a deleted workload."""
     if not edit.after:
-        words = "delete", kubectl_name(stranded)
-        return context.offer(f"Delete {called(stranded)}", edit.namespace, *words, afterwards=True)
+        return context.offer(f"Delete {called(stranded)}", "delete", stranded, afterwards=True)
     labels, selector = relations.pod_labels(edit.after), relations.pod_selector(stranded) or {}
     wanted = selector if stranded["kind"] == "Service" else selector.get("matchLabels") or {}
     if selector.get("matchExpressions") or not wanted.keys() & labels.keys() or edit.kind == "Pod":

@@ -13,6 +13,7 @@ def consequence_lines(plan: Plan) -> list[Line]:
 
 
 def offer_buttons(plan: Plan, done: bool = False) -> tuple[Button, ...]:
-    """A step that only works after the plan, such as the restart that loads a new ConfigMap, waits until it is done."""
-    offers = dict.fromkeys(each.offer for each in plan.warnings if each.offer and each.offer.afterwards == done)
-    return tuple(Button(label=offer.label, action=offer.command) for offer in offers)[:MAX_OFFERS]
+    """Return the buttons for the fixes that apply before the plan runs or, if it is `done`, those that follow it."""
+    offers = (each.offer for each in plan.warnings if each.offer and each.offer.afterwards == done)
+    distinct = {offer.model_dump_json(): offer for offer in offers}.values()
+    return tuple(Button(label=offer.label, action=offer.calls) for offer in distinct)[:MAX_OFFERS]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from approvals.plan import SuggestedFix
+from approvals.fixes import SuggestedFix
 from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, listed, pods_wanted
 from approvals.warnings.selection import SELECTED
 from cluster import relations

@@ -147,7 +147,8 @@ def test_a_crashs_output_is_found_whichever_state_the_pod_shows(lab, namespace, 
         found = live(lab, app)
         return restarts(found) and "terminated" in found["status"]["containerStatuses"][0]["state"] and found
 
-    assert assess(lab.wait_for(crashed_again, 120)) == ("failing", "main exits with code 7 (Error)")
+    health = assess(lab.wait_for(crashed_again, 120))
+    assert (health.state, health.summary) == ("failing", "main exits with code 7 (Error)")
     assert list(reader.logs("app", namespace, previous=True)) == ["boom"]
 
 

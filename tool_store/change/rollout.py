@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from approvals.classification import RESTARTED_AT
+from cluster.kinds import ROLLING
 from cluster.objects import dig
 from cluster.operations import Patch
-from cluster.revisions import HISTORY_KINDS, return_to, revisions
+from cluster.revisions import return_to, revisions
 from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
@@ -31,7 +32,7 @@ def rollout(context: Context, arguments: Rollout) -> Proposal:
 
 def _operation(context: Context, workload: Json, arguments: Rollout) -> Patch:
     target, action = Ref.of(workload), arguments.action
-    if target.kind not in HISTORY_KINDS:
+    if target.kind not in ROLLING:
         instead = " To restart a pod, delete it or restart its workload." if target.kind == "Pod" else ""
         raise KubehandError(f"A {target.kind} has no rollout; Deployments, StatefulSets and DaemonSets do.{instead}")
     if action in ("pause", "resume"):

@@ -5,11 +5,12 @@ from dataclasses import replace
 from approvals.changes import Change
 from cluster.objects import config_references, dig, is_ready, name_of, namespace_of, pod_spec
 from cluster.relations import pods_of
+from core.ref import Ref
 from core.values import Json
 from core.wording import clock, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, named
-from tool_store.diagnosis.fixes import address, kubectl
+from tool_store.diagnosis.causes import Cause, named
+from tool_store.diagnosis.fixes import suggest
 from tool_store.diagnosis.history import RecentRollout, in_words, last_update, rollouts
 from tool_store.diagnosis.pod_failures import revision_label
 
@@ -64,13 +65,12 @@ def _after_rollout(
     clauses = list(dict.fromkeys(in_words(relevant)))
     what = series(clauses[:2]) + (", among other changes" if len(clauses) > 2 else "")
     deploy = f"The {clock(current.time)} deploy (revision {current.revision.number})"
-    words = ("rollout", "undo", address(workload), f"--to-revision={good.revision.number}")
-    rollback = Fix("Propose rollback", kubectl(case.snapshot.reader.cluster, namespace_of(workload), *words))
+    rollback = suggest(case, "Propose rollback", "rollout", workload, action="undo", revision=good.revision.number)
     fixes = cause.fixes if dig(workload, "spec", "paused") else (rollback, *cause.fixes)
     # A Service that nothing called until this deploy is a wrong address, not something that went missing.
     name = cause.culprit.name
     new_address = (cause.code, cause.culprit.kind) == ("missing", "Service") and name not in str(good.revision.template)
-    culprit = ObjectName.of(workload) if new_address and name in str(current.revision.template) else cause.culprit
+    culprit = Ref.of(workload) if new_address and name in str(current.revision.template) else cause.culprit
     return replace(cause, culprit=culprit, text=f"{deploy} {what}. {cause.text}", fixes=fixes)
 
 
@@ -79,13 +79,13 @@ def _edited_config(case: Case, workload: Json, cause: Cause, after: float) -> Ca
     for kind, name in {(each.kind, each.name) for each in config_references(pod_spec(workload))}:
         config = case.snapshot.get(kind, name, namespace_of(workload))
         if config and (update := last_update(config, "data", "binaryData")):
-            updates.append((update, ObjectName.of(config)))
+            updates.append((update, Ref.of(config)))
     if not updates:
         return None
-    update, culprit = max(updates)
+    update, culprit = max(updates, key=lambda each: (each[0], each[1].name))
     started = case.now - case.age_of(workload)
     if update.time <= max(after, started - 1) or not -5 <= (cause.since or case.now) - update.time <= SOON:
         return None
-    text = f"{culprit} was changed at {clock(update.time)}, just before {named(workload)} began to fail. {cause.text}"
+    text = f"{named(culprit)} was changed at {clock(update.time)}, just before {named(workload)} began to fail."
     step = "Kubernetes keeps no earlier version of it; restore it from where it is managed."
-    return replace(cause, culprit=culprit, text=text, next_step=step)
+    return replace(cause, culprit=culprit, text=f"{text} {cause.text}", next_step=step)

@@ -11,9 +11,10 @@ from cluster.errors import ClusterError
 from cluster.objects import dig, name_of, namespace_of, timestamp
 from cluster.relations import events_of
 from cluster.snapshot import Snapshot
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, problems
+from tool_store.diagnosis.causes import Cause, Rank, named, problems
 from tool_store.diagnosis.output import PodLogs
 
 ANY_KIND = "*"
@@ -21,7 +22,7 @@ LAST_RESORT = "?"  # rules that run only where the others found no problem
 RECENT = 10 * 60
 
 Rule = Callable[["Case", Json], Iterable[Cause]]
-Rulebook = Mapping[str, Mapping[str, Rule]]  # by kind, then by what the rule rules out when it finds nothing
+RuleTable = Mapping[str, Mapping[str, Rule]]  # by kind, then by what the rule rules out when it finds nothing
 
 log = logging.getLogger(__name__)
 
@@ -29,25 +30,26 @@ log = logging.getLogger(__name__)
 @dataclass
 class Case:
     snapshot: Snapshot
-    rulebook: Rulebook
+    rules: RuleTable
     subjects: Sequence[Json] = ()  # what was asked about by name
     now: float = field(default_factory=time.time)
 
     def __post_init__(self) -> None:
+        self.cluster = self.snapshot.reader.cluster
         self.logs = PodLogs(self.snapshot.reader)
         self.checked: dict[str, bool] = {}  # whether each check found nothing, everywhere it ran
         self.gaps: list[str] = []
-        self._elsewhere: dict[ObjectName, str] = {}
+        self._elsewhere: dict[Ref, str] = {}
         self._explained: dict[str, list[Cause]] = {}
 
     def explain(self, obj: Json) -> list[Cause]:
-        if (uid := obj["metadata"].get("uid") or str(ObjectName.of(obj))) not in self._explained:
+        if (uid := obj["metadata"].get("uid") or str(Ref.of(obj))) not in self._explained:
             self._explained[uid] = []  # two workloads may depend on each other
             found = self._apply(obj, ANY_KIND)
             if "deletionTimestamp" not in obj["metadata"]:
-                found += self._apply(obj, rulebook_name(obj))
+                found += self._apply(obj, rules_key(obj))
                 found += [] if problems(found) else self._apply(obj, LAST_RESORT)
-            self._explained[uid] = [cause.affecting(ObjectName.of(obj)) for cause in found]
+            self._explained[uid] = [cause.affecting(Ref.of(obj)) for cause in found]
         return self._explained[uid]
 
     def follow(self, objects: Iterable[Json | None]) -> list[Cause]:
@@ -59,7 +61,7 @@ class Case:
         """Those that can be seen. Few people may list them, and no check rests on it, so that is no gap."""
         return {name_of(each): each for each in Snapshot(self.snapshot.reader).all("Namespace")}
 
-    def elsewhere(self, absent: ObjectName) -> str:
+    def elsewhere(self, absent: Ref) -> str:
         """Evidence that a missing object was made in the wrong namespace. It costs a call, so not in a survey."""
         if self.subjects and absent not in self._elsewhere and (resource := self.snapshot.resource(absent.kind)):
             self._elsewhere[absent] = ""
@@ -71,7 +73,7 @@ class Case:
 
     def if_asked(self, obj: Json, rank: Rank) -> Rank:
         """For what may be deliberate: advice, unless the question was about this object and nothing else."""
-        return rank if [ObjectName.of(each) for each in self.subjects] == [ObjectName.of(obj)] else Rank.ADVICE
+        return rank if [Ref.of(each) for each in self.subjects] == [Ref.of(obj)] else Rank.ADVICE
 
     def age(self, when: str | None) -> float:
         return self.now - timestamp(when) if when else 0
@@ -90,12 +92,12 @@ class Case:
 
     def _apply(self, obj: Json, section: str) -> list[Cause]:
         found: list[Cause] = []
-        for check, rule in self.rulebook.get(section, {}).items():
+        for check, rule in self.rules.get(section, {}).items():
             try:
                 causes = list(rule(self, obj))
             except (LookupError, TypeError, ValueError, AttributeError):
                 # A custom resource can have any shape, and one oddity must not cost the whole answer.
-                log.exception("The check of %s failed on %s", check, ObjectName.of(obj))
+                log.exception("The check of %s failed on %s", check, Ref.of(obj))
                 self.gaps.append(f"{check} of {named(obj)} (I could not make sense of it)")
                 continue
             self.checked[check] = self.checked.get(check, True) and not causes
@@ -103,7 +105,7 @@ class Case:
         return found
 
 
-def rulebook_name(obj: Json) -> str:
+def rules_key(obj: Json) -> str:
     """A kind of Kubernetes' own goes by its name. Knative's `Service`, say, must not be judged as one."""
     group = obj["apiVersion"].rpartition("/")[0]
     return str(obj["kind"] if "." not in group or group.endswith(".k8s.io") else f"{obj['kind']}.{group}")

@@ -9,8 +9,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
-from cluster.objects import name_of, namespace_of
+from approvals.fixes import SuggestedFix
+from cluster.objects import name_of
+from core.ref import Ref
 from core.reply import Finding
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import series, shorten
 
@@ -20,25 +23,6 @@ SHOWN_LINES = 4
 ERROR = re.compile(
     r"(?i)\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable)\b|\w(?:Error|Exception)\b"
 )
-
-
-class ObjectName(NamedTuple):
-    """An object, which may not exist."""
-
-    kind: str
-    namespace: str
-    name: str
-
-    @classmethod
-    def of(cls, obj: Json) -> "ObjectName":
-        return cls(obj["kind"], namespace_of(obj), name_of(obj))
-
-    @property
-    def place(self) -> str:
-        return f"{self.namespace}/{self.name}" if self.namespace else self.name
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.name}"
 
 
 class Rank(IntEnum):
@@ -53,16 +37,11 @@ class Rank(IntEnum):
     SHARED = 6  # a node, webhook or API that many depend on
 
 
-class Fix(NamedTuple):
-    label: str
-    command: str  # kubectl command lines, complete with namespace and context
-
-
 class Output(NamedTuple):
     """The end of a container's log."""
 
     lines: tuple[str, ...]
-    command: str
+    call: ToolCall  # that shows more of it
     ended: bool
 
     @property
@@ -79,15 +58,15 @@ class Output(NamedTuple):
 class Cause:
     code: str  # with `culprit`, it identifies the same trouble from one diagnosis to the next
     rank: Rank
-    culprit: ObjectName
+    culprit: Ref
     text: str  # a sentence that stands alone
     evidence: tuple[str, ...] = ()
     symptom: str = ""  # what people notice, such as "Running out of memory"
     since: float | None = None
     next_step: str = ""  # for when no fix can be offered
-    fixes: tuple[Fix, ...] = ()  # best first
+    fixes: tuple[SuggestedFix, ...] = ()  # best first
     output: Output | None = None
-    affected: tuple[ObjectName, ...] = ()  # nearest first
+    affected: tuple[Ref, ...] = ()  # nearest first
     fields: tuple[str, ...] = ()  # the parts of a pod template that could bring this about; "*" for any
 
     @property
@@ -95,14 +74,14 @@ class Cause:
         return self.rank > Rank.ADVICE
 
     @property
-    def key(self) -> tuple[str, ObjectName]:
+    def key(self) -> tuple[str, Ref]:
         return self.code, self.culprit
 
     @property
     def reach(self) -> str:
-        return f"Affects {series([str(each) for each in self.affected], most=4)}" if self.affected else ""
+        return f"Affects {series([*map(named, self.affected)], most=4)}" if self.affected else ""
 
-    def affecting(self, ref: ObjectName) -> "Cause":
+    def affecting(self, ref: Ref) -> "Cause":
         return self if ref == self.culprit or ref in self.affected else replace(self, affected=(*self.affected, ref))
 
     def as_finding(self) -> Finding:
@@ -110,7 +89,9 @@ class Cause:
         error = self.output.error if self.output else ""
         return Finding(
             severity="problem" if self.is_problem else "advice",
-            **self.culprit._asdict(),
+            kind=self.culprit.kind,
+            namespace=self.culprit.namespace,
+            name=self.culprit.name,
             cause=self.text,
             evidence=tuple(filter(None, [*self.evidence, error, last_line, self.reach])),
         )
@@ -118,7 +99,7 @@ class Cause:
 
 def ranked(causes: Iterable[Cause]) -> list[Cause]:
     """One of each, most likely first."""
-    alike: dict[tuple[str, ObjectName], list[Cause]] = {}
+    alike: dict[tuple[str, Ref], list[Cause]] = {}
     for cause in causes:
         alike.setdefault(cause.key, []).append(cause)
     merged = [
@@ -128,7 +109,8 @@ def ranked(causes: Iterable[Cause]) -> list[Cause]:
         )
         for group in alike.values()
     ]
-    return sorted(merged, key=lambda cause: (-cause.rank, -len(cause.affected), -(cause.since or 0), cause.culprit))
+    merged.sort(key=lambda cause: (cause.culprit.kind, cause.culprit.namespace, cause.culprit.name))
+    return sorted(merged, key=lambda cause: (-cause.rank, -len(cause.affected), -(cause.since or 0)))
 
 
 def problems(causes: Iterable[Cause]) -> list[Cause]:
@@ -143,10 +125,11 @@ def quote(text: object, limit: int = 240) -> str:
     return "`" + shorten(" ".join(str(text).replace("`", "'").split()), limit) + "`"
 
 
-def said(speaker: str, message: object) -> str:
+def quoted_from(speaker: str, message: object) -> str:
     """Evidence in a component's own words, or nothing if it was silent."""
     return f"{speaker}: {quote(message, 400)}" if message else ""
 
 
-def named(obj: Json) -> str:
-    return str(ObjectName.of(obj))
+def named(obj: Json | Ref) -> str:
+    """Return an object's kind and name, without its namespace."""
+    return f"{obj.kind} {obj.name}" if isinstance(obj, Ref) else f"{obj['kind']} {name_of(obj)}"

@@ -6,11 +6,12 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from cluster.objects import config_references, dig
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.addresses import variables
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, ObjectName, quote
+from tool_store.diagnosis.causes import ERROR, named, quote
 from tool_store.diagnosis.pod_failures import PodFailure
 
 _PATH = re.compile(r"(?<![\w:/.])/[\w.-]+(?:/[\w.-]*\w)*")
@@ -37,15 +38,19 @@ _BY_THEMSELVES = (
 
 class Clue(NamedTuple):
     text: str = ""  # sentences
-    culprit: ObjectName | None = None  # where it is not the workload
+    culprit: Ref | None = None  # where it is not the workload
 
 
 class _Mount(NamedTuple):
     path: PurePosixPath
     part: str  # its subPath
     volume: Json
-    source: ObjectName | None  # the ConfigMap or Secret that fills it
+    source: Ref | None  # the ConfigMap or Secret that fills it
     files: Sequence[str] | None  # `None` where they cannot be known
+
+    @property
+    def holder(self) -> str:
+        return named(self.source) if self.source else ""
 
 
 def clue_in(case: Case, failing: PodFailure, lines: Sequence[str]) -> Clue:
@@ -75,8 +80,8 @@ def _about_path(case: Case, failing: PodFailure, path: PurePosixPath, line: str)
     mounts = [_mount(case, failing, each) for each in failing.container.get("volumeMounts") or ()]
     mount = max((m for m in mounts if path.is_relative_to(m.path)), key=lambda m: len(m.path.parts), default=None)
     if mount is None:
-        if absent and (holder := next((each for each in mounts if path.name in (each.files or ())), None)):
-            return Clue(f"It looks for {quote(path)}, but {holder.source} is mounted at {quote(holder.path)}.")
+        if absent and (other := next((each for each in mounts if path.name in (each.files or ())), None)):
+            return Clue(f"It looks for {quote(path)}, but {other.holder} is mounted at {quote(other.path)}.")
         if read_only and dig(failing.container, "securityContext", "readOnlyRootFilesystem"):
             return Clue(f"It writes {quote(path)}, and readOnlyRootFilesystem gives it a read-only file system.")
         return None
@@ -97,10 +102,10 @@ def _not_mounted(mount: _Mount, path: PurePosixPath) -> Clue | None:
         return None
     hint = did_you_mean(name, mount.files)
     if mount.part:
-        return Clue(f"Its subPath {name} is no key of {mount.source}, so {quote(mount.path)} is an empty folder.{hint}")
+        return Clue(f"Its subPath {name} is no key of {mount.holder}, so {quote(mount.path)} is an empty folder.{hint}")
     has = f"only {series(mount.files)}" if mount.files else "nothing"
     instead = hint or f" That mount has {has}, and hides whatever the image has in {quote(mount.path)}."
-    text = f"It needs {quote(path)}, and {mount.source} has no key {name}.{instead}"
+    text = f"It needs {quote(path)}, and {mount.holder} has no key {name}.{instead}"
     return Clue(text, mount.source if hint or PurePosixPath(name).suffix else None)
 
 
@@ -114,7 +119,7 @@ def _mount(case: Case, failing: PodFailure, mount: Json) -> _Mount:
     [use] = config_references({"volumes": [volume]})
     found = None if settings.get("items") else case.snapshot.whole(use.kind, use.name, failing.namespace)
     files = [*dig(found, "data", default=()), *dig(found, "binaryData", default=())] if found else None
-    return _Mount(path, part, volume, ObjectName(use.kind, failing.namespace, use.name), files)
+    return _Mount(path, part, volume, case.snapshot.ref(use.kind, use.name, failing.namespace), files)
 
 
 def _about_variable(case: Case, failing: PodFailure, line: str) -> Clue | None:

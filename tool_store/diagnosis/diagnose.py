@@ -1,26 +1,51 @@
-"""The tool that answers "what is wrong?"."""
+"""The tools that answer "what is wrong?" and "fix it"."""
+
+from dataclasses import replace
 
 from pydantic import Field
 
-from core.reply import Reply
 from tool_store.arguments import NO_SELECTORS, Selection
+from tool_store.catalogue import run
 from tool_store.context import Context
 from tool_store.diagnosis.investigation import investigate
-from tool_store.diagnosis.report import report
+from tool_store.diagnosis.report import DiagnosisReport, report
+from tool_store.diagnosis.subjects import asking_which
+from tool_store.read.selection import namespace_for
+from tool_store.result import Proposal
 from tool_store.tool import tool
 
 
-class Diagnose(Selection):
+class FixArguments(Selection):
     unsupported = NO_SELECTORS
 
     kind: str = ""
     namespace: str = Field(default="", description='"*" for all')
+
+
+class Diagnose(FixArguments):
     detailed: bool = Field(default=False, description="all the evidence")
 
 
 @tool
-def diagnose(context: Context, arguments: Diagnose) -> Reply:
+def diagnose(context: Context, arguments: Diagnose) -> DiagnosisReport:
     """Find why something is failing: the root cause, evidence and a fix. With no name, checks a namespace or all."""
-    namespace = "" if arguments.namespace == "*" else arguments.namespace or context.namespace or ""
-    found = investigate(context.reader, *arguments.kind_and_name(), namespace, lint=arguments.detailed)
-    return report(found, arguments.detailed)
+    return _diagnosed(context, "diagnose", arguments, arguments.detailed)
+
+
+@tool
+def fix(context: Context, arguments: FixArguments) -> Proposal | DiagnosisReport:
+    """Diagnose something, and propose the best fix for its likeliest cause."""
+    found = _diagnosed(context, "fix", arguments)
+    if not found.fix:
+        return replace(found, remark="I have no fix that I can propose by myself.")
+    proposals = [each for each in (run(context, step) for step in found.fix) if isinstance(each, Proposal)]
+    operations = tuple(operation for each in proposals for operation in each.operations)
+    return Proposal(
+        operations, tuple(note for each in proposals for note in each.notes), reason=found.findings[0].cause
+    )
+
+
+def _diagnosed(context: Context, tool_name: str, arguments: FixArguments, detailed: bool = False) -> DiagnosisReport:
+    namespace = namespace_for(context, arguments.namespace)
+    with asking_which(tool_name, arguments, context.cluster):
+        return report(investigate(context.reader, *arguments.kind_and_name(), namespace, lint=detailed), detailed)

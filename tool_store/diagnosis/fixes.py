@@ -1,38 +1,29 @@
-"""A fix is a kubectl command line. Clicking it is like typing it, so it becomes a plan and needs approval."""
+"""Builds the fixes that rules suggest."""
 
-import shlex
-from collections.abc import Sequence
+from typing import Any
 
-import orjson
-
-from cluster.objects import dig, name_of, namespace_of
+from approvals.fixes import SuggestedFix, patch_call
+from cluster.kinds import ROLLING
+from cluster.objects import pod_spec
+from core.ref import Ref
+from core.tool_call import call
 from core.values import Json
-from tool_store.diagnosis.causes import Fix
-
-EDITABLE = ("Deployment", "StatefulSet", "DaemonSet")  # a change to their template replaces their pods
+from tool_store.diagnosis.case import Case
 
 
-def kubectl(cluster: str, namespace: str, *words: str) -> str:
-    return shlex.join(["kubectl", *words, *(["-n", namespace] if namespace else []), "--context", cluster])
+def suggest(case: Case, label: str, tool: str, obj: Json, **arguments: Any) -> SuggestedFix:
+    """Return a fix that calls one tool on one object."""
+    return SuggestedFix(label=label, calls=(call(tool, Ref.of(obj), cluster=case.cluster, **arguments),))
 
 
-def address(obj: Json) -> str:
-    return f"{obj['kind'].lower()}/{name_of(obj)}"
+def patch(case: Case, label: str, obj: Json, body: Json | list[Json], style: str = "strategic") -> SuggestedFix:
+    return SuggestedFix(label=label, calls=(patch_call(case.cluster, obj, body, style),))
 
 
-def patch(cluster: str, label: str, obj: Json, body: Json | list[Json], style: str = "strategic") -> Fix:
-    words = ("patch", address(obj), f"--type={style}", "-p", orjson.dumps(body).decode())
-    return Fix(label, kubectl(cluster, namespace_of(obj), *words))
-
-
-def container_patch(cluster: str, label: str, workload: Json, container: str, fields: Json) -> Fix | None:
-    """`None` where the workload's template cannot be changed, or does not have the container."""
-    for group in ("containers", "initContainers") if workload["kind"] in EDITABLE else ():
-        if any(each["name"] == container for each in dig(workload, "spec", "template", "spec", group, default=())):
+def container_patch(case: Case, label: str, workload: Json, container: str, fields: Json) -> SuggestedFix | None:
+    """Return a fix that sets a container's fields; `None` if the workload would not roll it out, or lacks it."""
+    for group in ("containers", "initContainers") if workload["kind"] in ROLLING else ():
+        if any(each["name"] == container for each in pod_spec(workload).get(group) or ()):
             body = {"spec": {"template": {"spec": {group: [{"name": container, **fields}]}}}}
-            return patch(cluster, label, workload, body)
+            return patch(case, label, workload, body)
     return None
-
-
-def delete_pods(cluster: str, pods: Sequence[Json]) -> str:
-    return kubectl(cluster, namespace_of(pods[0]), "delete", "pod", *map(name_of, pods))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from approvals.changes import Change, changes
+from cluster.kinds import KINDS, ROLLING
 from cluster.objects import dig, timestamp
 from cluster.ownership import children
 from cluster.quantities import parse_quantity
@@ -16,9 +17,8 @@ from core.wording import shorten
 
 _REUSED = "deployment.kubernetes.io/revision-history"
 _RESTARTED = "kubectl.kubernetes.io/restartedAt"
-_SOURCES = {"Deployment": "ReplicaSet", "StatefulSet": "ControllerRevision", "DaemonSet": "ControllerRevision"}
-_LONGEST_VALUE = 60
-_TELLING = ("image", "resources", "command", "args", "env")  # said first
+_MAX_VALUE_LENGTH = 60
+_NOTABLE = ("image", "resources", "command", "args", "env")  # said first
 
 
 class RecentRollout(NamedTuple):
@@ -39,8 +39,9 @@ class Update(NamedTuple):
 
 def rollouts(snapshot: Snapshot, workload: Json) -> list[RecentRollout]:
     """Oldest first."""
-    kinds = [_SOURCES[workload["kind"]]] if workload["kind"] in _SOURCES else []
-    found = [revision_of(source) for source in children(snapshot, workload, kinds)] if kinds else []
+    if workload["kind"] not in ROLLING:
+        return []
+    found = [revision_of(source) for source in children(snapshot, workload, [KINDS[workload["kind"]].revisions])]
     found.sort(key=lambda revision: revision.number)
     return [_rollout(snapshot, revision, found[:index]) for index, revision in enumerate(found)]
 
@@ -90,7 +91,7 @@ def _rollout(snapshot: Snapshot, revision: Revision, earlier: list[Revision]) ->
 
 
 def _interest(step: str) -> int:
-    return _TELLING.index(step) if step in _TELLING else len(_TELLING)
+    return _NOTABLE.index(step) if step in _NOTABLE else len(_NOTABLE)
 
 
 def _label(path: Sequence[str]) -> str:
@@ -117,5 +118,5 @@ def _value(value: Any) -> str:
         value = " ".join(value)
     text = value if isinstance(value, str) else orjson.dumps(value).decode()
     if " " not in text and isinstance(value, str):
-        return shorten(text.replace("`", "'"), 2 * _LONGEST_VALUE) or '""'
-    return f"`{text}`" if len(text) <= _LONGEST_VALUE and not {"\n", "`"} & set(text) else ""
+        return shorten(text.replace("`", "'"), 2 * _MAX_VALUE_LENGTH) or '""'
+    return f"`{text}`" if len(text) <= _MAX_VALUE_LENGTH and not {"\n", "`"} & set(text) else ""

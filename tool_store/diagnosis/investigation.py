@@ -10,11 +10,12 @@ from cluster.ownership import owners, workload_of, workloads
 from cluster.reader import Reader
 from cluster.relations import ROUTE_KINDS, autoscalers_of, routes_to, selecting, users_of
 from cluster.snapshot import WARNINGS, Snapshot
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, problems, ranked
-from tool_store.diagnosis.rules import RULEBOOK
+from tool_store.diagnosis.causes import Cause, Rank, problems, ranked
+from tool_store.diagnosis.rules import RULES
 from tool_store.diagnosis.rules.extensions import concerns_namespace
 from tool_store.diagnosis.rules.logs import logs_worth_reading
 from tool_store.diagnosis.rules.pods import STAGES
@@ -22,13 +23,8 @@ from tool_store.diagnosis.rules.services import meant_for
 from tool_store.diagnosis.subjects import custom_kinds, locate
 
 _AROUND_A_WORKLOAD = (
-    "Pod",
-    "ReplicaSet",
-    "Node",
-    "NetworkPolicy",
-    WARNINGS,
-    "HorizontalPodAutoscaler",
-    "PodDisruptionBudget",
+    *("Pod", "ReplicaSet", "Node", WARNINGS),
+    *("NetworkPolicy", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
 )
 _IN_A_NAMESPACE = (
     *("Service", *ROUTE_KINDS, "Gateway", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
@@ -54,8 +50,12 @@ class Diagnosis:
     examined: Sequence[Json]
     causes: Sequence[Cause]  # most likely first, problems before advice
     ruled_out: Sequence[str]
-    not_checked: Sequence[str]
+    gaps: Sequence[str]  # what was not checked, besides the kinds that could not be listed
     time: float
+
+    def not_checked(self, in_scope_only: bool = False) -> list[str]:
+        """Return what could not be looked at, and why; with `in_scope_only`, not what the channel may never see."""
+        return [*unseen_in_words(self.snapshot, in_scope_only), *self.gaps]
 
     @property
     def problems(self) -> list[Cause]:
@@ -63,10 +63,10 @@ class Diagnosis:
 
 
 def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str = "", lint: bool = False) -> Diagnosis:
-    """Of one object; with no name, of a namespace; with neither, of everything in scope."""
+    """Diagnose one object; with no name, a namespace; with neither, everything in scope."""
     kind = "" if kind.lower() in _NOT_KINDS else kind
     snapshot, subjects = locate(reader, kind, name, namespace)
-    case = Case(snapshot, RULEBOOK, subjects)
+    case = Case(snapshot, RULES, subjects)
     if subjects:
         snapshot.load(*_AROUND_A_WORKLOAD if snapshot.namespace else ())
         examined = [each for subject in subjects for each in _around(snapshot, subject)]
@@ -75,15 +75,15 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     else:
         examined = _everything(snapshot)
     case.logs.read_ahead(logs_worth_reading(case, examined))
-    asked = {ObjectName.of(each) for each in subjects}
+    asked = {Ref.of(each) for each in subjects}
     found = ranked(cause for obj in examined for cause in case.explain(obj))
     causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
     blind = {check for check, kind in _RESTS_ON.items() if kind in snapshot.unseen} | (
         {"errors in the log"} if case.logs.gap else set()
     )
     ruled_out = [check for check, clear in case.checked.items() if clear and check[0] != "_" and check not in blind]
-    not_checked = [*unseen_in_words(snapshot), *filter(None, [case.logs.gap]), *case.gaps]
-    return Diagnosis(snapshot, subjects, examined, causes, ruled_out, not_checked, case.now)
+    gaps = [*filter(None, [case.logs.gap]), *case.gaps]
+    return Diagnosis(snapshot, subjects, examined, causes, ruled_out, gaps, case.now)
 
 
 def _around(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
@@ -131,9 +131,12 @@ def _everything(snapshot: Snapshot) -> list[Json]:
     return [*found, *(obj for kind in _EXTENSIONS for obj in quiet.all(kind) if concerns_namespace(obj, namespace))]
 
 
-def unseen_in_words(snapshot: Snapshot) -> list[str]:
+def unseen_in_words(snapshot: Snapshot, in_scope_only: bool = False) -> list[str]:
+    """Return a phrase for each reason why some kinds could not be listed."""
     kinds: dict[str, list[str]] = {}
     for kind, error in sorted(snapshot.unseen.items()):
+        if in_scope_only and isinstance(error, OutOfScope):
+            continue
         refused = "outside this channel's scope" if isinstance(error, OutOfScope) else "not permitted"
         resource = snapshot.resource(kind)
         why = refused if isinstance(error, Forbidden) else "their API is failing"

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 from cluster.errors import ClusterError, Forbidden
+from cluster.fan_out import in_parallel
 from cluster.objects import dig, name_of, namespace_of
 from cluster.reader import Reader
+from core.ref import Ref
+from core.tool_call import call
 from core.values import Json
 from tool_store.diagnosis.causes import Output
-from tool_store.diagnosis.fixes import kubectl
 
 MAX_LOGS = 60
 TAIL = 40
@@ -28,16 +29,15 @@ class PodLogs:
         """What a container printed before it last `ended`, or else lately."""
         if (key := (pod["metadata"]["uid"], status["name"], ended)) not in self._read:
             previous = ended and bool(dig(status, "lastState", "terminated"))
-            words = ["logs", name_of(pod), "-c", status["name"], *(["--previous"] if previous else []), "--tail=100"]
+            options = {"container": status["name"], "previous": previous, "tail": 100, "raw": True}
             lines = self._lines(pod, status["name"], previous, None if ended else _RUNNING_WINDOW)
             if previous and not lines:  # that run may just have been cleared away
                 lines = self._lines(pod, status["name"], False, None)
-            self._read[key] = Output(lines, kubectl(self._reader.cluster, namespace_of(pod), *words), ended)
+            self._read[key] = Output(lines, call("logs", Ref.of(pod), self._reader.cluster, **options), ended)
         return self._read[key]
 
     def read_ahead(self, wanted: Iterable[tuple[Json, Json, bool]]) -> None:
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda each: self.of(*each), list(wanted)[:MAX_LOGS]))
+        in_parallel(lambda each: self.of(*each), list(wanted)[:MAX_LOGS])
 
     def _lines(self, pod: Json, container: str, previous: bool, since: int | None) -> tuple[str, ...]:
         if len(self._read) >= MAX_LOGS:

@@ -1,6 +1,6 @@
 """Which of a workload's pods are in trouble now, grouped so that forty alike are examined once.
 
-Most false alarms are settled here: finished, departing and recovered pods are not ailing.
+Most false alarms are settled here: finished, departing and recovered pods are not failing.
 """
 
 from collections.abc import Hashable, Iterator
@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from cluster.health import assess, container_statuses
 from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, namespace_of, timestamp
 from cluster.relations import pods_of, uses
+from core.ref import Ref
 from core.values import Json
 from core.wording import count
 from tool_store.diagnosis.case import RECENT, Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Output, Rank, named
+from tool_store.diagnosis.causes import Cause, Output, Rank, named
 
 STARTING = ("ContainerCreating", "PodInitializing")
 KILLED = (137, 143)
 
-_LONGEST_LOOP = 15 * 60  # a container that lasted longer than this had a mishap rather than a crash loop
-_LONGEST_BACK_OFF = 5 * 60
+_MAX_LOOP = 15 * 60  # a container that lasted longer than this had a mishap rather than a crash loop
+_MAX_BACK_OFF = 5 * 60
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,13 @@ class PodFailure:
 
     @property
     def tally(self) -> str:
+        return self.tally_of("")
+
+    def tally_of(self, state: str) -> str:
+        """Return how many pods and restarts there are, with `state` after the pods."""
         statuses = (each for pod in self.pods for each in container_statuses(pod))
         restarts = sum(each.get("restartCount", 0) for each in statuses if each["name"] == self.status.get("name"))
-        return count(len(self.pods), "pod") + (f", {count(restarts, 'restart')}" if restarts else "")
+        return count(len(self.pods), "pod") + state + (f", {count(restarts, 'restart')}" if restarts else "")
 
     @property
     def since(self) -> float:
@@ -77,9 +82,9 @@ class PodFailure:
     def output(self, case: Case, ended: bool = True) -> Output:
         return case.logs.of(self.pod, self.status, ended)
 
-    def cause(self, code: str, symptom: str, text: str, *evidence: str, culprit: ObjectName | None = None) -> Cause:
+    def cause(self, code: str, symptom: str, text: str, *evidence: str, culprit: Ref | None = None) -> Cause:
         culprit, evidence = (
-            culprit or ObjectName.of(self.workload),
+            culprit or Ref.of(self.workload),
             tuple(each for each in evidence if each not in ("", "1 pod")),
         )
         return Cause(code, Rank.DOWN, culprit, text, evidence, symptom, self.since)
@@ -92,7 +97,7 @@ def pod_failures(case: Case, workload: Json) -> list[PodFailure]:
         if not held_back and is_ready(pod):
             continue
         for status in held_back or [{}]:
-            groups.setdefault(_likeness(case, pod, status), PodFailure(workload, [], status)).pods.append(pod)
+            groups.setdefault(_group_key(case, pod, status), PodFailure(workload, [], status)).pods.append(pod)
     return list(groups.values())
 
 
@@ -138,7 +143,7 @@ def _between_crashes(case: Case, status: Json) -> bool:
     repeated = restarts >= 2 or ended.get("exitCode") in KILLED
     return (
         repeated
-        and lasted < _LONGEST_LOOP
+        and lasted < _MAX_LOOP
         and case.age(dig(status, "state", "running", "startedAt")) < lasted * 1.5 + margin
     )
 
@@ -151,11 +156,11 @@ def _relevant_pods(case: Case, workload: Json) -> list[Json]:
         retrying = any(map(is_ready, live)) and len(failed) < 2
         failed = [] if retrying else failed
     elif failed and workload["kind"] != "Pod":
-        failed = _unforgotten(case, workload, failed, live)
+        failed = _still_relevant(case, workload, failed, live)
     return sorted([*live, *failed], key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=bool(failed))
 
 
-def _unforgotten(case: Case, workload: Json, failed: list[Json], live: list[Json]) -> list[Json]:
+def _still_relevant(case: Case, workload: Json, failed: list[Json], live: list[Json]) -> list[Json]:
     """Failed pods linger after they are replaced. They matter only while the same is likely to happen again."""
     makers = {dig(controller_of(pod), "uid") for pod in live}
     recent = [pod for pod in failed if case.now - _onset(pod) < RECENT]
@@ -172,7 +177,7 @@ def _held_back(case: Case, pod: Json) -> Iterator[Json]:
     yield from failing or unready[:1]
 
 
-def _likeness(case: Case, pod: Json, status: Json) -> Hashable:
+def _group_key(case: Case, pod: Json, status: Json) -> Hashable:
     reason, failing = dig(status, "state", "waiting", "reason", default=""), status and is_failing(case, pod, status)
     state = last_end(status).get("exitCode") if failing and last_end(status) else "Image" in reason or reason
     claims = [use.name for use in uses(pod) if use.kind == "PersistentVolumeClaim"] if phase(pod) == "Pending" else []
@@ -187,4 +192,4 @@ def _onset(pod: Json) -> float:
     changed = condition(pod, "Ready").get("lastTransitionTime")
     latest = timestamp(changed) if changed else born
     restarts = max((status.get("restartCount", 0) for status in container_statuses(pod)), default=0)
-    return born if latest - born < restarts * _LONGEST_BACK_OFF and restarts > 1 else latest
+    return born if latest - born < restarts * _MAX_BACK_OFF and restarts > 1 else latest

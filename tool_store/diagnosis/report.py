@@ -1,16 +1,20 @@
 """A diagnosis as a reply for a phone: the likeliest cause in full, the others a line each."""
 
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 from cluster.health import assess
 from cluster.kinds import WORKLOADS
 from cluster.objects import dig, name_of, pod_spec
-from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Tone, bold, code, paragraph
+from core.ref import Ref
+from core.reply import Bullets, Button, Line, Listing, Part, Reply, Tone, bold, code, paragraph
 from core.values import Json
 from core.wording import clock, count, duration, series, shorten
-from tool_store.diagnosis.causes import SHOWN_LINES, Cause, ObjectName, present
+from tool_store.diagnosis.causes import SHOWN_LINES, Cause, present
 from tool_store.diagnosis.investigation import Diagnosis
+from tool_store.diagnosis.subjects import diagnose_call
+from tool_store.result import MAX_REFS, Findings
 
 _MAX_OTHERS = 6
 _MAX_ADVICE = 3
@@ -18,19 +22,48 @@ _MAX_IN_DETAIL = 20
 _MAX_FIXES = 3
 
 
-def report(diagnosis: Diagnosis, detailed: bool = False) -> Reply:
-    parts = _in_detail(diagnosis) if detailed else _in_brief(diagnosis)
-    return Reply(
-        tone=_tone(diagnosis),
-        headline=f"{diagnosis.snapshot.reader.cluster} · {_headline(diagnosis)}",
-        parts=(*parts, *_limits(diagnosis, detailed)),
-        buttons=tuple(_buttons(diagnosis, detailed)),
-        footer=(f"As of {clock(diagnosis.time)} · rules, no model",),
+@dataclass(frozen=True, kw_only=True)
+class DiagnosisReport(Findings):
+    diagnosis: Diagnosis
+    detailed: bool = False
+    remark: str = ""  # a sentence to end with
+
+    def render(self) -> Reply:
+        diagnosis, detailed = self.diagnosis, self.detailed
+        return self.reply(
+            _headline(diagnosis),
+            *(_in_detail(diagnosis) if detailed else _in_brief(diagnosis)),
+            *_ruled_out(diagnosis, detailed),
+            *map(paragraph, present(self.remark)),
+            tone=_tone(diagnosis),
+            buttons=tuple(_buttons(diagnosis, detailed)),
+            footer=(f"As of {clock(diagnosis.time)} · rules, no model",),
+            findings=self.findings,
+        )
+
+
+def report(diagnosis: Diagnosis, detailed: bool = False) -> DiagnosisReport:
+    """Return a diagnosis as a tool's result. If nothing was named and one thing is wrong, that is its `subject`."""
+    cluster, problems = diagnosis.snapshot.reader.cluster, diagnosis.problems
+    shown = dict.fromkeys([*map(Ref.of, diagnosis.subjects), *(cause.culprit for cause in diagnosis.causes)])
+    return DiagnosisReport(
+        cluster=cluster,
+        refs=tuple(ref.on(cluster) for ref in islice(shown, MAX_REFS)),
+        subject=problems[0].culprit.on(cluster) if len(problems) == 1 and not diagnosis.subjects else None,
+        fix=problems[0].fixes[0].calls if problems and problems[0].fixes else (),
         findings=tuple(cause.as_finding() for cause in diagnosis.causes),
+        not_checked=not_checked_sentence(diagnosis.not_checked()[:5]),
+        diagnosis=diagnosis,
+        detailed=detailed,
     )
 
 
+def not_checked_sentence(gaps: Sequence[str]) -> tuple[str, ...]:
+    return (f"Not checked: {'; '.join(gaps)}.",) if gaps else ()
+
+
 def styled(text: str) -> Line:
+    """Return the text as a line in which what stands between backticks is code."""
     return tuple(code(piece) if index % 2 else piece for index, piece in enumerate(text.split("`")) if piece)
 
 
@@ -47,14 +80,13 @@ def _headline(diagnosis: Diagnosis) -> str:
     if not diagnosis.subjects:
         return ": ".join(present(diagnosis.snapshot.namespace, verdict))
     subject, names = diagnosis.subjects[0], sorted({name_of(each) for each in diagnosis.subjects})
-    ref, health = ObjectName.of(subject), assess(subject) if pod_spec(subject) else None
+    ref, health = Ref.of(subject), assess(subject) if pod_spec(subject) else None
     if len(names) > 1:
         return f"{ref.namespace}/{series(names, most=3)}: {verdict}"
-    if not (health and (replicas := re.match(r"(\d+)/(\d+) ready", health.summary))):
-        return f"{ref.kind} {ref.place}: {verdict}"
-    ready, wanted = map(int, replicas.groups())
-    but = f", but {verdict}" if diagnosis.problems and ready >= wanted else ""
-    return f"{ref.place}: {ready} of {wanted} ready{but}"
+    if health is None or health.wanted is None:
+        return f"{ref}: {verdict}"
+    but = f", but {verdict}" if diagnosis.problems and health.ready >= health.wanted else ""
+    return f"{ref.place}: {health.ready} of {health.wanted} ready{but}"
 
 
 def _in_brief(diagnosis: Diagnosis) -> Iterator[Part]:
@@ -93,29 +125,24 @@ def _explained(diagnosis: Diagnosis, cause: Cause, title: str, log_lines: int) -
         yield paragraph(bold("Next:"), " ", *styled(cause.next_step))
 
 
-def _listed(diagnosis: Diagnosis, title: str, causes: Sequence[Cause], most: int) -> Iterator[Part]:
-    if not causes or not most:
+def _listed(diagnosis: Diagnosis, title: str, causes: Sequence[Cause], limit: int) -> Iterator[Part]:
+    if not causes or not limit:
         return
-    lines = [styled(f"{_namespace_prefix(diagnosis, cause)}{cause.text}") for cause in causes[:most]]
-    more = [(f"{len(causes) - most:,} more; ask about one namespace or name",)] if len(causes) > most else []
+    lines = [styled(f"{_namespace_prefix(diagnosis, cause)}{cause.text}") for cause in causes[:limit]]
+    more = [(f"{len(causes) - limit:,} more; ask about one namespace or name",)] if len(causes) > limit else []
     yield paragraph(bold(f"{title}:"))
     yield Bullets(lines=(*lines, *more))
 
 
-def _limits(diagnosis: Diagnosis, detailed: bool) -> Iterator[Part]:
-    lines: list[Line] = []
+def _ruled_out(diagnosis: Diagnosis, detailed: bool) -> Iterator[Part]:
     unexplained = not diagnosis.problems or diagnosis.problems[0].code == "unexplained"
     if diagnosis.ruled_out and (detailed or (unexplained and (diagnosis.subjects or diagnosis.problems))):
-        lines.append((f"Ruled out: {series(diagnosis.ruled_out, most=40 if detailed else 16)}.",))
-    if diagnosis.not_checked:
-        lines.append((f"Not checked: {'; '.join(diagnosis.not_checked[:5])}.",))
-    if lines:
-        yield Paragraph(lines=tuple(lines))
+        yield paragraph(f"Ruled out: {series(diagnosis.ruled_out, most=40 if detailed else 16)}.")
 
 
 def _all_clear(diagnosis: Diagnosis) -> str:
     if unsettled := _unsettled(diagnosis):
-        states = [f"{ObjectName.of(obj).name} ({summary})" for obj, summary in unsettled]
+        states = [f"{name_of(obj)} ({summary})" for obj, summary in unsettled]
         return f"Still under way, with nothing failing so far: {series(states, most=4)}."
     if "Pod" in diagnosis.snapshot.unseen:
         return "I found nothing wrong, but I could not see the pods."
@@ -132,31 +159,20 @@ def _all_clear(diagnosis: Diagnosis) -> str:
 
 
 def _unsettled(diagnosis: Diagnosis) -> list[tuple[Json, str]]:
-    workloads = {
-        ObjectName.of(obj): obj for obj in diagnosis.examined if pod_spec(obj) and not dig(obj, "spec", "suspend")
-    }
+    workloads = {Ref.of(obj): obj for obj in diagnosis.examined if pod_spec(obj) and not dig(obj, "spec", "suspend")}
     judged = ((obj, assess(obj)) for obj in workloads.values())
     return [(obj, health.summary) for obj, health in judged if health and health.state == "progressing"]
 
 
 def _buttons(diagnosis: Diagnosis, detailed: bool) -> Iterator[Button]:
-    """Only the first cause's fixes, so that no button is a surprise."""
-    first, cluster = dig(diagnosis.causes, 0), diagnosis.snapshot.reader.cluster
+    """Yield buttons for the first cause alone, since the reply shows no other in full."""
+    first = dig(diagnosis.causes, 0)
     for index, fix in enumerate(first.fixes[:_MAX_FIXES] if first else ()):
-        yield Button(
-            label=fix.label, action=fix.command, style="default" if index or not first.is_problem else "primary"
-        )
+        yield Button(label=fix.label, action=fix.calls, style="default" if index or not first.is_problem else "primary")
     if first and first.output:
-        yield Button(label="Logs", action=first.output.command)
+        yield Button(label="Logs", action=(first.output.call,))
     if first and not detailed:
-        yield Button(label="Evidence", action=f"evidence for {_what(diagnosis)} on {cluster}")
-
-
-def _what(diagnosis: Diagnosis) -> str:
-    if not diagnosis.subjects:
-        return f"namespace/{diagnosis.snapshot.namespace}" if diagnosis.snapshot.namespace else "everything"
-    ref = ObjectName.of(diagnosis.subjects[0])
-    return f"{ref.kind.lower()}/{ref.name}" + (f" in {ref.namespace}" if ref.namespace else "")
+        yield Button(label="Evidence", action=(diagnose_call(diagnosis.snapshot, diagnosis.subjects, detailed=True),))
 
 
 def _since(since: float | None, now: float) -> str:
@@ -169,8 +185,8 @@ def _symptom(diagnosis: Diagnosis, cause: Cause) -> str:
     """Where no name was asked about, it also says who suffers."""
     if diagnosis.subjects:
         return cause.symptom
-    victim = next((ref for ref in (cause.culprit, *cause.affected) if ref.kind in WORKLOADS), cause.culprit)
-    place = victim.name if diagnosis.snapshot.namespace else victim.place
+    affected = next((ref for ref in (cause.culprit, *cause.affected) if ref.kind in WORKLOADS), cause.culprit)
+    place = affected.name if diagnosis.snapshot.namespace else affected.place
     return f"{place}: {cause.symptom if cause.symptom[1].isupper() else cause.symptom[0].lower() + cause.symptom[1:]}"
 
 

@@ -1,20 +1,22 @@
 """Works out what a question is about from a kind, a name and a namespace, any of which may be missing."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from cluster.errors import Forbidden, NotFound
-from cluster.objects import name_of, namespace_of
+from cluster.kinds import TOP_LEVEL, resources
+from cluster.names import AmbiguousName, Names
+from cluster.objects import name_of
 from cluster.ownership import workload_of
 from cluster.reader import Reader
 from cluster.relations import labelled
 from cluster.snapshot import Snapshot, kind_of
 from core.errors import Question
-from core.values import Json
-from core.wording import did_you_mean, series
+from core.ref import Ref
+from core.tool_call import ToolCall, call
+from core.values import Json, Value
+from tool_store.arguments import EVERYWHERE
 
-_APPS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Service", "Ingress")
+_APPS = (*TOP_LEVEL, "Job", "Service", "Ingress")
 _OTHERS = (
     *("Pod", "ReplicaSet", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
     *("HTTPRoute", "Gateway", "NetworkPolicy", "ResourceQuota", "ConfigMap", "Secret"),
@@ -24,7 +26,7 @@ _MAX_CUSTOM_KINDS = 60
 
 
 def locate(reader: Reader, kind: str, name: str, namespace: str) -> tuple[Snapshot, list[Json]]:
-    """A snapshot of the right place, and the objects meant. None are meant by a question about the whole place."""
+    """Return a snapshot of the right namespace, and the objects meant, of which there are none if no name is given."""
     resource = reader.resource(kind) if kind else None
     if resource and resource.kind == "Namespace":
         resource, name, namespace = None, "", name or namespace
@@ -45,6 +47,24 @@ def locate(reader: Reader, kind: str, name: str, namespace: str) -> tuple[Snapsh
     raise _not_found(snapshot, name)
 
 
+@contextmanager
+def asking_which(tool: str, arguments: Value, cluster: str) -> Iterator[None]:
+    """Give the question "which namespace?" a choice for each, which repeats this call there."""
+    try:
+        yield
+    except AmbiguousName as question:
+        given = arguments.model_dump(exclude_unset=True)
+        choices = {each: call(tool, cluster=cluster, **given | {"namespace": each}) for each in question.namespaces[:5]}
+        raise Question(str(question), choices) from None
+
+
+def diagnose_call(snapshot: Snapshot, subjects: Sequence[Json], detailed: bool | None = None) -> ToolCall:
+    """Return the call that diagnoses what `locate` found."""
+    about, cluster = Ref.of(subjects[0]) if subjects else None, snapshot.reader.cluster
+    namespace = about.namespace if about else snapshot.namespace or EVERYWHERE
+    return call("diagnose", about, cluster=cluster, namespace=namespace, detailed=detailed)
+
+
 def custom_kinds(snapshot: Snapshot) -> list[str]:
     """The kinds that operators have added, which can be judged only by what their status says."""
     found = (
@@ -56,71 +76,50 @@ def custom_kinds(snapshot: Snapshot) -> list[str]:
     return list(dict.fromkeys(found))[:_MAX_CUSTOM_KINDS]
 
 
-def _search(snapshot: Snapshot, exact: Sequence[str], name: str) -> list[Json]:
-    """People say "the checkout service" of a Deployment, so a kind that has no such object is not the last word."""
+def _search(snapshot: Snapshot, exact: Sequence[str], name: str) -> list[Ref]:
+    """Return the objects of that kind and name, or else of a related kind: a "service" may be a Deployment."""
     found = _called(snapshot, exact, name)
     loosely = not exact or exact[0].partition(".")[0] in (*_APPS, "Pod")
     return found or (_called(snapshot, _APPS, name) if loosely else [])
 
 
-def _search_further(snapshot: Snapshot, name: str) -> list[Json]:
+def _search_further(snapshot: Snapshot, name: str) -> list[Ref]:
+    """Return objects of any other kind that have the name; failing that, workloads with it as a label or a word."""
     custom = custom_kinds(snapshot)  # first, because it also learns of kinds that were added a moment ago
     if found := _called(snapshot, _OTHERS, name) or _called(snapshot, custom, name):
         return found
     snapshot.load(*_APPS)
     by_label = [
         workload_of(snapshot, each)
-        for kind in _APPS[:5]
+        for kind in (*TOP_LEVEL, "Job")
         for label in _APP_LABELS
         for each in labelled(snapshot, kind, {label: name}, snapshot.namespace)
     ]
-    by_word = [each for kind in _APPS[:4] for each in snapshot.all(kind) if f"-{name}-" in f"-{name_of(each)}-"]
-    return list({each["metadata"]["uid"]: each for each in by_label or by_word}.values())
+    by_word = [each for kind in TOP_LEVEL for each in snapshot.all(kind) if f"-{name}-" in f"-{name_of(each)}-"]
+    return [*dict.fromkeys(map(Ref.of, by_label or by_word))]
 
 
-def _called(snapshot: Snapshot, kinds: Sequence[str], name: str) -> list[Json]:
-    if snapshot.namespace:
-        snapshot.load(*kinds)
-        return [found for kind in kinds if (found := snapshot.get(kind, name))]
-
-    def ask(kind: str) -> list[Json]:
-        with suppress(Forbidden, NotFound):
-            if resource := snapshot.resource(kind):
-                return list(snapshot.reader.list(resource, fields=f"metadata.name={name}", metadata_only=True))
-        return []
-
-    with ThreadPoolExecutor(4) as pool:
-        return [each for found in pool.map(ask, kinds) for each in found]
+def _called(snapshot: Snapshot, kinds: Sequence[str], name: str) -> list[Ref]:
+    if not snapshot.namespace:
+        return Names(snapshot.reader).called(name, filter(None, map(snapshot.resource, kinds)))
+    snapshot.load(*kinds)  # the diagnosis needs these lists anyway
+    return [Ref.of(found) for kind in kinds if (found := snapshot.get(kind, name))]
 
 
 def _place_called(reader: Reader, name: str) -> Json | None:
-    for kind in ("namespaces", "nodes"):
-        with suppress(Forbidden):
-            if (kind == "nodes" or "." not in name) and (found := reader.find(kind, name)):
-                return found
-    return None
+    found = Names(reader).called(name, ["namespaces", "nodes"])
+    return reader.find(found[0].kind, name) if found else None
 
 
-def _in_one_place(snapshot: Snapshot, found: list[Json], name: str) -> tuple[Snapshot, list[Json]]:
-    places, cluster = sorted({namespace_of(each) for each in found}), snapshot.reader.cluster
-    if len(places) > 1:
-        choices = {place: f"diagnose {name} in {place} on {cluster}" for place in places[:5]}
-        raise Question(f"There is a {name} in {series(places)} on {cluster}. Which one?", choices)
-    if snapshot.namespace:
-        return snapshot, found
-    narrowed = Snapshot(snapshot.reader, places[0])
-    return narrowed, [whole for each in found if (whole := narrowed.get(kind_of(each), name_of(each)))]
+def _in_one_place(snapshot: Snapshot, found: list[Ref], name: str) -> tuple[Snapshot, list[Json]]:
+    if len({each.namespace for each in found}) > 1:
+        raise AmbiguousName(name, found)
+    narrowed = snapshot if snapshot.namespace else Snapshot(snapshot.reader, found[0].namespace)
+    objects = (narrowed.get(kind_of({"apiVersion": ref.api_version, "kind": ref.kind}), ref.name) for ref in found)
+    return narrowed, [*filter(None, objects)]
 
 
 def _not_found(snapshot: Snapshot, name: str) -> Exception:
-    reader, namespace = snapshot.reader, snapshot.namespace
-    hint = did_you_mean(name, (name_of(each) for kind in _APPS for each in snapshot.all(kind)))
-    if "Deployment" in snapshot.unseen:
+    if not snapshot.sees("Deployment"):
         return snapshot.unseen["Deployment"]
-    if namespace and not hint:
-        with suppress(Forbidden):
-            reader.get("namespaces", namespace)
-        elsewhere = sorted({namespace_of(each) for each in _called(Snapshot(reader), _APPS, name)})
-        hint = f" There is one in {series(elsewhere)}." if elsewhere else ""
-    place = f"in {namespace} on {reader.cluster}" if namespace else f"on {reader.cluster}"
-    return NotFound(f"I found nothing called {name} {place}.{hint}", 404)
+    return Names(snapshot.reader).missing(name, resources(_APPS), snapshot.namespace, "object called")

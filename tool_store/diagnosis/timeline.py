@@ -4,33 +4,38 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from pydantic import Field
 
-from approvals.audit.history import AuditQuery, history
+from approvals.audit.history import AuditQuery, History, read_history
+from cluster.kinds import ROLLING
 from cluster.objects import condition, dig, name_of, namespace_of, pod_spec, timestamp
 from cluster.ownership import workload_of
 from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses
 from cluster.snapshot import Snapshot
-from core.reply import Bullets, Button, Part, Reply, paragraph
+from core.ref import Ref
+from core.reply import Bullets, Button, Line, Part, Reply, paragraph
+from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import clock, count, duration, series
 from tool_store.arguments import NO_SELECTORS, Selection, Window
 from tool_store.context import Context
 from tool_store.diagnosis.case import event_time
-from tool_store.diagnosis.causes import ObjectName, named, quote
+from tool_store.diagnosis.causes import named, quote
 from tool_store.diagnosis.history import in_words, last_update, rollouts
 from tool_store.diagnosis.investigation import unseen_in_words
-from tool_store.diagnosis.report import styled
-from tool_store.diagnosis.subjects import locate
+from tool_store.diagnosis.report import not_checked_sentence, styled
+from tool_store.diagnosis.subjects import asking_which, diagnose_call, locate
+from tool_store.read.selection import namespace_for
+from tool_store.result import Result
 from tool_store.tool import tool
 
 MAX_MOMENTS = 40
 
-_ROLLED = ("Deployment", "StatefulSet", "DaemonSet")
 _EDITED = (
     *("ConfigMap", "Secret", "Service", "Ingress", "HTTPRoute", "NetworkPolicy", "CronJob", "ResourceQuota"),
     *("LimitRange", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Role", "RoleBinding"),
@@ -53,46 +58,80 @@ class Timeline(Window, Selection):
 
 class Moment(NamedTuple):
     time: float
-    namespace: str
+    ref: Ref
     text: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Changes(Result):
+    moments: Sequence[Moment]  # newest first
+    place: str  # the object or namespace that was asked about; empty for everything in scope
+    namespace: str
+    window: int
+    time: float
+    withheld: int  # Kubehand's own plans that this person may not see
+    diagnose: ToolCall
+
+    def render(self) -> Reply:
+        total = count(len(self.moments), "change") if self.moments else "no changes"
+        verdict = f"{total}{' that you may see' if self.withheld else ''} in the last {duration(self.window)}"
+        limits = "Kubernetes keeps events for about an hour, and only the latest edit of most objects."
+        return self.reply(
+            f"{self.place}: {verdict}" if self.place else verdict,
+            *self._parts(),
+            buttons=(Button(label="Diagnose", action=(self.diagnose,)),) if self.place else (),
+            footer=(f"As of {clock(self.time)} · {limits}",),
+        )
+
+    def _parts(self) -> Iterator[Part]:
+        if self.moments:
+            yield Bullets(lines=tuple(map(self._line, self.moments[:MAX_MOMENTS])))
+        if (older := len(self.moments) - MAX_MOMENTS) > 0:
+            yield paragraph(f"{older:,} older changes are left out; name a workload or a namespace.")
+        if self.withheld:
+            yield paragraph(f"I withheld {count(self.withheld, 'change')} to objects that you may not read.")
+
+    def _line(self, moment: Moment) -> Line:
+        day = datetime.fromtimestamp(moment.time, UTC).strftime("%d %b ") if self.time - moment.time > 12 * 3600 else ""
+        place = f"{moment.ref.namespace}: " if moment.ref.namespace and not self.namespace else ""
+        return styled(f"{day}{clock(moment.time)} · {place}{moment.text}")
+
+
 @tool
-def timeline(context: Context, arguments: Timeline) -> Reply:
+def timeline(context: Context, arguments: Timeline) -> Changes:
     """What changed lately, newest first: rollouts with their diffs, config edits, scaling and node events."""
-    namespace = "" if arguments.namespace == "*" else arguments.namespace or context.namespace or ""
-    snapshot, subjects = locate(context.reader, *arguments.kind_and_name(), namespace)
+    namespace = namespace_for(context, arguments.namespace)
+    with asking_which("timeline", arguments, context.cluster):
+        snapshot, subjects = locate(context.reader, *arguments.kind_and_name(), namespace)
     now = time.time()
     since, objects = now - arguments.since, _concerned(snapshot, subjects)
-    found = [
-        *(each for obj in objects for each in _moments(snapshot, obj)),
-        *_own(context, snapshot, subjects and objects, since),
-    ]
+    query = AuditQuery(since=since, events=("result",), namespace=snapshot.namespace)
+    history = read_history(context.runtime, context.reader, context.request, query, 200)
+    found = [*(each for obj in objects for each in _moments(snapshot, obj)), *_own(history, subjects and objects)]
     moments = sorted((each for each in found if each.time >= since), key=lambda each: each.time)[::-1]
-    window = duration(arguments.since)
-    place = ObjectName.of(subjects[0]).place if subjects else snapshot.namespace
-    verdict = f"{count(len(moments), 'change') if moments else 'no changes'} in the last {window}"
-    limits = "Kubernetes keeps events for about an hour, and only the latest edit of most objects."
-    unseen = [paragraph(f"Not checked: {'; '.join(gaps)}.")] if (gaps := unseen_in_words(snapshot)) else []
-    where = f" in {snapshot.namespace}" if subjects and snapshot.namespace else ""
-    what = name_of(subjects[0]) if subjects else snapshot.namespace
-    return Reply(
-        headline=context.headline(f"{place}: {verdict}" if place else verdict),
-        parts=(*_listed(snapshot, moments, now), *unseen),
-        buttons=(Button(label="Diagnose", action=f"diagnose {what}{where} on {context.cluster}"),) if what else (),
-        footer=(f"As of {clock(now)} · {limits}",),
+    return Changes(
+        cluster=context.cluster,
+        refs=tuple(ref.on(context.cluster) for ref in dict.fromkeys(each.ref for each in moments[:MAX_MOMENTS])),
+        not_checked=not_checked_sentence(unseen_in_words(snapshot)),
+        moments=moments,
+        place=Ref.of(subjects[0]).place if subjects else snapshot.namespace,
+        namespace=snapshot.namespace,
+        window=arguments.since,
+        time=now,
+        withheld=len(history.withheld),
+        diagnose=diagnose_call(snapshot, subjects),
     )
 
 
 def _concerned(snapshot: Snapshot, subjects: Sequence[Json]) -> list[Json]:
     if not subjects:
-        snapshot.load(*_ROLLED, *_EDITED, "ReplicaSet", "ControllerRevision", "Event")
-        if not any(snapshot.sees(kind) for kind in (*_ROLLED, "ConfigMap")):
+        snapshot.load(*ROLLING, *_EDITED, "ReplicaSet", "ControllerRevision", "Event")
+        if not any(snapshot.sees(kind) for kind in (*ROLLING, "ConfigMap")):
             raise snapshot.unseen["Deployment"]
         if snapshot.namespace and snapshot.sees("ConfigMap") and not snapshot.all("ConfigMap"):
             snapshot.reader.get("namespaces", snapshot.namespace)  # every namespace has one, so this raises
         nodes = _nodes_of(snapshot, snapshot.all("Pod")) if snapshot.namespace else snapshot.all("Node")
-        return [*(obj for kind in (*_ROLLED, *_EDITED) for obj in snapshot.all(kind)), *nodes]
+        return [*(obj for kind in (*ROLLING, *_EDITED) for obj in snapshot.all(kind)), *nodes]
     found: list[Json | None] = []
     for subject in subjects:
         found.append(obj := workload_of(snapshot, subject))
@@ -102,7 +141,7 @@ def _concerned(snapshot: Snapshot, subjects: Sequence[Json]) -> list[Json]:
             found += [*services, *(route for each in services for route in routes_to(snapshot, each))]
             found += [*selecting(snapshot, "NetworkPolicy", obj), *autoscalers_of(snapshot, obj)]
             found += _nodes_of(snapshot, pods_of(snapshot, obj))
-    return list({ObjectName.of(each): each for each in found if each}.values())
+    return list({Ref.of(each): each for each in found if each}.values())
 
 
 def _nodes_of(snapshot: Snapshot, pods: Iterable[Json]) -> list[Json]:
@@ -114,7 +153,7 @@ def _moments(snapshot: Snapshot, obj: Json) -> Iterator[Moment]:
         return
     created = timestamp(obj["metadata"]["creationTimestamp"])
     happened = [(created, "joined" if obj["kind"] == "Node" else "was created")]
-    if obj["kind"] in _ROLLED:
+    if obj["kind"] in ROLLING:
         happened += [*_rollouts(snapshot, obj), *_scaling(snapshot, obj)]
     elif obj["kind"] == "Node":
         happened += _node_changes(snapshot, obj, created)
@@ -124,7 +163,7 @@ def _moments(snapshot: Snapshot, obj: Json) -> Iterator[Moment]:
     happened += [
         (event_time(e), f"rescaled: {quote(e.get('message'))}") for e in rescaled if e["reason"] == "SuccessfulRescale"
     ]
-    yield from (Moment(when, namespace_of(obj), f"{named(obj)} {what}") for when, what in happened)
+    yield from (Moment(when, Ref.of(obj), f"{named(obj)} {what}") for when, what in happened)
 
 
 def _rollouts(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]:
@@ -174,26 +213,14 @@ def _node_changes(snapshot: Snapshot, node: Json, joined: float) -> Iterator[tup
     yield from ((event_time(event), _NODE_EVENTS[event["reason"]]) for event in events)
 
 
-def _own(context: Context, snapshot: Snapshot, only: Sequence[Json], since: float) -> Iterator[Moment]:
-    wanted = set(map(ObjectName.of, only))
-    query = AuditQuery(since=since, events=("result",), namespace=snapshot.namespace)
-    for entry in history(context.runtime, context.reader, context.request.conversation, query, most=200):
-        refs = [ObjectName(each.kind, each.namespace, each.name) for each in entry.targets]
-        if entry.state != "failed" and refs and (not wanted or wanted & set(refs)):
+def _own(history: History, only: Sequence[Json]) -> Iterator[Moment]:
+    """Yield the changes that Kubehand made to these objects; with none given, to any."""
+    wanted = {(each["kind"], namespace_of(each), name_of(each)) for each in only}
+    for entry in history.entries:
+        touched = {(each.kind, each.namespace, each.name) for each in entry.targets}
+        if entry.state != "failed" and touched and (not wanted or wanted & touched):
             asker = f" for {entry.actor.name or entry.actor.id}" if entry.actor else ""
             approvers = series([each.name or each.id for each in entry.approvers])
             approved = f", approved by {approvers}" if approvers else ""
             unsure = " (outcome unknown)" if entry.state == "unknown" else ""
-            yield Moment(entry.at, refs[0].namespace, f"Kubehand{asker}{approved}: {entry.summary}{unsure}")
-
-
-def _listed(snapshot: Snapshot, moments: Sequence[Moment], now: float) -> Iterator[Part]:
-    lines = []
-    for moment in moments[:MAX_MOMENTS]:
-        day = datetime.fromtimestamp(moment.time, UTC).strftime("%d %b ") if now - moment.time > 12 * 3600 else ""
-        place = f"{moment.namespace}: " if moment.namespace and not snapshot.namespace else ""
-        lines.append(styled(f"{day}{clock(moment.time)} · {place}{moment.text}"))
-    if lines:
-        yield Bullets(lines=tuple(lines))
-    if len(moments) > MAX_MOMENTS:
-        yield paragraph(f"{len(moments) - MAX_MOMENTS:,} older changes are left out; name a workload or a namespace.")
+            yield Moment(entry.at, entry.targets[0], f"Kubehand{asker}{approved}: {entry.summary}{unsure}")

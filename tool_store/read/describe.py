@@ -140,7 +140,7 @@ def _pod_rows(pods: list[Json]) -> list[list[str]]:
     rows = [["NAME", "READY", "RESTARTS", "NODE", "STATE"]]
     for pod in sorted(pods, key=lambda pod: bool(pod_trouble(pod))):
         ready, node = condition(pod, "Ready").get("status", "False"), dig(pod, "spec", "nodeName", default="<none>")
-        state = pod_trouble(pod) or dig(pod, "status", "phase", default="")
+        state = str(pod_trouble(pod) or dig(pod, "status", "phase", default=""))
         rows.append([name_of(pod), ready, str(restarts(pod)), node, state])
     return rows
 

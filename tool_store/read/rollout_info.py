@@ -76,7 +76,8 @@ def _status(context: Context, workload: Json) -> Facts:
     tone, state = _STATES["paused" if dig(workload, "spec", "paused") else health.state]
     parts: list[Part] = [paragraph(f"{health.summary}.")]
     if health.state != "ready":
-        troubles = {trouble: name_of(pod) for pod in context.reader.pods_of(workload) if (trouble := pod_trouble(pod))}
+        pods = context.reader.pods_of(workload)
+        troubles = {str(trouble): name_of(pod) for pod in pods if (trouble := pod_trouble(pod))}
         lines = tuple((f"{name}: {trouble}",) for trouble, name in troubles.items())
         parts += [Bullets(lines=lines[:5])] if lines else []
     return Facts(

@@ -60,11 +60,11 @@ def diagnosis_of(context: Context, found: Whereabouts) -> Reply:
     reader, places = context.at(found.cluster).reader, {each.namespace for each in found.targets}
     if len(found.targets) == 1:
         only = found.targets[0]
-        reply = report(investigate(reader, only.kind.lower(), only.name, only.namespace))
+        reply = report(investigate(reader, only.kind.lower(), only.name, only.namespace)).render()
     elif places == {""}:
-        reply = report(investigate(reader, "node"))
+        reply = report(investigate(reader, "node")).render()
     else:
-        reply = report(investigate(reader, namespace=found.namespace))
+        reply = report(investigate(reader, namespace=found.namespace)).render()
     return joined([reply, say(found.remark)]).model_copy(update={"footer": reply.footer}) if found.remark else reply
 
 

@@ -12,12 +12,13 @@ from cluster.objects import dig, name_of, timestamp
 from cluster.ownership import workload_of
 from cluster.snapshot import WARNINGS, Snapshot
 from core.errors import KubehandError, Refusal
+from core.ref import Ref
 from core.request import on_cluster
 from core.values import Json, Value
 from core.wording import series, shorten
 from tool_store.context import Context
 from tool_store.diagnosis.case import event_time
-from tool_store.diagnosis.causes import Cause, ObjectName
+from tool_store.diagnosis.causes import Cause, named
 from tool_store.diagnosis.investigation import Diagnosis, investigate
 from workers.alerts.clues import made_by
 
@@ -79,7 +80,7 @@ def look(context: Context, digest: Digest) -> Look:
                 continue
             diagnosis = investigate(here.reader, namespace=digest.namespace)
             found.observations += [*_present(cluster, diagnosis), *_past(cluster, diagnosis)]
-            found.gaps[cluster] = [gap for gap in diagnosis.not_checked if "outside this channel" not in gap]
+            found.gaps[cluster] = diagnosis.not_checked(in_scope_only=True)
             found.unseen[cluster] = {kind.partition(".")[0] for kind in diagnosis.snapshot.unseen}
         except KubehandError as error:
             found.unreachable[cluster] = str(error)
@@ -98,30 +99,30 @@ def _absence(context: Context, namespace: str) -> NotFound | None:
 
 
 def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
-    objects = {ObjectName.of(each): each for each in diagnosis.examined}
+    objects = {Ref.of(each): each for each in diagnosis.examined}
     for cause in diagnosis.causes:
         if section := "problem" if cause.is_problem else _SECTIONS.get(cause.code):
             # The culprit may be something that does not exist, which cannot be investigated.
             start = next((each for each in (affected(cause), *cause.affected) if each in objects), None)
             yield Observation(
                 cluster=cluster,
-                **affected(cause)._asdict(),
+                **affected(cause).model_dump(include={"kind", "namespace", "name"}),
                 section=section,
                 text=shorten(cause.text, 400),
-                ask=_asking(cluster, start or ObjectName("Namespace", "", cause.culprit.namespace)),
+                ask=_asking(cluster, start or diagnosis.snapshot.ref("Namespace", cause.culprit.namespace)),
                 since=cause.since,
                 rank=cause.rank,
                 unready=_unready(cause, objects),
             )
 
 
-def affected(cause: Cause) -> ObjectName:
+def affected(cause: Cause) -> Ref:
     """What people call a problem by: "checkout", rather than the ConfigMap that it lacks, unless many lack that."""
     workloads = {each for each in (cause.culprit, *cause.affected) if each.kind in (*_LONG_RUNNING, "CronJob")}
     return workloads.pop() if len(workloads) == 1 and cause.culprit.namespace else cause.culprit
 
 
-def _unready(cause: Cause, objects: dict[ObjectName, Json]) -> int:
+def _unready(cause: Cause, objects: dict[Ref, Json]) -> int:
     running = [objects[each] for each in {cause.culprit, *cause.affected} & {*objects} if each.kind in _LONG_RUNNING]
     return sum(map(unready_pods, running))
 
@@ -141,12 +142,12 @@ def _past(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
             continue
         workload = _workload_behind(diagnosis.snapshot, event["involvedObject"])
         health = workload and assess(workload)
-        if workload and health and health.state == "ready" and (ref := ObjectName.of(workload)) not in ailing:
+        if workload and health and health.state == "ready" and (ref := Ref.of(workload)) not in ailing:
             yield Observation(
                 cluster=cluster,
-                **ref._asdict(),
+                **ref.model_dump(include={"kind", "namespace", "name"}),
                 section="problem",
-                text=f"{ref} was crash-looping.",
+                text=f"{named(ref)} was crash-looping.",
                 ask=_asking(cluster, ref),
                 since=timestamp(event.get("firstTimestamp") or event["metadata"]["creationTimestamp"]),
                 until=event_time(event),
@@ -162,5 +163,5 @@ def _workload_behind(snapshot: Snapshot, pod: Json) -> Json | None:
     return next((each for each in makers if made_by(name, each["kind"], name_of(each))), None)
 
 
-def _asking(cluster: str, ref: ObjectName) -> str:
+def _asking(cluster: str, ref: Ref) -> str:
     return on_cluster(cluster, f"diagnose {ref.kind.lower()} {ref.place}" if ref.name else "diagnose the cluster")

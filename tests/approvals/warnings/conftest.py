@@ -80,15 +80,15 @@ class World:
         return self.bot.context(**who).draft(operations)
 
     def warnings(self, *operations, about):
-        """Each button that they offer is also tried, and must be understood."""
+        """Each fix that they offer is also tried, by its button and by its kubectl command."""
         plan = self.plan(*operations)
         assert plan.steps
         assert not plan.unchecked
         found = [each for each in plan.warnings if each.check == about]
-        for command in {each.offer.command for each in found if each.offer} - self.offered:
-            self.offered.add(command)
-            answer = self.bot.ask(command)
-            assert answer.plans or "already" in answer.reply.as_text(), (command, answer.reply.as_text())
+        for offer in (each.offer for each in found if each.offer and each.offer.command not in self.offered):
+            self.offered.add(offer.command)
+            for answer in (self.bot.ask(offer.calls), self.bot.ask(offer.command)):
+                assert answer.plans or "already" in answer.reply.as_text(), (offer, answer.reply.as_text())
         return found
 
     def said(self, *operations, about):

@@ -66,7 +66,7 @@ def test_the_bounds_of_an_autoscaler_that_keda_owns_are_set_on_its_scaled_object
     hpa["metadata"]["ownerReferences"] = [owner | {"controller": True}]
     world.add(hpa)
     [warning] = world.warnings(world.scale(web, 6), about="autoscalers")
-    world.bot.approve(world.bot.ask(warning.offer.command))
+    world.bot.approve(world.bot.ask(warning.offer.calls))
     assert world.find(f"scaledobjects.{group}")[0]["spec"] == {"minReplicaCount": 6, "maxReplicaCount": 6}
 
 

@@ -5,11 +5,12 @@ import time
 import pytest
 
 from cluster.snapshot import Snapshot
+from core.ref import Ref
 from lab.incidents import manifests
 from tests.shelf import NAMESPACE, Shelf, made_up, shelved
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank
-from tool_store.diagnosis.rules import RULEBOOK
+from tool_store.diagnosis.causes import Cause, Rank
+from tool_store.diagnosis.rules import RULES
 
 GATEWAYS = "gateway.networking.k8s.io/v1"
 NOW = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -86,7 +87,7 @@ CASES = {
 
 
 def explain(subject, *beside):
-    case = Case(Snapshot(Shelf(subject, *beside), NAMESPACE), RULEBOOK, [subject])
+    case = Case(Snapshot(Shelf(subject, *beside), NAMESPACE), RULES, [subject])
     causes = case.explain(subject)
     assert not case.gaps
     return causes
@@ -113,6 +114,6 @@ def test_a_service_may_lead_to_another_version_of_its_namesake():
 
 
 def test_what_is_wrong_with_a_dependency_cannot_be_blamed_on_the_callers_own_deploy():
-    broken = Cause("image", Rank.DOWN, ObjectName.of(WEB), "Its image is missing.", fields=("image",))
+    broken = Cause("image", Rank.DOWN, Ref.of(WEB), "Its image is missing.", fields=("image",))
     case = Case(Snapshot(Shelf()), {"Deployment": {"images": lambda case, obj: [broken]}})
     assert [cause.fields for cause in (*case.explain(WEB), *case.follow([WEB]))] == [("image",), ()]

@@ -7,7 +7,7 @@ from lab.incidents import manifests
 from tests.shelf import NAMESPACE, Shelf, made_up, shelved
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import ranked
-from tool_store.diagnosis.rules import RULEBOOK
+from tool_store.diagnosis.rules import RULES
 
 SITE = made_up("v1", "ConfigMap", "site", data={"app.conf": "", "DB_ADDR": "ordres:5432"})
 ORDERS = shelved(manifests.service("orders", 5432, spec={"selector": None, "clusterIP": "10.0.0.1"}))
@@ -24,7 +24,7 @@ def crash(*log, beside=(), volume=None, **container):
     pod = {"restartPolicy": "Always", "volumes": [{"name": "v", **(volume or {"configMap": {"name": "site"}})}]}
     status = {"name": "app", "state": {"terminated": {"exitCode": 1}}}
     pod = shelved(manifests.app(kind="Pod", container=container, pod=pod), phase="Running", containerStatuses=[status])
-    case = Case(Snapshot(Shelf(pod, SITE, ORDERS, SERVING, *beside, log=log), NAMESPACE), RULEBOOK, [pod])
+    case = Case(Snapshot(Shelf(pod, SITE, ORDERS, SERVING, *beside, log=log), NAMESPACE), RULES, [pod])
     first = ranked(case.explain(pod))[0]
     assert not case.gaps
     return first

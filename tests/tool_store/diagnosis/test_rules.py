@@ -10,7 +10,7 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Rank, quote
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing
 from tool_store.diagnosis.report import styled
-from tool_store.diagnosis.rules import RULEBOOK, images
+from tool_store.diagnosis.rules import RULES, images
 
 HOUR = 3600
 BORN = "2020-01-01T00:00:00Z"
@@ -18,7 +18,7 @@ BORN = "2020-01-01T00:00:00Z"
 
 @pytest.fixture
 def case(bot):
-    return Case(Snapshot(bot.context().reader, "kube-public"), RULEBOOK)
+    return Case(Snapshot(bot.context().reader, "kube-public"), RULES)
 
 
 def existing(obj, **status):
@@ -100,7 +100,7 @@ def test_a_workload_that_no_rule_explains_is_still_a_problem_with_its_conditions
     staged.put(manifests.app(spec={"progressDeadlineSeconds": 1}, pod={"schedulerName": "absent"}))
     staged.until("ProgressDeadlineExceeded", "Deployment", "web")
     snapshot = Snapshot(bot.context().reader, namespace)
-    ignorant = Case(snapshot, {**RULEBOOK, "Deployment": {}})
+    ignorant = Case(snapshot, {**RULES, "Deployment": {}})
     [cause] = ignorant.explain(snapshot.get("Deployment", "web"))
     assert cause.is_problem
     assert "I cannot tell why" in cause.text

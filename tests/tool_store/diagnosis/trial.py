@@ -7,9 +7,9 @@ import orjson
 
 from cluster.errors import NotFound
 from cluster.health import assess
+from core.tool_call import call
 from lab.cluster import LabError
 from lab.incidents import BYSTANDER, Stage
-from tool_store.diagnosis.diagnose import Diagnose, diagnose
 
 
 @dataclass
@@ -45,7 +45,7 @@ def problems(reply):
 
 def look(bot, staged, name=None):
     kind, _, name = staged.fill(staged.incident.ask if name is None else name).rpartition("/")
-    return bot.call(diagnose(Diagnose(kind=kind, names=[name] if name else [], namespace=staged.namespace))).reply
+    return bot.call(call("diagnose", kind=kind, names=[name] if name else [], namespace=staged.namespace)).reply
 
 
 def try_all(bot, incidents, at_once):

@@ -1,10 +1,10 @@
 """Every rule, by the kind that it judges. A new rule is one function and one entry here.
 
 An entry's key says what has been ruled out when the rule finds nothing; a key that starts with `_` is never shown.
-The rules for ailing pods are listed in `pods`.
+The rules for failing pods are listed in `pods`.
 """
 
-from tool_store.diagnosis.case import ANY_KIND, LAST_RESORT, Rule, Rulebook
+from tool_store.diagnosis.case import ANY_KIND, LAST_RESORT, Rule, RuleTable
 from tool_store.diagnosis.rules import (
     admission,
     autoscalers,
@@ -29,7 +29,7 @@ from tool_store.diagnosis.rules import (
 )
 
 _PODS: dict[str, Rule] = {
-    "_pods": pods.ailing,
+    "_pods": pods.failing_pods,
     "_nodes": nodes.under_pods,
     "_stale": config.stale_variables,
     "_restarts": pods.recent_restarts,
@@ -52,7 +52,7 @@ _ROUTE: dict[str, Rule] = {
     "cross-namespace grants": gateways.grants,
 }
 
-RULEBOOK: Rulebook = {
+RULES: RuleTable = {
     ANY_KIND: {"_deletion": deletions.stuck},
     LAST_RESORT: {"controllers' complaints": conditions.reported},
     "Pod": _PODS,
@@ -95,7 +95,7 @@ RULEBOOK: Rulebook = {
     "StorageClass": {"_lint": storage.class_lint},
     "ConfigMap": {"_lint": config.lint},
     "Secret": {"_expiry": certificates.expiry},
-    "Node": {"node conditions": nodes.unwell, "_cordons": nodes.cordoned},
+    "Node": {"node conditions": nodes.unhealthy, "_cordons": nodes.cordoned},
     "ValidatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
     "MutatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
     "APIService": {"API services": extensions.unavailable_api},

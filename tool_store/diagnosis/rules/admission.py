@@ -1,18 +1,19 @@
 """Pods that the API server will not let a controller create."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
+from approvals.fixes import SuggestedFix, create_account_call
 from cluster.objects import condition, dig, name_of, namespace_of, timestamp
 from cluster.ownership import children
 from cluster.quantities import parse_quantity
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case, event_time
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, said
-from tool_store.diagnosis.fixes import kubectl
+from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.extensions import webhook_called
 
@@ -21,35 +22,30 @@ _MISSING = {
     "PriorityClass": (r"no PriorityClass with name (\S+) was found", "priorityClassName"),
     "RuntimeClass": (r'RuntimeClass "([^"]+)" not found', "runtimeClassName"),
 }
+_LIMIT_RANGE = r"(?:usage|ratio) per (?:Container|Pod|PersistentVolumeClaim)()"
 _FORBIDDEN = (
     (
         r"failed quota: ([^:]+): must specify",
         "ResourceQuota {} requires requests or limits that it does not set",
         "resources",
     ),
-    (
-        r"(?:usage|ratio) per (?:Container|Pod|PersistentVolumeClaim)()",
-        "its resources are outside LimitRange {}",
-        "resources",
-    ),
+    (_LIMIT_RANGE, "its resources are outside LimitRange {}", "resources"),
     (r'violates PodSecurity "([^"]+)"', "it violates the namespace's Pod Security level, {}", "*"),
     (r"ValidatingAdmissionPolicy '([^']+)'", "ValidatingAdmissionPolicy {} denies them", "*"),
     (r'admission webhook "([^"]+)" denied', "the admission webhook {} denies them", "*"),
     (r"is invalid()", "they are not valid{}", "*"),
 )
 
-_Reading = Callable[[Case, Json, str], Cause | None]
-
 
 def refused(case: Case, workload: Json) -> Iterator[Cause]:
     message, since = _refusal(case, workload)
     if not message:
         return
-    readings: tuple[_Reading, ...] = (_over_quota, _needs_missing, _dead_webhook)
-    cause = next(filter(None, (each(case, workload, message) for each in readings)), None) or _forbidden(
-        case, workload, message
+    known = (explain(case, workload, message) for explain in (_over_quota, _needs_missing, _dead_webhook))
+    cause = next(filter(None, known), None) or _forbidden(case, workload, message)
+    words = quoted_from(
+        "API server", re.split(r'" is forbidden: |Internal error occurred: |Error creating: ', message)[-1]
     )
-    words = said("API server", re.split(r'" is forbidden: |Internal error occurred: |Error creating: ', message)[-1])
     cause = replace(cause, symptom="Pods cannot be created", since=since, evidence=(*cause.evidence, words))
     yield blame(case, workload, cause)
 
@@ -58,7 +54,7 @@ def full_quota(case: Case, quota: Json) -> Iterator[Cause]:
     hard, used = dig(quota, "status", "hard", default={}), dig(quota, "status", "used", default={})
     if full := [name for name, most in hard.items() if 0 < parse_quantity(most) <= parse_quantity(used.get(name, 0))]:
         text = f"{named(quota)} is used up: {series([f'{name} {used[name]} of {hard[name]}' for name in full])}."
-        yield Cause("quota", Rank.ADVICE, ObjectName.of(quota), text)
+        yield Cause("quota", Rank.ADVICE, Ref.of(quota), text)
 
 
 def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:
@@ -69,7 +65,7 @@ def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:
         failure = progress if progress.get("reason") == "ReplicaSetCreateError" else failure
         if failure.get("reason") in ("FailedCreate", "ReplicaSetCreateError") and dig(maker, "spec", "replicas") != 0:
             return failure.get("message", ""), timestamp(failure["lastTransitionTime"])
-    if workload["kind"] not in ("StatefulSet", "DaemonSet", "Job", "CronJob") or not _short_of_pods(case, workload):
+    if workload["kind"] in ("Deployment", "ReplicaSet", "ReplicationController") or not _short_of_pods(case, workload):
         return "", None
     made = [timestamp(each["metadata"]["creationTimestamp"]) for each in children(case.snapshot, workload)]
     events = [each for each in case.events([workload], "FailedCreate") if event_time(each) >= max(made, default=0)]
@@ -96,7 +92,11 @@ def _over_quota(case: Case, workload: Json, message: str) -> Cause | None:
     short = [f"{key} ({used.get(key)} of {most} used, {more.get(key)} more needed)" for key, most in limits.items()]
     text = f"ResourceQuota {name} has no room for {named(workload)}: it is out of {series(short)}."
     cause = Cause(
-        "quota", Rank.DOWN, ObjectName("ResourceQuota", namespace_of(workload), name), text, fields=("resources",)
+        "quota",
+        Rank.DOWN,
+        case.snapshot.ref("ResourceQuota", name, namespace_of(workload)),
+        text,
+        fields=("resources",),
     )
     if _rolling_anyway(case, workload):
         return replace(cause, rank=Rank.ADVICE)
@@ -116,16 +116,16 @@ def _needs_missing(case: Case, workload: Json, message: str) -> Cause | None:
             name, namespace = match[1], namespace_of(workload) if kind == "ServiceAccount" else ""
             if case.snapshot.get(kind, name, namespace):
                 text = f"{kind} {name} was missing and now exists; {named(workload)} will try again within minutes."
-                return Cause("retrying", Rank.ADVICE, ObjectName.of(workload), text)
+                return Cause("retrying", Rank.ADVICE, Ref.of(workload), text)
             hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, namespace)))
             text = f"{kind} {name} does not exist, so {named(workload)} cannot create pods.{hint}"
-            create = kubectl(case.snapshot.reader.cluster, namespace, "create", "serviceaccount", name)
-            fixes = (Fix("Create the account", create),) if namespace and not hint else ()
+            create = create_account_call(case.cluster, namespace, name)
+            fixes = (SuggestedFix(label="Create the account", calls=(create,)),) if namespace and not hint else ()
             step = f"Create it, or correct {field}."
             return Cause(
                 "missing",
                 Rank.DOWN,
-                ObjectName(kind, namespace, name),
+                case.snapshot.ref(kind, name, namespace),
                 text,
                 next_step=step,
                 fixes=fixes,
@@ -141,7 +141,7 @@ def _dead_webhook(case: Case, workload: Json, message: str) -> Cause | None:
     if known := case.follow([config]):
         return known[0]
     text = f"The admission webhook {match[1]} does not answer, so {named(workload)} cannot create pods."
-    culprit = ObjectName.of(config or workload)
+    culprit = Ref.of(config or workload)
     return Cause(
         "webhook", Rank.SHARED, culprit, text, next_step="Bring the webhook back, or remove its configuration."
     )
@@ -150,8 +150,10 @@ def _dead_webhook(case: Case, workload: Json, message: str) -> Cause | None:
 def _forbidden(case: Case, workload: Json, message: str) -> Cause:
     matches = ((match, why, field) for pattern, why, field in _FORBIDDEN if (match := re.search(pattern, message)))
     match, why, field = next(matches, (None, "the API server refuses them", "*"))
-    ranges = case.snapshot.all("LimitRange", namespace_of(workload)) if "LimitRange" in why else ()
+    ranges = (
+        case.snapshot.all("LimitRange", namespace_of(workload)) if match and match.re.pattern == _LIMIT_RANGE else ()
+    )
     detail = series([name_of(each) for each in ranges]) if ranges else match[1] if match else ""
     what = "Jobs" if workload["kind"] == "CronJob" else "pods"
     text = f"{named(workload)} cannot create {what}: {why.format(detail).strip()}."
-    return Cause("admission", Rank.DOWN, ObjectName.of(workload), text, fields=(field,))
+    return Cause("admission", Rank.DOWN, Ref.of(workload), text, fields=(field,))

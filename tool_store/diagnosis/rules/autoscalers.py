@@ -6,10 +6,11 @@ from cluster.objects import condition, dig, name_of, namespace_of, pod_spec
 from cluster.quantities import container_resources
 from cluster.relations import autoscalers_of
 from cluster.snapshot import kind_of
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, said
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
 
 _SYMPTOM = "Not scaling"
 _FIRST_METRICS = 3 * 60
@@ -18,20 +19,20 @@ _FIRST_METRICS = 3 * 60
 def unable(case: Case, autoscaler: Json) -> Iterator[Cause]:
     reference, namespace = autoscaler["spec"]["scaleTargetRef"], namespace_of(autoscaler)
     kind = kind_of(reference) if reference.get("apiVersion") else reference["kind"]
-    target, own = case.snapshot.get(kind, reference["name"], namespace), ObjectName.of(autoscaler)
+    target, own = case.snapshot.get(kind, reference["name"], namespace), Ref.of(autoscaler)
     if case.snapshot.lacks(kind, reference["name"], namespace):
         hint = did_you_mean(reference["name"], map(name_of, case.snapshot.all(kind, namespace)))
-        text = f"{own} scales {reference['kind']} {reference['name']}, which does not exist.{hint}"
+        text = f"{named(own)} scales {reference['kind']} {reference['name']}, which does not exist.{hint}"
         yield Cause("no-target", Rank.DEGRADED, own, text, symptom=_SYMPTOM, next_step="Correct its scaleTargetRef.")
     elif target and len(rivals := autoscalers_of(case.snapshot, target)) > 1:
         text = f"{series([named(each) for each in rivals])} each scale {named(target)}, so none of them does."
-        yield Cause("rivals", Rank.DEGRADED, ObjectName.of(rivals[0]), text, symptom=_SYMPTOM, next_step="Keep one.")
+        yield Cause("rivals", Rank.DEGRADED, Ref.of(rivals[0]), text, symptom=_SYMPTOM, next_step="Keep one.")
     elif target and (unset := _without_request(case, autoscaler, target)):
-        text = f"{named(target)} sets no {unset} request, so {own} cannot work out its utilisation."
+        text = f"{named(target)} sets no {unset} request, so {named(own)} cannot work out its utilisation."
         yield Cause(
             "no-requests",
             Rank.DEGRADED,
-            ObjectName.of(target),
+            Ref.of(target),
             text,
             symptom=_SYMPTOM,
             next_step=f"Give every container a {unset} request.",
@@ -47,7 +48,7 @@ def at_ceiling(case: Case, autoscaler: Json) -> Iterator[Cause]:
         yield Cause(
             "ceiling",
             case.if_asked(autoscaler, Rank.DEGRADED),
-            ObjectName.of(autoscaler),
+            Ref.of(autoscaler),
             text,
             next_step="Raise maxReplicas.",
         )
@@ -82,4 +83,4 @@ def _by_conditions(case: Case, autoscaler: Json) -> Iterator[Cause]:
     if dig(autoscaler, "spec", "minReplicas") == autoscaler["spec"]["maxReplicas"]:
         rank = Rank.ADVICE
     text = f"{named(autoscaler)} cannot scale {autoscaler['spec']['scaleTargetRef']['name']}: {why}."
-    yield Cause("inactive", rank, ObjectName.of(autoscaler), text, present(said("Controller", message)), _SYMPTOM)
+    yield Cause("inactive", rank, Ref.of(autoscaler), text, present(quoted_from("Controller", message)), _SYMPTOM)

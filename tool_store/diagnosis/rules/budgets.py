@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from cluster.objects import dig, name_of
 from cluster.relations import pod_selector, selected_workloads, selecting
 from cluster.selectors import selector_text
+from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank, named
 from tool_store.diagnosis.pod_failures import live_pods
 
 
@@ -19,7 +20,7 @@ def blocking(case: Case, budget: Json) -> Iterator[Cause]:
             text = (
                 f"{named(budget)} protects no pods: nothing is labelled `{selector_text(pod_selector(budget) or {})}`."
             )
-            yield Cause("selects-nothing", Rank.ADVICE, ObjectName.of(budget), text)
+            yield Cause("selects-nothing", Rank.ADVICE, Ref.of(budget), text)
         return
     if len(overlapping := selecting(case.snapshot, "PodDisruptionBudget", pods[0])) > 1:
         budget, why = overlapping[0], f"{series([name_of(each) for each in overlapping])} cover the same pods"
@@ -33,11 +34,11 @@ def blocking(case: Case, budget: Json) -> Iterator[Cause]:
     harm = f"blocks the drain of {series(draining)}" if draining else "will block every node drain"
     text = f"{named(budget)} allows no eviction and {harm}: {why}."
     rank = Rank.DEGRADED if draining else case.if_asked(budget, Rank.DEGRADED)
-    affected = tuple(map(ObjectName.of, selected_workloads(case.snapshot, budget)))
+    affected = tuple(map(Ref.of, selected_workloads(case.snapshot, budget)))
     yield Cause(
         "no-evictions",
         rank,
-        ObjectName.of(budget),
+        Ref.of(budget),
         text,
         next_step="Add a replica, or loosen the budget.",
         affected=affected,

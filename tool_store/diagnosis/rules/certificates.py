@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 from cluster.objects import dig, name_of, namespace_of
 from cluster.relations import uses
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, duration
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present
+from tool_store.diagnosis.causes import Cause, Rank, named, present
 
 _DAY = 24 * 3600
 _URGENT, _NEAR = 7 * _DAY, 30 * _DAY
@@ -37,7 +38,7 @@ def served(case: Case, obj: Json) -> Iterator[Cause]:
             hint = did_you_mean(name, map(name_of, case.snapshot.all("Secret", namespace)))
             text = f"The TLS Secret {name} does not exist, so {named(obj)} has no certificate of its own.{hint}"
             step = "Create it, or see why its issuer has not."
-            absent = ObjectName("Secret", namespace, name)
+            absent = case.snapshot.ref("Secret", name, namespace)
             evidence = present(case.elsewhere(absent))
             yield Cause("missing", Rank.UNREACHABLE, absent, text, evidence, "TLS is failing", next_step=step)
 
@@ -65,7 +66,7 @@ def _judge(case: Case, secret: Json) -> Iterator[Cause]:
     yield Cause(
         "certificate",
         rank,
-        ObjectName.of(secret),
+        Ref.of(secret),
         f"The certificate in {named(secret)} {what}.",
         (),
         "TLS is failing" if rank is Rank.UNREACHABLE else "",

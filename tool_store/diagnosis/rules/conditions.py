@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from cluster.health import assess
 from cluster.objects import condition, dig, is_ready, pod_spec, timestamp
-from cluster.ownership import descendants
+from cluster.ownership import children, descendants
+from core.ref import Ref
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.blame import blame
-from tool_store.diagnosis.case import RECENT, Case, event_time, rulebook_name
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, quote, said
+from tool_store.diagnosis.case import RECENT, Case, event_time, rules_key
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 
 _GOOD = re.compile(
@@ -29,15 +30,12 @@ _SELF_MENDING = ("ClusterIPNotAllocated",)  # the API server says so as it repai
 
 
 def reported(case: Case, obj: Json) -> Iterator[Cause]:
-    if rulebook_name(obj) in _JUDGED_ELSEWHERE:
+    if rules_key(obj) in _JUDGED_ELSEWHERE:
         return
-    if pod_spec(obj) and rulebook_name(obj) in case.rulebook:
+    if pod_spec(obj) and rules_key(obj) in case.rules:
         yield from _of_workload(case, obj)
         return
-    operated = descendants(case.snapshot, obj) if rulebook_name(obj) not in case.rulebook else []
-    deeper = case.follow(
-        each for each in operated if obj["metadata"]["uid"] in str(each["metadata"]["ownerReferences"])
-    )
+    deeper = case.follow(children(case.snapshot, obj)) if rules_key(obj) not in case.rules else []
     yield from deeper or _of_anything(case, obj)
 
 
@@ -54,30 +52,26 @@ def _of_anything(case: Case, obj: Json) -> Iterator[Cause]:
         rank = Rank.ADVICE if early or _DELIBERATE.search(str(first.get("reason"))) else Rank.UNEXPLAINED
         evidence = (*(_in_words(each) for each in failing[:4] if each is not first), *warnings)
         text = f"{named(obj)} reports {_in_words(first)}."
-        yield Cause(
-            "reported", rank, ObjectName.of(obj), text, evidence, "Failing", timestamp(changed) if changed else None
-        )
+        yield Cause("reported", rank, Ref.of(obj), text, evidence, "Failing", timestamp(changed) if changed else None)
         return
     summaries = (dig(obj, "status", *path) for path in (["phase"], ["state"], ["health", "status"]))
     if state := next((each for each in summaries if isinstance(each, str) and _BAD_PHASE.search(each)), None):
-        words = said("It says", dig(obj, "status", "message") or dig(obj, "status", "reason"))
+        words = quoted_from("It says", dig(obj, "status", "message") or dig(obj, "status", "reason"))
         yield Cause(
             "reported",
             Rank.UNEXPLAINED,
-            ObjectName.of(obj),
+            Ref.of(obj),
             f"{named(obj)} is {quote(state)}.",
             present(words, *warnings),
         )
     elif warnings and not states and dig(obj, "status", "phase") != "Bound":
         # With no status to say that it has recovered, a warning is all there is to go by.
-        unjudged = rulebook_name(obj) not in case.rulebook or dig(obj, "status", "phase") == "Pending"
+        unjudged = rules_key(obj) not in case.rules or dig(obj, "status", "phase") == "Pending"
         text = f"{named(obj)} has a recent warning. {warnings[0]}."
-        yield Cause("reported", Rank.UNEXPLAINED if unjudged else Rank.ADVICE, ObjectName.of(obj), text, warnings[1:])
-    elif (
-        "." in rulebook_name(obj) and not obj.get("status") and ObjectName.of(obj) in map(ObjectName.of, case.subjects)
-    ):
+        yield Cause("reported", Rank.UNEXPLAINED if unjudged else Rank.ADVICE, Ref.of(obj), text, warnings[1:])
+    elif "." in rules_key(obj) and not obj.get("status") and Ref.of(obj) in map(Ref.of, case.subjects):
         text = f"{named(obj)} has no status. If it should have one, its operator has not seen it; is that running?"
-        yield Cause("no-status", Rank.ADVICE, ObjectName.of(obj), text)
+        yield Cause("no-status", Rank.ADVICE, Ref.of(obj), text)
 
 
 def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:
@@ -107,9 +101,7 @@ def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:
     )
     text = f"{named(workload)} is stuck ({health.summary}) with no progress for {duration(quiet)}, and {what}."
     evidence = (*_warnings(case, family), *states[:3])
-    yield blame(
-        case, workload, Cause("unexplained", Rank.UNEXPLAINED, ObjectName.of(workload), text, evidence, fields=("*",))
-    )
+    yield blame(case, workload, Cause("unexplained", Rank.UNEXPLAINED, Ref.of(workload), text, evidence, fields=("*",)))
 
 
 def _conditions(obj: Json) -> list[Json]:
@@ -144,4 +136,4 @@ def _warnings(case: Case, objects: list[Json]) -> tuple[str, ...]:
     recent = [event for event in case.events(objects) if case.now - event_time(event) < RECENT]
     recent = [event for event in recent if event.get("reason") not in _SELF_MENDING]
     newest = {event.get("reason", "Warning"): event.get("message") for event in reversed(recent)}
-    return present(*(said(reason, message) for reason, message in list(newest.items())[::-1][:3]))
+    return present(*(quoted_from(reason, message) for reason, message in list(newest.items())[::-1][:3]))

@@ -7,10 +7,11 @@ from dataclasses import replace
 from cluster.health import container_statuses
 from cluster.objects import dig, name_of, namespace_of, timestamp
 from cluster.relations import users_of, uses
+from core.ref import Ref
 from core.values import Json
 from core.wording import clock, did_you_mean, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, said
+from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
 from tool_store.diagnosis.history import last_update
 from tool_store.diagnosis.pod_failures import STARTING, PodFailure, live_pods
 
@@ -37,8 +38,8 @@ def missing(case: Case, failing: PodFailure) -> Iterator[Cause]:
         if case.snapshot.lacks(kind, name, failing.namespace) if seen else (kind, name) in reported:
             hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, failing.namespace)))
             text = f"{kind} {name} does not exist, and {named(failing.workload)} cannot start without it.{hint}"
-            words = said("Kubelet", message) if (kind, name) in reported else ""
-            absent = ObjectName(kind, failing.namespace, name)
+            words = quoted_from("Kubelet", message) if (kind, name) in reported else ""
+            absent = case.snapshot.ref(kind, name, failing.namespace)
             evidence = failing.tally, words, case.elsewhere(absent)
             cause = failing.cause("missing", "Not starting", text, *evidence, culprit=absent)
             step = f"Create {kind} {name}, or correct the name. I cannot know what belongs in it."
@@ -56,7 +57,7 @@ def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
             text = f"{kind} {name} does not exist, so the next pod of {named(workload)} will not start."
             step = f"Create {kind} {name}, or correct the name."
             rank = Rank.DEGRADED if due else Rank.ADVICE
-            yield Cause("missing", rank, ObjectName(kind, namespace, name), text, next_step=step)
+            yield Cause("missing", rank, case.snapshot.ref(kind, name, namespace), text, next_step=step)
 
 
 def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
@@ -70,7 +71,7 @@ def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
                     f"{kind} {name} was changed at {clock(update.time)}; {named(workload)} keeps the old values "
                     "until it restarts."
                 )
-                yield Cause("stale-config", Rank.ADVICE, ObjectName.of(workload), text)
+                yield Cause("stale-config", Rank.ADVICE, Ref.of(workload), text)
 
 
 def lint(case: Case, config: Json) -> Iterator[Cause]:
@@ -79,19 +80,19 @@ def lint(case: Case, config: Json) -> Iterator[Cause]:
         yield Cause(
             "unused",
             Rank.LINT,
-            ObjectName.of(config),
+            Ref.of(config),
             f"No workload mounts {named(config)} or reads variables from it.",
         )
     written = {field for entry in config["metadata"].get("managedFields") or () for field in entry["fieldsV1"]}
     if not written & {"f:data", "f:binaryData"}:
-        yield Cause("empty", Rank.LINT, ObjectName.of(config), f"{named(config)} is empty.")
-    elif ObjectName.of(config) in map(ObjectName.of, case.subjects):
+        yield Cause("empty", Rank.LINT, Ref.of(config), f"{named(config)} is empty.")
+    elif Ref.of(config) in map(Ref.of, case.subjects):
         whole = case.snapshot.whole("ConfigMap", name_of(config), namespace_of(config))
         if (
             sum(len(value) for field in ("data", "binaryData") for value in dig(whole, field, default={}).values())
             > _NEARLY_FULL
         ):
-            yield Cause("large", Rank.LINT, ObjectName.of(config), f"{named(config)} is close to the limit of 1 MiB.")
+            yield Cause("large", Rank.LINT, Ref.of(config), f"{named(config)} is close to the limit of 1 MiB.")
 
 
 def _missing_key(case: Case, failing: PodFailure, message: str) -> Iterator[Cause]:
@@ -108,7 +109,12 @@ def _missing_key(case: Case, failing: PodFailure, message: str) -> Iterator[Caus
         text = f"{kind} {name} has no key {key}, which {named(failing.workload)} needs.{did_you_mean(key, keys)}"
         has = f"Its keys are {series(keys)}" if keys else ""
         cause = failing.cause(
-            "missing-key", "Not starting", text, failing.tally, has, culprit=ObjectName(kind, failing.namespace, name)
+            "missing-key",
+            "Not starting",
+            text,
+            failing.tally,
+            has,
+            culprit=case.snapshot.ref(kind, name, failing.namespace),
         )
         yield replace(cause, fields=_FIELDS, next_step="Add the key, or correct its name. I cannot know its value.")
 

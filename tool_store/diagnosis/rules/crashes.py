@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from cluster.objects import default_container, dig, name_of
 from cluster.quantities import format_memory, parse_quantity
-from core.wording import count, duration, series
+from core.wording import duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, named, present, quote, said
+from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, named, present, quote, quoted_from
 from tool_store.diagnosis.clues import Clue, about_file, clue_in
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing, phase
@@ -27,8 +27,8 @@ _EXIT_CODES = {
 }
 _SLOW_INIT = 2 * 60
 _SIDECAR = re.compile(r"proxy|sidecar|envoy|agent|fluent|shipper|exporter|collector")
-_SIDECAR_PATIENCE = 15
-_SMALLEST_LIMIT = 32 * 1024**2
+_SIDECAR_GRACE = 15
+_MIN_LIMIT = 32 * 1024**2
 
 
 def cannot_start(case: Case, failing: PodFailure) -> Iterator[Cause]:
@@ -37,7 +37,7 @@ def cannot_start(case: Case, failing: PodFailure) -> Iterator[Cause]:
     hook = case.message(failing.pods, "FailedPostStartHook") if dig(failing.container, "lifecycle", "postStart") else ""
     if hook or failing.reason == "PostStartHookError":
         text = f"The postStart hook of {failing.who} fails, so the container is killed each time it starts."
-        words = said("Kubelet", failing.message if failing.reason == "PostStartHookError" else "")
+        words = quoted_from("Kubelet", failing.message if failing.reason == "PostStartHookError" else "")
         yield replace(failing.cause("hook", "Crashing", text, failing.tally, words), fields=("lifecycle", "image"))
     elif failing.reason == "RunContainerError" or failing.ended.get("reason") in ("StartError", "ContainerCannotRun"):
         message = innermost(failing.ended.get("message") or failing.message)
@@ -54,7 +54,7 @@ def cannot_start(case: Case, failing: PodFailure) -> Iterator[Cause]:
             fault = absent if re.search(r"no such file|not found", message) else "is not executable"
             why = f"its command {quote(command[1])} {fault}"
         text = f"{failing.who} cannot start: {why}. {clue.text}".strip()
-        evidence = failing.tally, said("Runtime", message)
+        evidence = failing.tally, quoted_from("Runtime", message)
         cause = failing.cause("cannot-start", "Not starting", text, *evidence, culprit=clue.culprit)
         yield replace(cause, fields=("*",))
 
@@ -70,12 +70,7 @@ def exiting(case: Case, failing: PodFailure) -> Iterator[Cause]:
     output, code = failing.output(case), failing.ended.get("exitCode", 0)
     if code == 137 and dig(failing.container, "resources", "limits", "memory"):
         # The runtime can miss the kernel's notice, above all when it is a child process that is killed.
-        cause = _memory(case, failing)
-        yield replace(
-            cause,
-            text=cause.text.replace(" needs ", " probably needs "),
-            evidence=(f"Killed with exit code 137; {failing.tally}", *cause.evidence[1:]),
-        )
+        yield _memory(case, failing, reported=False)
         return
     if deeper := behind_the_errors(case, failing.workload, failing.pod, output):
         crash = f"{failing.who} exits with code {code}: {failing.tally}"
@@ -93,7 +88,7 @@ def exiting(case: Case, failing: PodFailure) -> Iterator[Cause]:
         step = "Keep its main process in the foreground, or make it a Job."
     error = next((line for line in output.lines[-20:] if ERROR.search(line)), "")
     first_error = f"First error: {quote(error)}" if error and error not in output.lines[-SHOWN_LINES:] else ""
-    evidence = (failing.tally, first_error, said("Its last message", failing.ended.get("message")))
+    evidence = (failing.tally, first_error, quoted_from("Its last message", failing.ended.get("message")))
     cause = failing.cause("crash", "Crashing" if looping else "Failing", text.strip(), *evidence, culprit=clue.culprit)
     yield replace(cause, output=output, fields=("*",), next_step=step)
 
@@ -128,27 +123,26 @@ def never_finishing(case: Case, failing: PodFailure) -> Iterator[Cause]:
     )
     step = "If that is a sidecar, make it an init container with restartPolicy Always, which is stopped with the pod."
     cause = replace(failing.cause("sidecar", "Not finishing", text), next_step=step)
-    yield cause if helpers and waited > _SIDECAR_PATIENCE else replace(cause, rank=Rank.ADVICE)
+    yield cause if helpers and waited > _SIDECAR_GRACE else replace(cause, rank=Rank.ADVICE)
 
 
 def _failing(case: Case, failing: PodFailure) -> bool:
     return bool(failing.status) and is_failing(case, failing.pod, failing.status)
 
 
-def _memory(case: Case, failing: PodFailure) -> Cause:
+def _memory(case: Case, failing: PodFailure, reported: bool = True) -> Cause:
     limit = dig(failing.container, "resources", "limits", "memory")
-    killed = failing.tally.replace(pods := count(len(failing.pods), "pod"), f"{pods} OOMKilled")
-    why = f"needs more than its memory limit of {limit}" if limit else "has no memory limit, and its node ran out"
+    killed = failing.tally_of(" OOMKilled") if reported else f"Killed with exit code 137; {failing.tally}"
+    needs = "needs" if reported else "probably needs"
+    why = f"{needs} more than its memory limit of {limit}" if limit else "has no memory limit, and its node ran out"
     cause = failing.cause(
         "oom", "Running out of memory", f"{failing.who} {why}.", killed, _default_limit(case, failing)
     )
     fix = None
     if limit:
-        raised = format_memory(max(2 * parse_quantity(limit), _SMALLEST_LIMIT))
+        raised = format_memory(max(2 * parse_quantity(limit), _MIN_LIMIT))
         fields = {"resources": {"limits": {"memory": raised}}}
-        fix = container_patch(
-            case.snapshot.reader.cluster, f"Raise limit to {raised}", failing.workload, failing.status["name"], fields
-        )
+        fix = container_patch(case, f"Raise limit to {raised}", failing.workload, failing.status["name"], fields)
     step = "Raise the limit." if limit else "Give it a memory request and limit."
     return replace(cause, output=failing.output(case), fixes=present(fix), fields=("*",), next_step=step)
 

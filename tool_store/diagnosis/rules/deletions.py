@@ -2,19 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from cluster.objects import dig, is_ready, timestamp
 from cluster.ownership import children
 from cluster.relations import pods_of, users_of
+from core.ref import Ref
 from core.values import Json
 from core.wording import count, duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, said
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
 
 _SYMPTOM = "Stuck in Terminating"
 _OWN_FINALIZERS = ("foregroundDeletion", "orphan", "batch.kubernetes.io/job-tracking")
-_PATIENCE = 60
-_FINALIZER_PATIENCE = 10
+_FINALIZER_STEP = (
+    "Find out why its controller has not finished. Remove a finalizer only if that controller is gone for good."
+)
+_GRACE = 60
+
+
+class _Hold(NamedTuple):
+    why: str
+    evidence: tuple[str, ...] = ()
+    grace: int = 10  # seconds for which it is normal
+    by_finalizer: bool = False
 
 
 def stuck(case: Case, obj: Json) -> Iterator[Cause]:
@@ -32,23 +43,11 @@ def stuck(case: Case, obj: Json) -> Iterator[Cause]:
     ):
         yield from deeper
         return
-    why, evidence, patience = _holding(case, obj)
-    if case.age(due) > patience or evidence or patience < _PATIENCE:
+    why, evidence, grace, by_finalizer = _holding(case, obj)
+    if case.age(due) > grace or evidence or grace < _GRACE:
         text = f"{named(obj)} was deleted {duration(case.age(due))} ago and is still Terminating: {why}."
-        step = (
-            "Find out why its controller has not finished. Remove a finalizer only if that controller is gone for good."
-        )
-        rank = Rank.DEGRADED if case.age(due) > patience else Rank.ADVICE
-        yield Cause(
-            "stuck-deletion",
-            rank,
-            ObjectName.of(obj),
-            text,
-            evidence,
-            _SYMPTOM,
-            timestamp(due),
-            step if "finalizer" in why else "",
-        )
+        rank, step = Rank.DEGRADED if case.age(due) > grace else Rank.ADVICE, _FINALIZER_STEP if by_finalizer else ""
+        yield Cause("stuck-deletion", rank, Ref.of(obj), text, evidence, _SYMPTOM, timestamp(due), step)
 
 
 def stuck_pods(case: Case, workload: Json) -> Iterator[Cause]:
@@ -60,27 +59,25 @@ def stuck_pods(case: Case, workload: Json) -> Iterator[Cause]:
         yield replace(own[0], evidence=(*own[0].evidence, *others))
 
 
-def _holding(case: Case, obj: Json) -> tuple[str, tuple[str, ...], int]:
+def _holding(case: Case, obj: Json) -> _Hold:
     finalizers = [each for each in obj["metadata"].get("finalizers") or () if each not in _OWN_FINALIZERS]
     if obj["kind"] == "Namespace":
         states = [each for each in dig(obj, "status", "conditions", default=()) if each["status"] == "True"]
-        evidence = tuple(said("Controller", each.get("message")) for each in states)
+        evidence = tuple(quoted_from("Controller", each.get("message")) for each in states)
         if any(each["type"] == "NamespaceDeletionDiscoveryFailure" for each in states):
-            return "an API service is down, so its contents cannot be listed", evidence, _FINALIZER_PATIENCE
+            return _Hold("an API service is down, so its contents cannot be listed", evidence)
         if any(each["type"] == "NamespaceFinalizersRemaining" for each in states):
-            return "objects in it wait for their finalizers", evidence, _FINALIZER_PATIENCE
+            return _Hold("objects in it wait for their finalizers", evidence, by_finalizer=True)
         if not finalizers:
-            return "it is not empty yet", evidence, 5 * _PATIENCE
+            return _Hold("it is not empty yet", evidence, 5 * _GRACE)
     if finalizers == ["kubernetes.io/pvc-protection"]:
         users = [named(each) for each in users_of(case.snapshot, obj)]
-        return f"{series(users) if users else 'a pod'} still uses it", (), _FINALIZER_PATIENCE if users else _PATIENCE
+        return _Hold(f"{series(users)} still uses it") if users else _Hold("a pod still uses it", grace=_GRACE)
     if finalizers == ["kubernetes.io/pv-protection"]:
-        return f"the claim {dig(obj, 'spec', 'claimRef', 'name')} is still bound to it", (), _FINALIZER_PATIENCE
+        return _Hold(f"the claim {dig(obj, 'spec', 'claimRef', 'name')} is still bound to it")
     if finalizers:
-        return f"it waits for the finalizer `{', '.join(finalizers)}`", (), _FINALIZER_PATIENCE
-    words = said("Kubelet", case.message([obj], "FailedKillPod", "FailedPreStopHook"))
-    return (
-        "its node has not stopped it" if obj["kind"] == "Pod" else "what it owns is not gone yet",
-        (words,) if words else (),
-        _PATIENCE,
+        return _Hold(f"it waits for the finalizer `{', '.join(finalizers)}`", by_finalizer=True)
+    evidence = present(quoted_from("Kubelet", case.message([obj], "FailedKillPod", "FailedPreStopHook")))
+    return _Hold(
+        "its node has not stopped it" if obj["kind"] == "Pod" else "what it owns is not gone yet", evidence, _GRACE
     )

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from cluster.objects import is_ready, name_of
 from cluster.relations import selecting
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.addresses import Address, Setting, called_in, configured, mentioned_in
 from tool_store.diagnosis.blame import blame, recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, problems
+from tool_store.diagnosis.causes import Cause, Rank, named, present, problems
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.policies import between
 
@@ -23,13 +24,13 @@ def named_in_settings(case: Case, workload: Json) -> Iterator[Cause]:
     """With nothing in the log to go by, a Service that is simply absent may be one that is never called."""
     if not (pods := live_pods(case, workload)):
         return
-    own = list(map(ObjectName.of, selecting(case.snapshot, "Service", workload)))
+    own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
     for address, setting in configured(case, workload, deep=bool(case.subjects)).items():
         service = case.snapshot.get("Service", address.name, address.namespace)
         if service:
             yield from case.follow([service])
             yield from between(case, workload, service, address.port)
-        if ObjectName("Service", address.namespace, address.name) in own:
+        if case.snapshot.ref("Service", address.name, address.namespace) in own:
             continue  # where it listens, or what it calls itself
         if cause := _misaddressed(case, workload, address, setting):
             if cause.code != "missing":
@@ -68,10 +69,10 @@ def _unreachable(case: Case, workload: Json, address: Address, setting: Setting 
 
 def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting | None) -> Cause | None:
     source = setting.source if setting else None
-    holder, evidence = ObjectName.of(source or workload), recent_edit(case, source) if source else ()
+    holder, evidence = Ref.of(source or workload), recent_edit(case, source) if source else ()
     if setting and setting.name:
-        evidence = (f"The address is in {setting.name}" + (f" of {holder}" if source else ""), *evidence)
-    step = f"Correct the address in {holder}" + (", then restart the pods." if source else ".")
+        evidence = (f"The address is in {setting.name}" + (f" of {named(holder)}" if source else ""), *evidence)
+    step = f"Correct the address in {named(holder)}" + (", then restart the pods." if source else ".")
     if service := case.snapshot.get("Service", address.name, address.namespace):
         ports = [each["port"] for each in service["spec"].get("ports") or ()]
         if not (address.port and ports) or address.port in ports or service["spec"].get("clusterIP") in ("None", None):
@@ -81,15 +82,13 @@ def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting
         return Cause("wrong-port", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
     if not case.snapshot.sees("Service", address.namespace):
         return None
-    own = list(map(ObjectName.of, selecting(case.snapshot, "Service", workload)))
-    names = [
-        name_of(each) for each in case.snapshot.all("Service", address.namespace) if ObjectName.of(each) not in own
-    ]
+    own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
+    names = [name_of(each) for each in case.snapshot.all("Service", address.namespace) if Ref.of(each) not in own]
     hint = did_you_mean(address.name, names)
     text = f"{named(workload)} calls Service {address.name} in {address.namespace}, which does not exist.{hint}"
     if setting and any(_is_slip(address.name, name) for name in names):
         return Cause("wrong-host", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
-    absent = ObjectName("Service", address.namespace, address.name)
+    absent = case.snapshot.ref("Service", address.name, address.namespace)
     evidence, step = present(*evidence, case.elsewhere(absent)), "Create the Service, or correct the address."
     return Cause("missing", Rank.DOWN, absent, text, evidence, next_step=step, fields=_FIELDS)
 

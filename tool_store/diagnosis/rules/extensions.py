@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from cluster.objects import condition, dig, name_of, timestamp
 from cluster.selectors import selects
 from cluster.snapshot import Snapshot
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, said
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
 from tool_store.diagnosis.rules.services import is_empty
 
 _WEBHOOK_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
@@ -32,7 +33,7 @@ def dead_webhooks(case: Case, config: Json) -> Iterator[Cause]:
             yield Cause(
                 "webhook",
                 Rank.SHARED if refuses else Rank.ADVICE,
-                ObjectName.of(config),
+                Ref.of(config),
                 text,
                 evidence,
                 "Changes are refused",
@@ -48,12 +49,12 @@ def unavailable_api(case: Case, api: Json) -> Iterator[Cause]:
             f"{named(api)} is unavailable: {why or available.get('reason')}. Its kinds cannot be used, and "
             "namespaces cannot finish deleting."
         )
-        evidence = present(*evidence, said("API server", available.get("message")))
+        evidence = present(*evidence, quoted_from("API server", available.get("message")))
         step = "Bring its server back, or delete the APIService if it was left behind."
         yield Cause(
             "api",
             Rank.SHARED,
-            ObjectName.of(api),
+            Ref.of(api),
             text,
             evidence,
             "An API is down",

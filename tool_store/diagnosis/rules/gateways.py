@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from cluster.objects import dig, name_of, namespace_of
 from cluster.relations import backends
 from cluster.selectors import selects
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank, named
 
 _SYMPTOM = "Not reachable"
 
@@ -18,7 +19,7 @@ def gateway_class(case: Case, gateway: Json) -> Iterator[Cause]:
     if case.snapshot.lacks("GatewayClass", name):
         hint = did_you_mean(name, map(name_of, case.snapshot.all("GatewayClass")))
         text = f"GatewayClass {name} does not exist, so no controller serves {named(gateway)}.{hint}"
-        yield Cause("missing", Rank.UNREACHABLE, ObjectName("GatewayClass", "", name), text, symptom=_SYMPTOM)
+        yield Cause("missing", Rank.UNREACHABLE, case.snapshot.ref("GatewayClass", name), text, symptom=_SYMPTOM)
     yield from case.follow([case.snapshot.get("GatewayClass", name)])
 
 
@@ -29,7 +30,9 @@ def parents(case: Case, route: Json) -> Iterator[Cause]:
             continue
         if case.snapshot.lacks("Gateway", name, namespace):
             text = f"Gateway {name} does not exist in {namespace}, so {named(route)} is attached to nothing."
-            yield Cause("missing", Rank.UNREACHABLE, ObjectName("Gateway", namespace, name), text, symptom=_SYMPTOM)
+            yield Cause(
+                "missing", Rank.UNREACHABLE, case.snapshot.ref("Gateway", name, namespace), text, symptom=_SYMPTOM
+            )
         elif gateway := case.snapshot.get("Gateway", name, namespace):
             listeners = [
                 each
@@ -43,7 +46,7 @@ def parents(case: Case, route: Json) -> Iterator[Cause]:
                     else f"has no listener {parent.get('sectionName')}"
                 )
                 text = f"{named(route)} cannot attach to {named(gateway)}, which {why}."
-                yield Cause("not-attached", Rank.UNREACHABLE, ObjectName.of(route), text, symptom=_SYMPTOM)
+                yield Cause("not-attached", Rank.UNREACHABLE, Ref.of(route), text, symptom=_SYMPTOM)
             yield from case.follow([gateway])
 
 
@@ -67,7 +70,7 @@ def grants(case: Case, route: Json) -> Iterator[Cause]:
                 f"{named(route)} sends traffic to Service {backend.name} in {backend.namespace}, and no "
                 "ReferenceGrant there allows it."
             )
-            yield Cause("no-grant", Rank.UNREACHABLE, ObjectName.of(route), text, symptom=_SYMPTOM)
+            yield Cause("no-grant", Rank.UNREACHABLE, Ref.of(route), text, symptom=_SYMPTOM)
 
 
 def _admits(case: Case, gateway: Json, listener: Json, route: Json) -> bool:

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from cluster.objects import is_ready
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, named, said
+from tool_store.diagnosis.causes import Cause, named, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _BY_REASON = {
     "InvalidImageName": ("is not a valid image name", "Correct the name."),
     "ErrImageNeverPull": ("is not on the node, and imagePullPolicy is Never", "Change the policy, or load the image."),
 }
+_NOT_FOUND = ("was not found in the registry", "Correct the tag, or push the image. I will not guess a tag.")
 _BY_ANSWER = (
     (r"no match for platform|no matching manifest", "has no build for the node's architecture", ""),
     (r"toomanyrequests|429 Too Many|rate limit|QPS exceeded", "cannot be pulled: the registry is rate-limiting", ""),
@@ -21,11 +22,7 @@ _BY_ANSWER = (
         "cannot be pulled: the registry refuses access, or has no such repository",
         "Check the name, and the pull secret.",
     ),
-    (
-        r"not found|manifest unknown|name unknown",
-        "was not found in the registry",
-        "Correct the tag, or push the image. I will not guess a tag.",
-    ),
+    (r"not found|manifest unknown|name unknown", *_NOT_FOUND),
     (r"x509|tls:|HTTP response to HTTPS", "cannot be pulled: the node does not trust the registry", ""),
     (
         r"no such host|dial tcp|timeout|deadline|refused|unreachable",
@@ -45,18 +42,21 @@ def pull(case: Case, failing: PodFailure) -> Iterator[Cause]:
     answer = message.replace(image, "")
     known = ((what, step) for pattern, what, step in _BY_ANSWER if re.search(pattern, answer, re.IGNORECASE))
     what, step = _BY_REASON.get(failing.reason) or next(known, ("cannot be pulled", ""))
-    evidence = [f"{failing.tally}, {failing.reason}", said("Kubelet", re.split(r'reference "[^"]*": ', message)[-1])]
+    evidence = [
+        f"{failing.tally}, {failing.reason}",
+        quoted_from("Kubelet", re.split(r'reference "[^"]*": ', message)[-1]),
+    ]
     whose = failing.who[0].lower() + failing.who[1:] if failing.who != named(failing.workload) else failing.who
     cause = failing.cause("image", "Not starting", f"The image `{image}` of {whose} {what}.", *evidence)
     cause = replace(cause, fields=("image", "imagePullPolicy", "imagePullSecrets"), next_step=step)
     # Some registries answer "not found" to strangers, but not to a workload whose other pods got their image.
-    only_the_tag = "not found" in what and any(map(is_ready, live_pods(case, failing.workload)))
+    only_the_tag = (what, step) == _NOT_FOUND and any(map(is_ready, live_pods(case, failing.workload)))
     for secret in () if only_the_tag else failing.pod["spec"].get("imagePullSecrets") or ():
         if failing.reason not in _BY_REASON and case.snapshot.lacks(
             "Secret", secret.get("name", ""), failing.namespace
         ):
             text = f"The pull secret {secret.get('name')} does not exist, and the image `{image}` of {whose} {what}."
-            culprit = ObjectName("Secret", failing.namespace, secret.get("name", ""))
+            culprit = case.snapshot.ref("Secret", secret.get("name", ""), failing.namespace)
             cause = replace(
                 cause,
                 code="missing",

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from approvals.fixes import SuggestedFix
 from cluster.objects import dig, name_of, namespace_of
 from cluster.relations import Backend, backends
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present, quote
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quote
 from tool_store.diagnosis.fixes import patch
 
 _SYMPTOM = "Not reachable"
@@ -32,14 +34,14 @@ def backend_services(case: Case, route: Json) -> Iterator[Cause]:
             close = nearest(backend.name, names)
             fix = _repoint(case, route, backend, f"Route to {close[0]}", "name", close[0]) if len(close) == 1 else None
             # Where there is an obvious slip, the route is what needs the edit.
-            culprit = ObjectName.of(route) if close else ObjectName("Service", backend.namespace, backend.name)
+            culprit = Ref.of(route) if close else case.snapshot.ref("Service", backend.name, backend.namespace)
             step = "Create the Service, or correct the backend."
             yield Cause(
                 f"backend-{backend.name}" if close else "missing",
                 Rank.UNREACHABLE,
                 culprit,
                 text,
-                present(case.elsewhere(ObjectName("Service", backend.namespace, backend.name))),
+                present(case.elsewhere(case.snapshot.ref("Service", backend.name, backend.namespace))),
                 _SYMPTOM,
                 next_step=step,
                 fixes=present(fix),
@@ -57,11 +59,17 @@ def ingress_class(case: Case, ingress: Json) -> Iterator[Cause]:
         evidence = f"The cluster has {series(names)}" if names else "The cluster has no ingress classes"
         step = "Install its controller, or correct ingressClassName."
         yield Cause(
-            "missing", Rank.DEGRADED, ObjectName("IngressClass", "", name), text, (evidence,), _SYMPTOM, next_step=step
+            "missing",
+            Rank.DEGRADED,
+            case.snapshot.ref("IngressClass", name),
+            text,
+            (evidence,),
+            _SYMPTOM,
+            next_step=step,
         )
     elif not name and not any(dig(each, "metadata", "annotations", _DEFAULT_CLASS) == "true" for each in classes):
         text = f"{named(ingress)} names no class and there is no default one, so it may not be served."
-        yield Cause("no-class", Rank.ADVICE, ObjectName.of(ingress), text)
+        yield Cause("no-class", Rank.ADVICE, Ref.of(ingress), text)
 
 
 def rivals(case: Case, ingress: Json) -> Iterator[Cause]:
@@ -75,7 +83,7 @@ def rivals(case: Case, ingress: Json) -> Iterator[Cause]:
                 f"sends it to {other}, and only one of them is served."
             )
             step = "Remove that path from one of them."
-            yield Cause("rival", Rank.DEGRADED, ObjectName.of(ingress), text, symptom=_SYMPTOM, next_step=step)
+            yield Cause("rival", Rank.DEGRADED, Ref.of(ingress), text, symptom=_SYMPTOM, next_step=step)
 
 
 def _claims(ingress: Json) -> dict[tuple[str, str, str], str]:
@@ -100,17 +108,15 @@ def _wrong_port(case: Case, route: Json, backend: Backend, service: Json) -> Ite
     text = f"{named(route)} sends traffic to port {backend.port} of {named(service)}, which serves only {served}."
     value = {"number": ports[0]["port"]} if route["kind"] == "Ingress" else ports[0]["port"]
     fix = _repoint(case, route, backend, f"Route to port {served}", "port", value) if len(ports) == 1 else None
-    yield Cause(
-        f"backend-{backend.name}", Rank.UNREACHABLE, ObjectName.of(route), text, symptom=_SYMPTOM, fixes=present(fix)
-    )
+    yield Cause(f"backend-{backend.name}", Rank.UNREACHABLE, Ref.of(route), text, symptom=_SYMPTOM, fixes=present(fix))
 
 
-def _repoint(case: Case, route: Json, backend: Backend, label: str, field: str, value: object) -> Fix:
+def _repoint(case: Case, route: Json, backend: Backend, label: str, field: str, value: object) -> SuggestedFix:
     steps = [
         {"op": "replace", "path": f"{path}/{field}", "value": value}
         for path in _paths_to(route["spec"], "/spec", backend)
     ]
-    return patch(case.snapshot.reader.cluster, label, route, steps, "json")
+    return patch(case, label, route, steps, "json")
 
 
 def _paths_to(value: object, path: str, backend: Backend) -> Iterator[str]:

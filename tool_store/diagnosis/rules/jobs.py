@@ -10,10 +10,11 @@ from cronsim import CronSim, CronSimError
 
 from cluster.objects import condition, dig, timestamp
 from cluster.ownership import children
+from core.ref import Ref
 from core.values import Json
 from core.wording import clock, count, duration
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, problems, said
+from tool_store.diagnosis.causes import Cause, Rank, named, present, problems, quoted_from
 from tool_store.diagnosis.fixes import patch
 from tool_store.diagnosis.history import last_update
 from tool_store.diagnosis.rules import admission, pods
@@ -31,11 +32,11 @@ def outcome(case: Case, job: Json) -> Iterator[Cause]:
         yield _suspended(case, job)
         return
     failed = _is(job, "Failed") or _is(job, "FailureTarget")
-    causes = [*pods.ailing(case, job), *(() if failed else admission.refused(case, job))]
+    causes = [*pods.failing_pods(case, job), *(() if failed else admission.refused(case, job))]
     if not failed:
         yield from causes
         return
-    words = said("Job controller", f"{failed.get('reason')}: {failed.get('message')}")
+    words = quoted_from("Job controller", f"{failed.get('reason')}: {failed.get('message')}")
     causes = [replace(cause, evidence=(*cause.evidence, words)) for cause in problems(causes)]
     if failed.get("reason") == "DeadlineExceeded" or not causes:
         deadline = dig(job, "spec", "activeDeadlineSeconds")
@@ -46,9 +47,7 @@ def outcome(case: Case, job: Json) -> Iterator[Cause]:
             else f"failed ({failed.get('reason')}), and no pod is left to say why"
         )
         since = timestamp(failed["lastTransitionTime"])
-        causes = [
-            Cause("job-failed", Rank.DOWN, ObjectName.of(job), f"{named(job)} {what}.", (words,), "Failed", since)
-        ]
+        causes = [Cause("job-failed", Rank.DOWN, Ref.of(job), f"{named(job)} {what}.", (words,), "Failed", since)]
     history = case.age(failed["lastTransitionTime"]) > _OLD and not job["metadata"].get("ownerReferences")
     yield from (replace(cause, rank=case.if_asked(job, cause.rank)) if history else cause for cause in causes)
 
@@ -63,7 +62,7 @@ def latest_run(case: Case, cron: Json) -> Iterator[Cause]:
     running = [job for job in runs if not (_is(job, "Complete") or _is(job, "Failed"))]
     for job in present(*running[-1:], finished):
         for cause in case.follow([job]):
-            culprit = ObjectName.of(cron) if cause.culprit == ObjectName.of(job) else cause.culprit
+            culprit = Ref.of(cron) if cause.culprit == Ref.of(job) else cause.culprit
             rank = Rank.ADVICE if dig(cron, "spec", "suspend") else cause.rank
             text, evidence = cause.text.replace(named(job), named(cron)), (*cause.evidence, f"In its run {named(job)}")
             yield replace(cause, culprit=culprit, rank=rank, text=text, evidence=evidence, affected=())
@@ -87,7 +86,7 @@ def schedule(case: Case, cron: Json) -> Iterator[Cause]:
             yield Cause(
                 "never",
                 Rank.ADVICE,
-                ObjectName.of(cron),
+                Ref.of(cron),
                 f"The schedule `{spec['schedule']}` of {named(cron)} never comes round.",
             )
         return
@@ -110,19 +109,17 @@ def _missed(case: Case, cron: Json, missed: list[float]) -> Cause:
     return Cause(
         "missed",
         rank,
-        ObjectName.of(cron),
+        Ref.of(cron),
         f"{text}.",
-        present(said("Controller", case.message([cron]))),
+        present(quoted_from("Controller", case.message([cron]))),
         "Not running",
         missed[0],
     )
 
 
 def _suspended(case: Case, obj: Json) -> Cause:
-    fix = patch(case.snapshot.reader.cluster, "Propose resume", obj, {"spec": {"suspend": False}}, "merge")
-    return Cause(
-        "suspended", Rank.ADVICE, ObjectName.of(obj), f"{named(obj)} is suspended, so it does not run.", fixes=(fix,)
-    )
+    fix = patch(case, "Propose resume", obj, {"spec": {"suspend": False}}, "merge")
+    return Cause("suspended", Rank.ADVICE, Ref.of(obj), f"{named(obj)} is suspended, so it does not run.", fixes=(fix,))
 
 
 def _is(job: Json, state: str) -> Json:

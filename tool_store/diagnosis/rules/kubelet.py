@@ -7,7 +7,7 @@ from dataclasses import replace
 from cluster.objects import condition, dig
 from core.wording import count
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, said
+from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
 from tool_store.diagnosis.pod_failures import STARTING, PodFailure, phase
 
 _SYMPTOM = "Not starting"
@@ -18,7 +18,7 @@ _REJECTIONS = {
     "SysctlForbidden": ("sets a sysctl that the node does not allow", ("sysctls", "securityContext")),
     "OutOf": ("requests more than its node has left", ("resources", "nodeName")),
 }
-_HICCUP = 30  # one failed mount or sandbox is common, and the retry works
+_GRACE = 30  # one failed mount or sandbox is common, and the retry works
 
 
 def evicted(case: Case, failing: PodFailure) -> Iterator[Cause]:
@@ -32,7 +32,7 @@ def evicted(case: Case, failing: PodFailure) -> Iterator[Cause]:
     why = "for writing more to local storage than its limit" if own else f"because node {name} ran short"
     text = f"{named(failing.workload)} was evicted {why}."
     cause = failing.cause(
-        "evicted", "Being evicted", text, f"{count(len(failing.pods), 'pod')} evicted", said("Kubelet", message)
+        "evicted", "Being evicted", text, f"{count(len(failing.pods), 'pod')} evicted", quoted_from("Kubelet", message)
     )
     yield replace(cause, fields=("*",) if own else ())
 
@@ -41,7 +41,7 @@ def rejected(case: Case, failing: PodFailure) -> Iterator[Cause]:
     if phase(failing.pod) == "Failed" and (reason := dig(failing.pod, "status", "reason")):
         known = (each for prefix, each in _REJECTIONS.items() if reason.startswith(prefix))
         what, fields = next(known, ("was stopped by its node", ()))
-        words = said("Kubelet", dig(failing.pod, "status", "message"))
+        words = quoted_from("Kubelet", dig(failing.pod, "status", "message"))
         cause = failing.cause(
             "rejected", "Pods are failing", f"{named(failing.workload)} {what} ({reason}).", failing.tally, words
         )
@@ -62,9 +62,9 @@ def mounts(case: Case, failing: PodFailure) -> Iterator[Cause]:
     else:
         text = f"{named(failing.workload)} cannot {'attach' if 'Attach' in event['reason'] else 'mount'} {what}."
     cause = replace(
-        failing.cause("mount", _SYMPTOM, text, failing.tally, said("Kubelet", message)), fields=("volumes",)
+        failing.cause("mount", _SYMPTOM, text, failing.tally, quoted_from("Kubelet", message)), fields=("volumes",)
     )
-    passing = "failed to sync" in message or ("Multi-Attach" in message and case.age_of(failing.pod) < _HICCUP)
+    passing = "failed to sync" in message or ("Multi-Attach" in message and case.age_of(failing.pod) < _GRACE)
     yield replace(cause, rank=Rank.ADVICE) if passing else cause
 
 
@@ -72,7 +72,7 @@ def sandbox(case: Case, failing: PodFailure) -> Iterator[Cause]:
     events = case.events(failing.pods, "FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer")
     if not (events and _has_no_sandbox(failing)):
         return
-    message = events[0].get("message", "")
+    message, lasting = events[0].get("message", ""), True
     if "no runtime for" in message:
         why = f"its RuntimeClass {failing.pod['spec'].get('runtimeClassName')} names a runtime that the node lacks"
     elif re.search(r"OOM-killed|memory limit too low|memory\.limit|cgroup.*cannot allocate memory", message):
@@ -80,13 +80,11 @@ def sandbox(case: Case, failing: PodFailure) -> Iterator[Cause]:
     else:
         network = re.search(r"(?i)network|cni|IP address", message)
         why = f"node {failing.pod['spec'].get('nodeName')} cannot set up its {'network' if network else 'sandbox'}"
+        lasting = len(events) > 1 or events[0].get("count", 1) > 1
     text = f"{named(failing.workload)} cannot start: {why}."
-    cause = failing.cause("sandbox", _SYMPTOM, text, failing.tally, said("Kubelet", innermost(message)))
-    lasting = "cannot set up" not in why or len(events) > 1 or events[0].get("count", 1) > 1
+    cause = failing.cause("sandbox", _SYMPTOM, text, failing.tally, quoted_from("Kubelet", innermost(message)))
     fields = ("runtimeClassName", "securityContext", "resources", "hostname", "ports")
-    yield replace(
-        cause, fields=fields, rank=Rank.DOWN if lasting or case.age_of(failing.pod) > _HICCUP else Rank.ADVICE
-    )
+    yield replace(cause, fields=fields, rank=Rank.DOWN if lasting or case.age_of(failing.pod) > _GRACE else Rank.ADVICE)
 
 
 def not_created(case: Case, failing: PodFailure) -> Iterator[Cause]:
@@ -100,7 +98,7 @@ def not_created(case: Case, failing: PodFailure) -> Iterator[Cause]:
         fields, step = ("securityContext", "image"), "Set runAsUser to a user that the image can run as."
     else:
         why, fields, step = f"the container cannot be created from its settings ({failing.reason})", ("*",), ""  # type: ignore[assignment]
-    words = said("Kubelet", re.sub(r" \(pod: .*", "", innermost(failing.message)))
+    words = quoted_from("Kubelet", re.sub(r" \(pod: .*", "", innermost(failing.message)))
     cause = failing.cause("not-created", _SYMPTOM, f"{failing.who} cannot start: {why}.", failing.tally, words)
     yield replace(cause, fields=fields, next_step=step)
 

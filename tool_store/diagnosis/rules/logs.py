@@ -7,14 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from approvals.fixes import SuggestedFix, create_call
 from cluster.errors import Forbidden
 from cluster.objects import default_container, dig, is_ready, namespace_of, pod_spec
-from cluster.rbac import Subject, grant_commands, parse_denial
+from cluster.rbac import Subject, parse_denial, smallest_grant
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, Cause, Fix, ObjectName, Output, Rank, named, present, quote
+from tool_store.diagnosis.causes import ERROR, Cause, Output, Rank, named, present, quote
 from tool_store.diagnosis.pod_failures import is_failing, last_end, live_pods, pod_failures
 from tool_store.diagnosis.rules.dependencies import not_reached
 
@@ -51,9 +53,7 @@ def complaints(case: Case, workload: Json) -> Iterator[Cause]:
             yield blame(case, workload, replace(cause, rank=rank), sample[0])
     elif errors := [line for line in output.lines if ERROR.search(line)]:
         text = f"{named(workload)} is ready, but logs errors such as {quote(errors[-1], 160)}."
-        yield Cause(
-            "log-errors", Rank.ADVICE if case.subjects else Rank.LINT, ObjectName.of(workload), text, output=output
-        )
+        yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, Ref.of(workload), text, output=output)
 
 
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
@@ -84,10 +84,10 @@ def _denied(case: Case, workload: Json, pod: Json, output: Output) -> Iterator[C
         f"{named(workload)} runs as ServiceAccount {account.name}, which RBAC does not allow to "
         f"{series([each.words for each in wanted])}."
     )
-    cluster = case.snapshot.reader.cluster
-    grants = [grant_commands(account, each, cluster) for each in wanted if each.verb not in _NEVER_OFFERED]
-    fixes = (Fix("Propose the grant", "\n".join(grants)),) if grants else ()
-    culprit = ObjectName("ServiceAccount", account.namespace, account.name)
+    grants = [smallest_grant(account, each) for each in wanted if each.verb not in _NEVER_OFFERED]
+    calls = tuple(create_call(case.cluster, *objects) for objects in grants)
+    fixes = (SuggestedFix(label="Propose the grant", calls=calls),) if calls else ()
+    culprit = case.snapshot.ref("ServiceAccount", account.name, account.namespace)
     evidence = tuple(_broken_bindings(case, account))
     yield Cause("rbac", Rank.DOWN, culprit, text, evidence, "Denied by the API server", fixes=fixes, output=output)
 

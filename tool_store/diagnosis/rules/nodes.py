@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from cluster.objects import condition, dig, is_ready, name_of, pod_spec, timestamp
 from cluster.ownership import workload_of
+from core.ref import Ref
 from core.values import Json
 from core.wording import count, did_you_mean
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present, said
-from tool_store.diagnosis.fixes import kubectl
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.fixes import suggest
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _PRESSURES = {
@@ -24,7 +25,7 @@ _BAD_WORDS = ("Problem", "Deadlock", "Readonly", "ReadOnly", "Frequent", "Corrup
 _JOINING = 3 * 60
 
 
-def unwell(case: Case, node: Json) -> Iterator[Cause]:
+def unhealthy(case: Case, node: Json) -> Iterator[Cause]:
     for each in dig(node, "status", "conditions", default=()):
         if each["type"] == "Ready" and each["status"] != "True":
             what = "has stopped reporting (NotReady)" if each["status"] == "Unknown" else "is NotReady"
@@ -37,10 +38,10 @@ def unwell(case: Case, node: Json) -> Iterator[Cause]:
         yield Cause(
             each["type"],
             Rank.ADVICE if joining else Rank.SHARED,
-            ObjectName.of(node),
+            Ref.of(node),
             f"{named(node)} {what}.",
             present(
-                said("It says", each.get("message") or each.get("reason")),
+                quoted_from("It says", each.get("message") or each.get("reason")),
                 f"It runs {count(len(pods), 'pod')}" if pods and not case.snapshot.namespace else "",
             ),
             "Node trouble",
@@ -48,7 +49,7 @@ def unwell(case: Case, node: Json) -> Iterator[Cause]:
             "Check the machine and its kubelet; drain it if it will not come back soon.",
             affected=tuple(
                 dict.fromkeys(
-                    ObjectName.of(workload_of(case.snapshot, p)) for p in pods if not (is_ready(p) and is_ready(node))
+                    Ref.of(workload_of(case.snapshot, p)) for p in pods if not (is_ready(p) and is_ready(node))
                 )
             ),
         )
@@ -56,9 +57,9 @@ def unwell(case: Case, node: Json) -> Iterator[Cause]:
 
 def cordoned(case: Case, node: Json) -> Iterator[Cause]:
     if dig(node, "spec", "unschedulable"):
-        fix = Fix("Propose uncordon", kubectl(case.snapshot.reader.cluster, "", "uncordon", name_of(node)))
+        fix = suggest(case, "Propose uncordon", "node", node, action="uncordon")
         text = f"{named(node)} is cordoned, so it takes no new pods."
-        yield Cause("cordoned", Rank.ADVICE, ObjectName.of(node), text, fixes=(fix,) if is_ready(node) else ())
+        yield Cause("cordoned", Rank.ADVICE, Ref.of(node), text, fixes=(fix,) if is_ready(node) else ())
 
 
 def on_lost_node(case: Case, failing: PodFailure) -> Iterator[Cause]:
@@ -69,7 +70,7 @@ def on_lost_node(case: Case, failing: PodFailure) -> Iterator[Cause]:
     elif name and not case.snapshot.sees("Node") and (words := case.message(failing.pods, "NodeNotReady")):
         text = f"Node {name}, which runs {named(failing.workload)}, is NotReady."
         yield failing.cause(
-            "Ready", "Pods are stranded", text, said("Event", words), culprit=ObjectName("Node", "", name)
+            "Ready", "Pods are stranded", text, quoted_from("Event", words), culprit=case.snapshot.ref("Node", name)
         )
 
 
@@ -88,4 +89,4 @@ def pinned_to_missing_node(case: Case, workload: Json) -> Iterator[Cause]:
     if name and dig(workload, "spec", "replicas") != 0 and case.snapshot.lacks("Node", name):
         hint = did_you_mean(name, map(name_of, case.snapshot.all("Node")))
         text = f"{named(workload)} is pinned by nodeName to {name}, and there is no such node.{hint}"
-        yield blame(case, workload, Cause("pinned", Rank.DOWN, ObjectName.of(workload), text, fields=("nodeName",)))
+        yield blame(case, workload, Cause("pinned", Rank.DOWN, Ref.of(workload), text, fields=("nodeName",)))

@@ -1,15 +1,17 @@
-"""Takes each group of ailing pods through the stages of a pod's life, and stops at the first that explains it."""
+"""Takes each group of failing pods through the stages of a pod's life, and stops at the first that explains it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cluster.health import container_statuses
 from cluster.objects import controller_of, dig, is_ready, namespace_of
+from cluster.snapshot import kind_of
+from core.ref import Ref
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank, named
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing, live_pods, pod_failures
 from tool_store.diagnosis.rules import config, crashes, images, kubelet, nodes, probes, rollouts, scheduling, storage
 
@@ -24,16 +26,16 @@ STAGES: dict[str, tuple[Callable[[Case, PodFailure], Iterable[Cause]], ...]] = {
     "probes": (crashes.stuck_in_init, probes.unready, probes.gates, crashes.never_finishing),
 }
 
-_NEWS = 60 * 60
+_RECENT_RESTART = 60 * 60
 
 
-def ailing(case: Case, workload: Json) -> Iterator[Cause]:
+def failing_pods(case: Case, workload: Json) -> Iterator[Cause]:
     for stage in STAGES:
         case.checked.setdefault(stage, True)
     for failing in pod_failures(case, workload):
         for cause in _first_explanation(case, failing):
             blamed = blame(case, workload, rollouts.making_way(case, failing, cause), failing.pod)
-            yield _on_owner(workload, rollouts.unblocking(case, failing, blamed))
+            yield _on_owner(case, workload, rollouts.unblocking(case, failing, blamed))
 
 
 def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
@@ -44,18 +46,18 @@ def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
         for status in container_statuses(pod)
         if (ended := dig(status, "lastState", "terminated")) and not is_failing(case, pod, status)
     ]
-    for age, ended in sorted((each for each in ends if each[0] < _NEWS), key=lambda each: each[0])[:1]:
+    for age, ended in sorted((each for each in ends if each[0] < _RECENT_RESTART), key=lambda each: each[0])[:1]:
         why = "ran out of memory" if ended.get("reason") == "OOMKilled" else f"exited with code {ended.get('exitCode')}"
         text = f"A container of {named(workload)} {why} {duration(age)} ago, and has run since."
-        yield Cause("restarted", Rank.ADVICE, ObjectName.of(workload), text)
+        yield Cause("restarted", Rank.ADVICE, Ref.of(workload), text)
 
 
-def _on_owner(workload: Json, cause: Cause) -> Cause:
+def _on_owner(case: Case, workload: Json, cause: Cause) -> Cause:
     """Pods that an operator makes directly are one finding about its resource."""
-    owner = controller_of(workload) if workload["kind"] == "Pod" and cause.culprit == ObjectName.of(workload) else None
+    owner = controller_of(workload) if workload["kind"] == "Pod" and cause.culprit == Ref.of(workload) else None
     if owner is None or owner["kind"] == "Node":
         return cause
-    return replace(cause, culprit=ObjectName(owner["kind"], namespace_of(workload), owner["name"]))
+    return replace(cause, culprit=case.snapshot.ref(kind_of(owner), owner["name"], namespace_of(workload)))
 
 
 def _first_explanation(case: Case, failing: PodFailure) -> list[Cause]:

@@ -7,10 +7,11 @@ from cluster.kinds import WORKLOADS
 from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
 from cluster.relations import labelled, pod_labels, selected_workloads, selecting, target_port
 from cluster.selectors import selector_text, selects
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank, named
 
 _SYMPTOM = "Not reachable"
 _NEXT = "Add a rule that allows this traffic."
@@ -43,12 +44,12 @@ def blocking(case: Case, service: Json) -> Iterator[Cause]:
         yield Cause(
             "blocks",
             Rank.UNREACHABLE,
-            ObjectName.of(culprit),
+            Ref.of(culprit),
             text,
             (),
             _SYMPTOM,
             next_step=_NEXT,
-            affected=(ObjectName.of(workload),),
+            affected=(Ref.of(workload),),
         )
 
 
@@ -67,9 +68,7 @@ def between(case: Case, client: Json, service: Json, port: int | None, failing: 
                     f"{named(culprit)} does not allow {direction.lower()} from {named(client)} to "
                     f"{named(server)}, which it calls as {name_of(service)}."
                 )
-                yield Cause(
-                    "blocks", Rank.UNREACHABLE, ObjectName.of(culprit), text, (), "Cannot connect", next_step=_NEXT
-                )
+                yield Cause("blocks", Rank.UNREACHABLE, Ref.of(culprit), text, (), "Cannot connect", next_step=_NEXT)
                 return
     yield from (replace(cause, rank=Rank.UNREACHABLE) for cause in no_dns(case, client) if failing)
 
@@ -81,16 +80,16 @@ def no_dns(case: Case, workload: Json) -> Iterator[Cause]:
             f"{named(policies[0])} limits what {named(workload)} may call and leaves out DNS (UDP port 53), so "
             "names will not resolve."
         )
-        yield Cause("no-dns", Rank.ADVICE, ObjectName.of(policies[0]), text, next_step=_NEXT)
+        yield Cause("no-dns", Rank.ADVICE, Ref.of(policies[0]), text, next_step=_NEXT)
 
 
 def reach(case: Case, policy: Json) -> Iterator[Cause]:
     selector = dig(policy, "spec", "podSelector", default={})
     if selector and not _anything_labelled(case, selector, namespace_of(policy)):
         text = f"{named(policy)} applies to no pods: nothing is labelled `{selector_text(selector)}`."
-        yield Cause("selects-nothing", Rank.ADVICE, ObjectName.of(policy), text)
+        yield Cause("selects-nothing", Rank.ADVICE, Ref.of(policy), text)
     elif not selector and {} in dig(policy, "spec", "ingress", default=()):
-        yield Cause("allows-all", Rank.LINT, ObjectName.of(policy), f"{named(policy)} allows all traffic to every pod.")
+        yield Cause("allows-all", Rank.LINT, Ref.of(policy), f"{named(policy)} allows all traffic to every pod.")
 
 
 def _isolating(case: Case, workload: Json, direction: str) -> list[Json]:

@@ -7,13 +7,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from approvals.fixes import SuggestedFix
 from cluster.objects import containers, dig, pod_spec
 from cluster.relations import selected_workloads, target_port
+from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present
+from tool_store.diagnosis.causes import Cause, Rank, named, present
 from tool_store.diagnosis.fixes import patch
 
 LOOPBACK = ("127.0.0.1", "localhost")
@@ -37,29 +39,27 @@ class Port(NamedTuple):
 def mismatched(case: Case, service: Json) -> Iterator[Cause]:
     behind, entries = selected_workloads(case.snapshot, service), service["spec"].get("ports") or []
     for entry in entries:
-        target, deaf = target_port(entry), [each for each in behind if _is_deaf(pod_spec(each), entry)]
-        if not deaf or (isinstance(target, str) and len(deaf) < len(behind)):
+        target, closed = target_port(entry), [each for each in behind if _is_closed(pod_spec(each), entry)]
+        if not closed or (isinstance(target, str) and len(closed) < len(behind)):
             continue  # a pod without a named port is simply left out of the endpoints
-        spec = pod_spec(deaf[0])
+        spec = pod_spec(closed[0])
         offered = _offered(spec)
         has = f"listens on {series(list(map(str, offered)))}" if offered else "names no such port"
         text = (
             f"{named(service)} sends port {entry['port']} to targetPort {_written(target, entry['protocol'])}, "
-            f"but {named(deaf[0])} {has}."
+            f"but {named(closed[0])} {has}."
         )
-        if len(deaf) < len(behind):
+        if len(closed) < len(behind):
             text += " The selector matches it as well as the right pods, so some requests fail."
         fix = (
             _correction(case, service, offered[0])
-            if len(deaf) == len(behind) and len(offered) == 1 == len(entries)
+            if len(closed) == len(behind) and len(offered) == 1 == len(entries)
             else None
         )
-        partly_right = service["spec"].get("clusterIP") == "None" or not all(_is_deaf(spec, each) for each in entries)
+        partly_right = service["spec"].get("clusterIP") == "None" or not all(_is_closed(spec, each) for each in entries)
         rank = Rank.ADVICE if partly_right and isinstance(target, int) else Rank.UNREACHABLE
-        evidence, affected = recent_edit(case, service), (ObjectName.of(deaf[0]),)
-        yield Cause(
-            "port", rank, ObjectName.of(service), text, evidence, _SYMPTOM, fixes=present(fix), affected=affected
-        )
+        evidence, affected = recent_edit(case, service), (Ref.of(closed[0]),)
+        yield Cause("port", rank, Ref.of(service), text, evidence, _SYMPTOM, fixes=present(fix), affected=affected)
 
 
 def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
@@ -75,7 +75,7 @@ def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
                 yield Cause(
                     "loopback",
                     Rank.UNREACHABLE,
-                    ObjectName.of(workload),
+                    Ref.of(workload),
                     text,
                     (),
                     _SYMPTOM,
@@ -93,11 +93,11 @@ def _written(port: int | str, protocol: str) -> str:
     return str(port) if protocol == "TCP" else f"{port}/{protocol}"
 
 
-def _correction(case: Case, service: Json, port: Port) -> Fix:
+def _correction(case: Case, service: Json, port: Port) -> SuggestedFix:
     same_number = target_port(service["spec"]["ports"][0]) == port.number
     field, value = ("protocol", port.protocol) if same_number else ("targetPort", port.number)
     steps = [{"op": "replace", "path": f"/spec/ports/0/{field}", "value": value}]
-    return patch(case.snapshot.reader.cluster, f"Set {field} to {value}", service, steps, "json")
+    return patch(case, f"Set {field} to {value}", service, steps, "json")
 
 
 def _settings(spec: Json) -> str:
@@ -120,7 +120,7 @@ def _offered(spec: Json) -> list[Port]:
     return told if contradicted or not declared else declared
 
 
-def _is_deaf(spec: Json, entry: Json) -> bool:
+def _is_closed(spec: Json, entry: Json) -> bool:
     target, offered = target_port(entry), _offered(spec)
     if matching := [port for port in offered if target in (port.number, port.name)]:
         return all(port.protocol != entry["protocol"] for port in matching)

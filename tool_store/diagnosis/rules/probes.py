@@ -8,7 +8,7 @@ from cluster.objects import condition, dig, is_ready, timestamp
 from core.values import Json
 from core.wording import duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, said
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, quoted_from
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.pod_failures import KILLED, PodFailure, is_failing, live_pods
 from tool_store.diagnosis.rules.logs import behind_the_errors
@@ -17,8 +17,8 @@ from tool_store.diagnosis.rules.ports import LOOPBACK, told_to_listen
 _HANDLERS = ("httpGet", "tcpSocket", "grpc")
 _HOPELESS = re.compile(r"statuscode: 40[0-5]|executable file not found|HTTP response to HTTPS|strconv\.Atoi")
 _KUBELET_LAG = 30
-_SHORTEST_PATIENCE = 15
-_PATIENCE_WHILE_SERVING = 90  # while other pods are ready, a slow start costs nothing
+_MIN_GRACE = 15
+_GRACE_WHILE_SERVING = 90  # while other pods are ready, a slow start costs nothing
 
 
 def killing(case: Case, failing: PodFailure) -> Iterator[Cause]:
@@ -46,7 +46,7 @@ def unready(case: Case, failing: PodFailure) -> Iterator[Cause]:
     failure, running = _failure(case, failing, kind), case.age(started)
     changed = condition(failing.pod, "Ready").get("lastTransitionTime")
     was_ready = changed is not None and timestamp(changed) > timestamp(started) + 1
-    if not failure and running <= max(_patience(case, failing, probe), probe.get("initialDelaySeconds", 0)):
+    if not failure and running <= max(_grace(case, failing, probe), probe.get("initialDelaySeconds", 0)):
         return
     output = failing.output(case, ended=False)
     printed = output._replace(lines=present(*output.lines, failure if "exec" in probe else ""))
@@ -59,7 +59,7 @@ def unready(case: Case, failing: PodFailure) -> Iterator[Cause]:
         (kind == "readiness" and was_ready)
         or cause.fixes
         or _HOPELESS.search(failure)
-        or running > _patience(case, failing, probe)
+        or running > _grace(case, failing, probe)
     ):
         yield cause
     else:
@@ -76,9 +76,9 @@ def gates(case: Case, failing: PodFailure) -> Iterator[Cause]:
             f"{named(failing.workload)} runs, but waits for its readiness gate {series(closed)}, which no "
             "controller has opened."
         )
-        words = said("The gate says", condition(failing.pod, closed[0]).get("message"))
+        words = quoted_from("The gate says", condition(failing.pod, closed[0]).get("message"))
         cause = replace(failing.cause("gate", "Not ready", text, failing.tally, words), fields=("readinessGates",))
-        late = case.age(containers_ready.get("lastTransitionTime")) > _patience(case, failing, {})
+        late = case.age(containers_ready.get("lastTransitionTime")) > _grace(case, failing, {})
         yield cause if late else replace(cause, rank=Rank.ADVICE)
 
 
@@ -100,11 +100,11 @@ def _lasted_as_long_as(failing: PodFailure, kind: str) -> bool:
     return bool(soonest <= timestamp(ended["finishedAt"]) - timestamp(ended["startedAt"]) <= soonest + slack)
 
 
-def _patience(case: Case, failing: PodFailure, probe: Json) -> float:
+def _grace(case: Case, failing: PodFailure, probe: Json) -> float:
     if condition(failing.workload, "Progressing").get("reason") == "ProgressDeadlineExceeded":
         return 0
     allowed = probe.get("periodSeconds", 0) * probe.get("failureThreshold", 0)
-    floor = _PATIENCE_WHILE_SERVING if any(map(is_ready, live_pods(case, failing.workload))) else _SHORTEST_PATIENCE
+    floor = _GRACE_WHILE_SERVING if any(map(is_ready, live_pods(case, failing.workload))) else _MIN_GRACE
     return float(probe.get("initialDelaySeconds", 0) + max(allowed, floor))
 
 
@@ -134,7 +134,9 @@ def _describe(failing: PodFailure, kind: str) -> str:
 
 def _cause(case: Case, failing: PodFailure, kind: str, symptom: str, text: str, failure: str) -> Cause:
     answer = re.sub(r'^\w+ probe \w+:?\s*(?:Get "[^"]*": )?(?:dial tcp \S+ )?', "", failure)
-    cause = replace(failing.cause(f"{kind}-probe", symptom, text, failing.tally, said("Probe", answer)), fields=("*",))
+    cause = replace(
+        failing.cause(f"{kind}-probe", symptom, text, failing.tally, quoted_from("Probe", answer)), fields=("*",)
+    )
     probe, ports = failing.container[f"{kind}Probe"], failing.container.get("ports") or []
     handler = next((name for name in _HANDLERS if name in probe), None)
     if not (handler and re.search(r"refused|Atoi|port|^$", failure)):
@@ -153,7 +155,5 @@ def _cause(case: Case, failing: PodFailure, kind: str, symptom: str, text: str, 
         return cause
     if len(numbers) == 1 and not meant:
         body = {f"{kind}Probe": {handler: {"port": numbers[0]}}}
-        fix = container_patch(
-            case.snapshot.reader.cluster, f"Probe port {numbers[0]}", failing.workload, failing.status["name"], body
-        )
+        fix = container_patch(case, f"Probe port {numbers[0]}", failing.workload, failing.status["name"], body)
     return replace(cause, text=f"{text} {why}", fixes=present(fix))

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import containers, dig, is_ready, name_of, namespace_of
+from approvals.fixes import SuggestedFix
+from cluster.objects import condition, containers, dig, is_ready, name_of, namespace_of
 from cluster.quantities import pod_resources
 from cluster.relations import selecting, uses
 from cluster.revisions import must_surge
+from core.ref import Ref
+from core.tool_call import call
 from core.values import Json
 from core.wording import count
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named
-from tool_store.diagnosis.fixes import address, delete_pods, kubectl, patch
+from tool_store.diagnosis.causes import Cause, Rank, named
+from tool_store.diagnosis.fixes import patch, suggest
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, revision_label
 
 _TAKEN = re.compile(r"anti-affinity|free ports|Insufficient|ReadWriteOncePod|Multi-Attach")
@@ -21,7 +24,7 @@ _TAKEN = re.compile(r"anti-affinity|free ports|Insufficient|ReadWriteOncePod|Mul
 def paused(case: Case, deployment: Json) -> Iterator[Cause]:
     if not dig(deployment, "spec", "paused"):
         return
-    resume = kubectl(case.snapshot.reader.cluster, namespace_of(deployment), "rollout", "resume", address(deployment))
+    resume = suggest(case, "Propose resume", "rollout", deployment, action="resume")
     wanted, updated = (
         dig(deployment, "spec", "replicas", default=1),
         dig(deployment, "status", "updatedReplicas", default=0),
@@ -33,12 +36,12 @@ def paused(case: Case, deployment: Json) -> Iterator[Cause]:
     text = (
         f"The rollout of {named(deployment)} is paused, so {what if updated < wanted else 'changes will not roll out'}."
     )
-    yield Cause("paused", rank, ObjectName.of(deployment), text, fixes=(Fix("Propose resume", resume),))
+    yield Cause("paused", rank, Ref.of(deployment), text, fixes=(resume,))
 
 
 def scaled_to_zero(case: Case, workload: Json) -> Iterator[Cause]:
     if dig(workload, "spec", "replicas") == 0:
-        yield Cause("no-endpoints", Rank.ADVICE, ObjectName.of(workload), f"{named(workload)} is scaled to zero.")
+        yield Cause("no-endpoints", Rank.ADVICE, Ref.of(workload), f"{named(workload)} is scaled to zero.")
 
 
 def runs_nowhere(case: Case, daemons: Json) -> Iterator[Cause]:
@@ -48,7 +51,7 @@ def runs_nowhere(case: Case, daemons: Json) -> Iterator[Cause]:
             f"its node selector `{', '.join(f'{k}={v}' for k, v in selector.items())}`" if selector else "its affinity"
         )
         text = f"{named(daemons)} runs on no node: none fits {wanted} and its tolerations."
-        yield Cause("nowhere", Rank.ADVICE, ObjectName.of(daemons), text)
+        yield Cause("nowhere", Rank.ADVICE, Ref.of(daemons), text)
 
 
 def headless_service(case: Case, stateful: Json) -> Iterator[Cause]:
@@ -59,7 +62,9 @@ def headless_service(case: Case, stateful: Json) -> Iterator[Cause]:
         ]
         hint = f" Its headless Service is called {name_of(meant[0])}." if meant else ""
         text = f"{named(stateful)} names Service {name}, which does not exist, so its pods have no DNS names.{hint}"
-        yield Cause("missing", Rank.DEGRADED if meant else Rank.ADVICE, ObjectName("Service", namespace, name), text)
+        yield Cause(
+            "missing", Rank.DEGRADED if meant else Rank.ADVICE, case.snapshot.ref("Service", name, namespace), text
+        )
 
 
 def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
@@ -71,7 +76,7 @@ def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
         yield Cause(
             "held",
             Rank.ADVICE,
-            ObjectName.of(workload),
+            Ref.of(workload),
             f"{named(workload)} keeps {count(old, 'pod')} on an older template, because {why}.",
         )
 
@@ -79,13 +84,15 @@ def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
 def making_way(case: Case, failing: PodFailure, cause: Cause) -> Cause:
     """A new pod that needs the place of an old one, which stays until the new one is ready."""
     workload, pod = failing.workload, failing.pod
-    if not (cause.is_problem and _TAKEN.search(str(cause.evidence)) and must_surge(workload)):
+    unscheduled = condition(pod, "PodScheduled").get("message", "").partition("preemption:")[0]
+    refusal = case.message(failing.pods, "FailedAttachVolume") if cause.code == "mount" else unscheduled
+    if not (cause.is_problem and _TAKEN.search(refusal) and must_surge(workload)):
         return cause
     old = [each for each in live_pods(case, workload) if is_ready(each) and revision_label(each) != revision_label(pod)]
     if len(old) < dig(workload, "spec", "replicas", default=1) or not old or _needs(old[0]) != _needs(pod):
         return cause
     body = {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}
-    fix = patch(case.snapshot.reader.cluster, "Let an old pod go first", workload, body)
+    fix = patch(case, "Let an old pod go first", workload, body)
     text = (
         f"{cause.text} Its own old pods hold the place, and its maxUnavailable lets none stop first"
         f"{'; with one replica, that would mean a short outage' if len(old) == 1 else ''}."
@@ -102,17 +109,22 @@ def _needs(pod: Json) -> object:
 
 def unblocking(case: Case, failing: PodFailure, cause: Cause) -> Cause:
     """A StatefulSet waits for a broken pod to become ready before replacing it, so a fix must also delete the pod."""
-    workload, cluster = failing.workload, case.snapshot.reader.cluster
+    workload = failing.workload
     if workload["kind"] != "StatefulSet" or not cause.is_problem or not cause.fields:
         return cause
-    delete = delete_pods(cluster, failing.pods[:10])
+    delete = suggest(case, "Replace the stuck pod", "delete", failing.pod, names=[*map(name_of, failing.pods[:10])])
     if revision_label(failing.pod) != dig(workload, "status", "updateRevision"):
         text = (
             f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."
         )
-        return replace(cause, text=text, fixes=(Fix("Replace the stuck pod", delete),))
+        return replace(cause, text=text, fixes=(delete,))
     fixes = [
-        fix._replace(command=f"{fix.command}\n{delete}") if address(workload) in fix.command else fix
+        fix.model_copy(update={"calls": (*fix.calls, *delete.calls)}) if _changes(fix, workload) else fix
         for fix in cause.fixes
     ]
     return replace(cause, fixes=tuple(fixes))
+
+
+def _changes(fix: SuggestedFix, workload: Json) -> bool:
+    target = call("", Ref.of(workload)).arguments
+    return any(target.items() <= each.arguments.items() for each in fix.calls)

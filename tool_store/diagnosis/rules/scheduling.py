@@ -13,10 +13,11 @@ from cluster.objects import condition, dig
 from cluster.ownership import workload_of
 from cluster.placement import matches_node, required_terms, untolerated
 from cluster.quantities import amounts, format_quantity, pod_resources
+from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, said
+from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, phase
 
 _SYMPTOM = "Pods are Pending"
@@ -82,7 +83,7 @@ def unschedulable(case: Case, failing: PodFailure) -> Iterator[Cause]:
         case.age_of(failing.pod) < 600 and case.events(failing.pods, "TriggeredScaleUp", "Nominated", normal_too=True)
     )
     for cause in causes:
-        evidence = (*cause.evidence, f"{count(len(failing.pods), 'pod')} waiting", said("Scheduler", verdict))
+        evidence = (*cause.evidence, f"{count(len(failing.pods), 'pod')} waiting", quoted_from("Scheduler", verdict))
         if (
             "unbound immediate" in verdict
             and case.age_of(failing.pod) < 6 * _GRACE
@@ -125,7 +126,7 @@ def _kept_out(case: Case, failing: PodFailure, nodes: Sequence[Json]) -> Iterato
     )
     # Pods that could not be placed there now show that the taint came after them.
     added_since = any(untolerated(pod["spec"], node) for pod in live_pods(case, node))
-    cause = failing.cause("taint", _SYMPTOM, text, culprit=ObjectName.of(node) if added_since else None)
+    cause = failing.cause("taint", _SYMPTOM, text, culprit=Ref.of(node) if added_since else None)
     step = "Remove the taint, or add a toleration if the pods belong there."
     yield replace(cause, fields=("tolerations", "nodeSelector", "affinity"), next_step=step)
 

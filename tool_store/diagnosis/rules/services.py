@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.kinds import WORKLOADS
+from cluster.kinds import ROLLING, WORKLOADS
 from cluster.objects import controller_of, dig, is_ready, name_of, namespace_of
 from cluster.relations import (
     endpoint_slices,
@@ -17,12 +17,13 @@ from cluster.relations import (
 )
 from cluster.selectors import selector_text
 from cluster.snapshot import Snapshot
+from core.ref import Ref
 from core.values import Json
 from core.wording import duration, nearest
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Fix, ObjectName, Rank, named, present, said
-from tool_store.diagnosis.fixes import EDITABLE, address, kubectl, patch
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.fixes import patch, suggest
 from tool_store.diagnosis.pod_failures import live_pods
 
 _SYMPTOM = "Not reachable"
@@ -38,15 +39,15 @@ def selector(case: Case, service: Json) -> Iterator[Cause]:
     if meant and not empty:
         what = f"sends its traffic to {named(selected_workloads(case.snapshot, service)[0])}, and not {named(meant)}"
     text = f"The selector of {named(service)}, `{selector_text(wanted)}`, {what}."
-    cause = Cause("selector", Rank.UNREACHABLE, ObjectName.of(service), text, recent_edit(case, service), _SYMPTOM)
+    cause = Cause("selector", Rank.UNREACHABLE, Ref.of(service), text, recent_edit(case, service), _SYMPTOM)
     if meant is None:
         yield replace(cause, next_step="Deploy what it should point at, or correct the selector.")
         return
     right = dig(meant, "spec", "selector", "matchLabels") or pod_labels(meant)
     body = {"spec": {"selector": {**dict.fromkeys(wanted), **right}}}
-    fix = patch(case.snapshot.reader.cluster, "Correct the selector", service, body, "merge")
+    fix = patch(case, "Correct the selector", service, body, "merge")
     text = f"{text} The pods of {named(meant)} are labelled `{selector_text(pod_labels(meant))}`."
-    yield replace(cause, text=text, fixes=(fix,), affected=(ObjectName.of(meant),))
+    yield replace(cause, text=text, fixes=(fix,), affected=(Ref.of(meant),))
 
 
 def meant_for(snapshot: Snapshot, service: Json) -> Json | None:
@@ -54,16 +55,16 @@ def meant_for(snapshot: Snapshot, service: Json) -> Json | None:
     name, namespace = re.sub(r"-(?:svc|service)$", "", name_of(service)), namespace_of(service)
     if pod_selector(service) is None:
         return None
-    namesakes = present(*(snapshot.get(kind, name, namespace) for kind in (*EDITABLE, "Pod")))
+    namesakes = present(*(snapshot.get(kind, name, namespace) for kind in (*ROLLING, "Pod")))
     if not _selects_nothing(snapshot, service):
         return namesakes[0] if namesakes and _is_passed_over(snapshot, service, namesakes[0]) else None
     if namesakes and pod_labels(namesakes[0]):
         return namesakes[0]
     bare_pods = snapshot.grouped("Pod", _is_owned, namespace).get(False, ())
-    candidates = [*(each for kind in EDITABLE for each in snapshot.all(kind, namespace)), *bare_pods]
+    candidates = [*(each for kind in ROLLING for each in snapshot.all(kind, namespace)), *bare_pods]
     if len(candidates) > _MAX_COMPARED:
         return None
-    scores = [_likeness(snapshot, service, each) for each in candidates]
+    scores = [_similarity(snapshot, service, each) for each in candidates]
     best = max(scores, default=0)
     return candidates[scores.index(best)] if best >= 0.5 and scores.count(best) == 1 else None
 
@@ -73,13 +74,11 @@ def workloads_behind(case: Case, service: Json) -> Iterator[Cause]:
     serving = any(map(is_ready, live))
     yield from (found := case.follow(each for each in behind if not (serving and each["kind"] in ("Job", "CronJob"))))
     if behind and all(dig(each, "spec", "replicas") == 0 for each in behind):
-        scale = kubectl(
-            case.snapshot.reader.cluster, namespace_of(service), "scale", address(behind[0]), "--replicas=1"
-        )
+        scale = suggest(case, "Scale to 1", "scale", behind[0], replicas=1)
         cause = _no_endpoints(
             case, service, f"{named(behind[0])} is scaled to zero, so {named(service)} has no endpoints."
         )
-        yield replace(cause, culprit=ObjectName.of(behind[0]), fixes=(Fix("Scale to 1", scale),))
+        yield replace(cause, culprit=Ref.of(behind[0]), fixes=(scale,))
     elif behind and not (live or found) and all(each["kind"] in ("Pod", "Job") for each in behind):
         yield _no_endpoints(
             case, service, f"{named(service)} has no endpoints: the only pods that it selects have ended."
@@ -92,14 +91,10 @@ def manual_endpoints(case: Case, service: Json) -> Iterator[Cause]:
         inside = re.fullmatch(r"([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:\..*)?", spec.get("externalName", ""))
         if inside and snapshot.lacks("Service", inside[1], inside[2]):
             text = f"{named(service)} is an alias of `{spec['externalName']}`, and there is no such Service."
-            yield Cause("alias", Rank.UNREACHABLE, ObjectName.of(service), text, symptom=_SYMPTOM)
+            yield Cause("alias", Rank.UNREACHABLE, Ref.of(service), text, symptom=_SYMPTOM)
         elif inside:
             yield from case.follow([snapshot.get("Service", inside[1], inside[2])])
-    elif (
-        not spec.get("selector")
-        and ObjectName.of(service).place != "default/kubernetes"
-        and is_empty(snapshot, service)
-    ):
+    elif not spec.get("selector") and Ref.of(service).place != "default/kubernetes" and is_empty(snapshot, service):
         yield _no_endpoints(
             case, service, f"{named(service)} has no selector, and nothing has given it ready endpoints."
         )
@@ -115,11 +110,11 @@ def is_empty(snapshot: Snapshot, service: Json) -> bool:
 def load_balancer(case: Case, service: Json) -> Iterator[Cause]:
     if service["spec"].get("type") != "LoadBalancer" or dig(service, "status", "loadBalancer", "ingress"):
         return
-    words, waited = said("Controller", case.message([service])), case.age_of(service)
+    words, waited = quoted_from("Controller", case.message([service])), case.age_of(service)
     why = "its load balancer cannot be made" if words else "no load balancer controller has given it one"
     text = f"{named(service)} has no external address after {duration(waited)}: {why}."
     quiet = case.if_asked(service, Rank.DEGRADED) if waited > _SLOW_BALANCER else Rank.ADVICE
-    yield Cause("no-address", Rank.UNREACHABLE if words else quiet, ObjectName.of(service), text, present(words))
+    yield Cause("no-address", Rank.UNREACHABLE if words else quiet, Ref.of(service), text, present(words))
 
 
 def _selects_nothing(snapshot: Snapshot, service: Json) -> bool:
@@ -141,7 +136,7 @@ def _is_passed_over(snapshot: Snapshot, service: Json, namesake: Json) -> bool:
     )
 
 
-def _likeness(snapshot: Snapshot, service: Json, workload: Json) -> float:
+def _similarity(snapshot: Snapshot, service: Json, workload: Json) -> float:
     """The share of the selector's values that the workload's labels come close to; less if it has a Service."""
     wanted, labels = service["spec"]["selector"], pod_labels(workload)
     close = [
@@ -156,7 +151,7 @@ def _likeness(snapshot: Snapshot, service: Json, workload: Json) -> float:
 def _no_endpoints(case: Case, service: Json, text: str) -> Cause:
     """It may be switched off on purpose, unless a route leads to it."""
     rank = Rank.UNREACHABLE if routes_to(case.snapshot, service) else case.if_asked(service, Rank.UNREACHABLE)
-    return Cause("no-endpoints", rank, ObjectName.of(service), text, symptom=_SYMPTOM)
+    return Cause("no-endpoints", rank, Ref.of(service), text, symptom=_SYMPTOM)
 
 
 def _is_owned(pod: Json) -> tuple[bool]:

@@ -7,10 +7,11 @@ from cluster.objects import dig, name_of, namespace_of
 from cluster.quantities import parse_quantity
 from cluster.relations import users_of, uses
 from cluster.selectors import selector_text, selects
+from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, ObjectName, Rank, named, present, said
+from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, phase
 
 _SYMPTOM = "Waiting for storage"
@@ -25,13 +26,13 @@ def waiting_for_claim(case: Case, failing: PodFailure) -> Iterator[Cause]:
         return
     for name in (use.name for use in uses(failing.pod) if use.kind == "PersistentVolumeClaim"):
         claim, who = case.snapshot.get("PersistentVolumeClaim", name, failing.namespace), named(failing.workload)
-        culprit = ObjectName("PersistentVolumeClaim", failing.namespace, name)
+        culprit = case.snapshot.ref("PersistentVolumeClaim", name, failing.namespace)
         if case.snapshot.lacks(culprit.kind, name, culprit.namespace):
             hint = did_you_mean(name, map(name_of, case.snapshot.all(culprit.kind, culprit.namespace)))
             cause = failing.cause(
                 "missing",
                 _SYMPTOM,
-                f"{culprit} does not exist, and {who} cannot start without it.{hint}",
+                f"{named(culprit)} does not exist, and {who} cannot start without it.{hint}",
                 case.elsewhere(culprit),
                 culprit=culprit,
             )
@@ -40,7 +41,7 @@ def waiting_for_claim(case: Case, failing: PodFailure) -> Iterator[Cause]:
             yield failing.cause(
                 "deleting",
                 _SYMPTOM,
-                f"{culprit} is being deleted, so new pods of {who} cannot use it.",
+                f"{named(culprit)} is being deleted, so new pods of {who} cannot use it.",
                 culprit=culprit,
             )
         elif claim:
@@ -57,22 +58,20 @@ def unbound(case: Case, claim: Json) -> Iterator[Cause]:
 def resizing(case: Case, claim: Json) -> Iterator[Cause]:
     wanted, has = dig(claim, "spec", "resources", "requests", "storage"), dig(claim, "status", "capacity", "storage")
     if has and parse_quantity(wanted) > parse_quantity(has):
-        words = said("Controller", case.message([claim], "VolumeResizeFailed", "FileSystemResizeFailed"))
+        words = quoted_from("Controller", case.message([claim], "VolumeResizeFailed", "FileSystemResizeFailed"))
         text = f"{named(claim)} asks for {wanted} and still has {has}."
-        yield Cause("resize", Rank.DEGRADED if words else Rank.ADVICE, ObjectName.of(claim), text, present(words))
+        yield Cause("resize", Rank.DEGRADED if words else Rank.ADVICE, Ref.of(claim), text, present(words))
 
 
 def volume_phase(case: Case, volume: Json) -> Iterator[Cause]:
     if phase(volume) == "Failed":
-        words = said("Controller", dig(volume, "status", "message"))
-        yield Cause(
-            "failed", Rank.DEGRADED, ObjectName.of(volume), f"{named(volume)} could not be reclaimed.", present(words)
-        )
+        words = quoted_from("Controller", dig(volume, "status", "message"))
+        yield Cause("failed", Rank.DEGRADED, Ref.of(volume), f"{named(volume)} could not be reclaimed.", present(words))
     elif phase(volume) == "Released":
         yield Cause(
             "released",
             Rank.ADVICE,
-            ObjectName.of(volume),
+            Ref.of(volume),
             f"{named(volume)} is Released: it keeps its data, and no new claim can use it.",
         )
 
@@ -80,7 +79,7 @@ def volume_phase(case: Case, volume: Json) -> Iterator[Cause]:
 def lint(case: Case, obj: Json) -> Iterator[Cause]:
     size = dig(obj, "spec", "capacity", "storage") or dig(obj, "spec", "resources", "requests", "storage")
     if size and parse_quantity(size) < 1024**3:
-        yield Cause("small", Rank.LINT, ObjectName.of(obj), f"{named(obj)} is only {size}.")
+        yield Cause("small", Rank.LINT, Ref.of(obj), f"{named(obj)} is only {size}.")
 
 
 def class_lint(case: Case, storage_class: Json) -> Iterator[Cause]:
@@ -91,21 +90,21 @@ def class_lint(case: Case, storage_class: Json) -> Iterator[Cause]:
     ]
     if len(defaults) > 1 and name_of(storage_class) == defaults[0]:
         text = f"{series(defaults)} are each the default StorageClass; the newest is used."
-        yield Cause("defaults", Rank.ADVICE, ObjectName.of(storage_class), text)
+        yield Cause("defaults", Rank.ADVICE, Ref.of(storage_class), text)
     if storage_class["provisioner"].startswith("kubernetes.io/"):
         what = (
             "makes no volumes by itself"
             if storage_class["provisioner"] == _BY_HAND
             else "uses a deprecated in-tree provisioner"
         )
-        yield Cause("provisioner", Rank.LINT, ObjectName.of(storage_class), f"{named(storage_class)} {what}.")
+        yield Cause("provisioner", Rank.LINT, Ref.of(storage_class), f"{named(storage_class)} {what}.")
 
 
 def _by_name(case: Case, claim: Json) -> Iterator[Cause]:
     name = claim["spec"]["volumeName"]
     if case.snapshot.lacks("PersistentVolume", name):
         text = f"PersistentVolume {name} does not exist, and {named(claim)} asks for it by name."
-        yield replace(_cause(claim, "missing", text), culprit=ObjectName("PersistentVolume", "", name))
+        yield replace(_cause(claim, "missing", text), culprit=case.snapshot.ref("PersistentVolume", name))
     elif (volume := case.snapshot.get("PersistentVolume", name)) and (why := _misfit(claim, volume)):
         yield _cause(claim, "unbound", f"{named(claim)} asks for {named(volume)}, which {why}.")
 
@@ -136,27 +135,27 @@ def _no_class(case: Case, claim: Json, name: str) -> Cause:
     text = f"StorageClass {name} does not exist, so {named(claim)} gets no volume."
     step = "Create the class, or make the claim again with another; a claim's class cannot be changed."
     cause = _cause(claim, "missing", text, f"The cluster has {series(names, most=5)}" if names else "")
-    return replace(cause, culprit=ObjectName("StorageClass", "", name), next_step=step)
+    return replace(cause, culprit=case.snapshot.ref("StorageClass", name), next_step=step)
 
 
 def _not_provisioned(case: Case, claim: Json, storage_class: Json, failure: str) -> Cause:
     provisioner = storage_class["provisioner"]
     if failure:
         return _cause(
-            claim, "unbound", f"{provisioner} cannot make a volume for {named(claim)}.", said("It says", failure)
+            claim, "unbound", f"{provisioner} cannot make a volume for {named(claim)}.", quoted_from("It says", failure)
         )
     at_work = case.events([claim], "Provisioning", normal_too=True) or case.snapshot.get("CSIDriver", provisioner)
     if case.age_of(claim) < (_PROVISIONING if at_work else _UNANSWERED):
         return Cause(
             "provisioning",
             Rank.ADVICE,
-            ObjectName.of(claim),
+            Ref.of(claim),
             f"{named(claim)} is waiting for {provisioner} of {named(storage_class)} to make its volume.",
         )
     text = f"The provisioner of {named(storage_class)}, {provisioner}, has made no volume for {named(claim)}."
     return replace(
         _cause(claim, "no-provisioner", text),
-        culprit=ObjectName.of(storage_class),
+        culprit=Ref.of(storage_class),
         next_step="Check that it is installed and running.",
     )
 
@@ -194,4 +193,4 @@ def _misfit(claim: Json, volume: Json) -> str:
 
 
 def _cause(claim: Json, code: str, text: str, *evidence: str) -> Cause:
-    return Cause(code, Rank.DOWN, ObjectName.of(claim), text, present(*evidence), _SYMPTOM)
+    return Cause(code, Rank.DOWN, Ref.of(claim), text, present(*evidence), _SYMPTOM)

@@ -76,13 +76,15 @@ _STATES: dict[str, tuple[str, str, Callable[[Json], Any]]] = {
         lambda o: not _ready(o),
     ),
     **dict.fromkeys(("ready", "healthy"), ("Pod Node Deployment StatefulSet DaemonSet", "ready", _ready)),
-    "crashing": ("Pod", "crashing", lambda pod: "exits with code" in (pod_trouble(pod) or "")),
+    "crashing": ("Pod", "crashing", lambda pod: getattr(pod_trouble(pod), "exit_code", None) is not None),
     "restarted": ("Pod", "restarted", restarts),
     "oom": ("Pod", "OOM-killed", _oom_killed),
     "pending": ("Pod PersistentVolumeClaim", "pending", _phase("Pending")),
     "bound": ("PersistentVolumeClaim PersistentVolume", "bound", _phase("Bound")),
-    "failed": ("Pod Job", "failed or failing", lambda obj: dig(assess(obj), 0) == "failing"),
-    **dict.fromkeys(("completed", "succeeded"), ("Pod Job", "completed", lambda o: dig(assess(o), 1) == "completed")),
+    "failed": ("Pod Job", "failed or failing", lambda obj: getattr(assess(obj), "state", "") == "failing"),
+    **dict.fromkeys(
+        ("completed", "succeeded"), ("Pod Job", "completed", lambda o: getattr(assess(o), "completed", False))
+    ),
     "evicted": ("Pod", "evicted", lambda pod: dig(pod, "status", "reason") == "Evicted"),
     "terminating": (
         "Pod Namespace PersistentVolumeClaim",
@@ -93,14 +95,14 @@ _STATES: dict[str, tuple[str, str, Callable[[Json], Any]]] = {
     "unschedulable": (
         "Node Pod",
         "unschedulable",
-        lambda obj: dig(obj, "spec", "unschedulable") or "Unschedulable" in (pod_trouble(obj) or ""),
+        lambda obj: dig(obj, "spec", "unschedulable") or getattr(pod_trouble(obj), "reason", "") == "Unschedulable",
     ),
     "tainted": ("Node", "tainted", lambda node: dig(node, "spec", "taints")),
     "suspended": ("CronJob Job", "suspended", lambda job: dig(job, "spec", "suspend")),
     "paused": ("Deployment", "paused", lambda deployment: dig(deployment, "spec", "paused")),
     **dict.fromkeys(
         ("imagepullbackoff", "errimagepull"),
-        ("Pod", "unable to pull an image", lambda pod: "ImagePull" in (pod_trouble(pod) or "")),
+        ("Pod", "unable to pull an image", lambda pod: "ImagePull" in getattr(pod_trouble(pod), "reason", "")),
     ),
     "containercreating": ("Pod", "being created", lambda pod: "ContainerCreating" in str(pod.get("status"))),
 }
