@@ -81,7 +81,8 @@ class ModelCalls:
 
     def diagnose(self, namespace="", kind="", name=""):
         """The name goes to the diagnosis as it is, where a parser would have looked it up first."""
-        return self._call("diagnose", namespace=namespace, kind=kind, names=[name] if name else [])
+        asked = call("diagnose", namespace=namespace, kind=kind, names=[name] if name else [])
+        return Shown.of(self.bot.ask((asked,)).as_json())
 
     def can_i(self, namespace, verb, resource):
         return self._call("rbac", ask="can", namespace=namespace, verb=verb, kind=resource)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from core.tool_call import call
 from lab.incidents import Stage, load_incidents, manifests
 from tests.asking import approve, ask
 from tests.inside import ModelCalls
@@ -143,3 +144,32 @@ def test_what_is_suspended_can_be_resumed_by_its_button(bot, namespace, kind):
     resume = ask(bot, f"diagnose nightly in {namespace}").buttons["Propose resume"]
     approve(bot, ask(bot, resume, "proposed"))
     assert bot.lab.kubectl("get", kind, "nightly", "-n", namespace, "-o", "jsonpath={.spec.suspend}") == "false"
+
+
+@pytest.mark.parametrize("tool", ["fix", "timeline"])
+def test_a_choice_of_namespace_repeats_the_same_request(bot, staged, namespace, tool):
+    name = f"{staged.namespace}-orders-api"
+    bot.lab.kubectl("create", "deployment", name, "--image=busybox", "--replicas=0", "-n", namespace)
+    try:
+        choices = {each["label"]: each["text"] for each in bot.ask((call(tool, names=[name]),)).choices}
+        text = ask(bot, choices[namespace]).text
+    finally:
+        bot.lab.kubectl("delete", "deployment", name, "-n", namespace)
+    assert {"fix": "no fix that I can propose", "timeline": "was created"}[tool] in text
+
+
+def test_the_fix_tool_proposes_the_best_fix_and_gives_the_cause_as_its_reason(bot, namespace):
+    for obj in (manifests.app(spec={"replicas": 0}), manifests.service(spec={"selector": {"app": "wbe"}})):
+        bot.lab.apply(json.dumps(obj), namespace)
+    proposed = bot.ask((call("fix", kind="service", names=["web"], namespace=namespace),))
+    assert "The selector of Service web" in proposed.plans[0].plan.reason
+    bot.approve(proposed)
+    assert bot.lab.kubectl("get", "service", "web", "-n", namespace, "-o", "jsonpath={.spec.selector.app}") == "web"
+
+
+def test_the_evidence_gives_each_fix_as_a_command_that_does_the_same(bot, namespace):
+    bot.lab.apply(json.dumps(manifests.app("nightly", "CronJob", run="true", spec={"suspend": True})), namespace)
+    evidence = ask(bot, f"evidence for nightly in {namespace}")
+    [command] = re.findall(r"kubectl patch .*", evidence.text)
+    typed, pressed = (bot.ask(text).plans[0].plan for text in (command, evidence.buttons["Propose resume"]))
+    assert typed.steps == pressed.steps
