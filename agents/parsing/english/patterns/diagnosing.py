@@ -1,16 +1,15 @@
 """What is wrong, what changed, and "fix it"."""
 
 import re
-from dataclasses import replace
 
-from agents.parsing import kubectl
 from agents.parsing.english.kinds import WORKLOAD, kind_called
 from agents.parsing.english.match import Match
 from agents.parsing.english.names import NoMatch
 from agents.parsing.english.pattern import Outcome, changes, reads
-from agents.turn import Turn, perform
+from agents.turn import perform
 from core.ref import Ref
-from core.reply import Reply, joined, say
+from core.reply import Reply
+from core.tool_call import call
 from tool_store.diagnosis.diagnose import Diagnose, diagnose
 from tool_store.diagnosis.timeline import Timeline, timeline
 
@@ -100,20 +99,7 @@ def fix(said: Match) -> Outcome:
     """The fix that was just offered; or else the best one of a fresh diagnosis, which is shown with it."""
     named = said.get("target") and said["target"].name
     offer = () if named or said.antecedent or any(said.place) else said.around.thread.fix
-    command, shown = offer[0].arguments["text"] if offer else "", None
-    if not command:
-        shown = perform(said.context, [diagnose(Diagnose.model_validate(_of(said.target())))]).reply or Reply()
-        offered = (
-            b.action[0].arguments["text"] for b in shown.buttons if b.style == "primary" and isinstance(b.action, tuple)
-        )
-        if not (command := next(offered, "")):
-            return joined([shown, say("I have no fix that I can propose by myself.")])
-    request = said.context.request.model_copy(update={"text": command, "addressed": True})
-    turn = kubectl.understand(replace(said.context, request=request))
-    if not (turn and turn.plan):
-        return turn
-    reason = next((finding.cause for finding in shown.findings), "") if shown else ""
-    return Turn(turn.reply, turn.plan.model_copy(update={"reason": reason or said.context.request.text}))
+    return perform(said.context, offer or [call("fix", said.target())])
 
 
 def _of(target: Ref) -> dict[str, object]:
