@@ -74,6 +74,11 @@ def load_documents(text: str, on_duplicate: OnDuplicate = refuse_duplicate, firs
     return documents
 
 
+def load_as_text(text: str) -> list[Any]:
+    """Return the documents of one part from `split_documents`, with numbers and booleans as they were written."""
+    return [each for each in _YamlReader(text, 1, lambda *_: None, as_text=True).documents() if each is not None]
+
+
 def split_documents(text: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
     """Yield each text between `---` lines, after the number of its first line."""
     for part in _SEPARATOR.split(re.sub(r"\r\n?", "\n", text)):
@@ -154,7 +159,7 @@ def _sendable(value: Any, line: int) -> Any:
 class _YamlReader:
     """Builds values from the events of libyaml, the parser that kubectl's was ported from."""
 
-    def __init__(self, text: str, first_line: int, on_duplicate: OnDuplicate) -> None:
+    def __init__(self, text: str, first_line: int, on_duplicate: OnDuplicate, as_text: bool = False) -> None:
         check_characters(text, first_line)
         if separator := re.search(r"(?m)^---", text):
             line = first_line + text.count("\n", 0, separator.start())
@@ -164,7 +169,7 @@ class _YamlReader:
             text = re.sub(r"\\.", lambda escape: f"{_STAND_IN}'" if escape[0] == "\\'" else escape[0], text)
         self._events = yaml.parse(text, yaml.CSafeLoader)
         self._first_line = self._line = first_line
-        self._on_duplicate = on_duplicate
+        self._on_duplicate, self._as_text = on_duplicate, as_text
         self._anchors: dict[str | None, Any] = {}
         self._merged = 0
 
@@ -208,7 +213,7 @@ class _YamlReader:
             text = text.replace(_STAND_IN_READ, "") if event.style == '"' else text.replace(_STAND_IN, "\\")
         if event.tag:
             return tagged_value(text, event.tag)
-        return text if event.style else plain_value(text)
+        return text if event.style or (self._as_text and plain_value(text) is not None) else plain_value(text)
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}

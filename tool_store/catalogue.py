@@ -34,10 +34,13 @@ _MODULES = {
     "pending": "pending stop",
     "read.cluster_info": "cluster_info",
     "read.describe": "describe",
+    "read.dry_run": "dry_run",
     "read.events": "events",
     "read.explain": "explain",
     "read.get": "get",
+    "read.pipes": "pipe",
     "read.rollout_info": "rollout_info",
+    "read.usage": "usage",
     "security.tool": "security",
 }
 MODULE_OF = {name: f"tool_store.{module}" for module, names in _MODULES.items() for name in names.split()}

@@ -1,21 +1,25 @@
 """Manifests pasted into a message or attached to it, with the few words that may stand around them."""
 
 import re
-import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from agents.parsing.kubectl import run_command, understand_around
-from agents.parsing.kubectl.chat_text import INVISIBLE, fenced, without_politeness
-from agents.turn import Turn
-from cluster.credentials import cluster_names
-from tool_store.context import Context
+from agents.parsing import kubectl
+from agents.parsing.candidate import Candidate, Resolution
+from agents.parsing.kubectl.chat_text import fenced, split_politeness
+from agents.parsing.kubectl.command import VERBS, Command
+from agents.parsing.kubectl.script import Script
+from agents.parsing.lookup import Lookup
+from agents.parsing.text import INVISIBLE, PLEASE, THANKS, normalise
+from core.request import TypedMessage
 
-LONGEST_INSTRUCTION = 300
+MAX_INSTRUCTION_LENGTH = 300
 MAX_INTRODUCTION_LINES = 20
 
+_DRY_RUN = ("dry run", "dry-run", "validate", "preview")
 _VERBS = {
-    **dict.fromkeys(("apply", "deploy", "install", ""), "apply"),
+    **dict.fromkeys(("apply", "deploy", "install", *_DRY_RUN), "apply"),
     **dict.fromkeys(("delete", "remove"), "delete"),
-    **dict.fromkeys(("dry run", "dry-run", "validate", "preview"), "apply --dry-run=server"),
     "create": "create",
     "diff": "diff",
 }
@@ -23,11 +27,12 @@ _PLACE = (
     r" (?:in|into|to|on|from|against|-n) (?:the )?(?:(namespace|ns|cluster) )?([\w.@:/-]*\w)(?: (namespace|cluster))?"
 )
 _INSTRUCTION = re.compile(
-    rf"(?i)({'|'.join(filter(None, _VERBS))})(?: (?:this|these|it|them|the|my))?(?: (?:following|attached))?"
+    rf"(?i)({'|'.join(_VERBS)})(?: (?:this|these|it|them|the|my))?(?: (?:following|attached))?"
     rf"(?: (?:yamls?|json|manifests?|files?|objects?|resources?|config))?(?: below| above)?((?:{_PLACE}){{0,2}})"
 )
 _SENTENCE = re.compile(
-    r"""(?![\s#{}\[\]"–•-]|<<:|["'“]?[\w./-]+["'”]?\s?:(?:\s|$))(?:\S+\s+\S.*|(?i:thanks|please|pls|thx)\W*)"""
+    r"""(?![\s#{}\[\]"–•-]|<<:|["'“]?[\w./-]+["'”]?\s?:(?:\s|$))"""
+    rf"(?:\S+\s+\S.*|(?i:{THANKS}|{PLEASE})\W*)"
 )
 _GAP = f"[ \t\xa0{INVISIBLE}]"
 _KEY = r"""["'“]?(apiVersion|kind|metadata)["'”]?[ \t]*+:"""
@@ -38,24 +43,42 @@ _YAML_LINE = re.compile(
     rf"""{_GAP}*+(?:$|[#{{}}\]]|---|[–•-](?:\s|$)|"""
     r"""(?P<key><<|"[^"]*+"|["'“]?[\w./-]++["'”]?) ?:(?:\s++(?P<value>.*)|$))"""
 )
-_NOT_A_FIELD = re.compile(rf"(?i){'|'.join(filter(None, _VERBS))}|namespace|ns|cluster|context|yaml|json|manifest")
+_NOT_A_FIELD = re.compile(rf"(?i){'|'.join(_VERBS)}|namespace|ns|cluster|context|yaml|json|manifest")
 
 
-def understand(context: Context) -> Turn | None:
-    """A manifest on its own is a request to apply it. Words that are not an instruction leave it to a model."""
-    words, manifests = _apart(context.request.text)
+@dataclass(frozen=True)
+class PastedManifests:
+    """An instruction such as "apply this in shop", and the manifests that it is about."""
+
+    word: str
+    places: Sequence[tuple[str, str]]  # each a name, after "cluster", "namespace", "ns" or "" for what it is said to be
+    manifests: Sequence[str]
+
+    def resolve(self, lookup: Lookup) -> Resolution | None:
+        given = {"filename": ["-"], **({"dry-run": ["server"]} if self.word in _DRY_RUN else {})}
+        for what, name in self.places:
+            is_cluster = what == "cluster" or (not what and name in lookup.kubectl.clusters)
+            if (flag := "context" if is_cluster else "namespace") in given:
+                return None
+            if name != "cluster":  # "to the cluster"
+                given[flag] = [name]
+        return Script([Command(given=given, verb=VERBS[_VERBS[self.word]], inputs=self.manifests)]).resolve(lookup)
+
+
+def parse(message: TypedMessage) -> Iterator[Candidate]:
+    """Yield the readings of a message with manifests. On its own, a manifest is a request to apply it."""
+    words, manifests = _apart(message.text)
     if re.search(r"""<<|\b(?:echo|printf) |\s(?:-p|--patch)[ =]*+['"‘“]""", words):  # the YAML is part of a command
-        return None
-    attached = [text for text in context.request.files if _looks_like_manifest(text)]
-    if len(attached) < len(context.request.files) and not (manifests or re.match(r"(?i)\W*apply\b", words)):
-        return None
-    manifests += context.request.files
-    if not manifests:
-        return None
-    command = _command_for(context, " ".join(without_politeness(words).strip(" \n:.!").split()))
-    if command:
-        return run_command(context, command, manifests)
-    return understand_around(context, words, manifests)
+        return
+    if not all(map(_looks_like_manifest, message.files)) and not (manifests or re.match(r"(?i)\W*apply\b", words)):
+        return
+    if not (manifests := [*manifests, *message.files]):
+        return
+    instruction = normalise(split_politeness(words)[1]).strip(" :.!") or "apply"
+    if len(instruction) <= MAX_INSTRUCTION_LENGTH and (match := _INSTRUCTION.fullmatch(instruction)):
+        places = [((before or after).lower(), name) for before, name, after in re.findall(_PLACE, match[2], re.I)]
+        yield PastedManifests(match[1].lower(), places, manifests)
+    yield from kubectl.parse(replace(message, text=words), manifests)
 
 
 def _looks_like_manifest(text: str) -> bool:
@@ -123,18 +146,5 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" \t\xa0"))
 
 
-def _command_for(context: Context, instruction: str) -> str | None:
-    if not instruction:
-        return "apply -f -"
-    match = _INSTRUCTION.fullmatch(instruction) if len(instruction) <= LONGEST_INSTRUCTION else None
-    if not match:
-        return None
-    flags: dict[str, str] = {}
-    for before, name, after in re.findall(_PLACE, match[2], re.IGNORECASE):
-        said = (before or after).lower()
-        is_cluster = said == "cluster" or (not said and name in cluster_names(context.access))
-        if (flag := "--context" if is_cluster else "--namespace") in flags:
-            return None
-        if name != "cluster":  # "to the cluster"
-            flags[flag] = name
-    return f"{_VERBS[match[1].lower()]} -f - " + shlex.join(f"{flag}={name}" for flag, name in flags.items())
+def understand(context):  # type: ignore  # TRANSITION
+    return kubectl.understand(context, parse)  # type: ignore

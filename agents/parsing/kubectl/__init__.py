@@ -1,48 +1,88 @@
-"""kubectl's syntax, parsed into tool calls. Nothing here runs kubectl or a shell.
+"""kubectl's syntax, parsed into tool calls. Nothing here runs kubectl, a shell or a tool.
 
-A message goes through `chat_text` (fences, politeness), `shell` (words, pipes, here-documents), `command` (the verb
-and its flags) and `script` (one reply or plan). `yaml_input` reads manifests and patches.
-A verb is one `@verb` function in `verbs/`.
+A message goes through `chat_text` (fences, politeness), `shell` (words, pipes, here-documents) and `recognising` (the
+verb and its flags), and becomes a candidate from `script`. Resolving that runs each verb's function from `verbs/`,
+which asks the cluster through `lookup`. `yaml_input` reads manifests and patches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from agents.parsing.kubectl.recognising import commands_in
-from agents.parsing.kubectl.script import run
-from agents.turn import Turn
-from cluster.errors import ClusterError, NotFound
-from core.errors import KubehandError, Question, Refusal
-from tool_store.context import Context
-
-
-def understand(context: Context) -> Turn | None:
-    """A message that is nothing but command lines, each with the `kubectl` prefix, a flag or a pipe."""
-    return understand_around(context, context.request.text, context.request.files)
+from agents.parsing.candidate import Candidate
+from agents.parsing.kubectl.chat_text import scripts_in
+from agents.parsing.kubectl.command import VERBS, Command
+from agents.parsing.kubectl.lookup import KubectlLookup
+from agents.parsing.kubectl.recognising import commands_in, with_closing_in_doubt
+from agents.parsing.kubectl.script import DoubtfulScript, LooseScript, Script
+from agents.parsing.kubectl.shell import ShellWord
+from core.request import TypedMessage
+from core.tool_call import Calls
 
 
-def understand_around(context: Context, text: str, inputs: Sequence[str]) -> Turn | None:
-    """`inputs` are the files and pasted manifests that came with `text`; they stand for what `-f` names."""
-    commands = commands_in(context, text, inputs, bare=False)
-    return run(context, commands) if commands else None
+def parse(message: TypedMessage, inputs: Sequence[str] = ()) -> Iterator[Candidate]:
+    """Yield the readings of a message that is all command lines, each with the `kubectl` prefix, a flag or a pipe.
+
+    `inputs`, or else the attached files, stand for what `-f` names.
+    """
+    scripts, polite = scripts_in(message.text)
+    for script in scripts:
+        commands, has_closing = commands_in(script, inputs or message.files, polite=polite), script != scripts[-1]
+        if not commands or any(command.hesitant for command in commands):
+            continue
+        if not (has_closing or any(command.doubtful for command in commands)):
+            yield Script(commands, bool(message.files))
+        elif commands[-1].prefixed:
+            yield DoubtfulScript(with_closing_in_doubt(commands) if has_closing else commands, bool(message.files))
 
 
-def understand_bare(context: Context) -> Turn | None:
-    """`rollout status deploy web`. Such words may be a sentence, so failing to fit is not yet an error."""
+def parse_loosely(message: TypedMessage) -> Iterator[Candidate]:
+    """Yield the reading of words that are both a command line and a sentence, to be tried after English.
+
+    That is `rollout status deploy web`, or `kubectl get secret once` where there is no such Secret.
+    """
+    scripts, polite = scripts_in(message.text)
+    commands = commands_in(scripts[-1], message.files, bare=True, polite=polite)
+    if commands and all(command.may_be_one_name for command in commands):
+        yield LooseScript(commands, bool(message.files), message.addressed)
+
+
+def calls_for(
+    lookup: KubectlLookup, verb: str, words: Sequence[str], flags: Mapping[str, object], tail: Sequence[str] = ()
+) -> Calls:
+    """Return the calls of a verb, for another parser that has its arguments as values.
+
+    A flag's value is text, a number, a list of them or `True`. One that is `None`, `False` or empty is left out.
+    """
+    present = {name: value for name, value in flags.items() if value is not None and value is not False and value != ""}
+    given = {
+        name: [*map(str, value if isinstance(value, list | tuple) else [value])] for name, value in present.items()
+    }
+    command = Command([*map(ShellWord, words)], [*map(ShellWord, tail)], given, verb=VERBS[verb])
+    return tuple(command.bound(lookup).calls())
+
+
+# TRANSITION: all below goes once English patterns and the resolver no longer use it.
+def _turn(context, candidates):  # type: ignore
+    from dataclasses import replace
+    from types import SimpleNamespace
+
+    from agents.resolver.kubectl import KubectlResolver
+    from agents.turn import perform, with_remarks
+
+    for candidate in candidates:
+        if found := candidate.resolve(SimpleNamespace(kubectl=KubectlResolver(context))):
+            turn = perform(context, found.calls, warnings=found.warnings)
+            return replace(with_remarks(turn, found.remarks), subject=found.subject)
+    return None
+
+
+def understand(context, parser=parse):  # type: ignore
     request = context.request
-    try:
-        commands = commands_in(context, request.text, request.files, bare=True)
-        return run(context, commands) if commands else None
-    except NotFound as error:
-        no_such_kind = "has no kind" in str(error) and "Did you mean" not in str(error)
-        if no_such_kind or context.runtime.settings.model or not request.addressed:
-            return None
-        raise
-    except KubehandError as error:
-        if request.addressed and isinstance(error, ClusterError | Refusal | Question):
-            raise
-        return None
+    return _turn(context, parser(TypedMessage(request.text, request.files, request.addressed)))  # type: ignore
 
 
-def run_command(context: Context, line: str, inputs: Sequence[str] = ()) -> Turn:
-    """Runs a line that Kubehand itself has put together, without the prefix."""
-    return run(context, commands_in(context, f"kubectl {line}", inputs, bare=False, trusted=True))
+def understand_bare(context):  # type: ignore
+    return understand(context, parse_loosely)  # type: ignore
+
+
+def run_command(context, line):  # type: ignore
+    return _turn(context, [Script(commands_in(f"kubectl {line}"))])  # type: ignore

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
-INVISIBLE = "\ufeff\u200b\u2060"
+from agents.parsing.text import CAN_YOU, INVISIBLE, split_opening, without_closing
 
 _LOOKAHEAD = 200  # characters, so that a line with many fences is not read once for each
 _HERE_DOCUMENT = r"""<<-? *+['"‘“\\]?(?P<marker>\w++)"""
@@ -20,15 +20,10 @@ _MORE_YAML = re.compile(
     r"""(?>(?:[ \t]*+\n)*)(?:[ \t\xa0]++\S|---|- |["']?[\w./-]++["']?:(?: [^\s`]++(?:$|```)| ["'\[{]|\n[ \t\xa0-]))""",
     re.M,
 )
-_OPENING = re.compile(
-    r"(?i)(?>(?:(?:hey|hi|hello|ok|okay|so|now|just|please|pls|plz|kindly|go ahead and)\b[\s,!:]++|"
-    r"(?P<asks>(?:can|could|would|will) (?:you|u)\s++))*)"
-)
 _RUN = re.compile(
     r"(?i)(?:run|execute|do|try)(?: (?:this|these|the following))?(?: commands?)?(?: for me)?(?: please)?[\s:]++"
     r"(?=[`$]|kubectl\s|k\s)"
 )
-_CLOSING = re.compile(r"(?i)(?:[\s,]{1,4}(?:please|pls|plz|thanks|thank you|thx|ty|for me)[.!]{0,3})$")
 
 
 def fenced(text: str) -> list[tuple[str, bool]]:
@@ -83,28 +78,37 @@ def _outside_content(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[s
             position = candidates[index]
 
 
-def without_politeness(text: str) -> str:
-    """ "Could you please run X? Thanks" is X. A question mark goes only with the "could you" that it closes."""
-    text = text.strip().strip(INVISIBLE).strip()
-    opening = _OPENING.match(text)
-    assert opening is not None
-    text = text[opening.end() :]
-    text = text[run.end() :] if (run := _RUN.match(text)) else text
-    for _ in range(3):
-        text = text.rstrip().removesuffix("?").rstrip() if opening["asks"] else text.rstrip()
-        if (closing := _CLOSING.search(text, max(0, len(text) - 20))) and not has_arguments(text):
-            text = text[: closing.start()]
-    return text
+def split_politeness(text: str) -> tuple[str, str, str]:
+    """Split "Could you please run X? Thanks" into the opening, X and the closing.
+
+    A question mark goes only with the "could you" that it closes, and after `--` nothing is politeness.
+    """
+    opening, text = split_opening(text.strip().strip(INVISIBLE).strip(), also="so|now|just|go ahead and")
+    if run := _RUN.match(text):
+        opening, text = opening + run[0], text[run.end() :]
+    rest = text
+    for _ in range(2):
+        rest = rest.removesuffix("?").rstrip() if re.search(f"(?i){CAN_YOU}", opening) else rest
+        rest = rest if has_arguments(rest) else without_closing(rest, also="for me")
+    return opening, rest, text[len(rest) :]
 
 
 def has_arguments(text: str) -> bool:
-    """Whether the last line has a `--`, after which `thanks` or a full stop is part of a command."""
+    """Return whether the last line has a `--`, after which `thanks` or a full stop is part of a command."""
     return bool(re.search(r"\s(?:--|[—–])\s", text.rpartition("\n")[2]))
 
 
-def script_of(text: str) -> str:
-    """The message as a shell would be given it."""
-    text = without_politeness("\n".join(piece for piece, _ in fenced(text)))
+def scripts_in(text: str) -> tuple[list[str], bool]:
+    """Return the message as a shell would be given it, and whether polite words led up to it.
+
+    A closing `thanks` may be a name, so the first script has all of the closing, and each later one a word less.
+    """
+    opening, script, closing = split_politeness("\n".join(piece for piece, _ in fenced(text)))
+    ends = [word.end() for word in re.finditer(r"[^\s,]+", closing.partition("\n")[0])]
+    return [_without_backticks(script + closing[:end]) for end in [*reversed(ends), 0]], bool(opening)
+
+
+def _without_backticks(text: str) -> str:
     pieces, position = [], 0
     for line in _outside_content(_CODE_LINES, text):
         pieces += [text[position : line.start()], line["code"]]

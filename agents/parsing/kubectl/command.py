@@ -2,25 +2,22 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from agents.parsing.kubectl.flags import Arguments, Flag, dashed, declare
-from agents.parsing.kubectl.pipes import Pipe
+from agents.parsing.kubectl.lookup import KubectlLookup
 from agents.parsing.kubectl.shell import ShellWord
 from agents.parsing.kubectl.yaml_input import read_yaml
 from cluster.errors import ClusterError
 from core.errors import KubehandError, Question, Refusal
-from core.tool_call import ToolCall
+from core.ref import Ref
+from core.tool_call import ToolCall, call
 from core.values import Json
-from core.wording import shorten
-from tool_store.arguments import EVERYWHERE, MAX_ROOM, Selection
-from tool_store.catalogue import run as run_tool
-from tool_store.change.manifests import manifest_objects, placed
-from tool_store.context import Context
-from tool_store.tool import Proposal
+from core.wording import series, shorten
 
 ROOM = 1_000_000  # characters; an edge shows the start and attaches the whole
+PIPE_ROOM = 5_000_000
 
 EVERY_VERB = "namespace|n= context= request-timeout= help|h"
 EVERY_CHANGE = "dry-run output|o="
@@ -49,7 +46,7 @@ VERBS: dict[str, Verb] = {}
 def verb(
     names: str, usage: str, flags: str = "", *, changes: bool = False, harmless: str = ""
 ) -> Callable[[Build], Build]:
-    """Declares a verb under each of `names`, which commas separate. `flags.declare` gives the notation for flags."""
+    """Declare a verb under each of `names`, which commas separate. `flags.declare` gives the notation for flags."""
 
     def register(build: Build) -> Build:
         declared = declare(" ".join([EVERY_VERB, EVERY_CHANGE if changes else "", flags, harmless]))
@@ -61,33 +58,53 @@ def verb(
     return register
 
 
+class SeveralNamespaces(Question):
+    def __init__(self, what: str, namespaces: list[str]) -> None:
+        super().__init__(f"There is a {what} in {series(namespaces)}. Which namespace?")
+        self.namespaces = namespaces
+
+
 @dataclass
 class Command(Arguments):
+    """One parsed command. A verb's function is given the copy that `bound` returns, which can ask the cluster."""
+
     verb: Verb = field(kw_only=True)
-    context: Context = field(kw_only=True)
     prefixed: bool = True
     inputs: Sequence[str] = ()  # a here-document, pasted manifests or attached files
     source: "Command | None" = None  # `kubectl create … --dry-run=client -o yaml |`
-    filters: Sequence[Pipe] = ()
-    subject: Selection | None = None  # what "it" means afterwards
-    dry_run: Literal["", "client", "server"] = ""
+    filters: Sequence[Json] = ()
     straightened: Sequence[ShellWord] = ()  # the words in which curly quotes were straightened
-    notes: list[str] = field(default_factory=list)  # how its YAML was read, for the card
+    doubtful: frozenset[str] = frozenset()  # words such as `now`, which are prose unless the cluster has that name
+    hesitant: bool = False  # there is such a word after `--`, where the cluster cannot tell
+
+    lookup: KubectlLookup = field(init=False, repr=False, compare=False)
+    dry_run: Literal["", "client", "server"] = field(init=False, default="")
+    named: list[Json] = field(init=False, default_factory=list)  # a selection for each object that it names
+    written: list[Ref] = field(init=False, default_factory=list)  # the objects that it creates or applies
+    notes: list[str] = field(init=False, default_factory=list)  # how its YAML was read, for the card
+
+    def bound(self, lookup: KubectlLookup) -> "Command":
+        command = replace(self, read=set())
+        command.lookup = lookup.at(command.text("context"), command.text("namespace"))
+        return command
+
+    @property
+    def may_be_one_name(self) -> bool:
+        """Whether there is no doubtful word, or only one, which stands where a name would be needed."""
+        return not self.doubtful or ({*self.words[:2][-1:]} == self.doubtful and self.words[:2][-1].isalpha())
 
     @property
     def namespace(self) -> str:
-        everywhere = "--all-namespaces" in self.verb.flags and self.on("all-namespaces")
-        return EVERYWHERE if everywhere else self.context.kubectl_namespace
+        return "*" if self.on("all-namespaces") else self.lookup.namespace
 
     @property
-    def home(self) -> str:
-        """Where a named object is. Without the prefix nobody expects kubectl's `default`, so it is looked for."""
-        namespace = self.namespace
-        return "" if namespace == EVERYWHERE or not (self.prefixed or self.context.namespace) else namespace
+    def searches(self) -> bool:
+        """Whether a name is looked for everywhere. Without the prefix nobody expects kubectl's `default`."""
+        return self.on("all-namespaces") or not (self.prefixed or self.lookup.named_namespace)
 
     @property
     def room(self) -> int:
-        return MAX_ROOM if self.filters else ROOM
+        return PIPE_ROOM if self.filters else ROOM
 
     def misuse(self, problem: str = "") -> KubehandError:
         return KubehandError(f"{problem} Write it as: kubectl {self.verb.name} {self.verb.usage}".strip())
@@ -99,8 +116,14 @@ class Command(Arguments):
             raise self.misuse()
         return [*map(str, self.words)]
 
-    def selection(self, words: Sequence[str] | None = None, default_kind: str = "") -> dict[str, Any]:
-        """The fields of a `Selection`, from `KIND [NAME…]` or `KIND/NAME…`, and the selector flags."""
+    def naming(self, kind: str, *names: str) -> Json:
+        """Return the fields of a `Selection` of these objects, or of all of the kind, and add them to `named`."""
+        namespace = self._home(kind, names) if names and self.searches else self.namespace
+        self.named += [{"kind": kind, "names": [name], "namespace": namespace} for name in names]
+        return {"kind": kind, "names": names, "namespace": namespace}
+
+    def selection(self, words: Sequence[str] | None = None, default_kind: str = "") -> Json:
+        """Return the fields of a `Selection`, from `KIND [NAME…]` or `KIND/NAME…`, and the selector flags."""
         words = [*map(str, self.words if words is None else words)]
         if not words:
             raise self.misuse("Say which objects.")
@@ -108,35 +131,34 @@ class Command(Arguments):
         if any(slashed) and not all(slashed):
             raise self.misuse("Give every name as KIND/NAME, or the kind once and then bare names.")
         kind, names = ("", words) if slashed[0] else (words[0], words[1:])
-        if default_kind and kind and not names and not self._is_kind(kind):
+        if kind and self.lookup.is_kind(kind.partition(",")[0]):
+            self.doubtful -= {kind} - {*names}
+        elif default_kind and kind and not names:
             kind, names = default_kind, words
-        fields = {"kind": kind, "names": tuple(names), "namespace": self.home if names else self.namespace}
-        if len(names) == 1:
-            self.subject = Selection(**fields)
         for flag in ("selector", "field-selector"):
             if "" in self.each(flag) and self.verb.changes:  # most likely a variable that was not set
                 raise KubehandError(f"{dashed(flag)} is empty, which would select everything; use --all for that.")
-        chosen = {
+        return self.naming(kind, *names) | {
             "selector": self.text("selector"),
             "field_selector": self.text("field-selector"),
             "all": self.on("all"),
+            "ignore_missing": self.on("ignore-not-found"),
         }
-        return fields | chosen | {"ignore_missing": self.on("ignore-not-found")}
 
-    def selections(self) -> list[dict[str, Any]]:
-        """As `selection`, but also of the objects in `-f`."""
+    def selections(self) -> list[Json]:
+        """Return the selection on the line, or one for each object in `-f`."""
         if not self.each("filename"):
             return [self.selection()]
         self.exactly(0)
-        found = []
-        for target, _ in placed(self.context, self.manifests(), self.text("namespace")):
-            kind = self.context.reader.discovery.of(target.api_version, target.kind).qualified
-            named = {"kind": kind, "names": (target.name,), "namespace": target.namespace}
-            found.append(named | {"ignore_missing": self.on("ignore-not-found")})
-        return found
+        found = [call("get", Ref.of(each)).arguments for each in self.placed(self.manifests())]
+        self.named += found
+        return [each | {"ignore_missing": self.on("ignore-not-found")} for each in found]
+
+    def placed(self, documents: Sequence[Any]) -> list[Json]:
+        return self.lookup.placed(documents, self.text("namespace"))
 
     def split_assignments(self, first: Sequence[str] = ()) -> tuple[list[str], dict[str, str | None]]:
-        """`deploy web A=1 B-` is the words that select, and what to set and remove."""
+        """Split `deploy web A=1 B-` into the words that select, and the values to set (`None` removes)."""
         start = next((i for i, word in enumerate(self.words) if "=" in word or word.endswith("-")), len(self.words))
         assignments: dict[str, str | None] = {}
         for word in map(str, [*first, *self.words[start:]]):
@@ -147,7 +169,7 @@ class Command(Arguments):
         return [*self.words[:start]], assignments
 
     def files(self, flag: str) -> Sequence[str]:
-        """Chat gives no file names, so whatever came with the message stands for the files that `flag` names."""
+        """Return the files that `flag` names. Chat gives no file names, so that is whatever came with the message."""
         names = self.each(flag)
         if any(re.match(r"\w+://", name) for name in names):
             raise Refusal(
@@ -161,22 +183,22 @@ class Command(Arguments):
         self.read.add("<inputs>")
         return self.inputs
 
-    def manifests(self, call: Callable[[list[Json]], ToolCall] | None = None) -> list[Json]:
-        """Return the objects in `-f`. `call` makes the call that would write some of them."""
+    def manifests(self, write: Callable[[list[Any]], ToolCall] | None = None) -> list[Any]:
+        """Return the documents in `-f`. `write` makes the call that would write some of them."""
         texts, documents = self.files("filename"), []
         for number, text in enumerate(texts, 1):
             name = f"manifest {number}" if len(texts) > 1 else "the YAML"
             whole = text if text.endswith("\n") else f"{text}\n"  # kubectl ends a file's last line
-            documents += self.documents(whole, name, call and (lambda found: call(manifest_objects(found))))
-        return manifest_objects(documents)
+            documents += self.documents(whole, name, write)
+        return documents
 
-    def documents(self, text: str, name: str, call: Callable[[list[Any]], ToolCall] | None) -> list[Any]:
-        """Return the documents in `text`. One that chat may have changed is tried as typed, in a dry run of `call`."""
+    def documents(self, text: str, name: str, write: Callable[[list[Any]], ToolCall] | None) -> list[Any]:
+        """Return the documents in `text`. One that chat may have changed is tried as typed, in a dry run of `write`."""
 
         def rejects(documents: list[Any]) -> bool:
             try:
-                if call and isinstance(proposal := run_tool(self.context, call(documents)), Proposal):
-                    self.context.draft(proposal.operations)
+                if write:
+                    self.lookup.preview(write(documents))
             except ClusterError as error:
                 return error.status in (400, 422) or (error.status == 500 and "typed patch" in str(error))
             except KubehandError as error:
@@ -193,12 +215,21 @@ class Command(Arguments):
         return next(typed, value)
 
     def calls(self) -> list[ToolCall]:
-        """Refuses whatever was typed and had no effect."""
+        """Return the verb's calls, each with its cluster. Refuses a flag that was typed and had no effect."""
         assert self.verb.build is not None
         built = self.verb.build(self)
         for name in self.given.keys() - self.read - set(self.verb.harmless):
             raise Refusal(f"{dashed(name)} does not go with the rest of that command, so I did nothing.")
-        return built if isinstance(built, list) else [built]
+        return [each.on(self.lookup.cluster) for each in (built if isinstance(built, list) else [built])]
 
-    def _is_kind(self, word: str) -> bool:
-        return any(resource.is_called(word.partition(",")[0]) for resource in self.context.reader.discovery.resources())
+    def _home(self, kind: str, names: Sequence[str]) -> str:
+        """Return the one namespace that has these objects, or "" to leave the search to the tool."""
+        homes: set[str] = set()
+        for name in names:
+            if len(found := self.lookup.homes(kind, name)) > 1:
+                own_kind, _, name = name.rpartition("/")
+                raise SeveralNamespaces(
+                    f"{self.lookup.kind((own_kind or kind).partition(',')[0]).singular} {name}", found
+                )
+            homes.update(found or [""])
+        return homes.pop() if len(homes) == 1 else ""

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agents.parsing.kubectl.shell import ShellWord
+from core.durations import parse_duration
 from core.errors import KubehandError, Refusal
 from core.wording import did_you_mean, series, shorten
-
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION = r"(\d{1,9}(?:\.\d{1,9})?)(ms|[smhd])"
 
 
 class Flag(NamedTuple):
@@ -19,7 +17,7 @@ class Flag(NamedTuple):
 
 
 def declare(text: str) -> dict[str, Flag]:
-    """`"selector|l= all"`: names apart by spaces, other spellings after `|`, and `=` where a value follows."""
+    """Return the flags in `"selector|l= all"`, by spelling. `|` adds a spelling, and `=` says that a value follows."""
     flags: dict[str, Flag] = {}
     for entry in text.split():
         spellings = entry.removesuffix("=").split("|")
@@ -54,7 +52,7 @@ class Arguments:
         raise KubehandError(f"That needs {dashed(name)}.")
 
     def items(self, name: str) -> tuple[str, ...]:
-        """A flag that is repeated, or has commas."""
+        """Return the values of a flag that may be repeated, or have commas."""
         return tuple(filter(None, (item.strip() for value in self.each(name) for item in value.split(","))))
 
     def pairs(self, name: str) -> dict[str, str]:
@@ -63,32 +61,32 @@ class Arguments:
     def on(self, name: str, default: bool = False) -> bool:
         value = self.text(name, str(default)).lower()
         if value not in ("true", "false", "1", "0", "t", "f"):
-            raise self._misfit(name, "true or false")
+            raise self._bad_value(name, "true or false")
         return value in ("true", "1", "t")
 
     def number(self, name: str, least: int = 0) -> int | None:
         if not self.each(name):
             return None
         if not re.fullmatch(r"-?\d{1,10}", self.text(name)) or not least <= int(self.text(name)) < 2**31:
-            raise self._misfit(name, f"a whole number, {least} or more")
+            raise self._bad_value(name, f"a whole number, {least} or more")
         return int(self.text(name))
 
     def seconds(self, name: str) -> int | None:
         if not self.each(name) or self.text(name) == "0":
             return None
-        if not re.fullmatch(rf"(?:{_DURATION}){{1,5}}", self.text(name)):
-            raise self._misfit(name, "a duration such as 30s, 10m or 1h30m")
-        return max(1, round(sum(float(size) * _UNITS[unit] for size, unit in re.findall(_DURATION, self.text(name)))))
+        if (seconds := parse_duration(self.text(name))) is None:
+            raise self._bad_value(name, "a duration such as 30s, 10m or 1h30m")
+        return max(1, seconds)
 
     def choice(self, name: str, *choices: str) -> str:
-        """In any case. The first is the default."""
+        """Return the choice that was typed, ignoring case. The first is the default."""
         typed = self.text(name, choices[0]).lower()
         for each in choices:
             if each.lower() == typed:
                 return each
-        raise self._misfit(name, series([each for each in choices if each], "or"))
+        raise self._bad_value(name, series([each for each in choices if each], "or"))
 
-    def _misfit(self, name: str, expected: str) -> KubehandError:
+    def _bad_value(self, name: str, expected: str) -> KubehandError:
         return KubehandError(f'{dashed(name)} takes {expected}, not "{shorten(self.text(name), 60)}".')
 
 
@@ -100,7 +98,7 @@ def pair(text: str, where: str) -> tuple[str, str]:
 
 
 def parse(words: Sequence[ShellWord], flags: Mapping[str, Flag], program: str, refused: Mapping[str, str]) -> Arguments:
-    """Never raises: what is wrong is left in `problems`, in case the words turn out to be a sentence."""
+    """Sort the words into flags and the rest. What is wrong goes in `problems`, since they may be a sentence."""
     found, rest = Arguments(), iter(words)
     for word in rest:
         if word == "--":

@@ -1,7 +1,4 @@
-"""`| grep`, `| head`, `| tail` and `| wc -l`, applied to a reply's listings.
-
-Patterns come from chat, so they run on RE2, whose time is linear in the text whatever the pattern.
-"""
+"""Parses `| grep`, `| head`, `| tail` and `| wc -l` into the filters of the `pipe` tool."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,11 +6,10 @@ from collections.abc import Callable, Sequence
 from agents.parsing.kubectl.flags import Arguments, declare, parse
 from agents.parsing.kubectl.shell import ShellWord
 from core.errors import KubehandError, Refusal
-from core.reply import Listing, Part, Reply, paragraph
+from core.values import Json
 from core.wording import shorten
 
-Pipe = Callable[[list[str]], list[str]]
-
+_SPECIAL = re.compile(r"[\\.^$|?*+()\[\]{}]")
 _GREP = (
     "ignore-case|i invert-match|v extended-regexp|E|P fixed-strings|F word-regexp|w line-regexp|x count|c "
     "only-matching|o line-number|n regexp|e= after-context|A= before-context|B= context|C= max-count|m= color"
@@ -26,7 +22,8 @@ _INSTEAD = {
 }
 
 
-def filter_for(stage: Sequence[ShellWord]) -> Pipe:
+def filter_for(stage: Sequence[ShellWord]) -> Json:
+    """Return the filter for the words after a `|`."""
     if not stage:
         raise KubehandError("Nothing follows the |.")
     program, words = stage[0], [*stage[1:]]
@@ -46,72 +43,23 @@ def filter_for(stage: Sequence[ShellWord]) -> Pipe:
     return built
 
 
-def piped(reply: Reply, filters: Sequence[Pipe]) -> Reply:
-    """What is said beside the listings stays, since it may be that they were cut short."""
-    if not filters:
-        return reply
-    listings = [part for part in reply.parts if isinstance(part, Listing)]
-    lines = [line for part in listings if part.text for line in part.text.removesuffix("\n").split("\n")]
-    total = len(lines)
-    for each in filters:
-        lines = each(lines)
-    shown: list[Part] = []
-    if lines:
-        shown = [Listing(text="\n".join(lines), keep=listings[0].keep if listings else "start")]
-    elif listings:
-        shown = [paragraph(f"Of {total:,} lines, none is left after the pipe.")]
-    return reply.model_copy(update={"parts": (*shown, *(part for part in reply.parts if part not in listings))})
-
-
-def _grep(typed: Arguments) -> Pipe:
-    import re2
-
+def _grep(typed: Arguments) -> Json:
     patterns = typed.each("regexp") or ([typed.words.pop(0)] if typed.words else [])
     if not patterns:
         raise KubehandError("grep needs a pattern.")
     fixed, extended = typed.on("fixed-strings"), typed.on("extended-regexp")
-    pattern = "|".join(f"(?:{re2.escape(each) if fixed else _translated(each, extended)})" for each in patterns)
-    pattern = (
-        f"^(?:{pattern})$" if typed.on("line-regexp") else rf"\b(?:{pattern})\b" if typed.on("word-regexp") else pattern
-    )
-    options = re2.Options()
-    options.log_errors, options.case_sensitive, options.longest_match = False, not typed.on("ignore-case"), True
-    options.max_mem = 1 << 18  # bounds the compiled pattern, and so the work for each character
-    try:
-        compiled = re2.compile(pattern, options)
-    except re2.error as error:
-        reason = error.args[0].decode(errors="replace").partition(":")[0]
-        raise KubehandError(f"grep cannot use the pattern {shorten(patterns[0], 60)}: {reason}.") from None
-    around = typed.number("context") or 0
-    before, after = (typed.number(f"{side}-context") or around for side in ("before", "after"))
-    invert, most = typed.on("invert-match"), typed.number("max-count")
-    counts, only, numbers = typed.on("count"), typed.on("only-matching"), typed.on("line-number")
-
-    def grep(lines: list[str]) -> list[str]:
-        hits = [index for index, line in enumerate(lines) if bool(compiled.search(line)) != invert][:most]
-        if counts:
-            return [str(len(hits))]
-        if only:
-            found = ((index, match.group()) for index in hits for match in compiled.finditer(lines[index]))
-            return [f"{index + 1}:" * numbers + text for index, text in found if text]
-        return _with_context(lines, hits, before, after, numbers)
-
-    return grep
-
-
-def _with_context(lines: list[str], hits: list[int], before: int, after: int, numbers: bool) -> list[str]:
-    kept: list[str] = []
-    matched, done = set(hits), 0
-    for hit in hits:
-        start, end = max(done, hit - before), min(len(lines), hit + after + 1)
-        kept += ["--"] if kept and start > done and (before or after) else []
-        kept += [f"{i + 1}{':' if i in matched else '-'}" * numbers + lines[i] for i in range(start, end)]
-        done = end
-    return kept
+    patterns = [_SPECIAL.sub(r"\\\g<0>", each) if fixed else _translated(each, extended) for each in patterns]
+    pattern = "|".join(f"(?:{each})" for each in patterns) if len(patterns) > 1 else patterns[0]
+    if typed.on("line-regexp") or typed.on("word-regexp"):
+        pattern = f"^(?:{pattern})$" if typed.on("line-regexp") else rf"\b(?:{pattern})\b"
+    around = {side: typed.number(f"{side}-context") or typed.number("context") or 0 for side in ("before", "after")}
+    switches = ("ignore-case", "invert-match", "count", "only-matching", "line-number")
+    given = {name.replace("-", "_"): True for name in switches if typed.on(name)}
+    return {"program": "grep", "pattern": pattern, "max_count": typed.number("max-count"), **around, **given}
 
 
 def _translated(pattern: str, extended: bool) -> str:
-    r"""In a basic expression `\|` and `\(` are the operators, and `|` and `(` are text."""
+    r"""Return the pattern in RE2's syntax. In a basic one `\|` and `\(` are operators, and `|` and `(` are text."""
 
     def swap(match: re.Match[str]) -> str:
         text = match[0]
@@ -125,31 +73,31 @@ def _translated(pattern: str, extended: bool) -> str:
     return f"\\{translated}" if translated.startswith("*") else translated
 
 
-def _head(typed: Arguments) -> Pipe:
+def _head(typed: Arguments) -> Json:
     count = typed.number("lines", least=-(2**31))
-    return lambda lines: lines[: 10 if count is None else count]
+    return {"program": "slice", "stop": 10 if count is None else count}
 
 
-def _tail(typed: Arguments) -> Pipe:
+def _tail(typed: Arguments) -> Json:
     if re.fullmatch(r"\+\d{1,9}", start := typed.text("lines")):
-        return lambda lines: lines[max(0, int(start) - 1) :]
+        return {"program": "slice", "start": max(0, int(start) - 1)}
     count = typed.number("lines", least=-(2**31))
-    return lambda lines: lines[max(0, len(lines) - (10 if count is None else abs(count))) :]
+    return {"program": "slice", "start": -abs(count or 10), "stop": 0 if count == 0 else None}
 
 
-def _count(typed: Arguments) -> Pipe:
+def _count(typed: Arguments) -> Json:
     if not typed.on("lines"):
         raise Refusal("I only count lines: use wc -l.")
-    return lambda lines: [str(len(lines))]
+    return {"program": "wc"}
 
 
 # The flags; the one that a bare number stands for, then any that the name implies; and what makes the filter.
-_PROGRAMS: dict[str, tuple[str, str, Callable[[Arguments], Pipe]]] = {
+_PROGRAMS: dict[str, tuple[str, str, Callable[[Arguments], Json]]] = {
     "grep": (_GREP, "-C", _grep),
     "egrep": (_GREP, "-C -E", _grep),
     "fgrep": (_GREP, "-C -F", _grep),
     "head": ("lines|n=", "-n", _head),
     "tail": ("lines|n=", "-n", _tail),
     "wc": ("lines|l", "", _count),
-    **dict.fromkeys(("less", "more", "cat"), ("", "", lambda _: list)),
+    **dict.fromkeys(("less", "more", "cat"), ("", "", lambda _: {"program": "slice"})),
 }

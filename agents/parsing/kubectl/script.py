@@ -1,88 +1,122 @@
-"""Runs a message's commands: reads are answered in order, and all the changes become one plan."""
+"""A message's commands as a candidate: reads are answered in order, and all the changes become one plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
-from pydantic import ValidationError
-
-from agents.parsing.kubectl.chat_text import script_of
-from agents.parsing.kubectl.command import Command
+from agents.parsing.candidate import Resolution
+from agents.parsing.kubectl.command import Command, SeveralNamespaces
 from agents.parsing.kubectl.flags import dashed
-from agents.parsing.kubectl.pipes import piped
-from agents.transition import note_subject
-from agents.turn import Turn, perform
-from cluster.errors import NotFound
-from cluster.names import AmbiguousName
-from cluster.operations import Apply, Create
+from agents.parsing.kubectl.lookup import KubectlLookup
+from agents.parsing.lookup import Lookup
+from cluster.errors import ClusterError, NotFound
 from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref
-from core.reply import Listing, Reply, code, joined, paragraph, say
-from core.request import on_cluster
-from core.tool_call import ToolCall
+from core.tool_call import ToolCall, call
 from core.values import Json
-from core.wording import series
 from core.yaml_text import dump
-from tool_store.catalogue import run as run_tool
-from tool_store.context import Context
-from tool_store.read.formats import formatted
-from tool_store.read.selection import wanted
-from tool_store.tool import Proposal
+
+MAX_CHOICES = 8
+
+_IS_IT_ALL = "Is everything after -- part of the command? If it is, put its words in quotes, or press the button."
 
 
-def run(context: Context, commands: Sequence[Command]) -> Turn:
-    if asking := next((command for command in commands if command.on("help")), None):
-        return Turn(_help(asking))
-    try:
-        return _run(context, commands)
-    except NotFound as error:
-        if not any(command.verb.name.startswith(("create", "apply", "run")) for command in commands[:-1]):
-            raise
-        raise NotFound(f"{error} If an earlier line creates it, send this one once that has run.", 404) from None
-    except AmbiguousName as question:
-        if len(commands) > 1:
-            raise
-        script = script_of(context.request.text).removeprefix("$ ")
-        again = {
-            name: on_cluster(commands[0].context.cluster, f"kubectl -n {name} {script}")
-            for name in question.namespaces[:8]
-        }
-        raise Question(str(question), again) from None
+@dataclass(frozen=True)
+class Script:
+    """Text that can only be commands, so anything wrong with them is reported."""
+
+    commands: Sequence[Command]
+    has_files: bool = False
+
+    def resolve(self, lookup: Lookup) -> Resolution | None:
+        return self.resolved(lookup.kubectl)[0]
+
+    def resolved(self, lookup: KubectlLookup) -> tuple[Resolution, list[Command]]:
+        """Return the calls, and the commands as their verbs left them."""
+        for problem in (problem for command in self.commands for problem in command.problems):
+            raise problem
+        commands = [command.bound(lookup) for command in self.commands]
+        if asking := next((command for command in commands if command.on("help")), None):
+            return Resolution((_usage(asking),)), commands
+        try:
+            return self._resolution(commands, lookup), commands
+        except SeveralNamespaces as question:
+            choices = {}
+            for namespace in question.namespaces[:MAX_CHOICES] if len(commands) == 1 else ():
+                with suppress(KubehandError):
+                    choices[namespace] = self.resolved(lookup.at(namespace=namespace))[0].calls
+            raise Question(str(question), choices) from None
+
+    def _resolution(self, commands: list[Command], lookup: KubectlLookup) -> Resolution:
+        calls: list[ToolCall] = []
+        changing: list[Command] = []
+        remarks: list[str] = []
+        for command in commands:
+            own = _calls(command, lookup, after_creating=any(each.written for each in changing))
+            if changing and not command.verb.changes:
+                later = "It would show the cluster before the change; ask again once that has run."
+                remarks.append(f"I left out kubectl {command.verb.name}. {later}")
+                continue
+            calls += own
+            if command.verb.changes and not command.dry_run:
+                changing.append(command)
+            else:
+                remarks += command.notes
+        if changing and self.has_files and not any("<inputs>" in command.read for command in commands):
+            raise Refusal(
+                "That command does not use the attached file, so I did nothing; add -f - or leave the file out."
+            )
+        warnings = tuple(note for command in changing for note in command.notes)
+        return Resolution(tuple(calls), _subject((changing or commands)[-1]), tuple(remarks), warnings)
 
 
-def _run(context: Context, commands: Sequence[Command]) -> Turn:
-    replies: list[Reply] = []
-    changing: list[Command] = []
-    changes: list[ToolCall] = []
-    for command in commands:
-        calls = _calls(command)
-        if command.verb.changes and not command.dry_run:
-            changing.append(command)
-            changes += calls
-        elif changing and not command.verb.changes:
-            later = ". It would show the cluster before the change; ask again once that has run."
-            replies.append(say("I left out ", code(f"kubectl {command.verb.name}"), later))
-        else:
-            replies.append(piped(_answer(command, calls), command.filters))
-            replies += map(say, command.notes)
-    if changing and context.request.files and not any("<inputs>" in command.read for command in commands):
-        raise Refusal("That command does not use the attached file, so I did nothing; add -f - or leave the file out.")
-    if len(clusters := sorted({command.context.cluster for command in changing})) > 1:
-        raise Refusal(f"A plan changes one cluster, and that names {series(clusters)}; send each its own message.")
-    # Each call carries its own command's namespace, so none may be lent the first one's.
-    notes = [note for command in changing for note in command.notes]
-    turn = perform(context.at(clusters[0]), changes, warnings=notes) if changing else Turn()
-    _remember((changing or commands)[-1], turn)
-    replies += filter(None, [turn.reply])
-    return Turn(joined(replies) if replies else None, turn.plan)
+@dataclass(frozen=True)
+class DoubtfulScript(Script):
+    """Commands with words such as `once` or `thanks`. They count only if each such word names an object that exists."""
+
+    def resolve(self, lookup: Lookup) -> Resolution | None:
+        with suppress(KubehandError):
+            resolution, commands = self.resolved(lookup.kubectl)
+            if all(_exists(command, word) for command in commands for word in command.doubtful):
+                return resolution
+        return None
 
 
-def _calls(command: Command) -> list[ToolCall]:
-    if source := command.source:
-        calls = _calls(source)
-        if source.dry_run != "client" or not source.text("output") or "--filename" not in command.verb.flags:
-            raise Refusal("Only `--dry-run=client -o yaml` can be piped into kubectl; otherwise use a selector.")
-        command.inputs = ["---\n".join(map(dump, _results(source, calls)))]
-        command.notes += source.notes
+@dataclass(frozen=True)
+class LooseScript(Script):
+    """Words that may as well be a sentence, such as `rollout status deploy web`, and that no English pattern took.
+
+    So failing to fit is no error, unless it is the cluster that objects, and the message was meant for Kubehand.
+    """
+
+    addressed: bool = True
+
+    def resolve(self, lookup: Lookup) -> Resolution | None:
+        may_report = self.addressed and not lookup.kubectl.has_model
+        try:
+            resolution, commands = self.resolved(lookup.kubectl)
+            if any(each.doubtful and each.doubtful != _only_name(each) for each in commands):
+                return None
+            if any(each.hesitant for each in commands):
+                if may_report:
+                    raise Question(_IS_IT_ALL, {"It is all the command": resolution.calls})
+                return None
+            if not commands[0].on("help"):
+                lookup.kubectl.check(resolution.calls)
+            return resolution
+        except NotFound as error:
+            if may_report and ("has no kind" not in str(error) or "Did you mean" in str(error)):
+                raise
+        except KubehandError as error:
+            if self.addressed and isinstance(error, ClusterError | Refusal | Question):
+                raise
+        return None
+
+
+def _calls(command: Command, lookup: KubectlLookup, after_creating: bool = False) -> list[ToolCall]:
+    """Return the verb's calls, wrapped in a dry run and a pipe where the command has them."""
+    if command.source:
+        _read_source(command, command.source.bound(lookup))
     if command.verb.changes:
         mode = command.choice("dry-run", "none", "client", "server", "true", "false")
         command.dry_run = "" if mode in ("none", "false") else "server" if mode == "server" else "client"
@@ -90,55 +124,54 @@ def _calls(command: Command) -> list[ToolCall]:
             raise Refusal("A change answers with a card, so -o only goes with --dry-run.")
     try:
         calls = command.calls()
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise command.misuse(f"{problem['loc'][0]}: {problem['msg'].lower()}.") from None
-    if command.verb.changes and command.filters and not command.dry_run:
+        if after_creating and command.verb.changes and command.named:
+            command.lookup.check(calls)
+    except NotFound as error:
+        hint = " If an earlier line creates it, send this one once that has run." * after_creating
+        raise NotFound(f"{error}{hint}", 404) from None
+    cluster = command.lookup.cluster
+    if command.dry_run:
+        portable = not (command.text("namespace") or command.each("filename"))
+        client, output = command.dry_run == "client", command.text("output")
+        calls = [
+            call("dry_run", cluster=cluster, calls=calls, output=output, client=client, without_namespace=portable)
+        ]
+    elif command.verb.changes and command.filters:
         raise Refusal("A change answers with a card, so there is nothing to pipe. For exec, use: -- sh -c '… | grep x'")
-    return calls
+    return [call("pipe", cluster=cluster, calls=calls, filters=command.filters)] if command.filters else calls
 
 
-def _answer(command: Command, calls: list[ToolCall]) -> Reply:
-    if command.dry_run and (output := command.text("output")):
-        found = [*_results(command, calls)]
-        headline = command.context.headline("dry run, nothing was changed")
-        text = "\n".join(formatted(found, output, single=len(found) == 1))
-        return Reply(headline=headline, parts=(Listing(text=text) if found else paragraph("It leaves nothing new."),))
-    reply = perform(command.context, calls, dry_run=True).reply
-    assert reply is not None
-    return reply
+def _read_source(command: Command, source: Command) -> None:
+    """Make what `source` would print the command's input."""
+    calls = _calls(source, source.lookup)
+    if source.dry_run != "client" or not source.text("output") or "--filename" not in command.verb.flags:
+        raise Refusal("Only `--dry-run=client -o yaml` can be piped into kubectl; otherwise use a selector.")
+    command.inputs = ["---\n".join(map(dump, source.lookup.printed(calls[0])))]
+    command.notes += source.notes
 
 
-def _results(command: Command, calls: list[ToolCall]) -> Iterator[Json]:
-    """The objects that a dry run prints: as they would be sent, or as the server would store them."""
-    results = (run_tool(command.context, call) for call in calls)
-    proposed = [operation for result in results if isinstance(result, Proposal) for operation in result.operations]
-    whole = [operation for operation in proposed if isinstance(operation, Create | Apply)]
-    if command.dry_run == "server" or len(whole) < len(proposed):
-        yield from (step.after for step in command.context.draft(proposed).steps if step.after)
-        return
-    for operation in whole:
-        target = operation.target
-        metadata = {"name": target.name, **operation.body["metadata"], "namespace": target.namespace}
-        if not target.namespace or not (command.text("namespace") or command.each("filename")):
-            del metadata["namespace"]  # so that the manifest can be applied anywhere
-        yield {"apiVersion": target.api_version, "kind": target.kind, **operation.body, "metadata": metadata}
+def _found(command: Command, selection: Json) -> list[Ref]:
+    with suppress(KubehandError):
+        return [*map(Ref.of, command.lookup.objects(**selection, ignore_missing=True))]
+    return []
 
 
-def _remember(command: Command, turn: Turn) -> None:
-    subjects = {step.operation.target for step in turn.plan.steps} if turn.plan else set()
-    if command.subject:
-        with suppress(KubehandError):
-            subjects = {
-                Ref(api_version=resource.api_version, kind=resource.kind, namespace=namespace, name=name)
-                for resource, namespace, name in wanted(command.context, command.subject)
-                if command.context.reader.find(resource, name, namespace)  # `logs web` may have meant a workload
-            }
-    if len(subjects) == 1:
-        note_subject(command.context, subjects.pop())
+def _exists(command: Command, name: str) -> bool:
+    return any(_found(command, each) for each in command.named if each["names"] == [name])
 
 
-def _help(command: Command) -> Reply:
+def _only_name(command: Command) -> set[str]:
+    return {*command.named[0]["names"]} if len(command.named) == 1 else set()
+
+
+def _subject(command: Command) -> Ref | None:
+    """Return the one object that the command is about, which is what "it" means afterwards."""
+    found = _found(command, command.named[0]) if len(command.named) == 1 else []
+    found = found or ([] if command.dry_run else command.written)
+    return found[0].on(command.lookup.cluster) if len(found) == 1 else None
+
+
+def _usage(command: Command) -> ToolCall:
     verb = command.verb
     flags = sorted({dashed(flag.name) for flag in verb.flags.values()} - {"--help"})
-    return Reply(parts=(Listing(text=f"kubectl {verb.name} {verb.usage}"), paragraph(f"Flags: {', '.join(flags)}.")))
+    return call("usage", synopsis=f"kubectl {verb.name} {verb.usage}", flags=flags)

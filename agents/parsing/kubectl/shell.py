@@ -6,8 +6,9 @@
 import re
 from dataclasses import dataclass, field
 
-from agents.parsing.kubectl.chat_text import INVISIBLE
+from agents.parsing.text import INVISIBLE
 from core.errors import KubehandError, Refusal
+from core.secret_names import names_a_secret
 from core.wording import shorten
 
 MAX_WORDS = 2000
@@ -23,6 +24,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _EXPANSION = re.compile(r"\\.|(\$\([^)\n]{0,60}\)?|\$\{?[A-Za-z_]\w*\}?|`)", re.DOTALL)
+_EVIDENT = re.compile(r"\$\(.*|\$\{\w+\}|\$[A-Z_]{2,}[0-9]?")  # `pa$word` may be a password, but these are not
 _VISIBLE = str.maketrans("", "", INVISIBLE)
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 
@@ -31,6 +33,7 @@ class ShellWord(str):
     """A word that remembers whether any of it was quoted. Quoted words are never taken for prose."""
 
     quoted = False
+    secret = False  # it gives a password or a value of a Secret
     curly = ""  # the word as typed, if quotes inside it were straightened
 
 
@@ -85,19 +88,32 @@ def _add_word(pipeline: Pipeline, typed: str) -> None:
     )
     if not typed or (typed in ("$", "%", "❯") and not stage):  # a prompt
         return
-    pieces, curly = [], []
+    pieces, curly, expanded = [], [], []
     for part in re.findall(_WORD_PART, _with_hyphens(typed), re.DOTALL):
-        if part[0] not in "'‘’\\":
-            _refuse_expansion(pipeline, part)
+        expanded += [part] if part[0] not in "'‘’\\" else []
         curly.append(_unquoted(part))
         if part[0] in "‘’“”":  # the client that curled these also curled the quotes inside
             part = part[0] + part[1:-1].translate(_STRAIGHT) + part[-1]
         elif part[0] == "'" and part[1:2] in ("{", "[") and '"' not in part:
             part = part.translate(_STRAIGHT)
         pieces.append(_unquoted(part))
-    stage.append(word := ShellWord("".join(pieces)))
+    word = ShellWord("".join(pieces))
+    word.secret = _is_secret(word, stage)
+    stage.append(word)
+    for part in expanded:
+        _refuse_expansion(pipeline, part, word.secret)
     word.quoted = word != _with_hyphens(typed)
     word.curly = "".join(curly) if curly != pieces else ""
+
+
+def _is_secret(word: str, before: list[ShellWord]) -> bool:
+    flag = word.partition("=")[0] if word.startswith("-") else before[-1] if before else ""
+    if "--" in before:
+        return False
+    if flag == "--docker-password" or (flag == "--from-literal" and "secret" in before):
+        return True
+    name, _, value = (word.partition("=")[2] if word.startswith("-") else word).partition("=")
+    return names_a_secret(name, value)
 
 
 def _unquoted(part: str) -> str:
@@ -107,7 +123,7 @@ def _unquoted(part: str) -> str:
 
 
 def _with_hyphens(typed: str) -> str:
-    """Chat clients turn `--` into a dash, and word processors a single `-` too."""
+    """Return the word with its hyphens back. Chat clients turn `--` into a dash, and word processors `-` too."""
     if typed[0] not in "—–−":
         return typed
     rest = typed[1:].removeprefix("-")
@@ -116,7 +132,7 @@ def _with_hyphens(typed: str) -> str:
 
 
 def _read_document(pipeline: Pipeline, token: re.Match[str], text: str, start: int) -> int:
-    """Gives the position after the here-document."""
+    """Make the here-document that begins at `start` the pipeline's input, and return the position after it."""
     end = re.compile(rf"(?m)^[ \t>]*+{token['marker']}[ \t]*+$").search(text, start)
     if end is None:
         pipeline.problem = KubehandError(f"The here-document never ends; put {token['marker']} on a line of its own.")
@@ -125,16 +141,22 @@ def _read_document(pipeline: Pipeline, token: re.Match[str], text: str, start: i
     if end[0].startswith(">"):  # copied from a terminal, with its prompts
         body = re.sub(r"(?m)^> ?", "", body)
     if not token["quote"]:
-        _refuse_expansion(pipeline, body, f"write <<'{token['marker']}'")
+        _refuse_expansion(pipeline, body, literal=f"write <<'{token['marker']}'")
         body = re.sub(r"\\([$`\\])|\\\n", r"\1", body)
     pipeline.stdin = re.sub(r"(?m)^\t+", "", body) if token["dedent"] else body
     return end.end()
 
 
-def _refuse_expansion(pipeline: Pipeline, text: str, literal: str = "put it in single quotes") -> None:
-    if found := next((match[1] for match in _EXPANSION.finditer(text) if match[1]), None):
+def _refuse_expansion(
+    pipeline: Pipeline, text: str, secret: bool = False, literal: str = "put it in single quotes"
+) -> None:
+    """Refuse what a shell would fill in. In a secret, that is only what cannot be part of a password."""
+    expansions = (match for match in _EXPANSION.finditer(text) if match[1])
+    if found := next((match for match in expansions if not secret or _EVIDENT.fullmatch(match[1])), None):
+        in_a_word = text[found.start() - 1 : found.start()].isalnum()  # and so perhaps in a password
+        shown = f"the {found[1][0]}" if in_a_word else "$(…)" if secret and found[1][1] == "(" else found[1]
         pipeline.problem = pipeline.problem or Refusal(
-            f"There is no shell here to fill in {shorten(found, 60)}. Write the value out, or {literal} to keep it."
+            f"There is no shell here to fill in {shorten(shown, 60)}. Write the value out, or {literal} to keep it."
         )
 
 

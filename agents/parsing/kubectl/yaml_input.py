@@ -7,19 +7,22 @@ Both leave notes for the card, which give line numbers and never values.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from agents.parsing.kubectl.chat_text import INVISIBLE
 from agents.parsing.kubectl.yaml_repair import Repair, repaired, tab_widths
+from agents.parsing.text import INVISIBLE
 from core.errors import KubehandError, Refusal
+from core.secret_names import SECRET_NAME
 from core.wording import series, shorten
-from core.yaml_text import Size, YamlError, load_documents, split_documents
+from core.yaml_text import Size, YamlError, load_as_text, load_documents, split_documents
 
 MAX_REPAIRED_DOCUMENTS = 200
 
 Rejects = Callable[[list[Any]], bool]  # whether the cluster finds these documents invalid
 
+_MAY_HOLD_SECRETS = re.compile(r"""Secret\b|stringData|\bvalue["']?:""")
 _NOT_A_KEY = re.compile(f"^[\xa0{INVISIBLE}]|^[–—•]\\s|:\xa0")
 _NOT_A_NAME = re.compile(f"^[“”‘’\xa0]|\xa0$|[{INVISIBLE}]|```")
 
@@ -66,6 +69,8 @@ class _Reader:
         if error := chosen.error:
             lines = text.split("\n")
             quoted = lines[max(0, min(error.line - line, len(lines) - 1))].strip()
+            if re.search(r"Secret\b|stringData", text):  # any value there, and any line without a key, may be secret
+                quoted = f"{key[0]} …" if (key := re.match(r"[\w.-]++:(?= )", quoted)) else ""
             raise KubehandError(f"{error} That line reads: {shorten(quoted, 80)}" if quoted else str(error))
         self._size.add(chosen.documents)
         self.documents += chosen.documents
@@ -126,9 +131,25 @@ class _Reader:
 def _attempt(text: str, line: int) -> _Attempt:
     duplicates: list[tuple[str, int]] = []
     try:
-        return _Attempt(text, load_documents(text, lambda *found: duplicates.append(found), line), duplicates)
+        documents = load_documents(text, lambda *found: duplicates.append(found), line)
+        if _MAY_HOLD_SECRETS.search(text):
+            with suppress(YamlError, ValueError):  # JSON that is not also YAML keeps its numbers
+                documents = _with_secrets_as_text(documents, load_as_text(text))
     except YamlError as error:
         return _Attempt(text, [], [], error)
+    return _Attempt(text, documents, duplicates)
+
+
+def _with_secrets_as_text(value: Any, typed: Any, secret: bool = False) -> Any:
+    """Return `value` in which a secret such as `pin: 0123` is the text in `typed`, rather than a number."""
+    if isinstance(value, list):
+        return [_with_secrets_as_text(*pair) for pair in zip(value, typed, strict=True)]
+    if not isinstance(value, dict):
+        return typed if secret and isinstance(value, int | float) else value
+    fields = ["stringData", *["data"] * (value.get("kind") == "Secret")]
+    fields += ["value"] if SECRET_NAME.search(str(value.get("name"))[-100:]) else []
+    pairs = zip(value.items(), typed.values(), strict=True)
+    return {key: _with_secrets_as_text(each, text, secret or key in fields) for (key, each), text in pairs}
 
 
 def _is_misread(document: Any) -> bool:

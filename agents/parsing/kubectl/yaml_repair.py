@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from enum import Enum
 
-from agents.parsing.kubectl.chat_text import INVISIBLE
+from agents.parsing.text import INVISIBLE
 
 
 class Repair(Enum):

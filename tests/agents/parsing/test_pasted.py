@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from agents.parsing import pasted
+from core.request import TypedMessage
 from tests import samples
 
 MANIFEST = """\
@@ -71,7 +72,7 @@ def test_a_manifest_is_read_however_it_was_pasted(bot, text, files):
     ids=lambda text: text.replace(MANIFEST, "…"),
 )
 def test_words_that_are_not_an_instruction_make_no_plan(bot, text):
-    assert pasted.understand(bot.context(text)) is None
+    assert [*pasted.parse(TypedMessage(text))] == []
     assert bot.ask(text).plans == ()
 
 

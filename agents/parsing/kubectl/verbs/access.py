@@ -45,11 +45,11 @@ def _role(command: Command) -> ToolCall:
 
 
 def _resource(command: Command, text: str) -> tuple[str, str]:
-    """The API group of `deploy/scale`, and `deployments/scale`."""
+    """Return the API group and the full name: `apps` and `deployments/scale` for `deploy/scale`."""
     word, slash, subresource = text.partition("/")
     name, _, group = word.partition(".")
     if "*" not in (name, group) and name not in ("users", "groups"):
-        found = command.context.reader.resource(word)
+        found = command.lookup.kind(word)
         name, group = found.plural, found.group
     return group, name + slash + subresource
 

@@ -15,7 +15,7 @@ def manifest(api_version: str, kind: str, name: str, labels: Json | None = None,
 
 
 def present(**fields: Any) -> Json:
-    """Those that are not empty. Zero is a value."""
+    """Return the fields that are not empty. Zero is a value."""
     return {key: value for key, value in fields.items() if value not in (None, "", [], {}, ())}
 
 
@@ -24,7 +24,7 @@ def number_or_name(text: str) -> int | str:
 
 
 def selector_from(text: str) -> Json:
-    """`app=web,tier in (a,b)` as a LabelSelector."""
+    """Return `app=web,tier in (a,b)` as a LabelSelector."""
     labels, expressions = {}, []
     for requirement in re.findall(r"(?>(?:\([^()]*+\)|[^,])+)", text):
         match = _REQUIREMENT.fullmatch(requirement.strip())

@@ -6,19 +6,10 @@ from typing import Any
 from agents.parsing.kubectl.command import SELECTING, VERBS, Command, verb
 from agents.parsing.kubectl.shell import ShellWord
 from core.errors import KubehandError, Refusal
-from core.tool_call import ToolCall
+from core.ref import Ref
+from core.tool_call import ToolCall, call
 from core.values import Json
 from core.wording import did_you_mean, series, shorten
-from tool_store.arguments import Selection
-from tool_store.change import running
-from tool_store.change.apply import Apply, apply
-from tool_store.change.certificate import Certificate, certificate
-from tool_store.change.editing import Delete, Label, Patch, Scale, delete, label, patch, scale
-from tool_store.change.manifests import as_json
-from tool_store.change.node import Node, node
-from tool_store.change.rollout import Rollout, rollout
-from tool_store.change.set_containers import SetContainers, set_containers
-from tool_store.read.selection import one, wanted
 
 TERMINAL = "stdin|i tty|t quiet|q"
 
@@ -38,15 +29,20 @@ def _apply(command: Command) -> ToolCall:
     if command.verb.name == "diff":
         command.dry_run = "server"
 
-    def call(objects: list[Json]) -> ToolCall:
-        return create(command, *objects, only=command.verb.name == "create")
+    only = command.verb.name == "create"
+    documents = command.manifests(lambda some: _writing(command, command.placed(some), only))
+    return create(command, *documents, only=only)
 
-    return call(command.manifests(call))
+
+def create(command: Command, *documents: Any, only: bool = True) -> ToolCall:
+    """Return the call that creates the objects in these documents, or applies them unless `only`."""
+    objects = command.placed(documents)
+    command.written += map(Ref.of, objects)
+    return _writing(command, objects, only)
 
 
-def create(command: Command, *objects: Json, only: bool = True) -> ToolCall:
-    namespace, server_side = command.text("namespace"), command.on("server-side")
-    return apply(Apply(objects=objects, namespace=namespace, create_only=only, server_side=server_side))
+def _writing(command: Command, objects: list[Json], only: bool) -> ToolCall:
+    return call("apply", objects=objects, create_only=only, server_side=command.on("server-side"))
 
 
 @verb(
@@ -62,7 +58,7 @@ def _delete(command: Command) -> list[ToolCall]:
     grace = 0 if force and grace is None else 1 if grace == 0 and not force else grace
     cascade = command.choice("cascade", "Background", "Foreground", "Orphan", "true", "false")
     propagation = {"true": "Background", "false": "Orphan"}.get(cascade, cascade)
-    return [delete(Delete(**each, grace_seconds=grace, propagation=propagation)) for each in command.selections()]
+    return [call("delete", **each, grace_seconds=grace, propagation=propagation) for each in command.selections()]
 
 
 def _grace(command: Command) -> int | None:
@@ -71,7 +67,7 @@ def _grace(command: Command) -> int | None:
 
 
 @verb("patch", "KIND NAME -p PATCH [--type merge|json]", "patch|p= patch-file= type= subresource=", changes=True)
-def _patch(command: Command) -> ToolCall:
+def _patch(command: Command) -> list[ToolCall]:
     from_file = command.each("patch-file")
     text = command.files("patch-file")[0] if from_file else command.with_curly_quotes(command.required("patch"))
     lost_quotes = KubehandError("""The patch lost its quotes; put all of it in single ones: -p '{"spec":{…}}'""")
@@ -79,35 +75,45 @@ def _patch(command: Command) -> ToolCall:
         raise lost_quotes
     style = command.choice("type", "strategic", "merge", "json")
     subresource = command.choice("subresource", "", "scale", "resize", "status")
-    selection = command.selection()
+    selections = _by_kind(command, command.selection())
 
-    def call(documents: list[Any]) -> ToolCall:
+    def patches(documents: list[Any]) -> list[ToolCall]:
         if len(documents) != 1:
             raise KubehandError("The patch is not one piece of JSON or YAML.")
         if not isinstance(documents[0], dict | list):
             raise lost_quotes
-        return patch(Patch(**selection, patch=as_json(documents[0]), type=style, subresource=subresource))
+        return [call("patch", **each, patch=documents[0], type=style, subresource=subresource) for each in selections]
 
     try:
-        documents = command.documents(text, "the patch", call)
+        documents = command.documents(text, "the patch", lambda some: patches(some)[0])
     except KubehandError as error:
         detail = str(error).replace("The YAML", "It")
         raise KubehandError(f"The patch is not one piece of JSON or YAML. {detail}") from None
-    return call(documents)
+    return patches(documents)
+
+
+def _by_kind(command: Command, selection: Json) -> list[Json]:
+    """Return a selection for each kind, by its full name, so that a patch of a Secret is known for one."""
+    names: dict[str, list[str]] = {}
+    for word in selection["names"] or [""]:
+        kinds, _, name = word.rpartition("/")
+        for kind in (kinds or selection["kind"]).split(","):
+            names.setdefault(command.lookup.kind(kind).qualified, []).extend(filter(None, [name]))
+    return [selection | {"kind": kind, "names": each} for kind, each in names.items()]
 
 
 @verb("label, annotate", "KIND NAME… KEY=VALUE… KEY-…", f"{SELECTING} all-namespaces|A overwrite", changes=True)
 def _label(command: Command) -> ToolCall:
     words, entries = command.split_assignments()
     field: dict[str, Any] = {"labels" if command.verb.name == "label" else "annotations": entries}
-    return label(Label(**command.selection(words), **field, overwrite=command.on("overwrite")))
+    return call("label", **command.selection(words), **field, overwrite=command.on("overwrite"))
 
 
 @verb("scale", "KIND/NAME --replicas=N", f"{SELECTING} replicas= current-replicas=", changes=True, harmless="timeout=")
 def _scale(command: Command) -> ToolCall:
     command.required("replicas")
-    counts = {"replicas": command.number("replicas"), "current_replicas": command.number("current-replicas")}
-    return scale(Scale(**command.selection(default_kind="deployment"), **counts))
+    counts: Json = {"replicas": command.number("replicas"), "current_replicas": command.number("current-replicas")}
+    return call("scale", **command.selection(default_kind="deployment"), **counts)
 
 
 @verb("rollout restart, rollout pause, rollout resume", "KIND/NAME", "selector|l=", changes=True)
@@ -117,7 +123,7 @@ def _rollout(command: Command) -> ToolCall:
     # As in kubectl, a kind with no name is all of that kind in the namespace.
     selection["all"] = command.prefixed and not selection["names"]
     action, revision = command.verb.name.split()[1], command.number("to-revision") or 0
-    return rollout(Rollout(**selection, action=action, revision=revision))
+    return call("rollout", **selection, action=action, revision=revision)
 
 
 @verb("set image", "KIND/NAME CONTAINER=IMAGE…", SELECTING, changes=True)
@@ -125,7 +131,7 @@ def _set_image(command: Command) -> ToolCall:
     words, images = command.split_assignments()
     if not images or not all(images.values()):
         raise command.misuse()
-    return set_containers(SetContainers(**command.selection(words, "deployment"), images=images))
+    return call("set_containers", **command.selection(words, "deployment"), images=images)
 
 
 @verb(
@@ -140,19 +146,18 @@ def _set_env(command: Command) -> ToolCall:
     words, variables = command.split_assignments(first=command.each("env"))
     prefix, selection = command.text("prefix"), command.selection(words, "deployment")
     sources = _sources(command, selection) if command.each("from") else {}
-    return set_containers(
-        SetContainers(
-            **selection,
-            container=command.text("containers", "*"),
-            env={prefix * (value is not None) + name: value for name, value in variables.items()},
-            env_sources={prefix + name: source for name, source in sources.items()},
-        )
+    return call(
+        "set_containers",
+        **selection,
+        container=command.text("containers", "*"),
+        env={prefix * (value is not None) + name: value for name, value in variables.items()},
+        env_sources={prefix + name: source for name, source in sources.items()},
     )
 
 
 def _sources(command: Command, selection: dict[str, Any]) -> dict[str, Json]:
-    namespace = wanted(command.context, Selection(**selection))[0].namespace
-    source = one(command.context, "configmaps", command.required("from"), namespace)
+    where = {"names": [command.required("from")], "namespace": selection["namespace"]}
+    source = command.lookup.objects(kind="configmaps", **where)[0]
     reference = {"ConfigMap": "configMapKeyRef", "Secret": "secretKeyRef"}.get(source["kind"])
     if reference is None:
         raise KubehandError("--from takes configmap/NAME or secret/NAME.")
@@ -167,9 +172,9 @@ def _sources(command: Command, selection: dict[str, Any]) -> dict[str, Json]:
     "set resources", "KIND/NAME --limits=cpu=1,memory=1Gi", f"{SELECTING} containers|c= limits= requests=", changes=True
 )
 def _set_resources(command: Command) -> ToolCall:
-    amounts = {"limits": command.pairs("limits"), "requests": command.pairs("requests")}
+    amounts: Json = {"limits": command.pairs("limits"), "requests": command.pairs("requests")}
     container = command.text("containers", "*")
-    return set_containers(SetContainers(**command.selection(default_kind="deployment"), container=container, **amounts))
+    return call("set_containers", **command.selection(default_kind="deployment"), container=container, **amounts)
 
 
 @verb("cordon, uncordon", "NODE…", "selector|l=", changes=True)
@@ -181,19 +186,17 @@ def _set_resources(command: Command) -> ToolCall:
     harmless="timeout= chunk-size= skip-wait-for-delete-timeout=",
 )
 def _node(command: Command) -> ToolCall:
-    names = tuple(map(str, command.words[command.words[:1] in (["node"], ["nodes"]) :]))
-    command.subject = Selection(kind="nodes", names=names) if len(names) == 1 else None
-    return node(
-        Node(
-            action=command.verb.name,
-            names=names,
-            selector=command.text("selector"),
-            ignore_daemonsets=command.on("ignore-daemonsets", default=not command.prefixed),
-            force=command.on("force"),
-            delete_emptydir_data=command.on("delete-emptydir-data"),
-            pod_selector=command.text("pod-selector"),
-            grace_seconds=_grace(command),
-        )
+    names = map(str, command.words[command.words[:1] in (["node"], ["nodes"]) :])
+    return call(
+        "node",
+        action=command.verb.name,
+        names=command.naming("nodes", *names)["names"],
+        selector=command.text("selector"),
+        ignore_daemonsets=command.on("ignore-daemonsets", default=not command.prefixed),
+        force=command.on("force"),
+        delete_emptydir_data=command.on("delete-emptydir-data"),
+        pod_selector=command.text("pod-selector"),
+        grace_seconds=_grace(command),
     )
 
 
@@ -201,17 +204,18 @@ def _node(command: Command) -> ToolCall:
 def _taint(command: Command) -> ToolCall:
     taints = tuple(str(word) for word in command.words if re.search(r"[=:]|-$", word))
     chosen = command.selection([word for word in command.words if word not in taints], default_kind="nodes")
-    if chosen["kind"] and command.context.reader.resource(chosen["kind"]).kind != "Node":
+    if chosen["kind"] and command.lookup.kind(chosen["kind"]).qualified != "nodes":
         raise command.misuse("Only nodes have taints.")
     which = {key: chosen[key] for key in ("names", "selector", "all")}
-    return node(Node(action="taint", taints=taints, overwrite=command.on("overwrite"), **which))
+    return call("node", action="taint", taints=taints, overwrite=command.on("overwrite"), **which)
 
 
 @verb("certificate approve, certificate deny", "NAME…", changes=True)
 def _certificate(command: Command) -> ToolCall:
     if not command.words:
         raise command.misuse()
-    return certificate(Certificate(action=command.verb.name.split()[1], names=tuple(map(str, command.words))))
+    names = command.naming("certificatesigningrequests", *map(str, command.words))["names"]
+    return call("certificate", action=command.verb.name.split()[1], names=names)
 
 
 @verb(
@@ -221,10 +225,8 @@ def _exec(command: Command) -> ToolCall:
     refuse_interactive(command.tail or command.words[1:], "kubectl exec POD -- sh -c 'ls /data | wc -l'")
     if not command.tail or len(command.words) != 1:
         raise command.misuse()
-    name, timeout = str(command.words[0]), command.seconds("request-timeout") or 30
-    command.subject = Selection(kind="pods", names=(name,), namespace=command.home)
-    where = {"names": (name,), "namespace": command.home, "container": command.text("container")}
-    return running.exec(running.Exec(**where, command=tuple(map(str, command.tail)), timeout=timeout))
+    pod, timeout = command.naming("pods", str(command.words[0])), command.seconds("request-timeout") or 30
+    return call("exec", **pod, container=command.text("container"), command=[*map(str, command.tail)], timeout=timeout)
 
 
 def refuse_interactive(argv: list[ShellWord], example: str) -> None:

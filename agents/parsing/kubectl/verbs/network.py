@@ -6,14 +6,13 @@ from agents.parsing.kubectl.command import Command, verb
 from agents.parsing.kubectl.flags import pair
 from agents.parsing.kubectl.verbs.building import manifest, number_or_name, present
 from agents.parsing.kubectl.verbs.changes import create
+from cluster.kinds import SCALABLE
 from cluster.objects import dig, name_of, namespace_of, pod_spec
 from core.errors import KubehandError
 from core.ref import Ref
 from core.tool_call import ToolCall
 from core.values import Json
 from core.wording import shorten
-from tool_store.arguments import Selection
-from tool_store.read.selection import targets
 
 _TYPES = ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")
 _TCP = "NAME --tcp=PORT:TARGET"
@@ -59,8 +58,8 @@ def _service(command: Command) -> ToolCall:
 )
 def _expose(command: Command) -> ToolCall:
     # Here --selector is the Service's own, and does not choose what is exposed.
-    selection = Selection(**command.selection(default_kind="deployment") | {"selector": ""})
-    return create(command, *(_exposing(command, obj) for obj in targets(command.context, selection)))
+    selection = command.selection(default_kind="deployment") | {"selector": ""}
+    return create(command, *(_exposing(command, obj) for obj in command.lookup.objects(**selection)))
 
 
 def _exposing(command: Command, obj: Json) -> Json:
@@ -82,7 +81,7 @@ def _exposing(command: Command, obj: Json) -> Json:
 
 
 def _pod_labels(obj: Json) -> Json:
-    if obj["kind"] not in ("Pod", "Service", "ReplicationController", "Deployment", "ReplicaSet", "StatefulSet"):
+    if obj["kind"] not in ("Pod", "Service", *SCALABLE):
         raise KubehandError(f"A {obj['kind']} cannot be exposed; a pod, a Service or a Deployment can.")
     selector: Json = dig(obj, "metadata", "labels") if obj["kind"] == "Pod" else dig(obj, "spec", "selector")
     if not selector or "matchExpressions" in selector:

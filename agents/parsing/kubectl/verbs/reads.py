@@ -4,18 +4,10 @@ import time
 from datetime import datetime
 
 from agents.parsing.kubectl.command import Command, verb
+from cluster.objects import containers, pod_spec
 from core.errors import KubehandError, Refusal
-from core.tool_call import ToolCall
-from tool_store.access.tool import Rbac, rbac
-from tool_store.arguments import Selection
-from tool_store.logs.tool import Logs, logs
-from tool_store.metrics.tool import Metrics, metrics
-from tool_store.read.cluster_info import ClusterInfo, cluster_info
-from tool_store.read.describe import Describe, describe
-from tool_store.read.events import Events, events
-from tool_store.read.explain import Explain, explain
-from tool_store.read.get import Get, get
-from tool_store.read.rollout_info import RolloutInfo, rollout_info
+from core.tool_call import ToolCall, call
+from core.values import Json
 
 _OBJECTS = "KIND[,KIND] [NAME…], or KIND/NAME…"
 _LISTING = "all-namespaces|A selector|l= filename|f="
@@ -28,7 +20,7 @@ _LISTING = "all-namespaces|A selector|l= filename|f="
     harmless="chunk-size=",
 )
 def _get(command: Command) -> list[ToolCall]:
-    shape = {
+    shape: Json = {
         "output": command.text("output"),
         "sort_by": command.text("sort-by"),
         "headers": not command.on("no-headers"),
@@ -37,13 +29,13 @@ def _get(command: Command) -> list[ToolCall]:
     if shape["output"] in ("", "wide"):
         shape |= {"show_labels": command.on("show-labels"), "show_kind": command.on("show-kind")}
         shape |= {"label_columns": command.items("label-columns")}
-    return [get(Get(**each, **shape)) for each in command.selections()]
+    return [call("get", **each, **shape) for each in command.selections()]
 
 
 @verb("describe", _OBJECTS, f"{_LISTING} show-events", harmless="chunk-size=")
 def _describe(command: Command) -> list[ToolCall]:
     show_events = command.on("show-events", default=True)
-    return [describe(Describe(**each, show_events=show_events, room=command.room)) for each in command.selections()]
+    return [call("describe", **each, show_events=show_events, room=command.room) for each in command.selections()]
 
 
 @verb(
@@ -58,26 +50,25 @@ def _logs(command: Command) -> ToolCall:
     selector, words = command.text("selector"), [*map(str, command.words)]
     if bool(selector) == bool(words) or len(words) > 2:
         raise command.misuse()
-    name = words[0] if words else ""
-    namespace = command.home if name else command.namespace
-    if name and (command.prefixed or "/" in name):
-        command.subject = Selection(kind="pods", names=(name,), namespace=namespace)
-    return logs(
-        Logs(
-            names=(name,) if name else (),
-            namespace=namespace,
-            selector=selector,
-            container=words[1] if len(words) == 2 else command.text("container"),
-            previous=command.on("previous"),
-            since=command.seconds("since") or _seconds_since(command.text("since-time")),
-            tail=command.number("tail", least=-1),
-            all_containers=command.on("all-containers"),
-            all_pods=command.on("all-pods"),
-            timestamps=command.on("timestamps"),
-            prefix=command.on("prefix"),
-            raw=bool(namespace or command.filters),
-            room=command.room,
-        )
+    pod = command.naming("pods", *words[:1])
+    if words[1:] and words[1] in command.doubtful:
+        found = command.lookup.objects(**pod)
+        command.doubtful -= {each["name"] for obj in found for each in containers(pod_spec(obj))}
+    return call(
+        "logs",
+        names=pod["names"],
+        namespace=pod["namespace"],
+        selector=selector,
+        container=words[1] if len(words) == 2 else command.text("container"),
+        previous=command.on("previous"),
+        since=command.seconds("since") or _seconds_since(command.text("since-time")),
+        tail=command.number("tail", least=-1),
+        all_containers=command.on("all-containers"),
+        all_pods=command.on("all-pods"),
+        timestamps=command.on("timestamps"),
+        prefix=command.on("prefix"),
+        raw=bool(selector or command.filters or not command.searches),
+        room=command.room,
     )
 
 
@@ -99,33 +90,25 @@ def _events(command: Command) -> ToolCall:
     types = {each.lower() for each in command.items("types")}
     if (kind and not name) or types - {"normal", "warning"}:
         raise command.misuse()
-    if name:
-        command.subject = Selection(kind=kind, names=(name,), namespace=command.home)
-    only = {"errors": types == {"warning"}, "normal_only": types == {"normal"}}
-    headers, namespace = not command.on("no-headers"), command.namespace
-    return events(
-        Events(
-            namespace=namespace, kind=kind, names=(name,) if name else (), headers=headers, room=command.room, **only
-        )
-    )
+    about = command.naming(kind, *filter(None, [name]))
+    only: Json = {"errors": types == {"warning"}, "normal_only": types == {"normal"}}
+    return call("events", **about, **only, headers=not command.on("no-headers"), room=command.room)
 
 
 @verb("top pod, top pods, top po", "[NAME]", "all-namespaces|A selector|l= sort-by= containers no-headers")
 @verb("top node, top nodes, top no", "[NAME]", "selector|l= sort-by= no-headers")
 def _top(command: Command) -> ToolCall:
     of_nodes = command.verb.name.startswith("top no")
-    [name] = command.exactly(1) if command.words else [""]
-    namespace = "" if of_nodes else command.namespace
-    return metrics(
-        Metrics(
-            of="nodes" if of_nodes else "containers" if command.on("containers") else "pods",
-            names=(name,) if name else (),
-            namespace=namespace,
-            selector=command.text("selector"),
-            sort=command.choice("sort-by", "name", "cpu", "memory"),
-            no_headers=command.on("no-headers"),
-            raw=True,
-        )
+    chosen = command.naming("nodes" if of_nodes else "pods", *(command.exactly(1) if command.words else ()))
+    return call(
+        "metrics",
+        of="nodes" if of_nodes else "containers" if command.on("containers") else "pods",
+        names=chosen["names"],
+        namespace="" if of_nodes else chosen["namespace"] or command.namespace,
+        selector=command.text("selector"),
+        sort=command.choice("sort-by", "name", "cpu", "memory"),
+        no_headers=command.on("no-headers"),
+        raw=True,
     )
 
 
@@ -133,7 +116,7 @@ def _top(command: Command) -> ToolCall:
 def _can_i(command: Command) -> ToolCall:
     if command.on("list"):
         command.exactly(0)
-        return rbac(Rbac(ask="list", raw=True, namespace=command.namespace))
+        return call("rbac", ask="list", raw=True, namespace=command.namespace)
     action, resource = command.exactly(2)
     resource, _, name = (resource, "", "") if resource.startswith("/") else resource.partition("/")
     # kubectl takes the `exec` of `pods/exec` for a pod's name, which is never what was meant.
@@ -141,33 +124,29 @@ def _can_i(command: Command) -> ToolCall:
         resource, name = f"{resource}/{name}", ""
     elif subresource := command.text("subresource"):
         resource = f"{resource}/{subresource}"
-    return rbac(
-        Rbac(
-            ask="can", verb=action, kind=resource, names=(name,) if name else (), raw=True, namespace=command.namespace
-        )
-    )
+    names = [name] if name else []
+    return call("rbac", ask="can", verb=action, kind=resource, names=names, raw=True, namespace=command.namespace)
 
 
 @verb("explain", "KIND[.FIELD…]", "recursive api-version=")
 def _explain(command: Command) -> ToolCall:
     [path] = command.exactly(1)
     version = command.text("api-version")
-    return explain(Explain(path=path, recursive=command.on("recursive"), api_version=version, room=command.room))
+    return call("explain", path=path, recursive=command.on("recursive"), api_version=version, room=command.room)
 
 
 @verb("api-resources", "[--api-group GROUP]", "api-group= namespaced verbs= output|o= no-headers", harmless="cached")
 def _api_resources(command: Command) -> ToolCall:
     command.exactly(0)
-    return cluster_info(
-        ClusterInfo(
-            topic="api-resources",
-            group=command.text("api-group") if command.each("api-group") else None,
-            namespaced=command.on("namespaced") if command.each("namespaced") else None,
-            verbs=command.items("verbs"),
-            output=command.choice("output", "", "wide", "name"),
-            headers=not command.on("no-headers"),
-            room=command.room,
-        )
+    return call(
+        "cluster_info",
+        topic="api-resources",
+        group=command.text("api-group") if command.each("api-group") else None,
+        namespaced=command.on("namespaced") if command.each("namespaced") else None,
+        verbs=command.items("verbs"),
+        output=command.choice("output", "", "wide", "name"),
+        headers=not command.on("no-headers"),
+        room=command.room,
     )
 
 
@@ -175,7 +154,7 @@ def _api_resources(command: Command) -> ToolCall:
 def _version(command: Command) -> ToolCall:
     command.exactly(0)
     topic = "api-versions" if command.verb.name == "api-versions" else "version"
-    return cluster_info(ClusterInfo(topic=topic, room=command.room))
+    return call("cluster_info", topic=topic, room=command.room)
 
 
 @verb("rollout status", "KIND/NAME", "selector|l=", harmless="watch|w timeout=")
@@ -183,4 +162,4 @@ def _version(command: Command) -> ToolCall:
 def _rollout_info(command: Command) -> ToolCall:
     history, revision = command.verb.name.endswith("history"), command.number("revision") or 0
     selection = command.selection(default_kind="deployment")
-    return rollout_info(RolloutInfo(**selection, history=history, revision=revision, room=command.room))
+    return call("rollout_info", **selection, history=history, revision=revision, room=command.room)

@@ -8,11 +8,8 @@ from agents.parsing.kubectl.verbs.building import manifest, number_or_name, pres
 from agents.parsing.kubectl.verbs.changes import TERMINAL, create, refuse_interactive
 from core.errors import KubehandError, Refusal
 from core.ref import Ref
-from core.tool_call import ToolCall
+from core.tool_call import ToolCall, call
 from core.values import Json
-from tool_store.arguments import Selection
-from tool_store.change.running import RunCronJob, run_cronjob
-from tool_store.read.selection import targets
 
 _IMAGE = "NAME --image=IMAGE [-- COMMAND…]"
 
@@ -48,7 +45,9 @@ def _job(command: Command) -> ToolCall:
     if source := command.text("from"):
         if command.tail:
             raise command.misuse("A job made from a CronJob takes no command.")
-        return run_cronjob(RunCronJob(names=(source,), namespace=command.home, job_name=name))
+        namespace = command.naming("cronjobs.batch", source)["namespace"]
+        command.written.append(Ref(api_version="batch/v1", kind="Job", namespace=namespace, name=name))
+        return call("run_cronjob", names=[source], namespace=namespace, job_name=name)
     return create(command, manifest("batch/v1", "Job", name, spec=_job_spec(command, name, "Never")))
 
 
@@ -111,8 +110,8 @@ def _autoscale(command: Command) -> ToolCall:
     metrics = [{"type": "Resource", "resource": {"name": key, "target": _goal(key, goals[key])}} for key in goals]
     bounds = present(minReplicas=command.number("min", least=1), maxReplicas=command.number("max", least=1))
     made = []
-    for target in map(Ref.of, targets(command.context, Selection(**command.selection(default_kind="deployment")))):
-        if "scale" not in command.context.reader.discovery.of(target.api_version, target.kind).subresources:
+    for target in map(Ref.of, command.lookup.objects(**command.selection(default_kind="deployment"))):
+        if "scale" not in command.lookup.kind(f"{target.kind}.{target.group}").subresources:
             raise KubehandError(f"A {target.kind} has no replicas to scale; Deployments and StatefulSets do.")
         reference = {"apiVersion": target.api_version, "kind": target.kind, "name": target.name}
         spec = present(scaleTargetRef=reference, **bounds, metrics=metrics)

@@ -1,15 +1,11 @@
 """No message crashes the parser or writes, as the API server's audit log shows."""
 
-from contextlib import suppress
-
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.parsing import understand
 from agents.parsing.kubectl.command import VERBS
-from core.errors import KubehandError
 from tests import samples
 from tests.harness import open_bot
 
@@ -124,9 +120,9 @@ def test_no_message_crashes_the_parser_or_writes(shared_bot, lab, namespace):
     @settings(max_examples=400)
     @given(messages)
     def survives(text):
-        with suppress(KubehandError):
-            turn = understand(shared_bot.context(text, namespace=namespace))
-            plans.extend(filter(None, [turn and turn.plan]))
+        answer = shared_bot.ask(text, namespace=namespace)
+        assert "I hit a bug" not in answer.reply.as_text()
+        plans.extend(answer.plans)
 
     survives()
     assert len(plans) >= 5, "too few messages got as far as a plan for this to show anything"

@@ -2,19 +2,23 @@
 
 import pytest
 
+from agents.parsing.kubectl.chat_text import scripts_in
 from agents.parsing.kubectl.recognising import commands_in
-from core.access import Access, Caller
 from core.errors import KubehandError, Refusal
-from tool_store.context import Context
+from tool_store.read.pipes import Grep
 
-CONTEXT = Context(None, None, Access(caller=Caller(name="dev", identity=None)))
+
+def commands(text, bare=False):
+    """The commands that need no cluster to tell them from prose. Raises what is wrong with them."""
+    scripts, polite = scripts_in(text)
+    found = commands_in(scripts[-1], (), bare, polite)
+    for problem in (problem for command in found for problem in command.problems):
+        raise problem
+    return [] if any(command.doubtful or command.hesitant for command in found) else found
 
 
 def parsed(text, bare=False):
-    return [
-        (command.verb.name, command.words, command.given, command.tail)
-        for command in commands_in(CONTEXT, text, (), bare)
-    ]
+    return [(command.verb.name, command.words, command.given, command.tail) for command in commands(text, bare)]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +122,7 @@ def test_quotes_that_were_curled_inside_a_patch_are_straightened():
     ],
 )
 def test_standard_input_comes_from_a_here_document_or_echo(text):
-    assert [command.inputs for command in commands_in(CONTEXT, text, (), False)] == [["a: $1\n"]]
+    assert [command.inputs for command in commands(text)] == [["a: $1\n"]]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +169,6 @@ def test_what_cannot_be_done_is_refused_by_name(text, said):
         ("kubectl delete pod web -n a -n b", "--namespace one value"),
         ("kubectl get pods -l 'app=web", "quote ' is never closed"),
         ("kubectl apply -f - <<EOF\na: b", "put EOF on a line of its own"),
-        ("kubectl get pods | grep -E '(a'", "cannot use the pattern"),
     ],
 )
 def test_a_mistake_is_named(text, said):
@@ -175,8 +178,8 @@ def test_a_mistake_is_named(text, said):
 
 
 def test_a_pattern_that_backtracks_for_ever_elsewhere_finishes():
-    [command] = commands_in(CONTEXT, "kubectl get pods | grep -E '^(a+)+$'", (), False)
-    assert command.filters[0](["a" * 5000 + "!", "aaa"]) == ["aaa"]
+    [command] = commands("kubectl get pods | grep -E '^(a+)+$'")
+    assert Grep(**command.filters[0]).apply(["a" * 5000 + "!", "aaa"]) == ["aaa"]
 
 
 def test_a_dry_run_may_have_a_space_for_its_equals_sign():

@@ -6,7 +6,6 @@ import json
 import pytest
 import yaml
 
-from agents.transition import recall
 from tests import samples
 
 
@@ -75,7 +74,6 @@ def test_a_registry_password_reaches_the_secret_and_nothing_else(bot, lab, names
 
 def test_the_object_of_a_command_is_what_it_means_afterwards(bot, web):
     bot.ask(f"kubectl describe deploy web -n {web.namespace}")
-    assert recall(bot.runtime, bot.context().request).subject == web
     assert [each.target for each in operations(bot.ask("restart it"))] == [web]
 
 
@@ -126,6 +124,8 @@ def test_context_names_the_cluster_and_a_plan_has_only_one(bot, lab, web):
         ("create deploymnt a", "Did you mean deployment"),
         ("create role a --verb=read --resource=pods", "not a verb that RBAC knows"),
         ("get deploy web -o yaml | kubectl apply -f -", "can be piped into kubectl"),
+        ("get pods | grep -E '(a'", "cannot use the pattern (a"),
+        ("create cm a && kubectl label cm a b=c", "If an earlier line creates it"),
         ("delete deploy webb", "Did you mean web?"),
     ],
 )

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from agents.parsing.kubectl.chat_text import fenced, script_of
+from agents.parsing.kubectl.chat_text import fenced, scripts_in
 from agents.parsing.kubectl.shell import pipelines
 from agents.parsing.kubectl.yaml_input import read_yaml
 from core.yaml_text import dump
@@ -25,7 +25,7 @@ def from_a_fence(text):
 
 
 def from_a_here_document(text):
-    return pipelines(script_of(f"```\nkubectl apply -f - <<'EOF'\n{text}EOF\n```"))[0].stdin
+    return pipelines(scripts_in(f"```\nkubectl apply -f - <<'EOF'\n{text}EOF\n```")[0][-1])[0].stdin
 
 
 @pytest.mark.parametrize("route", [str, from_a_fence, from_a_here_document])
