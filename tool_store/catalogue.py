@@ -20,6 +20,7 @@ _MODULES = {
     "change.apply": "apply",
     "change.certificate": "certificate",
     "change.editing": "delete label patch scale",
+    "change.evict": "evict",
     "change.node": "node",
     "change.rollout": "rollout",
     "change.running": "exec run_cronjob",

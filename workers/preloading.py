@@ -33,8 +33,8 @@ def preload() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
     built_in_tools()
-    for phrasing in all_patterns():
-        for pattern in phrasing.patterns:
+    for declared in all_patterns():
+        for pattern in declared.wordings:
             compiled(pattern)
     known_words()
     _build(Value)

@@ -1,9 +1,11 @@
 """What a parser returns: readings of a message, best first, in which no name has been looked up yet."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from core.errors import KubehandError
 from core.ref import Ref
-from core.tool_call import Calls
+from core.tool_call import Calls, ToolCall
 
 if TYPE_CHECKING:
     from agents.parsing.lookup import Lookup
@@ -19,6 +21,15 @@ class Resolution(NamedTuple):
     on_trial: bool = False  # a guess that only reads, whose answer is given only if it finds a problem
 
 
+class NoMatch(Exception):
+    """A candidate names something that is not there. A later one may do better."""
+
+    def __init__(self, error: KubehandError | None = None, choices: Mapping[str, ToolCall] | None = None) -> None:
+        super().__init__()
+        self.error = error  # what to say if none does; `None` where the word was probably not meant as a name
+        self.choices = dict(choices or {})  # for the names that may have been meant
+
+
 class Candidate(Protocol):
     def resolve(self, lookup: "Lookup") -> Resolution | None:
-        """Return its tool calls, or `None` to leave the message to the next candidate. It may raise a `Question`."""
+        """Return its tool calls, or `None` to leave the message to the next. May raise `NoMatch` or a `Question`."""

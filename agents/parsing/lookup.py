@@ -1,7 +1,85 @@
 """All that a candidate may ask while it is being resolved. `agents.resolver` answers, and only ever reads."""
 
-from typing import Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from core.ref import Ref
+from core.tool_call import Calls
+from core.values import Json
+
+if TYPE_CHECKING:
+    from agents.parsing.english.grammar import Values
+    from agents.parsing.english.match import Match, Place
+    from agents.parsing.english.slots import Mention
+
+EVERYWHERE = "*"  # as a namespace
+
+
+class ServedKind(Protocol):
+    """A kind as the cluster's discovery describes it."""
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def singular(self) -> str: ...
+    @property
+    def qualified(self) -> str: ...
+    @property
+    def namespaced(self) -> bool: ...
 
 
 class Lookup(Protocol):
-    pass
+    """The thread, and one cluster and namespace as the asker sees them."""
+
+    clusters: Mapping[str, str]  # the channel's, by their names in lower case
+    named_cluster: str | None  # by an opening `on CLUSTER:`, or the command line
+    subject: Ref | None  # what "it" means
+    subject_is_fresh: bool
+    fix: Calls  # what "fix it" means
+    thread_namespace: str | None
+
+    @property
+    def cluster(self) -> str:
+        """Raises a `Question` where there are several and none was named."""
+
+    @property
+    def usual_cluster(self) -> str | None:
+        """The cluster that a message naming none is about, if there is one."""
+
+    @property
+    def namespace(self) -> str | None:
+        """The namespace that was named or is the default. `None` is all in scope."""
+
+    @property
+    def namespaces(self) -> list[str]:
+        """The namespaces in scope."""
+
+    def at(self, cluster: str | None = None, namespace: str | None = None) -> "Lookup":
+        """Return a lookup about another cluster or namespace, which may be `EVERYWHERE`."""
+
+    def resource(self, kind: str) -> ServedKind:
+        """Return the kind that goes by this name. Raises `NotFound`."""
+
+    def read(self, target: Ref) -> Json:
+        """Return the object. Raises `NotFound`."""
+
+    def objects(self, kind: str, namespace: str) -> list[Json]:
+        """Return the objects of one kind."""
+
+    def called(self, name: str, kinds: Iterable[str], namespace: str) -> list[Ref]:
+        """Return the objects of these kinds that have this name; with no name, all of them."""
+
+    def pods_of(self, target: Ref) -> list[Ref]:
+        """Return a workload's pods."""
+
+    def revisions(self, target: Ref) -> dict[int, Json]:
+        """Return a workload's pod templates by revision, oldest first."""
+
+    def has_saved_tool(self, name: str) -> bool:
+        """Return whether the asker can use a saved tool of this name."""
+
+    def place(self, text: str, values: "Values", careful: bool) -> "Place":
+        """Return the cluster and namespace that a sentence's slots name. Raises `NoMatch` unless they exist."""
+
+    def target(self, match: "Match", mention: "Mention", kinds: Sequence[str], exact: bool) -> Ref:
+        """Return the object that a sentence mentions, with its cluster. Raises `NoMatch` or a `Question`."""

@@ -1,30 +1,80 @@
-"""From a message's candidates to one set of tool calls."""
+"""From a message to one set of tool calls. `_candidates` lists the parsers in the order in which they are tried.
 
+Each is imported when its turn comes, so that a kubectl line does not load the English patterns.
+"""
+
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from agents.parsing.candidate import Resolution
+from agents.parsing.candidate import Candidate, NoMatch, Resolution
+from agents.resolver.lookup import ClusterLookup
 from agents.thread import Thread
-from agents.transition import context_for
-from agents.turn import Turn
+from core.errors import Question
 from core.reply import Reply
 from core.request import TypedMessage
+from core.wording import series
 from tool_store.context import Context
 
 
-def resolve(context: Context, thread: Thread, message: TypedMessage) -> Resolution | Turn | None:  # TRANSITION: no Turn
-    """Return the first reading that accounts for the whole message and names things that exist."""
-    from agents.parsing import old as parsing
+def resolve(context: Context, thread: Thread, message: TypedMessage) -> Resolution | None:
+    """Return the first candidate that accounts for the whole message and names things that exist.
 
-    return parsing.understand(context_for(context.runtime, context.request) if context.request.quoted else context)
+    Where a name does not exist, it offers the likely ones. If there are none, a model gets the message; with no model,
+    it raises the error unless there is a confident guess.
+    """
+    if context.request.quoted:  # TRANSITION
+        from agents.transition import context_for
+
+        context = context_for(context.runtime, context.request)
+    lookup, misses = ClusterLookup(context, thread), []
+    for candidate in _candidates(lookup, message):
+        try:
+            if resolution := candidate.resolve(lookup):
+                return resolution
+        except NoMatch as miss:
+            misses += [miss] if miss.error and message.addressed else []
+    for each in misses:
+        if each.choices:
+            raise Question(f"{each.error} Did you mean {series([*each.choices], 'or')}?", each.choices)
+    if message.addressed and not context.runtime.settings.model:
+        from agents.resolver.guessing import confident_guess
+
+        if confident_guess(lookup, message):
+            return None
+        for error in filter(None, (each.error for each in misses)):
+            raise error
+    # With neither the prefix nor a flag, `delete pod web` is also a sentence. English goes first: it can ask back.
+    from agents.parsing import kubectl
+
+    return kubectl.understand_bare(context)
+
+
+def _candidates(lookup: ClusterLookup, message: TypedMessage) -> Iterator[Candidate]:
+    from agents.parsing import kubectl, old, pasted
+
+    yield old.Old(old.understand_import)
+    yield old.Old(pasted.understand)
+    yield old.Old(kubectl.understand)
+
+    from agents.parsing.english import candidates as english
+
+    # `kubectl get pods in shop` is half a sentence. For a read, the other half can be let go.
+    sentence = re.sub(r"^(?:kubectl|k) (?=(?:get|describe|logs|top) )", "", message.text)
+    yield from english.parse(replace(message, text=sentence), lookup.clusters)
 
 
 def guesses(context: Context, thread: Thread, message: TypedMessage) -> Iterator[Resolution]:
     """Yield looser readings, which only read, for a message that has no exact one and no model to go to."""
-    yield from ()
+    from agents.resolver.guessing import confident_guess, trial_diagnoses
+
+    lookup = ClusterLookup(context, thread)
+    yield from filter(None, [confident_guess(lookup, message)])
+    yield from trial_diagnoses(lookup, message)
 
 
 def suggestions(context: Context, thread: Thread, message: TypedMessage) -> Reply:
     """Return the nearest things that can be done, for a message that was not understood."""
-    from agents.parsing import old as parsing
+    from agents.resolver.suggesting import suggest
 
-    return parsing.suggest(context)
+    return suggest(ClusterLookup(context, thread), message)

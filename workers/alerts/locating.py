@@ -3,9 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agents.parsing.english.names import Names, NoMatch
 from agents.transition import ThreadState, note, recall
 from cluster.credentials import cluster_names
+from cluster.errors import OutOfScope
+from cluster.names import Names
 from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref
 from core.reply import Button, Reply, joined, paragraph, say
@@ -134,7 +135,7 @@ def _on_each(context: Context, clusters: list[str], clues: Clues) -> tuple[list[
 
 
 def _on(context: Context, clues: Clues) -> Whereabouts | None:
-    names = Names(context)
+    names = Names(context.reader, context.runtime.config(), context.kubectl_namespace)
     if (namespaces := _namespaces(names, clues)) is None:
         return None
     kinds = [*_WORKLOADS, "services", *(plural for kind, plural in _ON_REQUEST.items() if clues.values(kind))]
@@ -165,8 +166,8 @@ def _namespaces(names: Names, clues: Clues) -> list[str] | None:
         try:
             exists = names.is_namespace(word)
             found += [word] if exists or (sure and exists is None) else []
-        except NoMatch as miss:
-            refusal = miss.error if sure or any(word == path[0] for path in clues.paths) else refusal
+        except OutOfScope as error:
+            refusal = error if sure or any(word == path[0] for path in clues.paths) else refusal
     if refusal and not found:
         raise refusal
     return None if "namespace" in clues.labelled and not found else found

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from agents.parsing import old as commands
 from agents.parsing.controls import control_in
-from agents.parsing.english.pattern import readings
+from agents.parsing.english.pattern import parses
 from agents.parsing.english.patterns import incidents, memory, orientation
 from agents.parsing.english.words import split
 from agents.thread import RETENTION
@@ -116,8 +116,8 @@ def with_cluster_settled(context: Context) -> Context | None:
         return _answered(context, question, name, WHY)
     if request.cluster:
         return _answered(context, question, request.cluster, request.text)
-    best = readings(split(request.text), cluster_names(context.access), ["read", "command"])[:1]
-    if best and best[0].phrasing in _NEED_NO_CLUSTER and not request.files:
+    best = parses(split(request.text), cluster_names(context.access), ["read", "command"])[:1]
+    if best and best[0].pattern in _NEED_NO_CLUSTER and not request.files:
         return replace(context, request=request.model_copy(update={"quoted": ""}))
     if not request.addressed and not _is_a_command(context):
         return None

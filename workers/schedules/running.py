@@ -14,10 +14,11 @@ from redis import RedisError
 
 from agents.errands import Digest, Errand
 from agents.parsing import old as commands
-from agents.parsing.english.pattern import readings
+from agents.parsing.english.pattern import parses
 from agents.parsing.english.patterns.saved_tools import run_by_bare_name, run_tool
-from agents.parsing.english.places import MessageScope
 from agents.parsing.english.words import split
+from agents.resolver.lookup import ClusterLookup
+from agents.thread import Thread
 from core.access import resolve_access
 from core.channels import with_current_name
 from core.config import Schedule
@@ -113,8 +114,8 @@ def output(context: Context, record: ScheduleRecord, now: float) -> tuple[Reply,
 def read_only(context: Context, command: str) -> Reply | Digest:
     """Runs a command that must change nothing, apart from any thread, so that "it" means nothing."""
     # Phrasings that take effect at once do so with no plan, so they are stopped before they start.
-    immediate = readings(split(command), MessageScope(context).clusters, ["command"])
-    if any(each.phrasing not in (run_tool, run_by_bare_name) for each in immediate):
+    immediate = parses(split(command), ClusterLookup(context, Thread()).clusters, ["command"])
+    if any(each.pattern not in (run_tool, run_by_bare_name) for each in immediate):
         raise Refusal("That does more than read the cluster, so it cannot be scheduled.")
     alone = context.request.conversation.model_copy(update={"thread": stable_id("schedule", command)})
     request = context.request.model_copy(update={"text": command, "conversation": alone, "quoted": ""})

@@ -1,4 +1,4 @@
-"""The notation that phrasings are written in, and the search for every way in which one fits a message.
+"""The notation that patterns are written in, and the search for every way in which one fits a message.
 
     word            that word                      a|b           either
     [a]             optional                       (a b|c)       a group
@@ -20,7 +20,7 @@ from agents.parsing.english.slots import SLOTS
 from agents.parsing.english.vocabulary import VOCABULARY
 from agents.parsing.english.words import Word
 
-MAX_STEPS = 150_000  # for one message, over all phrasings
+MAX_STEPS = 150_000  # for one message, over all patterns
 
 Values = tuple[tuple[str, Any], ...]
 States = dict[tuple[int, Values], float]  # (next word, what the slots hold) -> cost
@@ -73,7 +73,7 @@ class Sentence:
 
 
 class GrammarNode:
-    # A message that fits has a word from each of these sets, which rules out most phrasings at a glance.
+    # A message that fits has a word from each of these sets, which rules out most patterns at a glance.
     needs: tuple[frozenset[str], ...] = ()
 
     def advance(self, sentence: Sentence, states: States) -> States:
@@ -224,7 +224,7 @@ def compiled(pattern: str) -> GrammarNode:
     tokens = _NOTATION.findall(pattern)[::-1]
     node = _any_order(tokens)
     if tokens:
-        raise ValueError(f"Unexpected {tokens[-1]} in the phrasing {pattern!r}.")
+        raise ValueError(f"Unexpected {tokens[-1]} in the pattern {pattern!r}.")
     return node
 
 
@@ -261,7 +261,7 @@ def _atom(tokens: list[str]) -> GrammarNode:
     if token in "([":
         inner = _any_order(tokens)
         if not tokens or tokens.pop() != {"(": ")", "[": "]"}[token]:
-            raise ValueError(f"A phrasing leaves a {token} open.")
+            raise ValueError(f"A pattern leaves a {token} open.")
         return inner if token == "(" else _Optional(inner)
     if token.startswith("<"):
         return compiled(VOCABULARY[token[1:-1]])

@@ -1,11 +1,12 @@
-"""How a phrasing is declared, and how a message is matched against all of them.
+"""How a pattern is declared, and how a message is matched against all of them.
 
-A phrasing is a function with patterns, in any module of `phrasings/`. It is given what was `Match`, and returns tool
-calls, a `Reply` or a `Turn`; or `None` to let the next reading have the message.
+A pattern is a decorated function in any module of `patterns/`, with its wordings in the notation of `grammar`. It is
+given a `Match`, and returns tool calls, or `None` to leave the message to the next parse.
 """
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,56 +14,62 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from agents.parsing.english import patterns as declared
 from agents.parsing.english.grammar import Aside, Sentence, TooTangled, Values, fits, spans, with_asides
+from agents.parsing.english.slots import Mention
 from agents.parsing.english.vocabulary import FILLER
 from agents.parsing.english.words import Word
-from agents.turn import Turn
-from core.reply import Reply
 from core.tool_call import ToolCall
 
 if TYPE_CHECKING:
     from agents.parsing.english.match import Match
 
-MAX_READINGS = 24
+MAX_PARSES = 24
 
-Outcome = ToolCall | Sequence[ToolCall] | Reply | Turn | None
+Outcome = ToolCall | Sequence[ToolCall] | None
 Handler = Callable[["Match"], Outcome]
-Manner = Literal["read", "change", "command"]
+Mode = Literal["read", "change", "command"]
 
 
 @dataclass(frozen=True)
 class Pattern:
-    manner: Manner
-    patterns: tuple[str, ...]
+    mode: Mode
+    wordings: tuple[str, ...]
     example: str  # offered to someone whose message was not understood, and checked by the tests
     handler: Handler
     broad: bool = False  # gives way to any other that fits as well
 
 
-class Candidate(NamedTuple):
+class Parse(NamedTuple):
+    """One way in which a pattern fits a message."""
+
     cost: float
-    phrasing: Pattern
+    pattern: Pattern
     values: Values
+
+    @property
+    def mentions(self) -> list[Mention]:
+        slots = dict(self.values)
+        return [*slots.get("targets", ()), *filter(None, [slots.get("target")])]
 
 
 def _declaring(
-    manner: Manner, patterns: tuple[str, ...], example: str, broad: bool = False
+    mode: Mode, wordings: tuple[str, ...], example: str, broad: bool = False
 ) -> Callable[[Handler], Pattern]:
-    return lambda handler: Pattern(manner, patterns, example, handler, broad)
+    return lambda handler: Pattern(mode, wordings, example, handler, broad)
 
 
-def reads(*patterns: str, example: str, broad: bool = False) -> Callable[[Handler], Pattern]:
-    """Harmless, so filler words may come anywhere."""
-    return _declaring("read", patterns, example, broad)
+def reads(*wordings: str, example: str, broad: bool = False) -> Callable[[Handler], Pattern]:
+    """Declare a read. It is harmless, so filler words may come anywhere."""
+    return _declaring("read", wordings, example, broad)
 
 
-def changes(*patterns: str, example: str) -> Callable[[Handler], Pattern]:
-    """Proposes a plan and does nothing else. Every word must be accounted for, and "and" can join two of them."""
-    return _declaring("change", patterns, example)
+def changes(*wordings: str, example: str) -> Callable[[Handler], Pattern]:
+    """Declare a change. Every word must be accounted for, and "and" can join two of them."""
+    return _declaring("change", wordings, example)
 
 
-def commands(*patterns: str, example: str) -> Callable[[Handler], Pattern]:
-    """As strict as a change, for something that takes effect at once, such as choosing the thread's cluster."""
-    return _declaring("command", patterns, example)
+def commands(*wordings: str, example: str) -> Callable[[Handler], Pattern]:
+    """Declare something that takes effect at once, such as choosing a cluster. It is as strict as a change."""
+    return _declaring("command", wordings, example)
 
 
 @cache
@@ -72,30 +79,30 @@ def all_patterns() -> tuple[Pattern, ...]:
     return tuple(dict.fromkeys(value for value in values if isinstance(value, Pattern)))
 
 
-def readings(words: Sequence[Word], clusters: Collection[str], manners: Collection[Manner]) -> list[Candidate]:
-    """The most literal first. Whether its names exist is not known yet."""
-    found: dict[tuple[Pattern, frozenset[tuple[str, object]]], Candidate] = {}
+def parses(words: Sequence[Word], clusters: Collection[str], modes: Collection[Mode]) -> list[Parse]:
+    """Return the ways in which patterns of these modes fit, the most literal first. No name is looked up."""
+    found: dict[tuple[Pattern, frozenset[tuple[str, object]]], Parse] = {}
     try:
         strict = sentence(words, clusters)
-        loose = sentence(words, clusters, loosely=True) if "read" in manners else strict
-        for phrasing in (each for each in all_patterns() if each.manner in manners):
-            for pattern in phrasing.patterns:
-                for cost, values in fits(pattern, loose if phrasing.manner == "read" else strict):
-                    key = phrasing, frozenset(values)
+        loose = sentence(words, clusters, loosely=True) if "read" in modes else strict
+        for pattern in (each for each in all_patterns() if each.mode in modes):
+            for wording in pattern.wordings:
+                for cost, values in fits(wording, loose if pattern.mode == "read" else strict):
+                    key = pattern, frozenset(values)
                     if key not in found or cost < found[key].cost:
-                        found[key] = Candidate(cost, phrasing, values)
+                        found[key] = Parse(cost, pattern, values)
     except TooTangled:
         return []
-    return sorted(found.values(), key=_rank)[:MAX_READINGS]
+    return sorted(found.values(), key=_rank)[:MAX_PARSES]
 
 
-def _rank(reading: Candidate) -> tuple[bool, float]:
-    """A strict phrasing accounts for every word, which makes it a better fit than any read."""
-    return reading.phrasing.manner == "read", reading.cost + reading.phrasing.broad / 2
+def _rank(parse: Parse) -> tuple[bool, float]:
+    """Return a sort key. A strict pattern accounts for every word, which makes it a better fit than any read."""
+    return parse.pattern.mode == "read", parse.cost + parse.pattern.broad / 2
 
 
 def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = False) -> Sentence:
-    """The words, with whatever a phrasing may pass over marked as asides."""
+    """Return the words, with whatever a pattern may pass over marked as asides."""
     bare = with_asides(words, {})
     asides: dict[int, list[Aside]] = {}
     opening = {0}  # "can you" asks for what follows only at the start
@@ -107,7 +114,8 @@ def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = F
             opening |= {each.end for each in polite}
         closing = spans("<closing>|<purpose>", bare, at) if at else []
         asides[at] = [each._replace(cost=0.1) for each in (*polite, *closing)]
-        asides[at] += [each._replace(cost=each.cost + 0.6) for each in spans("<place>", bare, at)]
+        places = [each for each in spans("<place>", bare, at) if not _is_grammar(words, at, each, clusters)]
+        asides[at] += [each._replace(cost=each.cost + 0.6) for each in places]
         if word.key in clusters:
             asides[at].append(Aside(at + 1, 2.5, (("place", word.key),)))
         if loosely:
@@ -116,3 +124,10 @@ def sentence(words: Sequence[Word], clusters: Collection[str], loosely: bool = F
             asides[at] += [each._replace(cost=2) for each in spans("let (me|us)", bare, at)]
             asides[at] += [Aside(at + 1, 1)] * (word.key in FILLER)
     return with_asides(words, asides)
+
+
+def _is_grammar(words: Sequence[Word], at: int, place: Aside, clusters: Collection[str]) -> bool:
+    """Return whether what follows "cluster" or "namespace" is no name, as in "what does this cluster support?"."""
+    before = " ".join(word.key for word in words[max(0, at - 2) : place.end - 1])
+    is_a_subject = re.search(r"\b(this|that|my|each|(do|does|did|can|will) (the|our)) (cluster|namespace)$", before)
+    return bool(is_a_subject) and words[place.end - 1].key not in clusters and words[place.end - 1].key.isalpha()

@@ -1,4 +1,4 @@
-"""What a phrasing's `{slots}` accept. Each yields where it would end, its value, and how much of a guess it is."""
+"""What a pattern's `{slots}` accept. Each yields where it would end, its value, and how much of a guess it is."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Slips of the finger in a phrasing's own words: "pdos", "restrat". Names are never respelt."""
+"""Slips of the finger in a pattern's own words: "pdos", "restrat". Names are never respelt."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,13 +16,13 @@ _BEFORE_A_NAME = ("in", "on", "for", "from", "of", "restart")
 
 @cache
 def known_words() -> frozenset[str]:
-    patterns = " ".join([*VOCABULARY.values(), *(each for phrasing in all_patterns() for each in phrasing.patterns)])
+    patterns = " ".join([*VOCABULARY.values(), *(each for pattern in all_patterns() for each in pattern.wordings)])
     literal = re.sub(r"\{[\w:]+\}|<[\w-]+>|\w+:(?=[(<])", " ", patterns)
     return frozenset(re.findall(r"[a-z][a-z-]+", literal)) | FILLER | NOT_NAMES | KIND_WORDS
 
 
 def respellings(words: Sequence[Word]) -> Iterator[tuple[Word, Sequence[Word]]]:
-    """The message with one unknown word put right, where it is a single keystroke away; and that word."""
+    """Yield each unknown word that is one keystroke from a known one, corrected, and the message with it."""
     from rapidfuzz import process  # only needed once a message was not understood
     from rapidfuzz.distance import OSA
 

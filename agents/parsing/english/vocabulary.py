@@ -1,4 +1,4 @@
-"""Words that several phrasings share, in the notation of `grammar`. A new synonym here reaches all of them."""
+"""Words that several patterns share, in the notation of `grammar`. A new synonym here reaches all of them."""
 
 
 def _set(words: str) -> frozenset[str]:
@@ -31,7 +31,7 @@ NOT_NAMES = (
 """)
 
 VOCABULARY = {
-    # Asides, which any phrasing may skip.
+    # Asides, which any pattern may skip.
     "courtesy": """, | please | kindly | thanks [a lot|so much|in advance] | thank you [so much|very much] | cheers
         | [right] now | right away | asap | immediately | urgently | urgent | quick | quickly | real quick | just
         | for me | for us | again | stat | pronto | as soon as (possible|you can) | @kubehand

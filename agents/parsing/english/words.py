@@ -87,7 +87,7 @@ _GERUNDS = {
 
 
 class Word(NamedTuple):
-    key: str  # what a phrasing's words are compared with
+    key: str  # what a pattern's words are compared with
     text: str  # as typed, without its quotes
     start: int
     end: int

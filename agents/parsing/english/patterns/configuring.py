@@ -3,18 +3,16 @@
 import re
 from typing import Any
 
-from agents.parsing.english.kinds import WORKLOADS
-from agents.parsing.english.match import ANYTHING, Match, selecting
+from agents.parsing.english.kinds import ANYTHING, WORKLOADS
+from agents.parsing.english.match import Match, reworded
 from agents.parsing.english.pattern import Outcome, changes
 from cluster.objects import dig, pod_spec
 from cluster.quantities import format_quantity, parse_quantity
 from core.errors import KubehandError, Question
 from core.ref import Ref
-from core.tool_call import ToolCall
+from core.tool_call import ToolCall, call
 from core.values import Json
 from core.wording import series
-from tool_store.change.editing import Label, Patch, label, patch
-from tool_store.change.set_containers import SetContainers, set_containers
 
 _SET = "set|change|update|switch"
 _ON = "(on|for|in|of|to) {target}"
@@ -35,20 +33,22 @@ _WHOSE = f"({{target}} [is] {_RESOURCE} | [the] {_RESOURCE} {_ON})"
     f"(deploy|ship|release|roll out) {{target}} [with|using] {_NEW} {_IN}",
     example="set the image of checkout to shop/checkout:2.8.1",
 )
-def set_image(said: Match) -> Outcome:
+def set_image(match: Match) -> Outcome:
     explicit, releasing = (
-        said.says("image", "tag", "version"),
-        said.says("deploy", "upgrade", "ship", "release", "roll"),
+        match.says("image", "tag", "version"),
+        match.says("deploy", "upgrade", "ship", "release", "roll"),
     )
-    if "tag" in said and not (explicit or re.match(r"v\d|\d+\.\d+" + ("" if releasing else r"\.\d"), said["tag"])):
+    if "tag" in match and not (explicit or re.match(r"v\d|\d+\.\d+" + ("" if releasing else r"\.\d"), match["tag"])):
         return None  # "bump cart to 3" is about replicas, and "to 1.5" may be about CPUs
-    target = said.target(WORKLOADS)
-    container = _container(said, target, _repository(said.get("image", "")))
+    target = match.target(WORKLOADS)
+    container = _container(match, target, _repository(match.get("image", "")))
     if not (
-        explicit or releasing or _repository(said.get("image") or container["image"]) == _repository(container["image"])
+        explicit
+        or releasing
+        or _repository(match.get("image") or container["image"]) == _repository(container["image"])
     ):
         return None  # "switch cart to redis:6379"
-    image = said.get("image") or f"{_repository(container['image'])}:{said['tag']}"
+    image = match.get("image") or f"{_repository(container['image'])}:{match['tag']}"
     return _set(target, container, image=image)
 
 
@@ -63,16 +63,16 @@ def set_image(said: Match) -> Outcome:
     "(remove|delete|drop) [the] (key:(key) {variable:value} | {variable:value} key:(key)) from {target}",
     example="set LOG_LEVEL=debug on checkout",
 )
-def set_environment(said: Match) -> Outcome:
-    values = dict(said.get("pairs", ())) or {said["variable"]: said.get("value", said.get("switch"))}
-    target = said.target(WORKLOADS)
+def set_environment(match: Match) -> Outcome:
+    values = dict(match.get("pairs", ())) or {match["variable"]: match.get("value", match.get("switch"))}
+    target = match.target(WORKLOADS)
     if target.kind == "ConfigMap":
-        return patch(Patch(**selecting(target), patch={"data": values}, type="merge"))
-    if "key" in said:
+        return call("patch", target, patch={"data": values}, type="merge")
+    if "key" in match:
         return None
-    if not said.says("env", "environment", "var", "variable") and not all(name.isupper() for name in values):
+    if not match.says("env", "environment", "var", "variable") and not all(name.isupper() for name in values):
         return None  # `team=a` may as well be a label
-    return _set(target, _container(said, target), env=values)
+    return _set(target, _container(match, target), env=values)
 
 
 @changes(
@@ -84,28 +84,28 @@ def set_environment(said: Match) -> Outcome:
     f"factor:(double|halve) ({_WHOSE} | [the] {_RESOURCE}) {_IN}",
     example="raise the memory limit of checkout to 512Mi",
 )
-def set_resources(said: Match) -> Outcome:
-    target, resource = said.target(WORKLOADS), "memory" if "memory" in said else "cpu"
-    container = _container(said, target)
+def set_resources(match: Match) -> Outcome:
+    target, resource = match.target(WORKLOADS), "memory" if "memory" in match else "cpu"
+    container = _container(match, target)
     # "More memory" means the limit, which is what a container is killed for passing.
-    bound = said.get(
+    bound = match.get(
         "bound", "limit" if resource == "memory" and dig(container, "resources", "limits", resource) else ""
     )
     if not bound:
-        text, typed = said.context.request.text, said[resource]
-        choices = {each: said.around.reworded(typed, f"{typed} {each}") for each in ("limit", "request")}
+        text, typed = match.message.text, match[resource]
+        choices = {each: match.ask(reworded(text, typed, f"{typed} {each}")) for each in ("limit", "request")}
         raise Question(f"The {resource} limit, or the request?", choices if typed in text.lower() else None)
     bound = bound.removesuffix("s") + "s"
     now = dig(container, "resources", bound, resource)
-    if "factor" in said:
+    if "factor" in match:
         if not now:
-            raise KubehandError(f"{target} has no {resource} {bound[:-1]} to {said['factor']}; give an amount.")
-        amount = format_quantity(resource, parse_quantity(now) * (2 if said["factor"] == "double" else 0.5))
+            raise KubehandError(f"{target} has no {resource} {bound[:-1]} to {match['factor']}; give an amount.")
+        amount = format_quantity(resource, parse_quantity(now) * (2 if match["factor"] == "double" else 0.5))
     else:
-        amount = _amount(said["quantity"], resource)
+        amount = _amount(match["quantity"], resource)
     change = parse_quantity(amount) - parse_quantity(now or amount)
-    outdated = "before" in said and parse_quantity(_amount(said["before"], resource)) != parse_quantity(now or 0)
-    if outdated or ("up" in said and change < 0) or ("down" in said and change > 0):
+    outdated = "before" in match and parse_quantity(_amount(match["before"], resource)) != parse_quantity(now or 0)
+    if outdated or ("up" in match and change < 0) or ("down" in match and change > 0):
         raise Question(
             f'The {resource} {bound[:-1]} of {target} is {now or "not set"} now. Say "set" if you still want {amount}.'
         )
@@ -122,29 +122,29 @@ def set_resources(said: Match) -> Outcome:
         (off|off of) {targets}""",
     example="label checkout team=payments",
 )
-def set_labels(said: Match) -> Outcome:
-    if "=" in said.get("key", ""):
+def set_labels(match: Match) -> Outcome:
+    if "=" in match.get("key", ""):
         return None
     entries = {
-        "labels" if said["field"].startswith("label") else "annotations": dict(
-            said.get("pairs") or [(said["key"], None)]
+        "labels" if match["field"].startswith("label") else "annotations": dict(
+            match.get("pairs") or [(match["key"], None)]
         )
     }
-    found = [said.target(ANYTHING, mention, exact=True) for mention in said.mentions]
-    return [label(Label.model_validate({**selecting(each), **entries})) for each in found]
+    found = [match.target(ANYTHING, mention, exact=True) for mention in match.mentions]
+    return [call("label", each, **entries) for each in found]
 
 
 @changes("(resize|expand|grow|extend|increase) {target} to {quantity}", example="expand the data volume to 20Gi")
-def resize_claim(said: Match) -> Outcome:
-    if not said["quantity"].endswith(("Gi", "Ti", "Mi", "G")):
+def resize_claim(match: Match) -> Outcome:
+    if not match["quantity"].endswith(("Gi", "Ti", "Mi", "G")):
         return None
-    target = said.target(("persistentvolumeclaims",))
-    body = {"spec": {"resources": {"requests": {"storage": said["quantity"]}}}}
-    return patch(Patch(**selecting(target), patch=body)) if target.kind == "PersistentVolumeClaim" else None
+    target = match.target(("persistentvolumeclaims",))
+    body = {"spec": {"resources": {"requests": {"storage": match["quantity"]}}}}
+    return call("patch", target, patch=body) if target.kind == "PersistentVolumeClaim" else None
 
 
 def _amount(typed: str, resource: str) -> str:
-    """To Kubernetes, 512m of memory is half a byte and 512 is 512 bytes; nobody means either."""
+    """Return the quantity that was meant. To Kubernetes, 512m of memory is half a byte and 512 is 512 bytes."""
     if resource == "memory" and typed.endswith("m"):
         return f"{typed[:-1]}Mi"
     in_bytes = typed.endswith(("i", "M", "G"))
@@ -160,22 +160,22 @@ def _repository(image: str) -> str:
     return folder + slash + name.partition(":")[0]
 
 
-def _container(said: Match, target: Ref, repository: str = "") -> Json:
-    """The one that was named, the only one, or the only one that runs another tag of this image."""
-    found: list[Json] = pod_spec(said.read(target)).get("containers") or []
+def _container(match: Match, target: Ref, repository: str = "") -> Json:
+    """Return the container that was named, the only one, or the only one that runs another tag of this image."""
+    found: list[Json] = pod_spec(match.read(target)).get("containers") or []
     if not found:
         raise KubehandError(f"A {target.kind} has no containers.")
     names = [each["name"] for each in found]
-    if "container" in said:
-        if said["container"] not in names:
-            raise KubehandError(f"{target} has no container {said['container']}; it has {series(names)}.")
-        return found[names.index(said["container"])]
+    if "container" in match:
+        if match["container"] not in names:
+            raise KubehandError(f"{target} has no container {match['container']}; it has {series(names)}.")
+        return found[names.index(match["container"])]
     likely = [each for each in found if _repository(each["image"]) == repository] or found
     if len(likely) == 1:
         return likely[0]
-    choices = {name: said.button(f"{said.context.request.text} in container {name}") for name in names}
+    choices = {name: match.ask(f"{match.message.text} in container {name}") for name in names}
     raise Question(f"{target} has the containers {series(names)}. Which one?", choices)
 
 
 def _set(target: Ref, container: Json, **changed: Any) -> ToolCall:
-    return set_containers(SetContainers(**selecting(target), container=container["name"], **changed))
+    return call("set_containers", target, container=container["name"], **changed)

@@ -2,9 +2,9 @@
 
 import re
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import WORKLOAD, kind_called
 from agents.parsing.english.match import Match
-from agents.parsing.english.names import NoMatch
 from agents.parsing.english.pattern import Outcome, changes, reads
 from agents.turn import perform
 from core.ref import Ref

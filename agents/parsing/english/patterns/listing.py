@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import RUNNING, WORKLOAD
 from agents.parsing.english.match import Match, reference, selecting, selector_in
-from agents.parsing.english.names import NoMatch
 from agents.parsing.english.pattern import Outcome, reads
 from cluster.health import assess, pod_trouble, restarts
 from cluster.objects import dig, namespace_of

@@ -1,10 +1,10 @@
 """Logs and events."""
 
 from agents.parsing.english.kinds import RUNNING
-from agents.parsing.english.match import Match, kind_of, selector_in
+from agents.parsing.english.match import Match, selector_in
 from agents.parsing.english.pattern import Outcome, reads
-from tool_store.logs.tool import Logs, logs
-from tool_store.read.events import Events, events
+from core.ref import Ref
+from core.tool_call import ToolCall
 
 _LOGS = """[pod|container|app|application] (logs|log) [lines|output|entries|messages]|output|stdout|stderr|logging
     |logged|printing|tail"""
@@ -32,21 +32,17 @@ _CONTAINING = (
     f"{{target}} {_ERRORS} & [<window>] & [<recently>]",
     example="logs for checkout, last 10 min",
 )
-def show_logs(said: Match) -> Outcome:
-    name = namespace = ""
-    selector = selector_in(said)
-    if "target" in said or not (selector or said.place.namespace):
-        target = said.target((*RUNNING, "services", "namespaces"))
-        name, namespace = f"{kind_of(target)}/{target.name}", target.namespace
-        if target.kind == "Namespace":
-            name, namespace = "", target.name
-    contains = said.text("phrase") if "phrase" in said else said.get("contains", "")
-    errors = "errors" in said or contains.lower() in ("errors", "exceptions")
+def show_logs(match: Match) -> Outcome:
+    selector, target = selector_in(match), None
+    if "target" in match or not (selector or match.place.namespace):
+        target = match.target((*RUNNING, "services", "namespaces"))
+    contains = match.text("phrase") if "phrase" in match else match.get("contains", "")
+    errors = "errors" in match or contains.lower() in ("errors", "exceptions")
     if contains.endswith("s") and contains[:-1].isdigit():
         contains = contains[:-1]
-    options = {"container": said.get("container", ""), "since": said.get("since"), "tail": said.get("tail")}
-    filters = {"errors": errors, "contains": "" if errors else contains, "previous": "previous" in said}
-    return logs(Logs(names=(name,) if name else (), namespace=namespace, selector=selector, **options, **filters))
+    options = {slot: match.get(slot) for slot in ("container", "since", "tail")}
+    filters = {"errors": errors, "contains": "" if errors else contains, "previous": "previous" in match}
+    return _call_about(match, "logs", target, selector=selector, **options, **filters)
 
 
 @reads(
@@ -54,13 +50,16 @@ def show_logs(said: Match) -> Outcome:
         & [<window>] & [only|cluster|happened]""",
     example="events for checkout",
 )
-def show_events(said: Match) -> Outcome:
-    if "since" in said:
-        said.remarks.append("These are all that the cluster still has, with the newest last.")
-    if "target" not in said:
-        return events(Events(errors="warnings" in said))
-    target = said.target()
-    if target.kind == "Namespace":
-        return events(Events(namespace=target.name, errors="warnings" in said))
-    about = {"kind": kind_of(target), "names": [target.name], "namespace": target.namespace}
-    return events(Events.model_validate({**about, "errors": "warnings" in said, "with_pods": True}))
+def show_events(match: Match) -> Outcome:
+    target = match.target() if "target" in match else None
+    with_pods = target is not None and target.kind != "Namespace"
+    return _call_about(
+        match, "events", target, errors="warnings" in match, since=match.get("since"), with_pods=with_pods
+    )
+
+
+def _call_about(match: Match, tool: str, target: Ref | None, **arguments: object) -> ToolCall:
+    """Return a call about the target, which for a Namespace means about all that is in it."""
+    if target and target.kind == "Namespace":
+        return match.call(tool, namespace=target.name, **arguments)
+    return match.call(tool, target, **arguments)

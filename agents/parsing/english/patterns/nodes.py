@@ -1,12 +1,10 @@
 """Cordoning, draining and tainting nodes, and evicting a pod."""
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.match import Match
-from agents.parsing.english.names import NoMatch
 from agents.parsing.english.pattern import Outcome, changes
-from agents.turn import Turn
-from cluster.operations import Evict
 from core.errors import Question
-from tool_store.change.node import Node, node
+from core.tool_call import call
 
 _ACTIONS = {
     "cordon": ("cordon", "unschedulable", "scheduling"),
@@ -25,15 +23,18 @@ _ACTIONS = {
     "put {targets} back (in|into) action:(service|rotation)",
     example="drain node-2",
 )
-def maintain(said: Match) -> Outcome:
-    action = next(action for action, words in _ACTIONS.items() if said["action"] in words)
-    return node(Node.model_validate({"action": action, "names": _nodes(said)}))
+def maintain(match: Match) -> Outcome:
+    action = next(action for action, words in _ACTIONS.items() if match["action"] in words)
+    return match.call("node", namespace=None, action=action, names=_nodes(match))
 
 
 @changes("take {target} (out of (service|rotation)|offline)", example="take node-2 out of rotation")
-def take_out(said: Match) -> Outcome:
-    (name,) = _nodes(said)
-    choices = {action.capitalize(): said.button(f"{action} node {name}") for action in ("cordon", "drain")}
+def take_out(match: Match) -> Outcome:
+    (name,) = _nodes(match)
+    choices = {
+        action.capitalize(): match.call("node", namespace=None, action=action, names=[name])
+        for action in ("cordon", "drain")
+    }
     raise Question(f"Only stop new pods going to {name}, or also move the ones it has?", choices)
 
 
@@ -44,20 +45,19 @@ def take_out(said: Match) -> Outcome:
     "untaint {targets} {key:value}",
     example="taint node-2 with dedicated=db:NoSchedule",
 )
-def taint(said: Match) -> Outcome:
-    return node(Node(action="taint", names=_nodes(said), taints=(said.get("taint") or f"{said['key']}-",)))
+def taint(match: Match) -> Outcome:
+    taints = [match.get("taint") or f"{match['key']}-"]
+    return match.call("node", namespace=None, action="taint", names=_nodes(match), taints=taints)
 
 
 @changes("evict {targets}", example="evict pod cart-7d9f8-x2k4q")
-def evict(said: Match) -> Outcome:
-    pods = said.targets(("pods",))
-    if any(each.kind != "Pod" for each in pods):
-        return None
-    return Turn(plan=said.context.draft([Evict(target=each) for each in pods]))
+def evict(match: Match) -> Outcome:
+    pods = match.targets(("pods",))
+    return [call("evict", pod) for pod in pods] if all(each.kind == "Pod" for each in pods) else None
 
 
-def _nodes(said: Match) -> tuple[str, ...]:
-    found = said.targets(("nodes",))
+def _nodes(match: Match) -> tuple[str, ...]:
+    found = match.targets(("nodes",))
     if any(each.kind != "Node" for each in found):
         raise NoMatch
     return tuple(each.name for each in found)

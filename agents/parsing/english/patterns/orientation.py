@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.match import Match
-from agents.parsing.english.names import NoMatch
 from agents.parsing.english.pattern import Outcome, commands, reads
 from agents.transition import ThreadState, note
 from core.config import Rule, matches

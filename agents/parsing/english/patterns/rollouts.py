@@ -1,17 +1,13 @@
 """Restarting, rolling back, pausing and resuming; and asking how a rollout is going."""
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import ROLLING, WORKLOADS
-from agents.parsing.english.match import Match, reference, selecting
-from agents.parsing.english.names import NoMatch
+from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, changes, reads
 from cluster.objects import containers, controller_of
-from cluster.revisions import revisions
 from core.errors import KubehandError, Question
 from core.ref import Ref
-from core.tool_call import ToolCall
-from tool_store.change.editing import Delete, Patch, delete, patch
-from tool_store.change.rollout import Rollout, rollout
-from tool_store.read.rollout_info import RolloutInfo, rollout_info
+from core.tool_call import ToolCall, call
 
 _RESTART = "restart|bounce|reboot|recycle|cycle|kick|(rolling|rollout|gracefully) restart|rolling-restart"
 _LATEST = "[the|that|this] [last|latest|recent|current|new|bad]"
@@ -33,13 +29,13 @@ _BACK_TO = """to [the|it is] (previous|prior|last|earlier|old) [<release>|one] |
     "roll the {targets} pods | redeploy {targets}",
     example="restart cart",
 )
-def restart(said: Match) -> Outcome:
-    calls, targets = [], said.targets((*ROLLING, "pods"))
-    for mention, target in zip(said.mentions, targets, strict=False):
+def restart(match: Match) -> Outcome:
+    calls, targets = [], match.targets((*ROLLING, "pods"))
+    for mention, target in zip(match.mentions, targets, strict=False):
         if target.kind != "Pod" and mention.kind == "pods" and mention.kind_first:
-            choice = {f"Restart {target}": said.button(f"restart {reference(target)}")}
+            choice = {f"Restart {target}": call("rollout", target, action="restart")}
             raise Question(f"There is no pod called just {target.name}. Restart all the pods of {target}?", choice)
-        calls.append(_replace(said, target) if target.kind == "Pod" else _rollout(target, "restart"))
+        calls.append(_replace(match, target) if target.kind == "Pod" else call("rollout", target, action="restart"))
     return calls
 
 
@@ -47,13 +43,13 @@ def restart(said: Match) -> Outcome:
     "(restart|bounce) (all [the|of the]|every) ({kind}) [of {place}] | (restart|bounce) everything",
     example="restart all deployments in shop",
 )
-def restart_all(said: Match) -> Outcome:
-    kinds = ROLLING if said.get("kind", "pods") == "pods" else said["kind"].split(",")
+def restart_all(match: Match) -> Outcome:
+    kinds = ROLLING if match.get("kind", "pods") == "pods" else match["kind"].split(",")
     if not set(kinds) <= set(ROLLING):
         return None
-    if not said.place.namespace:
+    if not match.place.namespace:
         raise Question('In which namespace? Say it whole, as in "restart all deployments in shop".')
-    return rollout(Rollout(kind=",".join(kinds), namespace=said.place.namespace, all=True, action="restart"))
+    return match.call("rollout", kind=",".join(kinds), all=True, action="restart")
 
 
 @changes(
@@ -68,13 +64,13 @@ def restart_all(said: Match) -> Outcome:
     "(do|trigger|propose) a roll back (of|on|for) {targets}",
     example="roll back checkout",
 )
-def roll_back(said: Match) -> Outcome:
-    if "named" in said and not all(mention.name for mention in said.mentions):
+def roll_back(match: Match) -> Outcome:
+    if "named" in match and not all(mention.name for mention in match.mentions):
         return None  # "revert that" is about Kubehand's own last change
-    if said.get("revision") == 0:
+    if match.get("revision") == 0:
         return None
-    targets = said.targets(ROLLING) or [said.target(ROLLING)]
-    return [rollout(Rollout(**selecting(each), action="undo", revision=_revision(said, each))) for each in targets]
+    targets = match.targets(ROLLING) or [match.target(ROLLING)]
+    return [call("rollout", each, action="undo", revision=_revision(match, each)) for each in targets]
 
 
 @changes(
@@ -84,16 +80,16 @@ def roll_back(said: Match) -> Outcome:
     "cron:(pause:(disable|stop|turn off)|enable|re-enable|reenable|turn on) {targets}",
     example="pause the checkout rollout",
 )
-def pause(said: Match) -> Outcome:
-    calls, pausing = [], "pause" in said
-    kinds = ("cronjobs.batch",) if "cron" in said else WORKLOADS
-    for target in said.targets(kinds) or [said.target(kinds)]:
+def pause(match: Match) -> Outcome:
+    calls, pausing = [], "pause" in match
+    kinds = ("cronjobs.batch",) if "cron" in match else WORKLOADS
+    for target in match.targets(kinds) or [match.target(kinds)]:
         if target.kind in ("CronJob", "Job"):
-            calls.append(patch(Patch(**selecting(target), patch={"spec": {"suspend": pausing}})))
-        elif "cron" in said or said.get("pause") == "suspend":
+            calls.append(call("patch", target, patch={"spec": {"suspend": pausing}}))
+        elif "cron" in match or match.get("pause") == "suspend":
             return None
         else:
-            calls.append(_rollout(target, "pause" if pausing else "resume"))
+            calls.append(call("rollout", target, action="pause" if pausing else "resume"))
     return calls
 
 
@@ -106,10 +102,10 @@ def pause(said: Match) -> Outcome:
         | rolling out) & [yet]""",
     example="how is the checkout rollout going?",
 )
-def rollout_status(said: Match) -> Outcome:
-    if "target" not in said and (said.place.namespace or not said.around.thread.subject):
-        return rollout_info(RolloutInfo())
-    return rollout_info(RolloutInfo(**selecting(said.target(ROLLING))))
+def rollout_status(match: Match) -> Outcome:
+    if "target" not in match and (match.place.namespace or not match.lookup.subject):
+        return match.call("rollout_info")
+    return call("rollout_info", match.target(ROLLING))
 
 
 @reads(
@@ -119,29 +115,25 @@ def rollout_status(said: Match) -> Outcome:
     "(revision|rev) {revision:number} & [{target}]",
     example="rollout history of checkout",
 )
-def rollout_history(said: Match) -> Outcome:
-    return rollout_info(RolloutInfo(**selecting(said.target(ROLLING)), history=True, revision=said.get("revision", 0)))
+def rollout_history(match: Match) -> Outcome:
+    return call("rollout_info", match.target(ROLLING), history=True, revision=match.get("revision"))
 
 
-def _revision(said: Match, target: Ref) -> int:
-    """The one that was named, or the latest to have run an image tag; 0 for the previous one."""
-    if not (tag := said.get("tag")):
-        return int(said.get("revision", 0))
-    if tag.isdecimal() or not said.says("back"):
+def _revision(match: Match, target: Ref) -> int:
+    """Return the revision that was named, or the latest to have run an image tag, or 0 for the previous one."""
+    if not (tag := match.get("tag")):
+        return int(match.get("revision", 0))
+    if tag.isdecimal() or not match.says("back"):
         raise NoMatch(Question(f'Say "roll back {target.name} to revision N", or name the whole image to set.'))
-    for each in reversed(revisions(said.context.reader, said.read(target))):
-        if any(one["image"].endswith(f":{tag}") for one in containers(each.template["spec"])):
-            return each.number
-    history = {"History": said.button(f"rollout history of {reference(target)}")}
+    for number, template in reversed(match.lookup.revisions(target).items()):
+        if any(one["image"].endswith(f":{tag}") for one in containers(template["spec"])):
+            return number
+    history = {"History": call("rollout_info", target, history=True)}
     raise Question(f"No revision of {target} that the cluster still keeps ran {tag}.", history)
 
 
-def _rollout(target: Ref, action: str) -> ToolCall:
-    return rollout(Rollout.model_validate({**selecting(target), "action": action}))
-
-
-def _replace(said: Match, pod: Ref) -> ToolCall:
-    owner = controller_of(said.read(pod))
+def _replace(match: Match, pod: Ref) -> ToolCall:
+    owner = controller_of(match.read(pod))
     if not owner or owner["kind"] in ("Job", "Node"):
         raise KubehandError(f"Nothing would bring {pod} back if it were deleted, so it cannot be restarted.")
-    return delete(Delete(**selecting(pod)))
+    return call("delete", pod)

@@ -3,13 +3,12 @@
 import re
 import shlex
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import ROLLING
-from agents.parsing.english.match import Match, kind_of
-from agents.parsing.english.names import NoMatch
+from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, changes
 from core.errors import KubehandError
-from tool_store.change.certificate import Certificate, certificate
-from tool_store.change.running import Exec, RunCronJob, exec, run_cronjob
+from core.tool_call import call
 
 _COMMAND = "[the command] {command} "
 _IN = "[[in] <container>]"
@@ -21,16 +20,15 @@ _IN = "[[in] <container>]"
     f"(in|inside) {{target}} {_IN} (run|exec|execute) {_COMMAND}",
     example="run `df -h` in checkout",
 )
-def run_command(said: Match) -> Outcome:
-    target, line = said.target((*ROLLING, "pods")), said["command"]
+def run_command(match: Match) -> Outcome:
+    target, line = match.target((*ROLLING, "pods")), match["command"]
     try:
         command = ("sh", "-c", line) if re.search(r"[|&;<>$*]", line) else tuple(shlex.split(line))
     except ValueError:
         raise KubehandError("That command leaves a quote open.") from None
-    if not command or not target.namespace or said["target"].plural:
+    if not command or not target.namespace or match["target"].plural:
         return None
-    where = {"kind": kind_of(target), "names": [target.name], "namespace": target.namespace}
-    return exec(Exec.model_validate({**where, "container": said.get("container", ""), "command": command}))
+    return call("exec", target, container=match.get("container"), command=command)
 
 
 @changes(
@@ -38,17 +36,15 @@ def run_command(said: Match) -> Outcome:
     "(create|start|run) a job from {target}",
     example="run the backup cronjob now",
 )
-def run_now(said: Match) -> Outcome:
-    mention = said["target"]
+def run_now(match: Match) -> Outcome:
+    mention = match["target"]
     if mention.kind == "jobs.batch":
         mention = mention._replace(kind="cronjobs.batch")
     try:
-        target = said.target(("cronjobs.batch",), mention)
+        target = match.target(("cronjobs.batch",), mention)
     except NoMatch as miss:
         raise miss if mention.kind or miss.choices else NoMatch() from None  # "run the tests"
-    return (
-        run_cronjob(RunCronJob(names=(target.name,), namespace=target.namespace)) if target.kind == "CronJob" else None
-    )
+    return call("run_cronjob", target) if target.kind == "CronJob" else None
 
 
 @changes(
@@ -56,5 +52,6 @@ def run_now(said: Match) -> Outcome:
     "action:(approve|deny) [the] {name} (csr|certificate [signing] request)",
     example="approve the certificate request alice",
 )
-def decide_certificate(said: Match) -> Outcome:
-    return None if said.place.namespace else certificate(Certificate(action=said["action"], names=(said["name"],)))
+def decide_certificate(match: Match) -> Outcome:
+    verdict = match.call("certificate", namespace=None, action=match["action"], names=[match["name"]])
+    return None if match.place.namespace else verdict

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Callable
 
-from agents.parsing.english.match import Match, reference, selecting
-from agents.parsing.english.names import NoMatch
+from agents.parsing.candidate import NoMatch
+from agents.parsing.english.kinds import ROLLING
+from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, changes
 from cluster.objects import dig
 from core.errors import KubehandError, Question
 from core.ref import Ref
+from core.tool_call import call
 from core.wording import count
-from tool_store.change.editing import Scale, scale
 
-_SCALABLE = ("deployments.apps", "statefulsets.apps", "daemonsets.apps")
 _WAY = "[back] [up:(up|out)|down:(down|in)]"
 _OF = "({targets} [[is] <replica-count>] | <replica-count> (of|for|on) {targets})"
 _TO = """[from {before:number} [<replicas>]] (to [exactly|only] ({number}
@@ -37,11 +37,11 @@ _DOWN = "down:(reduce|decrease|lower|shrink|cut|drop)"
     "((i|we) (need|want|would like)|have) {number} ({targets} <replicas> | (replicas|instances) (of|for) {targets})",
     example="scale checkout to 3",
 )
-def scale_to(said: Match) -> Outcome:
-    if "pairs" in said and not (len(said["pairs"]) == 1 and said["pairs"][0][0] == "replicas"):
+def scale_to(match: Match) -> Outcome:
+    if "pairs" in match and not (len(match["pairs"]) == 1 and match["pairs"][0][0] == "replicas"):
         return None
-    typed = said["pairs"][0][1] if "pairs" in said else str(said.get("number", 1))
-    return _scaled(said, lambda now: int(typed)) if typed.isdecimal() and len(typed) < 7 else None
+    typed = match["pairs"][0][1] if "pairs" in match else str(match.get("number", 1))
+    return _scaled(match, lambda now: int(typed)) if typed.isdecimal() and len(typed) < 7 else None
 
 
 @changes(
@@ -56,16 +56,16 @@ def scale_to(said: Match) -> Outcome:
         |off of) {targets}]""",
     example="add 2 replicas to checkout",
 )
-def scale_by(said: Match) -> Outcome:
+def scale_by(match: Match) -> Outcome:
     def stepped(now: int, sign: int) -> int:
-        step = math.ceil(now * said["percent"] / 100) if "percent" in said else said.get("step", 1)
+        step = math.ceil(now * match["percent"] / 100) if "percent" in match else match.get("step", 1)
         return now + sign * int(step)
 
-    if not said.mentions and not said.says("replica", "replicas", "more", "another"):
+    if not match.mentions and not match.says("replica", "replicas", "more", "another"):
         return None  # "start a pod"
-    if ("up" in said) != ("down" in said):
-        return _scaled(said, lambda now: stepped(now, 1 if "up" in said else -1))
-    return _how_many(said, lambda now: [stepped(now, 1), stepped(now, -1)])
+    if ("up" in match) != ("down" in match):
+        return _scaled(match, lambda now: stepped(now, 1 if "up" in match else -1))
+    return _how_many(match, lambda now: [stepped(now, 1), stepped(now, -1)])
 
 
 @changes(
@@ -74,9 +74,9 @@ def scale_by(said: Match) -> Outcome:
     f"(scale [up] {_OF} [up] [by|to] {{times}} | {{times}} {_OF} | {{targets}} {{times}})",
     example="double the workers",
 )
-def multiply(said: Match) -> Outcome:
-    factor = said.get("times") or {"double": 2, "triple": 3, "quadruple": 4}.get(said.get("factor"), 0.5)
-    return _scaled(said, lambda now: math.ceil(now * factor)) if said.get("times") != 0 else None
+def multiply(match: Match) -> Outcome:
+    factor = match.get("times") or {"double": 2, "triple": 3, "quadruple": 4}.get(match.get("factor"), 0.5)
+    return _scaled(match, lambda now: math.ceil(now * factor)) if match.get("times") != 0 else None
 
 
 @changes(
@@ -84,10 +84,10 @@ def multiply(said: Match) -> Outcome:
     "(shut|spin) {targets} down | (turn|switch) {targets} off | take {targets} offline",
     example="shut down cart",
 )
-def scale_to_zero(said: Match) -> Outcome:
-    if any(not mention.name or mention.kind in ("pods", "cronjobs.batch", "jobs.batch") for mention in said.mentions):
+def scale_to_zero(match: Match) -> Outcome:
+    if any(not mention.name or mention.kind in ("pods", "cronjobs.batch", "jobs.batch") for mention in match.mentions):
         return None  # "stop it" is more likely said to Kubehand than of a workload
-    return _scaled(said, lambda now: 0)
+    return _scaled(match, lambda now: 0)
 
 
 @changes(
@@ -98,52 +98,48 @@ def scale_to_zero(said: Match) -> Outcome:
     "up:(start|start up|turn on|spin up) {targets} | (bring|turn|spin|start) {targets} [back] up:(up|on)",
     example="scale up checkout",
 )
-def scale_somewhat(said: Match) -> Outcome:
+def scale_somewhat(match: Match) -> Outcome:
     def likely(now: int) -> list[int]:
-        if step := said.get("step"):
-            return [now + step if "up" in said else now - step, step]
-        return [now - 1, now // 2, 0] * ("up" not in said) + [now + 1, now * 2] * ("down" not in said)
+        if step := match.get("step"):
+            return [now + step if "up" in match else now - step, step]
+        return [now - 1, now // 2, 0] * ("up" not in match) + [now + 1, now * 2] * ("down" not in match)
 
-    return _how_many(said, likely)
+    return _how_many(match, likely)
 
 
-def _workloads(said: Match) -> list[Ref]:
-    found = said.targets(_SCALABLE) or [said.target(_SCALABLE)]
+def _workloads(match: Match) -> list[Ref]:
+    found = match.targets(ROLLING) or [match.target(ROLLING)]
     if any(each.kind in ("Pod", "Service") for each in found):
         raise NoMatch(KubehandError("Only a workload has replicas; name the Deployment or StatefulSet."))
     return found
 
 
-def _replicas(said: Match, target: Ref) -> int:
-    return int(dig(said.read(target), "spec", "replicas", default=1))
+def _replicas(match: Match, target: Ref) -> int:
+    return int(dig(match.read(target), "spec", "replicas", default=1))
 
 
-def _scaled(said: Match, wanted: Callable[[int], int]) -> Outcome:
+def _scaled(match: Match, wanted: Callable[[int], int]) -> Outcome:
     calls = []
-    for target in _workloads(said):
-        now = _replicas(said, target)
+    for target in _workloads(match):
+        now = _replicas(match, target)
         replicas = wanted(now)
         if replicas < 0:
             raise KubehandError(f"{target} has only {count(now, 'replica')}.")
-        against = ("up" in said and replicas < now) or ("down" in said and replicas > now)
-        if against or said.get("before", now) != now:
-            choice = {f"Scale to {replicas}": _exactly(said, target, replicas)}
+        against = ("up" in match and replicas < now) or ("down" in match and replicas > now)
+        if against or match.get("before", now) != now:
+            choice = {f"Scale to {replicas}": call("scale", target, replicas=replicas)}
             raise Question(f"{target} has {count(now, 'replica')} now. Do you still want {replicas}?", choice)
-        calls.append(scale(Scale(**selecting(target), replicas=replicas)))
+        calls.append(call("scale", target, replicas=replicas))
     return calls
 
 
-def _how_many(said: Match, likely: Callable[[int], list[int]]) -> Outcome:
+def _how_many(match: Match, likely: Callable[[int], list[int]]) -> Outcome:
     try:
-        target, *others = _workloads(said)
+        target, *others = _workloads(match)
     except NoMatch as miss:
-        raise miss if said.says("scale") else NoMatch() from None  # "start the meeting"
+        raise miss if match.says("scale") else NoMatch() from None  # "start the meeting"
     if others:
         raise Question("To how many replicas?")
-    now = _replicas(said, target)
-    choices = {str(each): _exactly(said, target, each) for each in likely(now) if 0 <= each != now}
+    now = _replicas(match, target)
+    choices = {str(each): call("scale", target, replicas=each) for each in likely(now) if 0 <= each != now}
     raise Question(f"{target} has {count(now, 'replica')}. How many should it have?", choices)
-
-
-def _exactly(said: Match, target: Ref, replicas: int) -> str:
-    return said.button(f"scale {reference(target)} to {replicas}")

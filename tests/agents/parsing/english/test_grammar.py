@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.parsing.english.grammar import compiled
-from agents.parsing.english.pattern import all_patterns, readings
+from agents.parsing.english.pattern import all_patterns, parses
 from agents.parsing.english.spelling import known_words
 from agents.parsing.english.words import split
 from tests.agents.parsing.english.tables import rows
@@ -18,26 +18,26 @@ MANNERS = ("read", "change", "command")
 
 
 def read(text):
-    return readings(split(text), ["prod-eu"], MANNERS)
+    return parses(split(text), ["prod-eu"], MANNERS)
 
 
-@pytest.mark.parametrize("phrasing", all_patterns(), ids=lambda phrasing: phrasing.handler.__name__)
-def test_a_phrasing_is_well_formed_and_fits_its_own_example(phrasing):
-    for pattern in phrasing.patterns:
-        compiled(pattern)
-    assert phrasing in [reading.phrasing for reading in read(phrasing.example)]
+@pytest.mark.parametrize("pattern", all_patterns(), ids=lambda pattern: pattern.handler.__name__)
+def test_a_pattern_is_well_formed_and_fits_its_own_example(pattern):
+    for wording in pattern.wordings:
+        compiled(wording)
+    assert pattern in [reading.pattern for reading in read(pattern.example)]
 
 
 def test_every_example_is_also_sent_as_a_message():
     sent = {message for messages, _ in rows("examples.txt") for message in messages.split(" >> ")}
     elsewhere = {"use prod-eu shop", "run idle_claims"}  # test_places.py and test_managing.py have what these need
     assert {each.example for each in all_patterns()} - sent == elsewhere
-    changes = {each.example for each in all_patterns() if each.manner == "change"}
+    changes = {each.example for each in all_patterns() if each.mode == "change"}
     assert changes == {message for message, _ in rows("examples.txt", "Changes")}
 
 
 def test_no_change_has_a_slot_that_would_swallow_any_words():
-    patterns = [pattern for each in all_patterns() if each.manner == "change" for pattern in each.patterns]
+    patterns = [pattern for each in all_patterns() if each.mode == "change" for pattern in each.wordings]
     assert [pattern for pattern in patterns if "text}" in pattern] == []
 
 
@@ -89,10 +89,10 @@ def test_no_jumble_of_its_own_words_crashes_or_hangs_the_parser():
 @pytest.mark.parametrize("unit", ["a", "restart cart ", "`", '"', "a=", "a-", " ", "🔥"])
 def test_a_huge_message_is_not_matched(unit):
     assert read((unit * 200_000)[:200_000]) == []
-    assert not [each for each in read((unit * 1000)[:1000]) if each.phrasing.manner == "change"]
+    assert not [each for each in read((unit * 1000)[:1000]) if each.pattern.mode == "change"]
 
 
-def test_the_phrasings_load_no_heavy_library():
+def test_the_patterns_load_no_heavy_library():
     script = (
         "import sys; from agents.parsing.english.pattern import all_patterns; all_patterns();"
         "print([name for name in ('langchain_core', 'langgraph', 'kubernetes', 'rapidfuzz') if name in sys.modules])"

@@ -1,0 +1,179 @@
+"""Turns a message into candidates: one request, several changes, or changes and the reason for them."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from agents.parsing import old  # TRANSITION
+from agents.parsing.candidate import Candidate, NoMatch, Resolution
+from agents.parsing.english.grammar import TooTangled, Values, fits
+from agents.parsing.english.match import Match
+from agents.parsing.english.pattern import Mode, Parse, parses, sentence
+from agents.parsing.english.slots import Mention
+from agents.parsing.english.spelling import respellings
+from agents.parsing.english.words import PAUSE, Word, split
+from agents.parsing.lookup import Lookup
+from agents.parsing.text import straighten
+from cluster.rbac import parse_denial
+from core.request import TypedMessage
+from core.tool_call import Calls, ToolCall, call
+
+MAX_CHANGES = 4
+MAX_PASTED = 4000
+
+_PLACE_SLOTS = ("place", "namespace", "cluster", "everywhere", "here")
+_ASKS = re.compile(r"\b((can|could|would|will) (you|we)|you (can|could)|possible|mind|please|any chance)\b")
+_JOINS = (PAUSE, "and", "then", "also")
+_BEFORE_A_REASON = (PAUSE, "because", "since", "as", "so")
+# In a thread where people are talking to each other, these mark a remark to a colleague.
+_CHAT = re.compile(r"(?i)@\w|\b(i|we|you|u|us|let'?s|anyone|someone|guys|folks|should|maybe|need|want|try|time)\b")
+_OPENS_A_COMMAND = re.compile(
+    r"\W*(?:(?:please|ok|now|and|also)\W+)*"
+    r"(show|get|list|describe|logs?|tail|events|top|diagnose|check|evidence"
+    r"|investigate|explain|status|help|whoami|why (?:is|are|does|did)|what is (?:wrong|using)|what changed"
+    r"|summari[sz]e|recap|digest|which|how many|who can)\b"
+)
+
+
+class Clause(NamedTuple):
+    """One request, and what the rest of the message adds to it."""
+
+    parses: Sequence[Parse]
+    antecedent: Mention | None = None
+    elsewhere: Values = ()  # places named in the rest of the message
+    about: Mention | None = None  # what a reason for it is about, which must exist for it to be a reason at all
+
+
+class Clauses(NamedTuple):
+    """A candidate: one way to divide a message into requests, all of which must resolve."""
+
+    message: TypedMessage
+    clauses: Sequence[Clause]
+    quiet: bool = False  # it is too loose a reading for its missing names to be worth reporting
+
+    def resolve(self, lookup: Lookup) -> Resolution | None:
+        """Return the calls of all the clauses. One that names no place is about the place that the others name."""
+        own = [_places(clause.parses[0].values) for clause in self.clauses if clause.parses]
+        shared = () if all(own) else tuple(place for places in own for place in places)
+        done: list[tuple[Match, Calls]] = []
+        for clause in self.clauses:
+            if done and (earlier := done[-1][0].mentions):
+                if len(earlier) > 1 and not all(each.name for each in clause.parses[0].mentions):
+                    return None
+                clause = clause._replace(antecedent=earlier[0]) if earlier[0].name else clause
+            if (outcome := self._first(lookup, clause._replace(elsewhere=clause.elsewhere + shared))) is None:
+                return None
+            done.append(outcome)
+        if len(done) > 1 and len({match.lookup.cluster for match, _ in done}) > 1:
+            return None
+        found = {target for match, _ in done for target in match.found}
+        subject = found.pop() if len(found) == 1 else None
+        remarks = tuple(remark for match, _ in done for remark in match.remarks)
+        if not all(isinstance(calls, tuple) for _, calls in done):  # TRANSITION
+            return old.old_turn(done, subject, remarks)
+        return Resolution(tuple(each for _, calls in done for each in calls), subject, remarks)
+
+    def _first(self, lookup: Lookup, clause: Clause) -> tuple[Match, Calls] | None:
+        """Return the first parse that its handler accepts. Failing that, raise the most helpful `NoMatch`, if any."""
+        misses = []
+        for parse in clause.parses:
+            careful = parse.pattern.mode != "read"
+            try:
+                place = lookup.place(self.message.text, parse.values + clause.elsewhere, careful)
+                match = Match(lookup, self.message, dict(parse.values), place, careful, clause.antecedent)
+                about = clause.about and replace(match, found=[]).target(mention=clause.about)
+                outcome = parse.pattern.handler(match)
+                if about and about not in match.found and clause.elsewhere:
+                    raise NoMatch  # "restart cart, checkout is down in staging" does not say where cart is
+            except NoMatch as miss:
+                best = clause.parses[0]
+                is_likely = parse.pattern.mode == best.pattern.mode and parse.cost <= best.cost + 1
+                misses += [miss] if miss.error and (miss.choices or is_likely) else []
+                continue
+            outcome = old.old_outcome(match, parse.pattern.handler, outcome)  # TRANSITION
+            if isinstance(outcome, old.Turn):  # TRANSITION
+                return match, outcome
+            if outcome is not None:
+                return match, (outcome,) if isinstance(outcome, ToolCall) else tuple(outcome)
+        if misses and not self.quiet:
+            raise max(misses, key=lambda miss: bool(miss.choices))
+        return None
+
+
+class PastedDenial(NamedTuple):
+    """A candidate: the API server's "forbidden" error, which asks why."""
+
+    text: str
+
+    def resolve(self, lookup: Lookup) -> Resolution:
+        return Resolution((call("rbac", cluster=lookup.cluster, ask="why", message=self.text),))
+
+
+def parse(message: TypedMessage, clusters: Collection[str]) -> Iterator[Candidate]:
+    """Yield the message's candidates, the most literal first. `clusters` are the channel's, in lower case."""
+    text, words = straighten(message.text), split(message.text)
+    if message.addressed and len(text) <= MAX_PASTED and parse_denial(message.text):
+        yield PastedDenial(message.text)
+    if not words or message.files or (not message.addressed and _CHAT.search(text)):
+        return
+    keys = " ".join(word.key for word in words if "=" not in word.key)
+    modes: list[Mode] = ["read"] if message.addressed or _OPENS_A_COMMAND.match(keys) else []
+    if not _wonders(text, words) or _ASKS.search(keys):
+        modes += ["change", "command"]
+    yield Clauses(message, [Clause(parses(words, clusters, modes))])
+    if "change" in modes:
+        yield from (Clauses(message, clauses) for clauses in _changes(words, clusters) if len(clauses) > 1)
+    if not message.addressed:
+        return
+    if "change" in modes:
+        yield from (Clauses(message, clauses) for clauses in _changes_with_reason(words, clusters))
+    for _, respelt in respellings(words):
+        yield Clauses(message, [Clause(parses(respelt, clusters, ["read"]))], quiet=True)
+
+
+def _wonders(text: str, words: Sequence[Word]) -> bool:
+    """Return whether there is a question mark that is not inside a value: "restart cart?" asks for no restart."""
+    values = [range(word.start, word.end - (word is words[-1])) for word in words if word.quoted or "=" in word.key]
+    return any(not any(mark.start() in value for value in values) for mark in re.finditer(r"\?", text))
+
+
+def _changes(words: Sequence[Word], clusters: Collection[str], room: int = MAX_CHANGES) -> Iterator[list[Clause]]:
+    """Yield the words as one change, and then as several joined by "and"."""
+    if whole := parses(words, clusters, ["change"]):
+        yield [Clause(whole)]
+    for at in [at for at, word in enumerate(words) if word.key in _JOINS][:5] if room > 1 else ():
+        if words[at - 1].key not in _JOINS and (first := parses(words[:at], clusters, ["change"])):
+            rest = words[at + 1 :]
+            verb = [word for word in words[:at] if word.key == "scale"]  # "scale cart to 3 and web to 5"
+            others = next(_changes(rest, clusters, room - 1), None)
+            if others := others or (next(_changes([*verb, *rest], clusters, room - 1), None) if verb else None):
+                yield [Clause(first), *others]
+                return
+
+
+def _changes_with_reason(words: Sequence[Word], clusters: Collection[str]) -> Iterator[list[Clause]]:
+    for at in [at for at, word in enumerate(words) if word.key in _BEFORE_A_REASON][:6]:
+        for reason, rest in ((words[:at], words[at + 1 :]), (words[at + 1 :], words[:at])):
+            if (values := _reason(reason, clusters)) is not None:
+                about = dict(values).get("about")
+                about = about._replace(definite=True) if about and about.name else None  # "need more workers"
+                for clauses in _changes(rest, clusters):
+                    yield [Clause(clause.parses, about, _places(values), about) for clause in clauses]
+
+
+def _reason(words: Sequence[Word], clusters: Collection[str]) -> Values | None:
+    """Return the slots of a reason for a change, or `None` if the words are not one."""
+    if any(one.key in ("that", "this") and two.key == "is" for one, two in pairwise(words)):
+        return None  # "that is wrong" takes the request back
+    with suppress(TooTangled):
+        found = fits("<reason>", sentence(words, clusters))
+        plain = [fit for fit in found if " " not in dict(fit.values).get("about", Mention()).name]
+        return min(plain, key=lambda fit: fit.cost).values if plain else None
+    return None
+
+
+def _places(values: Values) -> Values:
+    return tuple((slot, value) for slot, value in values if slot in _PLACE_SLOTS)

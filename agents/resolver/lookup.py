@@ -1,0 +1,107 @@
+"""Answers a candidate's questions from the thread and the cluster. It only reads, and as the person who asked."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agents.parsing.lookup import EVERYWHERE
+from agents.thread import Thread
+from cluster.credentials import cluster_names
+from cluster.discovery import Resource
+from cluster.names import Names
+from cluster.revisions import revisions
+from core.errors import KubehandError
+from core.ref import Ref
+from core.values import Json
+from tool_store.context import Context
+
+if TYPE_CHECKING:
+    from agents.parsing.english.grammar import Values
+    from agents.parsing.english.match import Match, Place
+    from agents.parsing.english.slots import Mention
+
+
+class ClusterLookup:
+    """Implements `agents.parsing.lookup.Lookup`, which documents its methods. Make one for each message."""
+
+    def __init__(self, context: Context, thread: Thread) -> None:
+        self.context = self._usual = context
+        self.named_cluster, self.thread_namespace, self.fix = context.request.cluster, thread.namespace, thread.fix
+        self.subject = thread.subject and thread.subject.model_copy(update={"uid": ""})
+        self.subject_is_fresh = thread.subject_is_fresh
+        self.clusters: Mapping[str, str] = {}
+        with suppress(KubehandError):  # `help` works with no usable kubeconfig
+            self.clusters = {name.lower(): name for name in cluster_names(context.access)}
+        self._names: dict[str, Names] = {}  # by cluster, shared with the copies that `at` makes
+
+    @property
+    def cluster(self) -> str:
+        return self.context.cluster
+
+    @property
+    def usual_cluster(self) -> str | None:
+        try:
+            return self._usual.cluster
+        except KubehandError:
+            return None
+
+    @property
+    def namespace(self) -> str | None:
+        return self.context.namespace
+
+    @property
+    def namespaces(self) -> list[str]:
+        return self.names.namespaces
+
+    @property
+    def names(self) -> Names:
+        context = self.context
+        if self.cluster not in self._names:
+            self._names[self.cluster] = Names(context.reader, context.runtime.config(), context.kubectl_namespace)
+        return self._names[self.cluster]
+
+    def at(self, cluster: str | None = None, namespace: str | None = None) -> "ClusterLookup":
+        moved = copy(self)
+        moved.context = self.context.at(cluster, namespace)
+        if namespace == EVERYWHERE:
+            access = self.context.access.model_copy(update={"default_namespace": None})
+            moved.context = replace(moved.context, named_namespace=None, access=access)
+        return moved
+
+    def resource(self, kind: str) -> Resource:
+        return self.context.reader.resource(kind)
+
+    def read(self, target: Ref) -> Json:
+        reader = self.context.reader
+        return reader.get(reader.discovery.of(target.api_version, target.kind), target.name, target.namespace)
+
+    def objects(self, kind: str, namespace: str) -> list[Json]:
+        return [*self.context.reader.list(kind, namespace)]
+
+    def called(self, name: str, kinds: Iterable[str], namespace: str) -> list[Ref]:
+        return [each.on(self.cluster) for each in self.names.called(name, kinds, namespace)]
+
+    def pods_of(self, target: Ref) -> list[Ref]:
+        return [Ref.of(pod).on(self.cluster) for pod in self.context.reader.pods_of(self.read(target))]
+
+    def revisions(self, target: Ref) -> dict[int, Json]:
+        return {each.number: each.template for each in revisions(self.context.reader, self.read(target))}
+
+    # These import what they need when called, since most messages need none of it.
+
+    def has_saved_tool(self, name: str) -> bool:
+        from tool_store.generated.registry import Registry
+
+        return bool(Registry(self.context.runtime, self.context.request).scope_of(name))
+
+    def place(self, text: str, values: "Values", careful: bool) -> "Place":
+        from agents.resolver.places import PlaceFinder
+
+        return PlaceFinder(self, text, careful).find(values)
+
+    def target(self, match: "Match", mention: "Mention", kinds: Sequence[str], exact: bool) -> Ref:
+        from agents.resolver.targets import TargetFinder
+
+        return TargetFinder(self, match, mention).find(kinds, exact)

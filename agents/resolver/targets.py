@@ -1,0 +1,168 @@
+"""Finds the object that a sentence mentions, by its name or as "it". A change is only ever offered a near miss."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from agents.parsing.candidate import NoMatch
+from agents.parsing.english.kinds import PREFERENCE, ROLLING, WORKLOAD, WORKLOADS
+from agents.parsing.english.match import MAX_CHOICES, Match, kind_of
+from agents.parsing.english.slots import Mention
+from agents.resolver.lookup import ClusterLookup
+from cluster.errors import NotFound
+from core.errors import Question
+from core.ref import Ref
+from core.tool_call import ToolCall, ask
+from core.wording import nearest, series
+
+Groups = list[Sequence[str]]  # of kinds; the first group to have the name wins
+
+_BEFORE_A_NAME = re.compile(r"(?i)\b(for|of|from|in|on|is|with|describe|diagnose|debug|logs?|why)\s+$")
+
+
+@dataclass
+class TargetFinder:
+    lookup: ClusterLookup
+    match: Match
+    mention: Mention
+
+    def find(self, kinds: Sequence[str], exact: bool) -> Ref:
+        """Return the object, as `Match.target` describes."""
+        if self.mention.name:
+            return self._named(kinds, exact)
+        place, subject = self.match.place, self.lookup.subject
+        if not subject:
+            raise NoMatch(Question("Which one? Nothing has been named in this thread yet, so give me its name."))
+        if not self._describes(subject):
+            raise NoMatch
+        if place.cluster or place.namespace or self.lookup.named_cluster not in (None, subject.cluster):
+            namespace = place.namespace or subject.namespace
+            self.mention = Mention(subject.name, kind_of(subject), namespace, span=self.mention.span)
+            return self._named((), exact=True)
+        if self.match.careful and not self.lookup.subject_is_fresh:
+            raise Question(f"Do you mean {subject}?", self._choices([subject]))
+        return subject
+
+    def _choices(self, targets: Sequence[Ref]) -> dict[str, ToolCall]:
+        return {str(each): self.match.instead(self.mention, each) for each in targets[:MAX_CHOICES]}
+
+    def _describes(self, subject: Ref) -> bool:
+        """Return whether the words fit the subject: "the pods" may be a Deployment's, but "the node" is not one."""
+        mention = self.mention
+        if not mention.kind:
+            return True
+        if mention.plural and (mention.kind != "pods" or self.match.place.namespace):
+            return False
+        kind = self.lookup.at(subject.cluster).resource(kind_of(subject)).qualified
+        return kind == mention.kind or (kind in WORKLOADS and mention.kind in ("pods", "services", WORKLOAD))
+
+    def _named(self, kinds: Sequence[str], exact: bool) -> Ref:
+        mention, place, careful = self.mention, self.match.place, self.match.careful
+        self._follow_the_thread()
+        if mention.namespace and place.namespace not in ("", mention.namespace):
+            raise NoMatch
+        given = mention.namespace or place.namespace
+        if given and given != mention.name and not mention.kind:  # "shop in team-a" is not the namespace shop
+            kinds = [kind for kind in kinds if kind != "namespaces"]
+        groups = self._groups(kinds, exact)
+        namespace = given or self.lookup.namespace or ""
+        places = [namespace, ""] if namespace and not (given or careful) else [namespace]
+        for where in places:
+            for name, among in self._spellings(groups, exact):
+                for group in among:
+                    if found := self.lookup.called(name, group, where):
+                        return self._only(found)
+        by_host = "." in mention.name and not (careful or mention.kind) and "ingresses.networking.k8s.io" in kinds
+        for where in places if by_host else ():
+            if found := self.lookup.names.serving(mention.name, where):
+                return self._only([each.on(self.lookup.cluster) for each in found])
+        return self._nearest(groups, places[-1])
+
+    def _follow_the_thread(self) -> None:
+        """Move a read to the cluster that the thread was just about, if that is not the usual one. A change asks."""
+        subject, usual, match = self.lookup.subject, self.lookup.usual_cluster, self.match
+        if match.place.cluster or self.lookup.named_cluster or not subject or subject.cluster in ("", usual):
+            return
+        if match.careful and usual:
+            choices = {each: ask(match.message.text, each) for each in (subject.cluster, usual)}
+            raise Question(f"Which cluster: {subject.cluster}, which this thread was about, or {usual}?", choices)
+        if not match.careful and (subject.name == self.mention.name or not usual):
+            match.lookup = self.lookup = self.lookup.at(subject.cluster)
+
+    def _groups(self, kinds: Sequence[str], exact: bool) -> Groups:
+        mention = self.mention
+        if not mention.kind:
+            others = [kind for kind in kinds if not any(kind in group for group in PREFERENCE)]
+            return [*filter(None, ([kind for kind in group if kind in kinds] for group in (*PREFERENCE, others)))]
+        named = self.match.served(mention.kind).split(",")
+        workloads = [kind for kind in WORKLOADS if kind in kinds]
+        if exact or not workloads:
+            return [named]
+        if mention.kind == "services" and not (mention.kind_first and "services" in kinds):
+            return [workloads, named]
+        loose = {"pods": workloads, "jobs.batch": ["cronjobs.batch"], "deployments.apps": ROLLING[1:]}
+        if mention.kind == "pods" and mention.plural:
+            return [workloads, *([["namespaces"]] if "namespaces" in kinds else [])]
+        return [named, loose[mention.kind]] if mention.kind in loose else [named]
+
+    def _spellings(self, groups: Groups, exact: bool) -> Iterator[tuple[str, Groups]]:
+        """Yield each name that the words spell, and its possible kinds. "The workers" are the pods of `worker`."""
+        mention, name = self.mention, self.mention.name.replace(" ", "-")
+        yield name, groups
+        if mention.kind == "nodes" and mention.kind_first:
+            yield f"node-{name}", groups
+        if not exact and name.endswith("s") and (mention.definite or not self.match.careful):
+            yield name[:-1], [group for group in groups if set(group) <= set(WORKLOADS)]
+
+    def _only(self, found: list[Ref]) -> Ref:
+        if len(found) == 1:
+            return found[0]
+        if not self.match.careful and (subject := self.lookup.subject) and subject in found:
+            return subject
+        raise Question(f"Which {self.mention.name}: {series([*map(str, found)], 'or')}?", self._choices(found))
+
+    def _nearest(self, groups: Groups, namespace: str) -> Ref:
+        """Return, for a read, the one object that has the word in its name. Otherwise raise `NoMatch`."""
+        lookup, mention, careful = self.lookup, self.mention, self.match.careful
+        name, kinds = mention.name.replace(" ", "-"), [kind for group in groups for kind in group]
+        if not careful and name in lookup.namespaces:  # for someone who may not get one
+            if "namespaces" not in kinds:
+                raise NoMatch
+            return Ref(api_version="v1", kind="Namespace", name=name, cluster=lookup.cluster)
+        denied = [lookup.names.denied.get((kind, namespace)) for kind in groups[0]]
+        if all(denied):
+            unsure = Question(f"I may not look for {name} across {lookup.cluster} as you. Which namespace?")
+            raise NoMatch(
+                None if " " in mention.name else denied[0] if namespace or mention.kind == "nodes" else unsure
+            )
+        listed = kinds if mention.kind else [k for k in kinds if k in (*WORKLOADS, "nodes", "namespaces", "services")]
+        listed += ["pods"] * ("pods" in kinds and "pods" not in listed and "-" in name)
+        known = lookup.called("", listed, namespace)
+        running = {each.place for each in known if each.kind != "Service"}
+        known = [each for each in known if each.kind != "Service" or each.place not in running]
+        partly = [each for each in known if _has_word(each, name)]
+        partly = [each for each in partly if each.kind != "Pod"] or partly
+        if len(partly) == 1 and not careful:
+            self.match.remarks.append(f'I took "{mention.name}" to mean {partly[0]}.')
+            return partly[0]
+        if " " in mention.name and not partly:
+            raise NoMatch
+        slips = nearest(name, (each.name for each in known))
+        close = lookup.called(name, groups[0], "") if namespace else []
+        close += partly or [each for slip in slips for each in known if each.name == slip]
+        after_a_cue = _BEFORE_A_NAME.search(self.match.message.text[: mention.span[0]])
+        if not (close or careful or (mention.kind and not mention.plural) or "-" in name or after_a_cue):
+            raise NoMatch  # the word was probably not meant as a name
+        sought = mention.kind or ",".join(kinds)
+        what = "nothing called" if "secrets" in sought or "namespaces" in sought else "no workload"
+        what = what if "," in sought else f"no {lookup.resource(sought).singular}"
+        where = f"in {namespace} on" if namespace else "on"
+        raise NoMatch(NotFound(f"There is {what} {name} {where} {lookup.cluster}.", 404), self._choices(close))
+
+
+def _has_word(target: Ref, word: str) -> bool:
+    """Return whether the name has the word, as `shop-api` has `api`, and `cartservice` has `cart`."""
+    if target.kind in ("Namespace", "Node"):
+        return False
+    whole = target.name in (f"{word}s", f"{word}service", word.replace("-", ""))
+    return whole or f"-{word}-" in f"-{target.name}-"
