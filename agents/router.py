@@ -4,7 +4,7 @@
 2. A control: the words that decide on plans, freeze changes or stop work. No model or tool can say them.
 3. The limit on how fast people may ask, which so never holds back 1 or 2.
 4. A button's tool calls, pressed or picked by a short answer to the thread's open question.
-5. An exact reading: a schedule, a manifest, kubectl syntax or an English pattern.
+5. An exact reading: "why?" under an alert, a schedule, a manifest, kubectl syntax or an English pattern.
 6. The model.
 7. With no model, a guess that only reads; failing that, the nearest things that Kubehand can do.
 """
@@ -19,7 +19,6 @@ from agents.memory.incidents import note_problems, with_past_fixes
 from agents.parsing.answers import chosen, opening_cluster
 from agents.parsing.candidate import Resolution
 from agents.parsing.controls import control_in
-from agents.resolver.alerts import under_alert
 from agents.resolver.controls import about_a_plan, as_tool_calls
 from agents.thread import Thread
 from agents.turn import Turn, perform, with_remarks
@@ -86,7 +85,8 @@ class Router:
     def _open(self) -> None:
         """Follow a short answer to the button that it picks, and take off an opening `on CLUSTER:`."""
         message, request = self._message, self.request
-        if not (self._calls or control_in(message.text)):
+        control = control_in(message.text)
+        if not self._calls and (control is None or control.word == "assent"):  # "yes" answers a question first
             self._calls = chosen(message.text, self._thread.question_for(request.sender)) or ()
             message = replace(message, addressed=True) if self._calls else message
         cluster = request.cluster
@@ -129,11 +129,16 @@ class Router:
         if not (message.text.strip() or message.files or request.quoted != ""):
             raise Question("That message is empty; try `get pods`, or `help`.")
 
-        from agents.resolver.resolving import resolve  # a click has no use for the parsers
-        from workers import errands  # TRANSITION
+        if self._has_alert:
+            from agents.resolver.alerts import about_the_alert
 
-        if found := errands.before(context) or resolve(context, thread, message):
-            return self._perform(context, errands.after(found))
+            if about_it := about_the_alert(context, thread, message):
+                return self._perform(context, about_it)
+
+        from agents.resolver.resolving import resolve  # a click has no use for the parsers
+
+        if found := resolve(context, thread, message):
+            return self._perform(context, found)
         if to_the_model:
             return None
         if not message.addressed:
@@ -163,13 +168,16 @@ class Router:
             if self._message.addressed:
                 raise
             return None
-        if not needs_cluster:
-            return context
-        if (settled := under_alert(context, self._thread, self._message)) is None:
-            return None
-        context, self._message = settled
-        self.request = context.request
+        if needs_cluster and self._has_alert:
+            from agents.resolver.alerts import under_alert
+
+            context, self._message = under_alert(context, self._thread, self._message)
+            self.request = context.request
         return context
+
+    @property
+    def _has_alert(self) -> bool:
+        return self.request.quoted != "" or self._thread.alert_question is not None
 
     def _perform(self, context: Context, resolution: Resolution | Turn) -> Turn:
         if isinstance(resolution, Turn):  # TRANSITION
@@ -179,6 +187,10 @@ class Router:
             context = replace(context, request=self._masker.shown(context.request, self._message))
             note_arrival(self._runtime, context.request)  # a tool may add entries of its own
             turn = perform(context, calls, warnings=resolution.warnings)
+            if any(each.tool == "run_schedules" for each in calls):
+                from agents.schedule_runs import run_chosen
+
+                turn = run_chosen(turn)
             turn = replace(with_remarks(turn, resolution.remarks), subject=resolution.subject)
         if turn.reply:
             note_problems(self._thread, turn.reply)

@@ -21,6 +21,7 @@ from core.store import Command, Store
 from core.tool_call import Calls
 from core.values import Json, Value
 from core.wording import shorten
+from tool_store.incidents.alert_scope import ClusterQuestion
 from tool_store.result import ScopeChoice
 
 RETENTION = 7 * 24 * 3600
@@ -78,6 +79,7 @@ class Thread(BaseModel):
     last_refs: tuple[Ref, ...] = ()  # the first objects that the last answer showed
     fix: Calls = ()  # the best one of the last answer, if that was a diagnosis
     questions: dict[str, OpenQuestion] = {}  # by whom each was put to
+    alert_question: ClusterQuestion | None = None  # under an alert that names no cluster of the channel's
     model_askers: dict[str, bool] = {}  # the people who have asked something here that took the model
     transcript: Transcript | None = None
     exchanges: dict[str, Exchange] = {}  # that the model has yet to hear of, by nanoseconds since the epoch

@@ -14,11 +14,12 @@ from core.leases import leased
 from core.records import load, next_due
 from core.ref import Ref
 from core.request import Conversation, Request, Sender
-from workers.index import Index
+from tool_store.channel_records import Index
+from tool_store.schedules.record import ScheduleRecord, adopt_schedules
+from tool_store.watches.record import WatchRecord
 from workers.jobs import work_on
-from workers.schedules.record import ScheduleRecord
-from workers.schedules.running import adopt_schedules, run_schedule
-from workers.watches import WatchRecord, advance_watch
+from workers.schedules import run_schedule
+from workers.watches import advance_watch
 
 CHANNEL = Conversation(platform="slack", channel="C0OPS")
 

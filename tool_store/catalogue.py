@@ -28,7 +28,10 @@ _MODULES = {
     "changes_made": "changes_made",
     "diagnosis.diagnose": "diagnose fix",
     "diagnosis.timeline": "timeline",
+    "digests.snoozes": "list_snoozes snooze unsnooze",
+    "digests.tool": "digest",
     "freezes": "freeze frozen unfreeze",
+    "incidents.write_up": "write_up",
     "logs.tool": "logs",
     "metrics.promql": "promql",
     "metrics.tool": "metrics",
@@ -42,7 +45,9 @@ _MODULES = {
     "read.pipes": "pipe",
     "read.rollout_info": "rollout_info",
     "read.usage": "usage",
+    "schedules.tools": "list_schedules manage_schedules move_schedule run_schedules schedule",
     "security.tool": "security",
+    "watches.tools": "list_watches stop_watching watch",
 }
 MODULE_OF = {name: f"tool_store.{module}" for module, names in _MODULES.items() for name in names.split()}
 

@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from agents.unattended import context_as
 from approvals import lookup
-from approvals.audit.history import AuditQuery, history
+from approvals.audit.history import AuditQuery, read_history
 from approvals.card import copy_of_card, inline_change
 from approvals.description import title
 from approvals.plan import PlanRecord, View
 from approvals.visibility import view_for
 from cluster.credentials import cluster_names
-from core.access import Caller, identify, resolve_access
+from core.access import Caller, identify
 from core.audit import Entry
 from core.errors import KubehandError
 from core.home import HomeRecord, home_of
@@ -26,8 +27,7 @@ from core.runtime import Runtime
 from core.store import Commands
 from core.wording import clock, duration
 from tool_store.context import Context
-from workers.digests.changes import describe_change
-from workers.unprompted import reading_context
+from tool_store.digests.changes import describe_change
 
 MAX_CARDS = 8
 MAX_CHANGES = 10
@@ -62,7 +62,7 @@ def _is_under_way(runtime: Runtime, request: str) -> bool:
 
 
 def _page(runtime: Runtime, sender: Sender) -> Reply:
-    context = reading_context(runtime, sender, home_of(sender), resolve_access(runtime, sender, home_of(sender)))
+    context = context_as(runtime, sender, home_of(sender))
     caller, waiting = context.access.caller, lookup.waiting(runtime.store)
     theirs = [record for record in waiting if _waits_for(runtime, record, caller)]
     own = [each for each in waiting if each not in theirs and lookup.is_requester(runtime, each, caller)]
@@ -110,7 +110,7 @@ def _recent(context: Context) -> Iterator[Line]:
     for cluster in cluster_names(context.access):
         wanted = AuditQuery(since=now - RECENT, events=("outcome", "break-glass"), cluster=cluster)
         try:
-            entries += history(context.runtime, context.at(cluster).reader, context.request.conversation, wanted, 40)
+            entries += read_history(context.runtime, context.at(cluster).reader, context.request, wanted, 40).entries
         except KubehandError as error:
             yield (f"{cluster} is left out: {error}",)
     emergencies = {each.plan for each in entries if each.event == "break-glass"}

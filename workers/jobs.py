@@ -25,10 +25,10 @@ _HANDLERS: dict[str, Callable[[Runtime, str, QueueName], None]] = {
 }
 # These bring in the parsers and the diagnosis, which a click at the command line should not wait for.
 LATE_HANDLERS = {
-    "schedule": "workers.schedules.running:run_schedule",
+    "schedule": "workers.schedules:run_schedule",
     "watch": "workers.watches:advance_watch",
-    "notice": "workers.alerts.threads:take_notice",
-    "alert": "workers.alerts.threads:advance_alert",
+    "notice": "workers.alerts:take_notice",
+    "alert": "workers.alerts:advance_alert",
     "home": "workers.home:show_home",
 }
 

@@ -19,10 +19,10 @@ from core.installation import NotAdmitted
 from core.probes import Heartbeat
 from core.queues import QueueName, report_alive
 from core.records import sweep
+from tool_store.schedules.record import adopt_schedules
 from workers.jobs import worker_runtime
 from workers.preloading import preload
 from workers.rq_workers import take_jobs
-from workers.schedules.running import adopt_schedules
 
 TICK = 0.25  # seconds between sweeps
 DRAIN = 25  # seconds that jobs get to finish; Kubernetes kills a pod 30 s after SIGTERM

@@ -24,7 +24,6 @@ _IMPORTED_LATE = (
     "re2",
     "tool_store.generated.managing",
     "tool_store.generated.running",
-    "workers.errands",
     *(handler.partition(":")[0] for handler in LATE_HANDLERS.values()),
 )
 

@@ -78,6 +78,9 @@ class Lookup(Protocol):
     def has_saved_tool(self, name: str) -> bool:
         """Return whether the asker can use a saved tool of this name."""
 
+    def unattended(self, sentence: str) -> Calls:
+        """Return what a sentence means outside any thread, as a schedule runs it. Raises if it means nothing."""
+
     def place(self, text: str, values: "Values", careful: bool) -> "Place":
         """Return the cluster and namespace that a sentence's slots name. Raises `NoMatch` unless they exist."""
 

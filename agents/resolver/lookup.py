@@ -14,6 +14,7 @@ from cluster.names import Names
 from cluster.revisions import revisions
 from core.errors import KubehandError
 from core.ref import Ref
+from core.tool_call import Calls
 from core.values import Json
 from tool_store.context import Context
 
@@ -95,6 +96,11 @@ class ClusterLookup:
         from tool_store.generated.registry import Registry
 
         return bool(Registry(self.context.runtime, self.context.request).scope_of(name))
+
+    def unattended(self, sentence: str) -> Calls:
+        from agents.unattended import resolve_sentence
+
+        return resolve_sentence(self.context, sentence).calls
 
     def place(self, text: str, values: "Values", careful: bool) -> "Place":
         from agents.resolver.places import PlaceFinder

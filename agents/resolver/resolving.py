@@ -23,10 +23,6 @@ def resolve(context: Context, thread: Thread, message: TypedMessage) -> Resoluti
     Where a name does not exist, it offers the likely ones. If there are none, a model gets the message; with no model,
     it raises the error unless there is a confident guess.
     """
-    if context.request.quoted:  # TRANSITION
-        from agents.transition import context_for
-
-        context = context_for(context.runtime, context.request)
     lookup, misses = ClusterLookup(context, thread), []
     for candidate in _candidates(lookup, message):
         try:
@@ -51,6 +47,11 @@ def resolve(context: Context, thread: Thread, message: TypedMessage) -> Resoluti
 
 
 def _candidates(lookup: ClusterLookup, message: TypedMessage) -> Iterator[Candidate]:
+    if not lookup.context.read_only:  # "restart cart every night" must not be read as anything else
+        from agents.parsing.schedules import sentences
+
+        yield from sentences.parse(message)
+
     from agents.parsing import kubectl, old, pasted
 
     yield old.Old(old.understand_import)

@@ -72,11 +72,6 @@ class History(NamedTuple):
     withheld: list[Entry]  # one for each plan that ran and may not be shown, with only its time and conversation
 
 
-def history(runtime: Runtime, reader: Reader, here: Conversation, wanted: AuditQuery, most: int = 200) -> list[Entry]:
-    nobody = Request(id="", sender=Sender(platform=here.platform, id=""), conversation=here)  # TRANSITION
-    return read_history(runtime, reader, nobody, wanted, most).entries
-
-
 def read_history(runtime: Runtime, reader: Reader, request: Request, wanted: AuditQuery, limit: int = 200) -> History:
     """Return the latest `limit` entries that the request's sender may see in its channel, and what was withheld.
 

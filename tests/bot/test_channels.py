@@ -12,7 +12,7 @@ from lab.slack import SlackStandIn
 from lab.teams import TeamsStandIn
 from tests.office import Office
 from workers.jobs import work_on
-from workers.schedules.running import run_schedule
+from workers.schedules import run_schedule
 
 OURS, THEIRS = "19:ours@thread.tacv2", "19:theirs@thread.tacv2"
 

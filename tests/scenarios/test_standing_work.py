@@ -16,7 +16,7 @@ from lab.teams import TeamsStandIn
 from tests.card_schema import validate_all_cards
 from tests.office import Office
 from workers.jobs import work_on
-from workers.schedules.running import run_schedule
+from workers.schedules import run_schedule
 
 
 @contextmanager

@@ -1,11 +1,12 @@
-"""Digests, snoozing their items, and looking after schedules. `workers.schedules.asking` reads a new schedule."""
+"""Digests, snoozing their items, and looking after schedules. `agents.parsing.schedules` reads a new schedule."""
 
 import re
 
-from agents.errands import Digest, Errand, ManageSchedules, Snooze
 from agents.parsing.english.kinds import kind_called
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, commands, reads
+from core.durations import DAY
+from core.tool_call import call
 
 _DIGEST = """[daily|morning|weekly|health|status|cluster] (digest|digests|briefing|roundup|round-up)
     | (daily|morning|health|overnight) (report|summary|brief)"""
@@ -33,17 +34,17 @@ _VERBS = {
         ((overnight|over night) & [(in|on) {of:place}])""",
     example="digest of shop",
 )
-def digest(said: Match) -> Outcome:
-    """Asks no cluster whether the names exist, since one that is down is what a digest has to report."""
-    clusters = said.around.clusters
-    words = [*said.get("of", "").split("/"), said.get("on", ""), said.place.namespace]
-    cluster = next((clusters[word] for word in words if word in clusters), said.place.cluster)
+def digest(match: Match) -> Outcome:
+    """No name is looked up, since a cluster that is down is what a digest has to report."""
+    clusters = match.lookup.clusters
+    words = [*match.get("of", "").split("/"), match.get("on", ""), match.place.namespace]
+    cluster = next((clusters[word] for word in words if word in clusters), match.place.cluster)
     namespaces = {word for word in words if word and word not in clusters}
     if len(namespaces) > 1 or any(map(kind_called, namespaces)):
         return None
-    usual = "" if cluster or "all" in said else said.context.namespace or ""
-    cluster = cluster or said.context.request.cluster or ""
-    return Errand(context=said.context, order=Digest(cluster=cluster, namespace=next(iter(namespaces), usual)))
+    usual = "" if cluster or "all" in match else match.lookup.namespace
+    cluster = cluster or match.lookup.named_cluster or ""
+    return call("digest", cluster=cluster, namespace=next(iter(namespaces), usual or "*"), every_cluster=not cluster)
 
 
 @commands(
@@ -51,17 +52,20 @@ def digest(said: Match) -> Outcome:
     "end:(unsnooze|un-snooze|unmute|stop snoozing) {item:value}",
     example="snooze checkout for 3 days",
 )
-def snooze(said: Match) -> Outcome:
-    item, text = said["item"].lower(), said.context.request.text.lower()
-    if item in ("digest", "digests", "schedule") or ("kind" in said and not kind_called(said["kind"].lower())):
+def snooze(match: Match) -> Outcome:
+    item, text = match["item"].lower(), match.message.text.lower()
+    if item in ("digest", "digests", "schedule") or ("kind" in match and not kind_called(match["kind"].lower())):
         return None
-    seconds = 0 if "end" in said else said.get("duration", 86400 if "until tomorrow" in text else None)
-    return Errand(context=said.context, order=Snooze(name=item, namespace=said.place.namespace, seconds=seconds))
+    seconds = match.get("duration", DAY if "until tomorrow" in text else None)
+    *qualifiers, item = item.split("/")
+    qualifiers += [cluster.lower()] if (cluster := match.place.cluster or match.lookup.named_cluster) else []
+    tool = "unsnooze" if "end" in match or seconds == 0 else "snooze"
+    return call(tool, item=item, qualifiers=qualifiers, namespace=match.place.namespace, seconds=seconds)
 
 
 @reads("snoozed | snoozes | snoozed (items|findings)", example="what is snoozed?")
-def snoozed(said: Match) -> Outcome:
-    return Errand(context=said.context, order=Snooze(name=""))
+def snoozed(match: Match) -> Outcome:
+    return call("list_snoozes")
 
 
 @reads(
@@ -71,10 +75,10 @@ def snoozed(said: Match) -> Outcome:
     "when (is|does|will) [the] [next] digest [run|post|come|due|arrive|scheduled] [next]",
     example="list schedules",
 )
-def list_schedules(said: Match) -> Outcome:
-    if said.place.namespace:
+def list_schedules(match: Match) -> Outcome:
+    if match.place.namespace:
         return None  # "what is scheduled in shop?" is about CronJobs
-    return Errand(context=said.context, order=ManageSchedules(verb="list"))
+    return call("list_schedules")
 
 
 @commands(
@@ -82,16 +86,17 @@ def list_schedules(said: Match) -> Outcome:
     f"(turn|switch) ({_WHICH}) (pause:(off) | resume:([back] on))",
     example="pause the morning digest",
 )
-def manage_schedule(said: Match) -> Outcome:
+def manage_schedule(match: Match) -> Outcome:
     """The words around "schedule" have to fit one of them, so an unexpected one leads to a question."""
-    if not said.context.request.addressed:
+    if not match.message.addressed:
         return None
-    words = [word for slot in ("before", "after") if slot in said for word in said.text(slot).lower().split()]
-    about_an_object = "after" in said and any(map(kind_called, said.text("after").lower().split()))
-    words += [said["id"]] if "id" in said else []
-    if ("id" in said and not _ID.fullmatch(said["id"])) or about_an_object or len(words) > 4 or "a" in words:
+    words = [word for slot in ("before", "after") if slot in match for word in match.text(slot).lower().split()]
+    about_an_object = "after" in match and any(map(kind_called, match.text("after").lower().split()))
+    words += [match["id"]] if "id" in match else []
+    if ("id" in match and not _ID.fullmatch(match["id"])) or about_an_object or len(words) > 4 or "a" in words:
         return None
-    words += re.findall(r"\bdigest", said.context.request.text.lower())[:1]
-    verb = next(verb for verb in _VERBS if verb in said)
-    order = ManageSchedules.model_validate({"verb": verb, "words": words, "every": "every" in said})
-    return Errand(context=said.context, order=order)
+    words += re.findall(r"\bdigest", match.message.text.lower())[:1]
+    verb = next(verb for verb in _VERBS if verb in match)
+    if verb == "run":
+        return call("run_schedules", words=words, every="every" in match)
+    return call("manage_schedules", verb=verb, words=words, every="every" in match)

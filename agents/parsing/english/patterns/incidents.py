@@ -1,8 +1,8 @@
 """Watching something through an incident, and writing the incident up."""
 
-from agents.errands import Errand, ManageWatches, Summarise, Watch
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, commands, reads
+from core.tool_call import call
 
 _FOR = "for [the next|another] ({duration} | [a|an|one] {duration:unit})"
 _TELL = "(tell|ping|notify|alert|message|page|warn) (me|us) | let (me|us) know | shout | holler"
@@ -22,9 +22,8 @@ _INCIDENT = "incident | outage | thread | conversation | discussion | channel:(c
     "keep (me|us) (posted|updated) [(on|about) {target}]",
     example="watch checkout",
 )
-def watch(said: Match) -> Outcome:
-    target = said.target()
-    return Errand(context=said.context, order=Watch(target=target, seconds=said.get("duration")))
+def watch(match: Match) -> Outcome:
+    return call("watch", match.target(), seconds=match.get("duration"))
 
 
 @commands(
@@ -33,15 +32,15 @@ def watch(said: Match) -> Outcome:
         [it|that|this|everything|[the] {name:value}]""",
     example="stop watching checkout",
 )
-def stop_watching(said: Match) -> Outcome:
-    name = said.get("name", "").lower()
+def stop_watching(match: Match) -> Outcome:
+    name = match.get("name", "").lower()
     named = "" if name in ("it", "that", "this", "everything", "now", "please", "thanks") else name
-    return Errand(context=said.context, order=ManageWatches(verb="stop", name=named))
+    return call("stop_watching", target=named)
 
 
 @reads("what (are you|is being) (watching|watched|monitoring) | [active] watches", example="what are you watching?")
-def list_watches(said: Match) -> Outcome:
-    return Errand(context=said.context, order=ManageWatches(verb="list"))
+def list_watches(match: Match) -> Outcome:
+    return call("list_watches")
 
 
 @reads(
@@ -54,7 +53,7 @@ def list_watches(said: Match) -> Outcome:
     "what (has happened|happened|have we (done|tried)) so far",
     example="summarise this incident",
 )
-def summarise(said: Match) -> Outcome:
-    if any(said.place):
+def summarise(match: Match) -> Outcome:
+    if any(match.place):
         return None
-    return Errand(context=said.context, order=Summarise(channel="channel" in said, seconds=said.get("since")))
+    return call("write_up", channel="channel" in match, since=match.get("since"))

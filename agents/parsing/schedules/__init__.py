@@ -1,0 +1,1 @@
+"""Parses a request to set or move a schedule."""

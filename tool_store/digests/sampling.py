@@ -1,0 +1,171 @@
+"""Takes one sample of everything that a digest covers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cluster.credentials import cluster_names
+from cluster.errors import Forbidden, NotFound
+from cluster.fan_out import fan_out
+from cluster.health import assess
+from cluster.kinds import ROLLING, TOP_LEVEL
+from cluster.objects import dig, name_of, timestamp
+from cluster.ownership import is_named_after, workload_of
+from cluster.snapshot import WARNINGS, Snapshot
+from core.errors import Refusal
+from core.ref import Ref
+from core.tool_call import ToolCall, call
+from core.values import Json, Value
+from core.wording import series, shorten
+from tool_store.arguments import EVERYWHERE
+from tool_store.context import Context
+from tool_store.diagnosis.case import event_time
+from tool_store.diagnosis.causes import Cause
+from tool_store.diagnosis.investigation import Diagnosis, investigate
+
+Section = Literal["problem", "leftover", "deadline"]
+NAMING = {"kind", "namespace", "name"}  # the fields that an observation shares with a `Ref` and a `Finding`
+
+# Of all the advice that a diagnosis gives, only this is news. The rest would be the same lint every morning.
+_SECTIONS: dict[str, Section] = {
+    "cordoned": "leftover",
+    "paused": "leftover",
+    "certificate": "deadline",
+    "missed": "deadline",
+}
+
+
+class Coverage(Value):
+    """What a digest is about."""
+
+    cluster: str = ""  # empty: each of the channel's
+    namespace: str = ""  # empty: the channel's whole scope
+
+
+class Observation(Value):
+    """One thing wrong with one object. It is the same item even if its cause changes between samples."""
+
+    cluster: str
+    kind: str
+    namespace: str = ""
+    name: str
+    section: Section
+    text: str  # backticks set off quotes
+    investigate: ToolCall
+    since: float | None = None
+    until: float | None = None  # set if it is over already
+    rank: int = 0
+    unready: int = 0  # pods
+
+    @property
+    def key(self) -> str:
+        return "/".join((self.cluster, self.kind, self.namespace, self.name, self.section))
+
+
+@dataclass
+class Sample:
+    clusters: list[str] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+    unreachable: dict[str, str] = field(default_factory=dict)  # why, by cluster
+    gaps: dict[str, list[str]] = field(default_factory=dict)
+    unseen: dict[str, set[str]] = field(default_factory=dict)  # kinds
+
+    def would_have_seen(self, observation: Observation) -> bool:
+        hidden = self.unseen.get(observation.cluster, set())
+        return observation.cluster not in self.unreachable and not hidden & {"Pod", observation.kind}
+
+
+def take_sample(context: Context, coverage: Coverage) -> Sample:
+    """Diagnose each cluster. Raises only for a namespace that is out of scope or on none of them."""
+    namespace, scope = coverage.namespace, context.access.scope
+    if namespace and not scope.allows(namespace):
+        raise Refusal(f"This channel is limited to {series(scope.namespaces)}, and {namespace} is outside it.")
+    clusters = [coverage.cluster] if coverage.cluster else cluster_names(context.access)
+    found = fan_out(clusters, lambda name: _sample_of(context.at(name), namespace))
+    samples = {name: each for name, each in found.answers.items() if isinstance(each, Sample)}
+    absences = [each for each in found.answers.values() if isinstance(each, NotFound)]
+    if absences and not (samples or found.failures):
+        raise absences[-1]
+    return Sample(
+        clusters=[name for name in clusters if name in samples or name in found.failures],
+        observations=[observation for each in samples.values() for observation in each.observations],
+        unreachable={name: str(error) for name, error in found.failures.items()},
+        gaps={name: each.gaps[name] for name, each in samples.items()},
+        unseen={name: each.unseen[name] for name, each in samples.items()},
+    )
+
+
+def affected(cause: Cause) -> Ref:
+    """Return the object by which people know a problem: the one workload that has it, or else the culprit."""
+    workloads = {each for each in (cause.culprit, *cause.affected) if each.kind in TOP_LEVEL}
+    return workloads.pop() if len(workloads) == 1 and cause.culprit.namespace else cause.culprit
+
+
+def unready_pods(workload: Json) -> int:
+    if workload["kind"] == "DaemonSet":
+        return int(dig(workload, "status", "numberUnavailable", default=0))
+    wanted = dig(workload, "spec", "replicas", default=0)
+    return max(0, int(wanted - dig(workload, "status", "readyReplicas", default=0)))
+
+
+def _sample_of(context: Context, namespace: str) -> Sample | NotFound:
+    """Return the sample of one cluster, or the error to give if no cluster has the namespace."""
+    with suppress(Forbidden):
+        if namespace and not context.reader.find("namespaces", namespace):
+            return context.reader.missing("namespaces", namespace)
+    cluster, diagnosis = context.cluster, investigate(context.reader, namespace=namespace)
+    return Sample(
+        observations=[*_present(cluster, diagnosis), *_past(cluster, diagnosis)],
+        gaps={cluster: diagnosis.not_checked(in_scope_only=True)},
+        unseen={cluster: {kind.partition(".")[0] for kind in diagnosis.snapshot.unseen}},
+    )
+
+
+def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
+    objects = {Ref.of(each): each for each in diagnosis.examined}
+    for cause in diagnosis.causes:
+        if section := "problem" if cause.is_problem else _SECTIONS.get(cause.code):
+            # The culprit may be something that does not exist, which cannot be investigated.
+            start = next((each for each in (affected(cause), *cause.affected) if each in objects), None)
+            involved = {cause.culprit, *cause.affected} & {*objects}
+            around = {} if start else {"namespace": cause.culprit.namespace or EVERYWHERE}
+            yield Observation(
+                cluster=cluster,
+                **affected(cause).model_dump(include=NAMING),
+                section=section,
+                text=shorten(cause.text, 400),
+                investigate=call("diagnose", start, cluster, **around),
+                since=cause.since,
+                rank=cause.rank,
+                unready=sum(unready_pods(objects[each]) for each in involved if each.kind in ROLLING),
+            )
+
+
+def _past(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
+    """Yield the crash loops that came and went between two samples, which the last hour's events still show."""
+    failing = {each for cause in diagnosis.problems for each in (cause.culprit, *cause.affected)}
+    for event in diagnosis.snapshot.all(WARNINGS):
+        if event.get("reason") != "BackOff" or "restarting failed container" not in event.get("message", ""):
+            continue
+        workload = _workload_behind(diagnosis.snapshot, event["involvedObject"])
+        health = workload and assess(workload)
+        if workload and health and health.state == "ready" and (ref := Ref.of(workload)) not in failing:
+            yield Observation(
+                cluster=cluster,
+                **ref.model_dump(include=NAMING),
+                section="problem",
+                text=f"{ref.kind} {ref.name} was crash-looping.",
+                investigate=call("diagnose", ref, cluster),
+                since=timestamp(event.get("firstTimestamp") or event["metadata"]["creationTimestamp"]),
+                until=event_time(event),
+            )
+
+
+def _workload_behind(snapshot: Snapshot, pod: Json) -> Json | None:
+    name, namespace = pod.get("name", ""), pod.get("namespace", "")
+    if living := snapshot.get("Pod", name, namespace):
+        workload = workload_of(snapshot, living)
+        return workload if workload["kind"] in (*ROLLING, "Pod") else None
+    workloads = (each for kind in ROLLING for each in snapshot.all(kind, namespace))
+    return next((each for each in workloads if is_named_after(name, each["kind"], name_of(each))), None)

@@ -1,0 +1,1 @@
+"""Incidents: the threads of alerts, and write-ups."""

@@ -1,0 +1,1 @@
+"""Watches, which look at one object every few seconds, speak only when there is news, and end by themselves."""

@@ -1,1 +1,0 @@
-"""Schedules: `asking` and `times` read one from chat, `running` runs it, and `managing` answers for it."""
