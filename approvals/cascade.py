@@ -105,7 +105,7 @@ class _Cascade:
         return [*claims_of(snapshot, step.before or {}, first)] if snapshot.sees(_CLAIM, namespace) else [None]
 
     def _reclaim_policy(self, claim: Json | None) -> str | None:
-        """`None` if it cannot be seen. A claim with no volume has nothing to lose."""
+        """Return the reclaim policy of a claim's volume: `None` if it cannot be seen, and Retain if there is none."""
         if claim and not dig(claim, "spec", "volumeName"):
             return "Retain"
         with suppress(Forbidden, NotFound):
@@ -124,7 +124,7 @@ class _Cascade:
 
 
 def _kind(resource: Resource) -> str:
-    """Bare for Kubernetes' own kinds, and `Kind.group` for others."""
+    """Return a bare kind for Kubernetes' own kinds, and `Kind.group` for others."""
     own = "." not in resource.group or resource.group in ("apiextensions.k8s.io", "networking.k8s.io")
     return resource.kind if own or resource.group.startswith("rbac.") else f"{resource.kind}.{resource.group}"
 

@@ -28,7 +28,7 @@ class Stale(KubehandError):
 
 
 def preview(writer: Writer, operation: Operation, earlier: list[Step], redactor: Redactor) -> Step:
-    """`earlier` are the steps before it in the same plan, whose effects no dry run can see."""
+    """Dry-run an operation and return it as a step. `earlier` are the plan's steps before it, which have not run."""
     discovery, target = writer.reader.discovery, operation.target
     step = _preview(writer, operation, earlier, redactor)
     names = {"kind_names": names_of(discovery, target, earlier), "contents": contents_of(discovery, step)}
@@ -60,7 +60,7 @@ def _preview(writer: Writer, operation: Operation, earlier: list[Step], redactor
 
 
 def recheck(writer: Writer, step: Step) -> Json | None:
-    """The target as it is now, provided that the operation would still do what was shown.
+    """Return the target as it is now, provided that the operation would still do what was shown.
 
     An edit is dry-run again and must change the same fields from the same values. That also catches a field that the
     operation sets to what it then was, and which someone has changed since.
@@ -83,7 +83,7 @@ def recheck(writer: Writer, step: Step) -> Json | None:
 
 
 def compared(operation: Operation, current: Json | None, result: Json | None) -> tuple[Json | None, Json | None]:
-    """Before and after. Status is left out unless the write itself sets it, as it can for some custom resources."""
+    """Return the object before and after, normalised. Status is left out unless the write itself sets it."""
     given = dig(getattr(operation, "body", None), "status")
     with_status = bool(result) and (
         dig(current, "status") != dig(result, "status") if current else given and given == dig(result, "status")
@@ -128,7 +128,7 @@ def _dry_run(writer: Writer, operation: Operation, current: Json | None) -> Step
 
 
 def _require_exec_rights(writer: Writer, pod: Ref) -> None:
-    """In place of a dry run, so that nobody is asked to approve what the cluster will refuse."""
+    """Raise unless exec is allowed. It stands in for a dry run, which a command cannot have."""
     attributes = {"resource": "pods", "subresource": "exec", "namespace": pod.namespace, "name": pod.name}
     if not writer.reader.may({**attributes, "verb": "get"}):
         cluster = writer.reader.cluster

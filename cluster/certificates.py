@@ -13,7 +13,7 @@ class Validity(NamedTuple):
 
 
 def validity_of(secret: Json) -> Validity | None:
-    """Of the first certificate in the chain; `None` if there is none to read."""
+    """Return the dates of the first certificate in a Secret's chain; `None` if there is none to read."""
     from cryptography import x509  # slow to import, and most requests meet no certificate
 
     try:

@@ -24,7 +24,7 @@ class Connection:
     scope: Scope
 
     def path(self, resource: Resource, namespace: str, name: str, subresource: str = "") -> str:
-        """The path of one object. An empty name would address the whole collection, and `..` something else."""
+        """Return the path of one object. An empty name would address the whole collection, and `..` something else."""
         if not 0 < len(name) <= 253 or name in (".", "..") or "/" in name or "%" in name or not name.isprintable():
             raise KubehandError(f'"{shorten(name, 60)}" is not a valid name for a {resource.kind}.')
         if resource.namespaced and not namespace:
@@ -34,7 +34,7 @@ class Connection:
         return "/".join(filter(None, [self.collection(resource, namespace), quote(name, safe=":"), subresource]))
 
     def collection(self, resource: Resource, namespace: str) -> str:
-        """With no namespace, the result may hold objects outside the scope; `visible` tells which."""
+        """Return the path of a list. With no namespace it may hold objects outside the scope; `visible` tells which."""
         root = f"/apis/{resource.api_version}" if resource.group else f"/api/{resource.version}"
         if resource.namespaced and namespace:
             self.check_namespace(namespace)
@@ -49,7 +49,7 @@ class Connection:
         return not is_namespace(resource) or self.scope.allows(metadata["name"])
 
     def check_namespace(self, namespace: str) -> None:
-        """An empty namespace stands for the whole cluster."""
+        """Raise unless the namespace is valid and in scope. An empty one stands for the whole cluster."""
         if namespace and not _NAMESPACE.fullmatch(namespace):
             raise KubehandError(f'"{shorten(namespace, 70)}" is not a valid name for a namespace.')
         if not self.scope.allows(namespace):

@@ -44,7 +44,7 @@ def cluster_names(access: Access) -> tuple[str, ...]:
 
 
 def choose_cluster(access: Access, wanted: str | None) -> str:
-    """The cluster that a request is about. It is never guessed."""
+    """Return the cluster that a request is about. It is never guessed."""
     names = cluster_names(access)
     name = wanted or access.default_cluster or (contexts(None).current if access.clusters is None else None)
     if name is None:

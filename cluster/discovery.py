@@ -64,7 +64,7 @@ class Discovery:
         self._fresh = False
 
     def resources(self, fresh: bool = False) -> list[Resource]:
-        """Every version of every kind, in the server's order of preference."""
+        """Return every version of every kind, in the server's order of preference."""
         if not self._resources and (cached := cast(bytes | None, self._store.redis.get(self._key))):
             self._resources = list(_decoded(cached))
         if not self._resources or (fresh and not self._fresh):
@@ -77,7 +77,7 @@ class Discovery:
         self._fresh = False
 
     def named(self, word: str) -> Resource:
-        """By plural, singular, kind or short name, with or without its group."""
+        """Return the kind with this plural, singular, kind or short name, with or without its group."""
         if found := self._find(lambda resource: resource.is_called(word)):
             return found
         hint = did_you_mean(word.lower(), (resource.plural for resource in self._resources))
@@ -91,7 +91,7 @@ class Discovery:
         raise NotFound(f"{self._transport.cluster} has no kind {kind} in {api_version}.{hint}", 404)
 
     def _find(self, wanted: Callable[[Resource], bool]) -> Resource | None:
-        """A miss asks the server again, since a CRD may be newer than the cache."""
+        """Return the first matching kind. A miss asks the server again, since a CRD may be newer than the cache."""
         return next(filter(wanted, self.resources()), None) or next(filter(wanted, self.resources(fresh=True)), None)
 
     def _fetch(self) -> Iterator[Resource]:

@@ -5,21 +5,22 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cluster.kinds import pod_spec_path as pod_spec_path
+from core.ref import Ref
 from core.values import Json
 
 
-class Reference(NamedTuple):
-    """A pod's use of a ConfigMap or a Secret in its own namespace."""
+class Use(NamedTuple):
+    """A pod's need of another object, which is in the pod's namespace unless it is a class."""
 
     kind: str
     name: str
-    via: str  # env, envFrom or volume
+    via: str  # env, envFrom, volume, imagePullSecrets, serviceAccountName, priorityClassName or runtimeClassName
     key: str = ""
     optional: bool = False
 
 
 def dig(value: Any, *path: str | int, default: Any = None) -> Any:
-    """`value[a][b]...`, or `default` where any of it is missing or null."""
+    """Return `value[a][b]...`, or `default` where any of it is missing or null."""
     for step in path:
         try:
             value = value[step]
@@ -36,12 +37,23 @@ def namespace_of(obj: Json) -> str:
     return str(obj["metadata"].get("namespace", ""))
 
 
+def named(obj: Json | Ref) -> str:
+    """Return an object's kind and name, without its namespace."""
+    return f"{obj.kind} {obj.name}" if isinstance(obj, Ref) else f"{obj['kind']} {name_of(obj)}"
+
+
+def qualified_kind(obj: Json) -> str:
+    """Return a bare kind for Kubernetes' own kinds, and `Kind.group` for others, which may reuse a name."""
+    group = obj["apiVersion"].rpartition("/")[0]
+    return str(obj["kind"] if "." not in group or group.endswith(".k8s.io") else f"{obj['kind']}.{group}")
+
+
 def timestamp(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
 def condition(obj: Json, kind: str) -> Json:
-    """The status condition of that type; empty if there is none."""
+    """Return the status condition of that type; empty if there is none."""
     return next((each for each in dig(obj, "status", "conditions", default=()) if dig(each, "type") == kind), {})
 
 
@@ -50,12 +62,12 @@ def is_ready(obj: Json) -> bool:
 
 
 def controller_of(obj: Json) -> Json | None:
-    """The owner reference of the object that manages this one."""
+    """Return the owner reference of the object that manages this one."""
     return next((each for each in obj["metadata"].get("ownerReferences") or () if each.get("controller")), None)
 
 
 def pod_spec(obj: Json) -> Json:
-    """The spec of a pod, or of the pods that a workload makes; empty for anything else."""
+    """Return the spec of a pod, or of the pods that a workload makes; empty for anything else."""
     spec: Json = dig(obj, *pod_spec_path(obj.get("kind", "")), default={})
     return spec
 
@@ -65,13 +77,13 @@ def containers(spec: Json) -> list[Json]:
 
 
 def default_container(pod: Json) -> str:
-    """The container that kubectl would pick."""
+    """Return the container that kubectl would pick."""
     preferred = dig(pod, "metadata", "annotations", "kubectl.kubernetes.io/default-container")
     names = [container["name"] for container in pod["spec"]["containers"]]
     return str(preferred if preferred in names else names[0])
 
 
-def config_references(spec: Json) -> Iterator[Reference]:
+def config_references(spec: Json) -> Iterator[Use]:
     uses: list[tuple[str, Json | None, Json | None]] = []
     for container in containers(spec):
         for source in filter(None, (variable.get("valueFrom") for variable in container.get("env") or ())):
@@ -86,4 +98,4 @@ def config_references(spec: Json) -> Iterator[Reference]:
         for kind, use in zip(("ConfigMap", "Secret"), pair, strict=True):
             if use:
                 name = use.get("name") or use.get("secretName", "")
-                yield Reference(kind, name, via, use.get("key", ""), bool(use.get("optional")))
+                yield Use(kind, name, via, use.get("key", ""), bool(use.get("optional")))

@@ -10,7 +10,7 @@ _COMPARISONS = ("Gt", "Lt")
 
 
 def required_terms(spec: Json) -> Sequence[Json]:
-    """Of a pod's node affinity. A node must meet one of them."""
+    """Return the terms of a pod's required node affinity. A node must meet one of them."""
     required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
     return list(dig(required, "nodeSelectorTerms", default=()))
 

@@ -56,7 +56,7 @@ class Prometheus:
         self._address, self._reader, self._redactor = address, reader, redactor
 
     def container_usage(self, pods: Sequence[Json]) -> dict[tuple[str, str], dict[str, Usage]]:
-        """By namespace and pod, then by container; only for these pods, which must have come from the reader."""
+        """Return the usage of these pods, which must come from the reader, by namespace and pod, then container."""
         wanted = {(namespace_of(pod), name_of(pod)) for pod in pods}
         namespaces = sorted({namespace for namespace, _ in wanted})
         matchers = 'container!="",container!="POD"'
@@ -69,7 +69,7 @@ class Prometheus:
         return found
 
     def node_usage(self, nodes: Sequence[Json]) -> dict[str, Usage]:
-        """By name; only for these nodes, which must have come from the reader."""
+        """Return the usage of these nodes, which must come from the reader, by name."""
         wanted = {name_of(node) for node in nodes}
         found: dict[str, Usage] = {}
         for resource, labels, value in self._usage(",".join(_NODE_LABELS), 'id="/"'):
@@ -82,7 +82,7 @@ class Prometheus:
         self._get("query", {"query": "1"})
 
     def query(self, promql: str, seconds: int = 0) -> list[Series]:
-        """Now, or over the last `seconds`. Gives at most one series more than MAX_SERIES."""
+        """Run a query for now, or over the last `seconds`. Returns at most one series more than MAX_SERIES."""
         if obstacle := self._obstacle():
             raise Forbidden(
                 f"PromQL can read about the whole cluster, and {obstacle}. Usage and alerts still work.", 403
@@ -103,7 +103,7 @@ class Prometheus:
         ]
 
     def alerts(self, namespace: str = "") -> tuple[list[FiringAlert], bool]:
-        """The firing alerts that this person may see here, and whether they may see all there could be."""
+        """Return the firing alerts that this person may see here, and whether they may see all there could be."""
         everything = not self._obstacle()
 
         @cache
@@ -125,7 +125,7 @@ class Prometheus:
         return found, everything
 
     def _obstacle(self) -> str:
-        """Why this person may not see every series; empty if they may."""
+        """Return why this person may not see every series; empty if they may."""
         if not self._reader.scope.unlimited:
             return f"this channel is limited to {series(self._reader.scope.namespaces)}"
         missing = [resource for resource in ("pods", "nodes") if not self._may_list(resource, "")]
@@ -172,7 +172,7 @@ class Prometheus:
         raise ClusterError(f"{where} said: {shorten(reason, 400).rstrip('.')}.", status)
 
     def _fetch(self, endpoint: str, fields: dict[str, str]) -> tuple[int, bytes]:
-        """A new connection each time, so that no forked job inherits one; no redirects, so the token stays here."""
+        """Call the API on a new connection, which no forked job inherits. Redirects would leak the token."""
         headers = {}
         if variable := self._address.token_env:
             if not (token := os.environ.get(variable, "").strip()):
@@ -195,7 +195,7 @@ class Prometheus:
 
 
 def open_prometheus(runtime: Runtime, reader: Reader) -> Prometheus | None:
-    """`None` where the config names no Prometheus for the reader's cluster."""
+    """Return the Prometheus of the reader's cluster, or `None` if the config names none."""
     config = runtime.config()
     address = config.clusters[reader.cluster].prometheus if config else None
     return Prometheus(address, reader, runtime.redactor) if address else None

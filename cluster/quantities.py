@@ -19,7 +19,7 @@ Bound = Literal["requests", "limits"]
 
 
 def parse_quantity(quantity: str | float) -> float:
-    """In the base unit: cores, bytes or a count."""
+    """Return a quantity in its base unit: cores, bytes or a count."""
     match = _QUANTITY.fullmatch(str(quantity).strip())
     if not match:
         raise KubehandError(f'"{shorten(str(quantity), 40)}" is not a quantity; write it like 250m, 2 or 512Mi.')
@@ -30,13 +30,13 @@ def parse_quantity(quantity: str | float) -> float:
 
 
 def format_cpu(cores: float) -> str:
-    """A valid quantity, rounded up to a millicore: `250m`, `2`."""
+    """Return cores as a valid quantity, rounded up to a millicore: `250m`, `2`."""
     millicores = math.ceil(round(cores * 1000, 6))
     return f"{millicores}m" if millicores % 1000 else str(millicores // 1000)
 
 
 def format_memory(size: float) -> str:
-    """A valid quantity, in the largest unit that is exact, or else rounded up to Mi (Ki below 1Mi)."""
+    """Return bytes as a quantity in the largest exact unit, or else rounded up to Mi (Ki below 1Mi)."""
     whole = math.ceil(size)
     for suffix, unit in reversed(_BINARY.items()):
         if whole and whole % unit == 0 and suffix != "Ki":
@@ -55,18 +55,18 @@ def format_quantity(resource: str, amount: float) -> str:
 
 
 def amounts(quantities: Json | None) -> dict[str, float]:
-    """A map of quantities, such as a node's `allocatable`, as numbers."""
+    """Return a map of quantities, such as a node's `allocatable`, as numbers."""
     return {name: parse_quantity(quantity) for name, quantity in (quantities or {}).items()}
 
 
 def container_resources(container: Json, bound: Bound) -> dict[str, float]:
-    """A limit with no request is also the request, which the API server fills in on pods but not on templates."""
+    """Return a container's requests or limits. A limit with no request counts as the request, as it does on pods."""
     limits = amounts(dig(container, "resources", "limits"))
     return limits if bound == "limits" else limits | amounts(dig(container, "resources", "requests"))
 
 
 def pod_resources(spec: Json, bound: Bound) -> dict[str, float]:
-    """A pod spec's total. Sidecars run beside everything that starts after them; other init containers run alone.
+    """Return a pod spec's total. Sidecars run beside all that starts after them; other init containers run alone.
 
     A container with no limit adds nothing, as in `kubectl describe node`.
     """

@@ -32,7 +32,7 @@ class Subject(NamedTuple):
 
     @classmethod
     def of(cls, entry: Json, binding_namespace: str = "") -> "Subject":
-        """From an entry in a binding's `subjects`."""
+        """Return the subject for an entry in a binding's `subjects`."""
         if entry["kind"] == "ServiceAccount":
             return cls("ServiceAccount", entry["name"], entry.get("namespace") or binding_namespace)
         return cls.of_user(entry["name"]) if entry["kind"] == "User" else cls("Group", entry["name"])
@@ -79,13 +79,13 @@ class Permission(NamedTuple):
 
     @property
     def qualified(self) -> str:
-        """`deployments.apps/scale`"""
+        """The resource with its group, as in `deployments.apps/scale`."""
         plural, slash, subresource = self.resource.partition("/")
         return f"{plural}.{self.group}{slash}{subresource}" if self.group not in ("", "*") else self.resource
 
     @property
     def attributes(self) -> Json:
-        """As an access review takes it."""
+        """The permission as the ResourceAttributes of an access review."""
         plural, _, subresource = self.resource.partition("/")
         return {**self._asdict(), "resource": plural, "subresource": subresource}
 
@@ -97,7 +97,7 @@ class Permission(NamedTuple):
 
 
 def allows(rules: Iterable[Json], permission: Permission) -> bool:
-    """The namespace is not compared: that belongs to the binding."""
+    """Return whether the rules grant the permission. The namespace is not compared: that belongs to the binding."""
     return any(_rule_allows(rule, permission) for rule in rules)
 
 
@@ -121,7 +121,7 @@ def _rule_allows(rule: Json, wanted: Permission) -> bool:
 
 
 def describe_rules(rules: Iterable[Json]) -> list[str]:
-    """Phrases such as `read pods and services`, one for each set of verbs, the most powerful first."""
+    """Return phrases such as `read pods and services`, one for each set of verbs, the most powerful first."""
     verbs_on: dict[str, set[str]] = {}
     for rule in rules:
         named = f" (only {series(rule['resourceNames'], most=3)})" if rule.get("resourceNames") else ""
@@ -166,12 +166,12 @@ def _verb_words(verbs: set[str]) -> str:
 
 
 def is_admin(rules: Iterable[Json]) -> bool:
-    """Whether the rules allow every verb on everything, wherever they are bound."""
+    """Return whether the rules allow every verb on everything, wherever they are bound."""
     return allows(rules, Permission("*", "*", "*"))
 
 
 def has_wildcard(rules: Iterable[Json]) -> bool:
-    """Whether a rule covers every verb or every resource, including those that do not exist yet."""
+    """Return whether a rule covers every verb or every resource, including those that do not exist yet."""
     return any(rule.get("resources") and "*" in (*rule["resources"], *rule["verbs"]) for rule in rules)
 
 
@@ -218,7 +218,7 @@ _ESCALATIONS = (
 
 
 def escalations(rules: Sequence[Json], cluster_wide: bool = True) -> list[str]:
-    """The ways in which the rules lead to more than they say, worst first. Each completes "it can ...".
+    """Return the ways in which the rules lead to more than they say, worst first. Each completes "it can ...".
 
     A rule limited to named objects counts, since the name may well be cluster-admin.
     """
@@ -242,7 +242,7 @@ def parse_denial(text: str) -> tuple[Subject, Permission] | None:
 
 
 def smallest_grant(subject: Subject, permission: Permission) -> tuple[Json, Json]:
-    """A role that allows only this, and its binding to only this subject."""
+    """Return a role that allows only this, and its binding to only this subject."""
     rule: Json = {"verbs": ["create", "get"] if permission.resource in STREAMS else [permission.verb]}
     if permission.is_path:
         rule["nonResourceURLs"] = [permission.resource]

@@ -80,14 +80,14 @@ class Reader:
     def list(
         self, kind: Kind, namespace: str = "", *, labels: str = "", fields: str = "", metadata_only: bool = False
     ) -> Iterator[Json]:
-        """Holds two pages at most. Items get the `kind` and `apiVersion` that the server leaves out."""
+        """Yield objects, holding two pages at most. Each gets the `kind` and `apiVersion` that lists leave out."""
         resource = self.resource(kind)
         query = {"labelSelector": labels, "fieldSelector": fields}
         for page in self._pages(resource, namespace, query, _METADATA if metadata_only else _JSON):
             yield from self._visible(resource, page.get("items") or ())
 
     def pods_of(self, owner: Json) -> builtins.list[Json]:
-        """The pods that a workload or a Service selects; a pod's is itself."""
+        """Return the pods that a workload or a Service selects; a pod's is itself."""
         if owner["kind"] == "Pod":
             return [owner]
         selector = dig(owner, "spec", "selector")
@@ -105,7 +105,7 @@ class Reader:
         fields: str = "",
         include: Literal["None", "Namespace", "Metadata", "Object"] = "Metadata",
     ) -> Table:
-        """`include="None"` is several times faster, but then nothing says which namespace a row is from."""
+        """Return the server's table. `include="None"` is several times faster, but rows then have no namespace."""
         resource, redactor = self.resource(kind), self._transport.redactor
         if include == "None" and not self.scope.unlimited and not (namespace and resource.namespaced):
             include = "Metadata"
@@ -188,7 +188,7 @@ class Reader:
                     raise
 
     def certificates(self, namespace: str = "") -> dict[tuple[str, str], Validity]:
-        """By the namespace and name of each TLS Secret."""
+        """Return the validity of each TLS Secret's certificate, by the Secret's namespace and name."""
         resource = self.discovery.of("v1", "Secret")
         pages = self._pages(resource, namespace, {"fieldSelector": "type=kubernetes.io/tls"}, _JSON)
         secrets = (each for page in pages for each in page.get("items") or ())
@@ -199,30 +199,30 @@ class Reader:
         return self._transport.get("/version")
 
     def openapi(self, kind: Kind) -> Json:
-        """The OpenAPI v3 document of the kind's group and version."""
+        """Return the OpenAPI v3 document of the kind's group and version."""
         resource = self.resource(kind)
         return self._transport.get(f"/openapi/v3/{'apis' if resource.group else 'api'}/{resource.api_version}")
 
     def whoami(self) -> Json:
-        """`username` and `groups`, as the API server sees this person."""
+        """Return `username` and `groups`, as the API server sees this person."""
         user: Json = self._review("authentication", "SelfSubjectReview", None)["userInfo"]
         return user
 
     def review_access(self, attributes: Json, subject: Json | None = None) -> Json:
-        """`allowed` and `reason` for ResourceAttributes; for this person, or for a `subject` (`user`, `groups`)."""
+        """Return `allowed` and `reason` for ResourceAttributes, for this person or a `subject` (`user`, `groups`)."""
         namespace, spec = attributes.get("namespace") or "", {"resourceAttributes": attributes, **(subject or {})}
         if subject is None:
             return self._review("authorization", "SelfSubjectAccessReview", spec, namespace)
         return self._review("authorization", "SubjectAccessReview", spec, namespace)
 
     def may(self, attributes: Json) -> bool:
-        """Whether this person's RBAC allows it. The channel's scope is for the caller to check."""
+        """Return whether this person's RBAC allows it. The channel's scope is for the caller to check."""
         return bool(
             self._review("authorization", "SelfSubjectAccessReview", {"resourceAttributes": attributes})["allowed"]
         )
 
     def review_rules(self, namespace: str) -> Json:
-        """`resourceRules` and `nonResourceRules`: all that this person may do in a namespace."""
+        """Return `resourceRules` and `nonResourceRules`: all that this person may do in a namespace."""
         return self._review("authorization", "SelfSubjectRulesReview", {"namespace": namespace}, namespace)
 
     def _review(self, group: str, kind: str, spec: Json | None, namespace: str | None = None) -> Json:

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from cluster.kinds import ROLLING, TOP_LEVEL
-from cluster.objects import config_references, dig, name_of, namespace_of, pod_spec, pod_spec_path
+from cluster.objects import Use, config_references, dig, name_of, namespace_of, pod_spec, pod_spec_path
 from cluster.ownership import descendants, workload_of
 from cluster.selectors import selects
 from cluster.snapshot import WARNINGS, Snapshot
@@ -23,16 +23,6 @@ _NAMED_IN_SPEC = {
 }
 
 
-class Use(NamedTuple):
-    """A pod's need of another object, which is in the pod's namespace unless it is a class."""
-
-    kind: str
-    name: str
-    via: str  # env, envFrom, volume, imagePullSecrets, serviceAccountName, priorityClassName or runtimeClassName
-    key: str = ""
-    optional: bool = False
-
-
 class Backend(NamedTuple):
     """A Service that a route sends traffic to."""
 
@@ -42,12 +32,12 @@ class Backend(NamedTuple):
 
 
 def pod_labels(obj: Json) -> dict[str, str]:
-    """The labels of a pod, or of the pods that a workload makes."""
+    """Return the labels of a pod, or of the pods that a workload makes."""
     return dict(dig(obj, *pod_spec_path(obj["kind"])[:-1], "metadata", "labels", default={}))
 
 
 def pod_selector(obj: Json) -> Json | None:
-    """Of a Service, a budget, a network policy or a workload. `None` selects no pods, and `{}` all."""
+    """Return the selector of a Service, budget, network policy or workload. `None` selects no pods, and `{}` all."""
     selector: Json | None = dig(obj, "spec", "podSelector" if obj["kind"] == "NetworkPolicy" else "selector")
     if obj["kind"] == "Service":
         return selector if selector and dig(obj, "spec", "type") != "ExternalName" else None
@@ -55,7 +45,7 @@ def pod_selector(obj: Json) -> Json | None:
 
 
 def labelled(snapshot: Snapshot, kind: str, selector: Json, namespace: str) -> list[Json]:
-    """The pods that a selector matches, or the workloads of one kind whose pods it would match."""
+    """Return the pods that a selector matches, or the workloads of one kind whose pods it would match."""
     index = snapshot.grouped(kind, _label_pairs, namespace)
     narrowest = min((index.get(pair, ()) for pair in _required(selector)), key=len, default=None)
     candidates = snapshot.all(kind, namespace) if narrowest is None else narrowest
@@ -63,7 +53,7 @@ def labelled(snapshot: Snapshot, kind: str, selector: Json, namespace: str) -> l
 
 
 def pods_of(snapshot: Snapshot, obj: Json) -> list[Json]:
-    """The pods that a Service, budget or policy selects, that a node runs, or that anything else owns."""
+    """Return the pods that a Service, budget or policy selects, that a node runs, or that anything else owns."""
     if obj["kind"] == "Pod":
         return [obj]
     if obj["kind"] == "Node":
@@ -75,7 +65,7 @@ def pods_of(snapshot: Snapshot, obj: Json) -> list[Json]:
 
 
 def selected_workloads(snapshot: Snapshot, obj: Json) -> list[Json]:
-    """The workloads whose pods a Service, budget or policy selects, or would once they have some."""
+    """Return the workloads whose pods a Service, budget or policy selects, or would once they have some."""
     if (selector := pod_selector(obj)) is None:
         return []
     found = (each for kind in ("Pod", *ROLLING) for each in labelled(snapshot, kind, selector, namespace_of(obj)))
@@ -83,16 +73,16 @@ def selected_workloads(snapshot: Snapshot, obj: Json) -> list[Json]:
 
 
 def selecting(snapshot: Snapshot, kind: str, obj: Json) -> list[Json]:
-    """The Services, PodDisruptionBudgets or NetworkPolicies that select a pod, or a workload's pods."""
+    """Return the Services, PodDisruptionBudgets or NetworkPolicies that select a pod, or a workload's pods."""
     labels, index = pod_labels(obj), snapshot.grouped(kind, _selector_anchor, namespace_of(obj))
     candidates = (each for key in (None, *labels.items()) for each in index.get(key, ()))
     return [each for each in candidates if selects(pod_selector(each) or {}, labels)]
 
 
 def uses(obj: Json) -> Iterator[Use]:
-    """What a pod, or a workload's pods, need. A StatefulSet's own claims show only on its pods."""
+    """Yield what a pod, or a workload's pods, need. A StatefulSet's own claims show only on its pods."""
     spec = pod_spec(obj)
-    yield from (Use(*reference) for reference in config_references(spec))
+    yield from config_references(spec)
     for secret in spec.get("imagePullSecrets") or ():
         yield Use("Secret", secret.get("name", ""), "imagePullSecrets", optional=True)
     for volume in spec.get("volumes") or ():
@@ -104,14 +94,14 @@ def uses(obj: Json) -> Iterator[Use]:
 
 
 def users_of(snapshot: Snapshot, obj: Json) -> list[Json]:
-    """The workloads that use a ConfigMap, Secret, claim, ServiceAccount, PriorityClass or RuntimeClass."""
+    """Return the workloads that use a ConfigMap, Secret, claim, ServiceAccount, PriorityClass or RuntimeClass."""
     key, kinds = (obj["kind"], name_of(obj)), ("Pod", *TOP_LEVEL)
     found = (each for kind in kinds for each in snapshot.grouped(kind, _used, namespace_of(obj)).get(key, ()))
     return _distinct([workload_of(snapshot, each) for each in found])
 
 
 def backends(route: Json) -> list[Backend]:
-    """Of an Ingress, or of a Gateway API route."""
+    """Return the Services that an Ingress or a Gateway API route sends traffic to."""
     namespace, rules = namespace_of(route), dig(route, "spec", "rules", default=())
     if route["kind"] == "Ingress":
         paths = (path.get("backend") for rule in rules for path in dig(rule, "http", "paths", default=()))
@@ -125,13 +115,13 @@ def backends(route: Json) -> list[Backend]:
 
 
 def target_port(port: Json) -> int | str:
-    """Where one of a Service's ports leads: a container port's number or name."""
+    """Return where one of a Service's ports leads: a container port's number or name."""
     target: int | str = port.get("targetPort") or port["port"]
     return target
 
 
 def routes_to(snapshot: Snapshot, service: Json) -> list[Json]:
-    """The Ingresses and routes of the Service's own namespace that send it traffic."""
+    """Return the Ingresses and routes of the Service's own namespace that send it traffic."""
     key = namespace_of(service), name_of(service)
     return [route for kind in ROUTE_KINDS for route in snapshot.grouped(kind, _backend_names, key[0]).get(key, ())]
 
@@ -146,7 +136,7 @@ def autoscalers_of(snapshot: Snapshot, workload: Json) -> Sequence[Json]:
 
 
 def events_of(snapshot: Snapshot, obj: Json, normal_too: bool = False) -> Sequence[Json]:
-    """Warnings about this very object, and not about an earlier one of the same name."""
+    """Return warnings about this very object, and not about an earlier one of the same name."""
     # Events about a node are kept in `default`, and the kubelet's carry its name in place of a uid.
     index = snapshot.grouped("Event" if normal_too else WARNINGS, _subject, namespace_of(obj))
     return index.get(("Node", name_of(obj)) if obj["kind"] == "Node" else obj["metadata"].get("uid"), ())

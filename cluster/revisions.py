@@ -35,7 +35,7 @@ def revision_of(source: Json) -> Revision:
 
 
 def revisions(reader: Reader, workload: Json) -> list[Revision]:
-    """Oldest first."""
+    """Return a workload's revisions, oldest first."""
     if workload["kind"] not in ROLLING:
         raise KubehandError(f"A {workload['kind']} keeps no revisions; Deployments, StatefulSets and DaemonSets do.")
     labels, uid = selector_text(workload["spec"]["selector"]), workload["metadata"]["uid"]
@@ -45,7 +45,7 @@ def revisions(reader: Reader, workload: Json) -> list[Revision]:
 
 
 def must_surge(workload: Json) -> bool:
-    """Whether a Deployment has to start a new pod before any old one may stop. A percentage is rounded down."""
+    """Return whether a Deployment has to start a new pod before any old one may stop. A percentage is rounded down."""
     spared = dig(workload, "spec", "strategy", "rollingUpdate", "maxUnavailable")
     replicas = dig(workload, "spec", "replicas", default=1)
     return bool((int(spared.rstrip("%")) * replicas // 100 if isinstance(spared, str) else spared) == 0)

@@ -18,7 +18,7 @@ def _requirements(selector: Json) -> list[tuple[str, str, list[str]]]:
 
 
 def selects(selector: Json, labels: Mapping[str, str]) -> bool:
-    """An empty selector selects everything. Where that is not so, as for a Service, the caller checks first."""
+    """Return whether the labels match. An empty selector matches everything, so check a Service's first."""
     return all(
         (labels.get(key) in values if operator.endswith("In") else key in labels) == (operator in ("In", "Exists"))
         for key, operator, values in _requirements(selector)
@@ -26,7 +26,7 @@ def selects(selector: Json, labels: Mapping[str, str]) -> bool:
 
 
 def selector_text(selector: Json) -> str:
-    """The selector as `-l` takes it."""
+    """Return the selector as `-l` takes it."""
     return ",".join(
         f"{key}={values[0]}"
         if operator == "In" and len(values) == 1

@@ -19,6 +19,7 @@ from cluster.objects import containers, dig, name_of, namespace_of
 from cluster.reader import Reader
 from core.ref import Ref
 from core.values import Json
+from core.wording import did_you_mean
 
 WARNINGS = "Warning"  # stands for the events of that type, which are far fewer than all
 
@@ -55,7 +56,7 @@ class Snapshot:
         self._shared: dict[bytes, Any] = {}
 
     def resource(self, kind: str) -> Resource | None:
-        """`None` for a kind that this cluster does not serve."""
+        """Return the API resource of a kind, or `None` if this cluster does not serve it."""
         if kind not in self._resources:
             name, dotted, group = ("Event" if kind == WARNINGS else kind).partition(".")
             wanted = group if dotted else _GROUPS.get(name)
@@ -69,7 +70,7 @@ class Snapshot:
         in_parallel(self._listing, wanted.values())
 
     def all(self, kind: str, namespace: str = "") -> Sequence[Json]:
-        """Secrets and ConfigMaps come with their metadata alone."""
+        """Return every object of a kind. Secrets and ConfigMaps come with their metadata alone."""
         return self._listing(kind, namespace).by_namespace.get(self._place(kind, namespace), ())
 
     def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
@@ -84,11 +85,15 @@ class Snapshot:
         return self._listing(kind, namespace).seen
 
     def lacks(self, kind: str, name: str, namespace: str = "") -> bool:
-        """Whether the object is known not to exist."""
+        """Return whether the object is known not to exist."""
         return self.get(kind, name, namespace) is None and self.sees(kind, namespace)
 
+    def nearest(self, kind: str, name: str, namespace: str = "") -> str:
+        """Return a sentence that suggests the names closest to a missing one, or ""."""
+        return did_you_mean(name, map(name_of, self.all(kind, namespace)))
+
     def whole(self, kind: str, name: str, namespace: str = "") -> Json | None:
-        """One object with nothing left out, at the cost of a call. A Secret has its keys, and markers for values."""
+        """Return one object in full, at the cost of a call. A Secret has its keys, and markers for values."""
         if (key := (kind, namespace, name)) not in self._whole:
             resource, self._whole[key] = self.resource(kind), None
             try:
@@ -98,14 +103,14 @@ class Snapshot:
         return self._whole[key]
 
     def certificate(self, secret: Json) -> Validity | None:
-        """`None` for a Secret that holds no TLS certificate."""
+        """Return the validity of a Secret's TLS certificate, or `None` if it holds none."""
         place = namespace_of(secret) if self.namespace or not self.sees("Secret") else ""
         if place not in self._certificates:
             self._certificates[place] = self.reader.certificates(place)
         return self._certificates[place].get((namespace_of(secret), name_of(secret)))
 
     def grouped(self, kind: str, keys: Keys, namespace: str = "") -> Mapping[Hashable, Sequence[Json]]:
-        """The objects under each key that `keys` gives for them. Built once, if `keys` is the same function."""
+        """Return the objects under each key that `keys` gives for them. Built once, if `keys` is the same function."""
         key = kind, self._place(kind, namespace), keys
         if key not in self._indexes:
             index = defaultdict(list)
@@ -171,7 +176,7 @@ class Snapshot:
             self._share(dig(obj, "spec", "template", "spec", default={}))
 
     def _share(self, *mappings: Json) -> None:
-        """Replicas are nearly alike, so equal parts are held once."""
+        """Make equal values one object, which saves memory because replicas are nearly alike."""
         for mapping in mappings:
             for key, value in mapping.items():
                 if value and type(value) in (dict, list) and key not in ("conditions", "containerStatuses", "podIPs"):

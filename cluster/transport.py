@@ -21,7 +21,7 @@ from core.wording import shorten
 
 USER_AGENT = "kubehand/1"
 TIMEOUT = Timeout(connect=5, read=35)  # an admission webhook may take 30 s
-LONGEST_IDLE = 5  # seconds; a firewall may forget an idle socket without a word
+MAX_IDLE = 5  # seconds; a firewall may forget an idle socket without a word
 _READ_ATTEMPTS = 3
 _ERRORS: dict[int, type[ClusterError]] = {403: Forbidden, 404: NotFound}
 
@@ -167,13 +167,13 @@ class Transport:
 
 
 def close_idle_connections() -> None:
-    """For a process that goes on to another request."""
-    for key in [key for key, pool in _pools.items() if time.monotonic() - pool.used > LONGEST_IDLE]:
+    """Close pooled connections that have been idle too long. Call it between requests."""
+    for key in [key for key, pool in _pools.items() if time.monotonic() - pool.used > MAX_IDLE]:
         _pools.pop(key).manager.clear()
 
 
 def _header(name: str) -> str:
-    """http.client writes headers as Latin-1, and the API server reads them as UTF-8."""
+    """Return a header's value recoded: http.client writes Latin-1, and the API server reads UTF-8."""
     return name.encode().decode("latin-1")
 
 

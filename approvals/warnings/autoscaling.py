@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, uid_of
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, uid_of
 from cluster import relations
 from cluster.kinds import SCALABLE, TOP_LEVEL
-from cluster.objects import controller_of, dig, name_of, namespace_of, pod_spec
+from cluster.objects import controller_of, dig, name_of, named, namespace_of, pod_spec
 from cluster.quantities import container_resources
 from cluster.snapshot import kind_of
 from core.values import Json
@@ -76,7 +76,7 @@ def _faults(context: PlanContext, autoscaler: Json) -> Iterator[str]:
             name_of(e) for e in relations.autoscalers_of(context.then, workload) if uid_of(e) != uid_of(autoscaler)
         ]
         if rivals:
-            yield f"HPA {series(rivals)} already scales {called(workload)}; with two, neither acts."
+            yield f"HPA {series(rivals)} already scales {named(workload)}; with two, neither acts."
 
 
 def _blind_spots(context: PlanContext, autoscaler: Json, workload: Json) -> Iterator[str]:

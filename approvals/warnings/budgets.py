@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, pods_wanted, uid_of
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, pods_wanted, uid_of
 from approvals.warnings.selection import SELECTED
 from cluster import relations
-from cluster.objects import dig, is_ready, name_of
+from cluster.objects import dig, is_ready, name_of, named
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count
@@ -16,7 +16,7 @@ _BUDGET = "PodDisruptionBudget"
 
 @check("disruption budgets", lambda edit: edit.kind == "Pod" and not edit.after, [_BUDGET])
 def disruptions(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
-    """Each eviction passes its dry run alone; only together do they overdraw a budget."""
+    """Warn if the plan removes more pods than a budget allows. Each eviction passes its dry run alone."""
     taken: dict[str, tuple[Json, list[Edit]]] = {}
     for edit in edits:
         for budget in relations.selecting(context.then, _BUDGET, edit.before):
@@ -49,14 +49,14 @@ def no_slack(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
                 body = {"spec": {"minAvailable": None, "maxUnavailable": 1}}
                 offer = context.offer_patch(f"Let {name_of(budget)} spare one pod", budget, body)
                 yield (
-                    f"{called(budget)} needs {count(needed, 'pod')} available and there will be {total}, "
+                    f"{named(budget)} needs {count(needed, 'pod')} available and there will be {total}, "
                     "so it will block every eviction and node drain.",
                     None if edit.kind == _BUDGET else offer,
                 )
 
 
 def _must_stay(snapshot: Snapshot, budget: Json) -> tuple[int, int]:
-    """How many pods, of how many."""
+    """Return how many pods the budget needs available, and how many it covers."""
     snapshot.load(*SELECTED)
     total = sum(map(pods_wanted, relations.selected_workloads(snapshot, budget)))
     if (spared := dig(budget, "spec", "maxUnavailable")) is not None:
@@ -65,5 +65,5 @@ def _must_stay(snapshot: Snapshot, budget: Json) -> tuple[int, int]:
 
 
 def _share(amount: int | str, total: int) -> int:
-    """A number of pods, or a percentage of them rounded up."""
+    """Return a number of pods as it is, or a percentage of `total` rounded up."""
     return math.ceil(total * int(amount.rstrip("%")) / 100) if isinstance(amount, str) else amount

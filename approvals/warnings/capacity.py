@@ -6,7 +6,6 @@ from approvals.warnings.context import (
     Edit,
     PlanContext,
     WarningText,
-    called,
     check,
     is_running,
     listed,
@@ -16,7 +15,7 @@ from approvals.warnings.context import (
 from approvals.warnings.quotas import admitted_spec
 from approvals.warnings.room import Room, is_open, suits
 from cluster import ownership, relations
-from cluster.objects import controller_of, dig, name_of, pod_spec
+from cluster.objects import controller_of, dig, name_of, named, pod_spec
 from cluster.placement import matches_node, untolerated
 from cluster.quantities import format_quantity, pod_resources
 from core.values import Json
@@ -45,12 +44,12 @@ def room_for_pods(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
     for edit in edits:
         spec, wanted = admitted_spec(context, edit), pods_wanted(edit.after)
         if wanted and not room.eligible(spec):
-            yield f"The new pods of {called(edit.after)} will stay Pending: {_why_none(room, spec)}."
+            yield f"The new pods of {named(edit.after)} will stay Pending: {_why_none(room, spec)}."
         elif left := room.place(spec, wanted):
             needs = [f"{format_quantity(n, need)} {n}" for n, need in pod_resources(spec, "requests").items() if need]
             each = f" ({series(needs)} each)" if needs else ""
             yield (
-                f"The nodes have room for {wanted - left} of the {count(wanted, 'pod')} of {called(edit.after)}{each}; "
+                f"The nodes have room for {wanted - left} of the {count(wanted, 'pod')} of {named(edit.after)}{each}; "
                 f"{left} will stay Pending {_UNLESS}."
             )
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, listed
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed
 from cluster import relations
 from cluster.kinds import ROLLING, TOP_LEVEL
-from cluster.objects import config_references, containers, dig, name_of, pod_spec
-from cluster.relations import Use
+from cluster.objects import Use, config_references, containers, dig, name_of, named, pod_spec
 from core.values import Json
 
 _CONFIGURATION = ("ConfigMap", "Secret")
@@ -15,7 +14,7 @@ _USERS = ("Pod", "ReplicaSet", *TOP_LEVEL)
 
 
 def entries(obj: Json) -> Json:
-    """Of a ConfigMap or a Secret. A Secret's values are markers, which differ when the values do."""
+    """Return a ConfigMap's or Secret's data. A Secret's values are markers, which differ when the values do."""
     return {
         key: value for field in ("data", "binaryData", "stringData") for key, value in (obj.get(field) or {}).items()
     }
@@ -28,7 +27,7 @@ def _loses_something(edit: Edit) -> bool:
 @check("what uses it", _loses_something, _USERS)
 def still_needed(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
-        subject, users = called(edit.obj), relations.users_of(context.then, edit.obj)
+        subject, users = named(edit.obj), relations.users_of(context.then, edit.obj)
         if edit.after:
             for key in sorted(entries(edit.before).keys() - entries(edit.after).keys()):
                 needing = [w for w in users if any(use.key == key and not use.optional for use in _uses(w, edit))]
@@ -72,7 +71,7 @@ def needs_restart(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
             if uses and not breaks and _keeps_its_pods(context, user, edit):
                 live = all(use.via == "volume" for use in uses) and not _mounts_by_subpath(user, edit)
                 (refreshed if live else frozen).append(user)
-        subject = called(edit.after)
+        subject = named(edit.after)
         sentences = [
             frozen and f"{subject} is read only at start by {listed(frozen)}, so this needs a restart to take effect.",
             refreshed
@@ -93,10 +92,10 @@ def _uses(workload: Json, edit: Edit) -> list[Use]:
 
 
 def _keeps_its_pods(context: PlanContext, workload: Json, edit: Edit) -> bool:
-    """A restart counts only if it comes after the edit: before it, the new pods would read the old values."""
+    """Return whether the workload's pods outlive the edit. A restart earlier in the plan reads the old values."""
     notes = dig(workload, "metadata", "annotations", default={})
-    named = notes.get(f"{edit.kind.lower()}.reloader.stakater.com/reload", "").split(",")
-    if notes.get("reloader.stakater.com/auto") == "true" or name_of(edit.obj) in named:
+    reloaded = notes.get(f"{edit.kind.lower()}.reloader.stakater.com/reload", "").split(",")
+    if notes.get("reloader.stakater.com/auto") == "true" or name_of(edit.obj) in reloaded:
         return False
     later = context.edits[context.edits.index(edit) :]
     if (own := context.edit_of(workload)) and (not own.before or (own.retemplates and own in later)):
@@ -106,7 +105,7 @@ def _keeps_its_pods(context: PlanContext, workload: Json, edit: Edit) -> bool:
 
 
 def _mounts_by_subpath(workload: Json, edit: Edit) -> bool:
-    """The kubelet never refreshes such a file."""
+    """Return whether the workload mounts the object with a subPath, which the kubelet never refreshes."""
     spec = pod_spec(workload)
     volumes = {
         volume["name"]

@@ -13,7 +13,7 @@ from approvals.plan import Plan, Step
 from cluster import ownership, relations
 from cluster.errors import ClusterError, Forbidden, OutOfScope
 from cluster.kinds import WORKLOADS
-from cluster.objects import dig, name_of, namespace_of, pod_spec, pod_spec_path
+from cluster.objects import dig, name_of, named, namespace_of, pod_spec, pod_spec_path, qualified_kind
 from cluster.operations import Delete, Evict, Exec
 from cluster.reader import Reader
 from cluster.snapshot import Snapshot, kind_of
@@ -40,9 +40,7 @@ class Edit:
 
     @property
     def kind(self) -> str:
-        """Bare for Kubernetes' own kinds, and `Kind.group` for others, which may reuse a name such as Service."""
-        group = self.obj["apiVersion"].rpartition("/")[0]
-        return kind_of(self.obj) if "." in group and not group.endswith(".k8s.io") else str(self.obj["kind"])
+        return qualified_kind(self.obj)
 
     @property
     def namespace(self) -> str:
@@ -75,7 +73,7 @@ class Edit:
 
 
 def pods_wanted(workload: Json) -> int:
-    """How many it runs at once. Only its status says that of a DaemonSet."""
+    """Return how many pods a workload runs at once. A DaemonSet must come with its status."""
     if not workload:
         return 0
     if workload["kind"] == "DaemonSet":
@@ -89,7 +87,7 @@ def pods_wanted(workload: Json) -> int:
 
 
 def is_running(pod: Json) -> bool:
-    """Whether a pod takes up room, or is waiting to."""
+    """Return whether a pod takes up room, or is waiting to."""
     return dig(pod, "status", "phase") not in ("Succeeded", "Failed") and "deletionTimestamp" not in pod["metadata"]
 
 
@@ -97,12 +95,8 @@ def uid_of(obj: Json) -> str:
     return str(obj["metadata"]["uid"])
 
 
-def called(obj: Json) -> str:
-    return f"{obj['kind']} {name_of(obj)}"
-
-
 def listed(objects: Iterable[Json]) -> str:
-    return series(list(dict.fromkeys(map(called, objects))), most=4)
+    return series(list(dict.fromkeys(map(named, objects))), most=4)
 
 
 class Forecast(Snapshot):
@@ -178,7 +172,7 @@ class PlanContext:
         return (edit := self.edit_of(obj)) is not None and not edit.after
 
     def live(self, edit: Edit) -> Json:
-        """The edited object as it is now, with its status."""
+        """Return the edited object as it is now, with its status."""
         return self.now.get(kind_of(edit.obj), name_of(edit.obj), edit.namespace) or edit.before
 
     def running_pods(self, obj: Json) -> list[Json]:
@@ -221,14 +215,14 @@ def _edits(steps: Sequence[Step]) -> list[Edit]:
 
 
 def _identified(obj: Json | None, step: Step) -> Json:
-    """Relations go by uid, which a preview leaves out and a new object does not have yet."""
+    """Return the object with its kind and a uid, which relations need and a preview leaves out."""
     target = step.operation.target
     identity = {"apiVersion": target.api_version, "kind": target.kind}
     return {**obj, **identity, "metadata": {**obj["metadata"], "uid": step.uid or f"new {target}"}} if obj else {}
 
 
 def _combined(base: Json, first: Json, second: Json) -> Json:
-    """Two steps on one object are each previewed from `base`, and touch different fields."""
+    """Return the merged result of two steps that were each previewed from `base` and touch different fields."""
 
     def merge(old: object, one: object, two: object) -> object:
         if isinstance(one, dict) and isinstance(two, dict):
@@ -263,5 +257,5 @@ class WarningRule:
 def check(
     name: str, concerns: Callable[[Edit], object], reads: Sequence[str] = ()
 ) -> Callable[[FindWarnings], WarningRule]:
-    """The function gets the edits that it `concerns`, if there are any, and yields sentences, with offers or not."""
+    """Make a rule of a function that is given the edits that it `concerns`, and yields warnings."""
     return lambda look: WarningRule(name, concerns, tuple(reads), look)

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, is_running, listed
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, is_running, listed
 from cluster import ownership
 from cluster.errors import OutOfScope
 from cluster.kinds import TOP_LEVEL, WORKLOADS
-from cluster.objects import controller_of, dig, name_of, namespace_of
+from cluster.objects import controller_of, dig, name_of, named, namespace_of
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count, series
@@ -68,7 +68,7 @@ def dependants(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]
         if "." in edit.kind:
             owned += ownership.children(context.now, edit.before, ("Secret", "ConfigMap"))
         if owned := [each for each in owned if not context.removes(each)]:
-            yield f"{called(edit.before)} takes {_tally(owned)} with it."
+            yield f"{named(edit.before)} takes {_tally(owned)} with it."
 
 
 def _frees_volumes(edit: Edit) -> bool:
@@ -82,7 +82,7 @@ def volumes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         claim = dig(edit.before, "spec", "claimRef") if edit.kind == "PersistentVolume" else None
         if claim and dig(context.live(edit), "status", "phase") == "Bound" and not context.removes({"metadata": claim}):
-            yield f"{called(edit.before)} is bound to PVC {claim['namespace']}/{claim['name']}, which will lose it."
+            yield f"{named(edit.before)} is bound to PVC {claim['namespace']}/{claim['name']}, which will lose it."
         claims = _claims_going(context, edit)
         if doomed := [each for each in claims if _policy(context, each) not in ("", "Retain")]:
             yield f"The data goes for good: {series([_claim_words(context, each) for each in doomed], most=4)}."
@@ -90,11 +90,11 @@ def volumes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
             yield f"Volume {series(kept, most=4)} keeps its data (reclaim policy Retain), but must be rebound by hand."
         outliving = claims_of(context.now, edit.before, 0) if edit.kind == "StatefulSet" and not edit.after else []
         if left := [each for each in outliving if each not in claims and not context.removes(each)]:
-            yield f"{called(edit.before)} leaves its data behind, in {listed(left)}."
+            yield f"{named(edit.before)} leaves its data behind, in {listed(left)}."
 
 
 def loss(context: PlanContext, edit: Edit) -> str:
-    """What this edit destroys beyond what a manifest could recreate."""
+    """Return what this edit destroys beyond what a manifest could recreate."""
     if edit.kind == "PersistentVolume" and not edit.after:
         size, policy = (dig(edit.before, "spec", *path) for path in (("capacity", "storage"), (_POLICY,)))
         return f"deletes volume {name_of(edit.before)}, {size}, reclaim policy {policy}" if policy != "Retain" else ""
@@ -125,7 +125,7 @@ def _claims_going(context: PlanContext, edit: Edit) -> list[Json]:
 
 
 def claims_of(snapshot: Snapshot, stateful_set: Json, first: int) -> list[Json]:
-    """Those of its pods from the `first` on."""
+    """Return the claims of a StatefulSet's pods, from the `first` pod on."""
     templates = dig(stateful_set, "spec", "volumeClaimTemplates", default=())
     stems = {f"{name_of(each)}-{name_of(stateful_set)}" for each in templates}
     first += dig(stateful_set, "spec", "ordinals", "start", default=0)
@@ -135,7 +135,7 @@ def claims_of(snapshot: Snapshot, stateful_set: Json, first: int) -> list[Json]:
 
 
 def _policy(context: PlanContext, claim: Json) -> str:
-    """Empty for a claim with no volume. One that cannot be seen has to be feared."""
+    """Return the reclaim policy of a claim's volume: "" if it has none, and "unknown" if it cannot be seen."""
     name = dig(claim, "spec", "volumeName")
     return dig(context.then.whole("PersistentVolume", name), "spec", _POLICY, default="unknown") if name else ""
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import product
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
+from approvals.warnings.context import Edit, PlanContext, WarningText, check
 from cluster import rbac
-from cluster.objects import dig, name_of, namespace_of
+from cluster.objects import dig, name_of, named, namespace_of
 from cluster.rbac import Permission, Subject
 from cluster.selectors import selects
 from cluster.snapshot import Snapshot
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 
 _ROLES, _BINDINGS = ("Role", "ClusterRole"), ("RoleBinding", "ClusterRoleBinding")
 _CROWDS = {
@@ -40,11 +40,11 @@ def granted(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
         if added and (wider := _aggregating(context, edit.after)):
             yield _grant(f"everyone who holds ClusterRole {series(wider)}", added, added, "", "wherever they hold it")
         elif added and not bindings:
-            yield _grant(f"whoever is later bound to {called(edit.after)}", added, added, edit.namespace)
+            yield _grant(f"whoever is later bound to {named(edit.after)}", added, added, edit.namespace)
 
 
 def _through(context: PlanContext, old: Json, new: Json) -> Iterator[str]:
-    """What is gained and lost through one binding."""
+    """Yield what is gained and lost through one binding."""
     namespace, role = namespace_of(new or old), (new or old)["roleRef"]
     had, has = (_rules(s, _role(s, binding)) for s, binding in ((context.now, old), (context.then, new)))
     before, after = _subjects(old), _subjects(new)
@@ -76,7 +76,7 @@ def _grant(who: str, added: list[Json], whole: list[Json], namespace: str, where
 
 
 def _beyond(rules: list[Json], others: list[Json]) -> list[Json]:
-    """The part of `rules` that `others` do not allow."""
+    """Return the part of `rules` that `others` do not allow."""
     extra = []
     for rule in rules:
         names = rule.get("resourceNames") or [""]
@@ -102,7 +102,7 @@ def _home(binding: Json) -> str:
 
 
 def _rules(snapshot: Snapshot, role: Json) -> list[Json] | None:
-    """An aggregated role's rules are filled in by a controller, after any dry run."""
+    """Return a role's rules, or `None` for no role. Aggregation is worked out here, since a dry run skips it."""
     selectors = dig(role, "aggregationRule", "clusterRoleSelectors", default=())
     if selectors and not role.get("rules"):
         parts = [each for each in snapshot.all("ClusterRole") if any(selects(s, _labels(each)) for s in selectors)]
@@ -133,8 +133,8 @@ def dangling(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
         accounts = [each for each in _subjects(edit.after) if each.namespace and each not in _subjects(edit.before)]
         for kind, name, namespace in [(reference["kind"], reference["name"], _home(edit.after)), *accounts]:
             if name != "default" and context.then.lacks(kind, name, namespace):
-                hint = did_you_mean(name, map(name_of, context.then.all(kind, namespace)))
-                yield f"{called(edit.after)} names {kind} {name}, which does not exist.{hint}"
+                hint = context.then.nearest(kind, name, namespace)
+                yield f"{named(edit.after)} names {kind} {name}, which does not exist.{hint}"
 
 
 def _subjects(binding: Json) -> list[Subject]:

@@ -7,11 +7,11 @@ import orjson
 
 from approvals.classification import verb_of
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
+from approvals.warnings.context import Edit, PlanContext, WarningText, check
 from cluster import ownership
 from cluster.kinds import WORKLOADS
 from cluster.masking import LAST_APPLIED
-from cluster.objects import containers, controller_of, dig, pod_spec
+from cluster.objects import containers, controller_of, dig, named, pod_spec
 from core.values import Json
 
 _WHEN = {
@@ -38,17 +38,17 @@ def owner_needs_the_edit(context: PlanContext, edits: list[Edit]) -> Iterator[Wa
             continue
         if not edit.after:
             if dig(edit.before, "spec", "replicas"):
-                yield f"{called(owner)} owns this ReplicaSet and will make it again; change that instead."
+                yield f"{named(owner)} owns this ReplicaSet and will make it again; change that instead."
         elif edit.kind == "Pod":
-            text = f"{called(owner)} owns this pod, and its replacement will not have this change; edit that instead."
+            text = f"{named(owner)} owns this pod, and its replacement will not have this change; edit that instead."
             yield text, _same_on_owner(context, edit, owner)
         elif edit.alters("spec"):
-            text = f"{called(owner)} owns this ReplicaSet and will undo this; edit that instead."
+            text = f"{named(owner)} owns this ReplicaSet and will undo this; edit that instead."
             yield text, _same_on_owner(context, edit, owner)
 
 
 def _same_on_owner(context: PlanContext, edit: Edit, owner: Json) -> SuggestedFix | None:
-    label = f"Change {called(owner)} instead"
+    label = f"Change {named(owner)} instead"
     old = {each["name"]: each.get("image") for each in containers(pod_spec(edit.before))}
     new = containers(pod_spec(edit.after))
     if owner["kind"] == "Job" or not pod_spec(owner):  # a Job's template cannot be changed
@@ -61,7 +61,7 @@ def _same_on_owner(context: PlanContext, edit: Edit, owner: Json) -> SuggestedFi
 
 
 def _may_be_reverted(edit: Edit) -> bool:
-    """A restart's annotation is in nobody's source, so nothing removes it."""
+    """Return whether a deployment tool or an operator could undo this edit. None of them undoes a restart."""
     by_workload = dig(controller_of(edit.obj), "kind") in WORKLOADS
     return bool(edit.before) and edit.kind != "Pod" and not by_workload and verb_of(edit.step.operation) != "restart"
 
@@ -69,7 +69,7 @@ def _may_be_reverted(edit: Edit) -> bool:
 @check("who manages it", _may_be_reverted)
 def managed_elsewhere(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
-        subject, outcome = called(edit.before), _outcome(edit)
+        subject, outcome = named(edit.before), _outcome(edit)
         if (owner := controller_of(edit.before)) and not context.edit_of({"metadata": owner}):
             if not edit.after or any(change.path[0] != "metadata" for change in edit.step.changes):
                 yield f"{owner['kind']} {owner['name']} controls {subject}, and its operator will {outcome}; edit that."
@@ -82,7 +82,7 @@ def managed_elsewhere(context: PlanContext, edits: list[Edit]) -> Iterator[Warni
 
 
 def _is_in_source(edit: Edit) -> bool:
-    """These tools leave alone the labels, annotations and replica counts that their manifests do not set."""
+    """Return whether the edit touches what the tool's manifest sets. It leaves other metadata and replicas alone."""
     applied = dig(edit.before, "metadata", "annotations", LAST_APPLIED, default="")
     try:
         sets_replicas = dig(orjson.loads(applied), "spec", "replicas") is not None

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, pods_wanted
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, pods_wanted
 from approvals.warnings.rollouts import rolls_out
-from cluster.objects import containers, dig, name_of, pod_spec
+from cluster.objects import containers, dig, name_of, named, pod_spec
 from cluster.quantities import amounts, container_resources, format_quantity, pod_resources
 from cluster.revisions import must_surge
 from cluster.selectors import selects
@@ -16,7 +16,7 @@ _SLACK = 1e-6  # sums of millicores are not exact
 
 
 def admitted_spec(context: PlanContext, edit: Edit) -> Json:
-    """The edited pod spec, with the defaults that the namespace's limit ranges will fill in."""
+    """Return the edited pod spec, with the defaults that the namespace's limit ranges will fill in."""
     spec, ranges = dict(pod_spec(edit.after)), _ranges(context, edit.namespace, "Container")
 
     def filled(container: Json) -> Json:
@@ -43,13 +43,13 @@ def limit_ranges(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTex
         for kind, asked in (("Container", each), ("Pod", whole)):
             for name, bounds in _ranges(context, edit.namespace, kind):
                 for breach in (one for requests, limits in asked for one in _breaches(bounds, requests, limits)):
-                    yield f"LimitRange {name} will refuse the new pods of {called(edit.after)}: {breach}."
+                    yield f"LimitRange {name} will refuse the new pods of {named(edit.after)}: {breach}."
 
 
 def _breaches(bounds: Json, requests: dict[str, float], limits: dict[str, float]) -> Iterator[str]:
-    for name, most in amounts(bounds.get("max")).items():
-        if (asked := max(limits.get(name, 0), requests.get(name, 0))) > most:
-            yield f"{name} {format_quantity(name, asked)} is over its maximum of {format_quantity(name, most)}"
+    for name, maximum in amounts(bounds.get("max")).items():
+        if (asked := max(limits.get(name, 0), requests.get(name, 0))) > maximum:
+            yield f"{name} {format_quantity(name, asked)} is over its maximum of {format_quantity(name, maximum)}"
     for name, least in amounts(bounds.get("min")).items():
         if (asked := requests.get(name, least)) < least:
             yield f"{name} {format_quantity(name, asked)} is under its minimum of {format_quantity(name, least)}"
@@ -80,7 +80,7 @@ def _overdrawn(context: PlanContext, quota: Json, edits: list[Edit]) -> Iterator
     for edit in edits:
         spec = admitted_spec(context, edit)
         if edit.starts_pods and (unset := [name for name in hard if name in _COMPUTE and _is_unset(spec, name)]):
-            yield f"{called(quota)} will refuse the new pods of {called(edit.after)}, which set no {series(unset)}."
+            yield f"{named(quota)} will refuse the new pods of {named(edit.after)}, which set no {series(unset)}."
         wanted = pods_wanted(context.live(edit) if edit.kind == "DaemonSet" and edit.after else edit.after)
         for name in hard:
             held = sum(_charge(pod["spec"], name) for pod in context.running_pods(edit.before))
@@ -97,11 +97,11 @@ def _overdrawn(context: PlanContext, quota: Json, edits: list[Edit]) -> Iterator
         problem = "new pods will be refused" if over else "the rollout will stall, with no room for its extra pod"
         enough = {name: format_quantity(name, max(short[name], needs[name] + surge[name])) for name in short}
         offer = context.offer_patch(f"Raise quota {name_of(quota)}", quota, {"spec": {"hard": enough}})
-        yield f"This needs more than {called(quota)} allows ({figures}), so {problem}.", None if lowered else offer
+        yield f"This needs more than {named(quota)} allows ({figures}), so {problem}.", None if lowered else offer
 
 
 def _charge(spec: Json, name: str) -> float:
-    """What one pod counts for against one line of a quota."""
+    """Return what one pod counts for against one line of a quota."""
     if name in ("pods", "count/pods"):
         return 1
     if name.startswith("limits."):

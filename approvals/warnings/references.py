@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix, create_account_call
 from approvals.warnings.configuration import entries
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
+from approvals.warnings.context import Edit, PlanContext, WarningText, check
 from cluster import relations
-from cluster.objects import dig, name_of
-from cluster.relations import Use
+from cluster.objects import Use, dig, name_of, named
 from core.redaction import HIDDEN
 from core.wording import did_you_mean
 
@@ -25,17 +24,17 @@ def missing_for_pods(context: PlanContext, edits: list[Edit]) -> Iterator[Warnin
     ]
     context.now.load(*{use.kind for _, use in needs})
     for edit, use in needs:
-        subject, outcome = called(edit.after), f"its new pods {'may' if use.optional else 'will'} not start"
+        subject, outcome = named(edit.after), f"its new pods {'may' if use.optional else 'will'} not start"
         if context.then.lacks(use.kind, use.name, edit.namespace):
             create = create_account_call(context.reader.cluster, edit.namespace, use.name)
             offer = SuggestedFix(label=f"Create ServiceAccount {use.name}", calls=(create,))
-            hint = _nearest(context, use.kind, use.name, edit.namespace)
+            hint = context.then.nearest(use.kind, use.name, edit.namespace)
             text = f"{subject} needs {use.kind} {use.name}, which does not exist, so {outcome}.{hint}"
             yield text, offer if use.kind == "ServiceAccount" and not hint else None
         source = context.then.whole(use.kind, use.name, edit.namespace) if use.key else None
         if source and use.key not in entries(source):
             hint = did_you_mean(use.key, entries(source))
-            yield f"{subject} needs key {use.key}, which {called(source)} does not have, so {outcome}.{hint}"
+            yield f"{subject} needs key {use.key}, which {named(source)} does not have, so {outcome}.{hint}"
 
 
 def _named_by(edit: Edit, after: bool) -> set[tuple[str, str]]:
@@ -44,11 +43,11 @@ def _named_by(edit: Edit, after: bool) -> set[tuple[str, str]]:
         # cert-manager creates the Secret from the annotation.
         issued = any(key.startswith("cert-manager.io/") for key in dig(edit.obj, "metadata", "annotations", default=()))
         secrets = [("Secret", each.get("secretName")) for each in spec.get("tls") or () if not issued]
-        named = [("IngressClass", spec.get("ingressClassName")), *secrets]
+        wanted = [("IngressClass", spec.get("ingressClassName")), *secrets]
     else:
         claims = [each["spec"] for each in spec.get("volumeClaimTemplates") or ()] or [spec]
-        named = [("StorageClass", each.get("storageClassName")) for each in claims if not each.get("volumeName")]
-    return {(kind, name) for kind, name in named if name}
+        wanted = [("StorageClass", each.get("storageClassName")) for each in claims if not each.get("volumeName")]
+    return {(kind, name) for kind, name in wanted if name}
 
 
 @check("references", lambda edit: edit.after and edit.kind in ("Ingress", "PersistentVolumeClaim", "StatefulSet"))
@@ -58,20 +57,16 @@ def missing_for_others(context: PlanContext, edits: list[Edit]) -> Iterator[Warn
             if context.then.lacks(kind, name, edit.namespace) and not (
                 kind == "StorageClass" and _has_volumes(context, name)
             ):
-                hint = _nearest(context, kind, name, edit.namespace)
-                yield f"{called(edit.after)} names {kind} {name}, which does not exist.{hint}"
+                hint = context.then.nearest(kind, name, edit.namespace)
+                yield f"{named(edit.after)} names {kind} {name}, which does not exist.{hint}"
 
 
 def _has_volumes(context: PlanContext, storage_class: str) -> bool:
-    """Volumes made by hand may share a class name that has no object."""
+    """Return whether any volume has this class name, which volumes made by hand may use without a class object."""
     return any(dig(each, "spec", "storageClassName") == storage_class for each in context.then.all("PersistentVolume"))
 
 
-def _nearest(context: PlanContext, kind: str, name: str, namespace: str) -> str:
-    return did_you_mean(name, map(name_of, context.then.all(kind, namespace)))
-
-
 def _is_ephemeral(edit: Edit, use: Use) -> bool:
-    """Such a claim is made for its pod."""
+    """Return whether the claim is an ephemeral volume's, which is created with its pod."""
     volumes = dig(edit.after, "spec", "volumes", default=())
     return any("ephemeral" in each and use.name == f"{name_of(edit.after)}-{each['name']}" for each in volumes)

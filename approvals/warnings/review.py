@@ -26,7 +26,7 @@ from cluster.reader import Reader
 from core.wording import count, shorten
 
 MAX_PER_CHECK = 4
-LONGEST_WARNING = 600
+MAX_WARNING_LENGTH = 600
 
 # The gravest first, which is their order on the card.
 CHECKS: tuple[WarningRule, ...] = (
@@ -64,7 +64,7 @@ _log = logging.getLogger(__name__)
 
 
 def with_consequences(plan: Plan, reader: Reader) -> Plan:
-    """`reader` acts as the requester, whoever the plan runs as, since the card shows what it finds."""
+    """Return the plan with its impact and warnings. `reader` acts as the requester, since the card shows them."""
     warnings: list[PlanWarning] = []
     gaps: list[str] = []
     summary, losses = "", {}
@@ -91,8 +91,10 @@ def with_consequences(plan: Plan, reader: Reader) -> Plan:
 
 
 def _warnings(check: WarningRule, context: PlanContext, edits: list[Edit]) -> list[PlanWarning]:
-    offers = dict((said, None) if isinstance(said, str) else said for said in check.look(context, edits))
-    found = [PlanWarning(check=check.name, text=shorten(text, LONGEST_WARNING), offer=offers[text]) for text in offers]
+    offers = dict((each, None) if isinstance(each, str) else each for each in check.look(context, edits))
+    found = [
+        PlanWarning(check=check.name, text=shorten(text, MAX_WARNING_LENGTH), offer=offers[text]) for text in offers
+    ]
     if len(found) <= MAX_PER_CHECK + 1:
         return found
     rest = f"And {count(len(found) - MAX_PER_CHECK, 'more warning')} about {check.name}; a smaller change shows each."

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check
+from approvals.warnings.context import Edit, PlanContext, WarningText, check
 from cluster.kinds import LONG_RUNNING, ROLLING
-from cluster.objects import controller_of, dig, name_of
+from cluster.objects import controller_of, dig, name_of, named
 
 
 def rolls_out(edit: Edit) -> bool:
@@ -18,9 +18,9 @@ def held_back(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
         workload = edit.after
         if dig(workload, "spec", "paused"):
             resume = context.offer(f"Resume {name_of(workload)}", "rollout", workload, action="resume", afterwards=True)
-            yield f"{called(workload)} is paused, so no pod gets this until it is resumed.", resume
+            yield f"{named(workload)} is paused, so no pod gets this until it is resumed.", resume
         elif not rolls_out(edit) and not (edit.kind == "ReplicaSet" and controller_of(workload)):
             if not all(map(context.removes, context.running_pods(edit.before))):
-                yield f"{called(workload)} does not replace its pods by itself; each gets this only once it is deleted."
+                yield f"{named(workload)} does not replace its pods by itself; each gets this only once it is deleted."
         elif kept := dig(workload, "spec", "updateStrategy", "rollingUpdate", "partition"):
-            yield f"{called(workload)} has partition {kept}, so the pods numbered below that keep the old version."
+            yield f"{named(workload)} has partition {kept}, so the pods numbered below that keep the old version."

@@ -20,7 +20,7 @@ class Room:
     """The nodes as the plan leaves them, and what is free on each once the `leaving` pods have gone."""
 
     def __init__(self, context: PlanContext, leaving: Sequence[Json]) -> None:
-        self._scene, self._leaving = context, set(map(uid_of, leaving))
+        self._context, self._leaving = context, set(map(uid_of, leaving))
         self._free: dict[str, dict[str, float]] = {}
         self.nodes = context.then.all("Node")
 
@@ -50,7 +50,7 @@ class Room:
         return self._free[name_of(node)]
 
     def _pods_on(self, node: Json) -> list[Json]:
-        context = self._scene
+        context = self._context
         if not context.reader.scope.unlimited:
             context.missed("other namespaces' use of the nodes", OutOfScope(""))
         if len(self._free) >= _MAX_NODES_READ_SINGLY:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, listed, uid_of
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed, uid_of
 from cluster import relations
 from cluster.kinds import ROLLING
-from cluster.objects import dig, name_of
+from cluster.objects import dig, name_of, named
 from cluster.selectors import selector_text
 from core.values import Json
 
@@ -34,10 +34,10 @@ def stranded_by_pods(context: PlanContext, edits: list[Edit]) -> Iterator[Warnin
                 if not new or not relations.pod_selector(new) or (edit.after and _selects(context, new, edit.after)):
                     continue
                 if not relations.selected_workloads(context.then, new):
-                    text = f"{called(new)} ({_selector(new)}) will select no pods, so {outcome}."
+                    text = f"{named(new)} ({_selector(new)}) will select no pods, so {outcome}."
                     yield text, _follow(context, new, edit)
                 elif edit.after:
-                    yield f"{called(new)} ({_selector(new)}) will no longer select {called(edit.after)}."
+                    yield f"{named(new)} ({_selector(new)}) will no longer select {named(edit.after)}."
 
 
 def _selects(context: PlanContext, selecting: Json, workload: Json) -> bool:
@@ -47,7 +47,7 @@ def _selects(context: PlanContext, selecting: Json, workload: Json) -> bool:
 def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | None:
     """Points the selector at the labels' new values, or removes what served only a deleted workload."""
     if not edit.after:
-        return context.offer(f"Delete {called(stranded)}", "delete", stranded, afterwards=True)
+        return context.offer(f"Delete {named(stranded)}", "delete", stranded, afterwards=True)
     labels, selector = relations.pod_labels(edit.after), relations.pod_selector(stranded) or {}
     wanted = selector if stranded["kind"] == "Service" else selector.get("matchLabels") or {}
     if selector.get("matchExpressions") or not wanted.keys() & labels.keys() or edit.kind == "Pod":
@@ -55,7 +55,7 @@ def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | 
     moved: Json = {key: labels.get(key) for key, value in wanted.items() if labels.get(key) != value}
     field = "podSelector" if stranded["kind"] == "NetworkPolicy" else "selector"
     body = {"spec": {field: moved if stranded["kind"] == "Service" else {"matchLabels": moved}}}
-    return context.offer_patch(f"Update {called(stranded)}", stranded, body, afterwards=True)
+    return context.offer_patch(f"Update {named(stranded)}", stranded, body, afterwards=True)
 
 
 def _reselects(edit: Edit) -> bool:
@@ -70,7 +70,7 @@ def selects_nothing(context: PlanContext, edits: list[Edit]) -> Iterator[Warning
             continue
         had = relations.selected_workloads(context.now, edit.before) if edit.before else []
         has = relations.selected_workloads(context.then, edit.after)
-        subject = f"{called(edit.after)} ({_selector(edit.after)})"
+        subject = f"{named(edit.after)} ({_selector(edit.after)})"
         if not has:
             earlier = f" It selects {listed(had)} now." if had else ""
             yield f"{subject} will select no pods, so {_SELECTING[edit.kind]}.{earlier}"
@@ -80,7 +80,7 @@ def selects_nothing(context: PlanContext, edits: list[Edit]) -> Iterator[Warning
 
 @check("network policies", lambda edit: edit.kind == "NetworkPolicy", ["NetworkPolicy", *SELECTED])
 def isolation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
-    """Pods are open until some policy selects them, and then get only what the policies allow between them."""
+    """Warn of pods that gain or lose traffic. They are open until a policy selects them."""
     sides = ((context.now, "before"), (context.then, "after"))
     found = (
         workload
@@ -104,7 +104,7 @@ def _rules(policies: list[Json], direction: str) -> list[Json] | None:
 
 
 def _openness(rules: list[Json] | None, direction: str) -> str:
-    """Empty for the ordinary case, in which some traffic is allowed."""
+    """Return a phrase for rules that allow everything, nothing or no DNS; "" for the ordinary case."""
     if rules is None or {} in rules:
         return "will accept traffic from anywhere" if direction == "Ingress" else "will be able to connect to anywhere"
     if direction == "Ingress":

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, called, check, listed, pods_wanted
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed, pods_wanted
 from approvals.warnings.selection import SELECTED
 from cluster import relations
-from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
+from cluster.objects import containers, dig, name_of, named, namespace_of, pod_spec
 from cluster.relations import ROUTE_KINDS, Backend, target_port
 from cluster.snapshot import Snapshot
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 
 
 def _scales_to_zero(edit: Edit) -> bool:
@@ -23,7 +23,7 @@ def no_pods_left(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTex
         for service in relations.selecting(context.then, "Service", edit.after):
             if not any(map(pods_wanted, relations.selected_workloads(context.then, service))):
                 routes = relations.routes_to(context.then, service)
-                yield f"{called(service)} will have no pods" + (f", so {listed(routes)} will fail." if routes else ".")
+                yield f"{named(service)} will have no pods" + (f", so {listed(routes)} will fail." if routes else ".")
 
 
 def _declared(workload: Json) -> list[Json]:
@@ -51,12 +51,12 @@ def ports(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
                 if target not in already:
                     numbers = sorted({port["containerPort"] for each in behind for port in _declared(each)})
                     has = f"declares only {series([str(each) for each in numbers])}" if numbers else "has no such port"
-                    text = f"{called(service)} sends traffic to port {target}, but {listed(behind)} {has}."
+                    text = f"{named(service)} sends traffic to port {target}, but {listed(behind)} {has}."
                     yield text, _retarget(context, service, target, numbers, edit)
 
 
 def _unanswered(snapshot: Snapshot, service: Json) -> list[int | str]:
-    """A container may listen on a number that it does not declare, so one that declares none gets the benefit."""
+    """Return the target ports that no pod declares. A pod that declares none is assumed to serve any number."""
     behind = relations.selected_workloads(snapshot, service)
     declared = {port.get(key) for each in behind for port in _declared(each) for key in ("name", "containerPort")}
     targets = map(target_port, dig(service, "spec", "ports", default=()))
@@ -71,7 +71,7 @@ def _retarget(
     mended = [
         {**each, "targetPort": numbers[0]} if target_port(each) == target else each for each in service["spec"]["ports"]
     ]
-    label = f"Point {called(service)} at {numbers[0]}"
+    label = f"Point {named(service)} at {numbers[0]}"
     return context.offer_patch(label, service, {"spec": {"ports": mended}}, afterwards=True)
 
 
@@ -89,12 +89,12 @@ def routes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
             for backend in relations.backends(route):
                 was_broken = old and backend in relations.backends(old) and _fault(context.now, backend)
                 if not was_broken and (fault := _fault(context.then, backend)):
-                    yield f"{called(route)} sends traffic to {fault}"
+                    yield f"{named(route)} sends traffic to {fault}"
 
 
 def _fault(snapshot: Snapshot, backend: Backend) -> str:
     if snapshot.lacks("Service", backend.name, backend.namespace):
-        hint = did_you_mean(backend.name, map(name_of, snapshot.all("Service", backend.namespace)))
+        hint = snapshot.nearest("Service", backend.name, backend.namespace)
         return f"Service {backend.name}, which will not exist.{hint}"
     offered = dig(snapshot.get("Service", backend.name, backend.namespace), "spec", "ports", default=())
     if backend.port and offered and not any(backend.port in (each["port"], each.get("name")) for each in offered):

@@ -84,7 +84,7 @@ def test_a_connection_serves_one_person_and_is_not_used_again_once_idle(reader, 
     assert replace(mine, identity=Identity(user="another"))._pool() is not pool
     transport.close_idle_connections()
     assert mine._pool() is pool
-    monkeypatch.setattr(transport, "LONGEST_IDLE", -1)
+    monkeypatch.setattr(transport, "MAX_IDLE", -1)
     transport.close_idle_connections()
     assert mine._pool() is not pool
 

@@ -36,7 +36,7 @@ class Setting(NamedTuple):
 
 
 def variables(case: Case, container: Json, namespace: str, deep: bool) -> dict[str, Setting]:
-    """Those whose values can be known. Looking `deep`, into ConfigMaps, costs a call for each."""
+    """Return a container's variables whose values can be known. `deep` reads ConfigMaps, at a call for each."""
 
     def config(reference: Json | None) -> Json | None:
         return case.snapshot.whole("ConfigMap", reference["name"], namespace) if deep and reference else None
@@ -72,12 +72,12 @@ def configured(case: Case, obj: Json, deep: bool) -> dict[Address, Setting]:
 
 
 def called_in(case: Case, pod: Json, text: str) -> list[Address]:
-    """Names that stand where only a host can."""
+    """Return the addresses that appear in the text where only a host name can."""
     return list(_addresses(case, pod, _SURELY_A_HOST, text))
 
 
 def mentioned_in(case: Case, pod: Json, text: str) -> Iterator[Address]:
-    """Every word that could be a host, and the Services whose addresses appear."""
+    """Yield every word that could be a host, and the Services whose addresses appear."""
     yield from _addresses(case, pod, _ANY_NAME, text)
     for ip, port in re.findall(r"\b(\d+\.\d+\.\d+\.\d+)(?::(\d+))?", text):
         for service in case.snapshot.all("Service", namespace_of(pod)):

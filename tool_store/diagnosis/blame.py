@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from approvals.changes import Change
-from cluster.objects import config_references, dig, is_ready, name_of, namespace_of, pod_spec
+from cluster.objects import config_references, dig, is_ready, name_of, named, namespace_of, pod_spec
 from cluster.relations import pods_of
 from core.ref import Ref
 from core.values import Json
 from core.wording import clock, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, named
+from tool_store.diagnosis.causes import Cause
 from tool_store.diagnosis.fixes import suggest
 from tool_store.diagnosis.history import RecentRollout, in_words, last_update, rollouts
 from tool_store.diagnosis.pod_failures import revision_label
@@ -20,7 +20,7 @@ _ANY = "*"
 
 
 def blame(case: Case, workload: Json, cause: Cause, pod: Json | None = None) -> Cause:
-    """`pod` is one that shows the failure; there is none when pods cannot even be created."""
+    """Return the cause, naming the rollout or config edit that came just before it. `pod` is one that fails."""
     if not cause.fields or not cause.is_problem:
         return cause
     history = rollouts(case.snapshot, workload)
@@ -33,7 +33,7 @@ def blame(case: Case, workload: Json, cause: Cause, pod: Json | None = None) -> 
 
 
 def recent_edit(case: Case, obj: Json) -> tuple[str, ...]:
-    """Evidence that an object at fault was edited in the last day."""
+    """Return evidence that an object at fault was edited in the last day."""
     update = last_update(obj, "spec", "data")
     if update is None or case.now - update.time > 24 * SOON:
         return ()

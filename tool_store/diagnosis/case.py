@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cluster.errors import ClusterError
-from cluster.objects import dig, name_of, namespace_of, timestamp
+from cluster.objects import dig, name_of, named, namespace_of, qualified_kind, timestamp
 from cluster.relations import events_of
 from cluster.snapshot import Snapshot
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
-from tool_store.diagnosis.causes import Cause, Rank, named, problems
+from tool_store.diagnosis.causes import Cause, Rank, problems
 from tool_store.diagnosis.output import PodLogs
 
 ANY_KIND = "*"
@@ -47,22 +47,22 @@ class Case:
             self._explained[uid] = []  # two workloads may depend on each other
             found = self._apply(obj, ANY_KIND)
             if "deletionTimestamp" not in obj["metadata"]:
-                found += self._apply(obj, rules_key(obj))
+                found += self._apply(obj, qualified_kind(obj))
                 found += [] if problems(found) else self._apply(obj, LAST_RESORT)
             self._explained[uid] = [cause.affecting(Ref.of(obj)) for cause in found]
         return self._explained[uid]
 
     def follow(self, objects: Iterable[Json | None]) -> list[Cause]:
-        """The problems of things that an object depends on. No change to its own template brought those about."""
+        """Return the problems of an object's dependencies, marked so that its own rollouts are not blamed for them."""
         return [replace(cause, fields=()) for obj in objects if obj for cause in problems(self.explain(obj))]
 
     @cached_property
     def namespaces(self) -> Mapping[str, Json]:
-        """Those that can be seen. Few people may list them, and no check rests on it, so that is no gap."""
+        """The visible namespaces, by name. Few people may list them, so failing to is not reported as a gap."""
         return {name_of(each): each for each in Snapshot(self.snapshot.reader).all("Namespace")}
 
     def elsewhere(self, absent: Ref) -> str:
-        """Evidence that a missing object was made in the wrong namespace. It costs a call, so not in a survey."""
+        """Return a sentence if another namespace has the missing object. It costs a call, so a name must be asked."""
         if self.subjects and absent not in self._elsewhere and (resource := self.snapshot.resource(absent.kind)):
             self._elsewhere[absent] = ""
             with suppress(ClusterError):
@@ -72,7 +72,7 @@ class Case:
         return self._elsewhere.get(absent, "")
 
     def if_asked(self, obj: Json, rank: Rank) -> Rank:
-        """For what may be deliberate: advice, unless the question was about this object and nothing else."""
+        """Return `rank` if the question was about this object alone, and otherwise ADVICE, as it may be deliberate."""
         return rank if [Ref.of(each) for each in self.subjects] == [Ref.of(obj)] else Rank.ADVICE
 
     def age(self, when: str | None) -> float:
@@ -82,12 +82,12 @@ class Case:
         return self.age(obj["metadata"].get("creationTimestamp"))
 
     def events(self, objects: Iterable[Json], *reasons: str, normal_too: bool = False) -> list[Json]:
-        """Newest first."""
+        """Return the warnings about these objects that have one of these reasons, newest first."""
         found = (event for obj in objects for event in events_of(self.snapshot, obj, normal_too))
         return sorted((e for e in found if not reasons or e.get("reason") in reasons), key=_order, reverse=True)
 
     def message(self, objects: Iterable[Json], *reasons: str) -> str:
-        """Of the newest warning with one of these reasons."""
+        """Return the message of the newest warning with one of these reasons, or ""."""
         return str(dig(self.events(objects, *reasons), 0, "message", default=""))
 
     def _apply(self, obj: Json, section: str) -> list[Cause]:
@@ -103,12 +103,6 @@ class Case:
             self.checked[check] = self.checked.get(check, True) and not causes
             found += causes
         return found
-
-
-def rules_key(obj: Json) -> str:
-    """A kind of Kubernetes' own goes by its name. Knative's `Service`, say, must not be judged as one."""
-    group = obj["apiVersion"].rpartition("/")[0]
-    return str(obj["kind"] if "." not in group or group.endswith(".k8s.io") else f"{obj['kind']}.{group}")
 
 
 def event_time(event: Json) -> float:

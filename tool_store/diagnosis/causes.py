@@ -1,4 +1,4 @@
-"""What a rule finds: one thing wrong with one object, however many others suffer from it.
+"""What a rule finds: one thing wrong with one object, however many others it affects.
 
 In every text here, backticks set off what was quoted from the cluster.
 """
@@ -10,11 +10,10 @@ from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 from approvals.fixes import SuggestedFix
-from cluster.objects import name_of
+from cluster.objects import named as named
 from core.ref import Ref
 from core.reply import Finding
 from core.tool_call import ToolCall
-from core.values import Json
 from core.wording import series, shorten
 
 T = TypeVar("T")
@@ -98,7 +97,7 @@ class Cause:
 
 
 def ranked(causes: Iterable[Cause]) -> list[Cause]:
-    """One of each, most likely first."""
+    """Return the causes with duplicates merged, most likely first."""
     alike: dict[tuple[str, Ref], list[Cause]] = {}
     for cause in causes:
         alike.setdefault(cause.key, []).append(cause)
@@ -126,10 +125,5 @@ def quote(text: object, limit: int = 240) -> str:
 
 
 def quoted_from(speaker: str, message: object) -> str:
-    """Evidence in a component's own words, or nothing if it was silent."""
+    """Return evidence in a component's own words, or nothing if it was silent."""
     return f"{speaker}: {quote(message, 400)}" if message else ""
-
-
-def named(obj: Json | Ref) -> str:
-    """Return an object's kind and name, without its namespace."""
-    return f"{obj.kind} {obj.name}" if isinstance(obj, Ref) else f"{obj['kind']} {name_of(obj)}"

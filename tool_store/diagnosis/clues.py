@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from cluster.objects import config_references, dig
+from cluster.objects import config_references, dig, named
 from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.addresses import variables
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, named, quote
+from tool_store.diagnosis.causes import ERROR, quote
 from tool_store.diagnosis.pod_failures import PodFailure
 
 _PATH = re.compile(r"(?<![\w:/.])/[\w.-]+(?:/[\w.-]*\w)*")
@@ -85,7 +85,7 @@ def _about_path(case: Case, failing: PodFailure, path: PurePosixPath, line: str)
         if read_only and dig(failing.container, "securityContext", "readOnlyRootFilesystem"):
             return Clue(f"It writes {quote(path)}, and readOnlyRootFilesystem gives it a read-only file system.")
         return None
-    what = mount.source or f"the volume {mount.volume.get('name')}"
+    what = mount.holder or f"the volume {mount.volume.get('name')}"
     if read_only:
         return Clue(f"It writes {quote(path)} on a read-only file system, its mount of {what}.")
     if denied:
@@ -123,7 +123,7 @@ def _mount(case: Case, failing: PodFailure, mount: Json) -> _Mount:
 
 
 def _about_variable(case: Case, failing: PodFailure, line: str) -> Clue | None:
-    """Only where it has one that is nearly the same: otherwise the line says all that is known."""
+    """Return a clue if the line asks for a variable, and the container has one with nearly that name."""
     wanted = _VARIABLE.findall(line[:1000]) if _UNSET.search(line) else []
     known = variables(case, failing.container, failing.namespace, deep=True) if wanted else {}
     for name in wanted:

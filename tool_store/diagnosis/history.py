@@ -38,7 +38,7 @@ class Update(NamedTuple):
 
 
 def rollouts(snapshot: Snapshot, workload: Json) -> list[RecentRollout]:
-    """Oldest first."""
+    """Return a workload's rollouts, oldest first."""
     if workload["kind"] not in ROLLING:
         return []
     found = [revision_of(source) for source in children(snapshot, workload, [KINDS[workload["kind"]].revisions])]
@@ -47,7 +47,7 @@ def rollouts(snapshot: Snapshot, workload: Json) -> list[RecentRollout]:
 
 
 def last_update(obj: Json, *fields: str) -> Update | None:
-    """When one of these top-level fields was last written, unless that was when the object was made."""
+    """Return when one of these top-level fields was last written, unless that was when the object was made."""
     entries = (each for each in obj["metadata"].get("managedFields") or () if each.get("time"))
     writes = (each for each in entries if any(f"f:{field}" in (each.get("fieldsV1") or ()) for field in fields))
     last = max(writes, key=lambda each: each["time"], default=None)
@@ -57,7 +57,7 @@ def last_update(obj: Json, *fields: str) -> Update | None:
 
 
 def in_words(found: Sequence[Change]) -> Iterator[str]:
-    """Past-tense clauses, such as "cut the memory limit from 512Mi to 256Mi"."""
+    """Yield past-tense clauses, such as "cut the memory limit from 512Mi to 256Mi"."""
     # Every probe has a successThreshold, so one that gains or loses it has come or gone as a whole.
     probes = {c.path[:-1]: c for c in found if c.path[-1] == "successThreshold" and None in (c.before, c.after)}
     for change in found:
@@ -77,7 +77,7 @@ def in_words(found: Sequence[Change]) -> Iterator[str]:
 
 
 def _rollout(snapshot: Snapshot, revision: Revision, earlier: list[Revision]) -> RecentRollout:
-    """Going back reuses the old ReplicaSet or ControllerRevision, whose age then says nothing."""
+    """Return a revision with its time. A rollback reuses the old source object, so is dated by its pods or edit."""
     source = revision.source
     returned = _REUSED in dig(source, "metadata", "annotations", default={}) or any(
         each.created > revision.created for each in earlier
@@ -111,7 +111,7 @@ def _label(path: Sequence[str]) -> str:
 
 
 def _value(value: Any) -> str:
-    """Empty for what is too long to read in a sentence."""
+    """Return a value for a sentence, or "" if it is too long."""
     if isinstance(value, dict) and set(value) == {"name", "value"}:
         value = value["value"]
     if isinstance(value, list) and all(isinstance(each, str) for each in value):

@@ -22,7 +22,7 @@ from tool_store.diagnosis.rules.pods import STAGES
 from tool_store.diagnosis.rules.services import meant_for
 from tool_store.diagnosis.subjects import custom_kinds, locate
 
-_AROUND_A_WORKLOAD = (
+_RELATED_TO_A_WORKLOAD = (
     *("Pod", "ReplicaSet", "Node", WARNINGS),
     *("NetworkPolicy", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
 )
@@ -32,7 +32,7 @@ _IN_A_NAMESPACE = (
 )
 _EXTENSIONS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService")
 _IN_A_CLUSTER = ("Node", "Namespace", "PersistentVolume", "StorageClass", "GatewayClass", "CustomResourceDefinition")
-_RESTS_ON = {
+_KIND_NEEDED_BY = {
     **dict.fromkeys(STAGES, "Pod"),
     "nodes": "Node",
     "network policies": "NetworkPolicy",
@@ -68,8 +68,8 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     snapshot, subjects = locate(reader, kind, name, namespace)
     case = Case(snapshot, RULES, subjects)
     if subjects:
-        snapshot.load(*_AROUND_A_WORKLOAD if snapshot.namespace else ())
-        examined = [each for subject in subjects for each in _around(snapshot, subject)]
+        snapshot.load(*_RELATED_TO_A_WORKLOAD if snapshot.namespace else ())
+        examined = [each for subject in subjects for each in _related(snapshot, subject)]
     elif kind and (only := reader.resource(kind)).kind not in ("Namespace", "Pod"):
         examined = _all_of(snapshot, f"{only.kind}.{only.group}")
     else:
@@ -78,7 +78,7 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     asked = {Ref.of(each) for each in subjects}
     found = ranked(cause for obj in examined for cause in case.explain(obj))
     causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
-    blind = {check for check, kind in _RESTS_ON.items() if kind in snapshot.unseen} | (
+    blind = {check for check, kind in _KIND_NEEDED_BY.items() if kind in snapshot.unseen} | (
         {"errors in the log"} if case.logs.gap else set()
     )
     ruled_out = [check for check, clear in case.checked.items() if clear and check[0] != "_" and check not in blind]
@@ -86,8 +86,8 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     return Diagnosis(snapshot, subjects, examined, causes, ruled_out, gaps, case.now)
 
 
-def _around(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
-    """The subject, and what may be failing it from outside. What it depends on is reached by the rules."""
+def _related(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
+    """Yield the subject, and the objects that may break it from outside. The rules reach its dependencies."""
     if pod_spec(subject):
         # One run of a CronJob, or one pod that will not go, is a question in itself.
         apart = subject["kind"] == "Job" or "deletionTimestamp" in subject["metadata"]

@@ -26,7 +26,7 @@ class PodLogs:
         self.gap = ""  # why some logs went unread
 
     def of(self, pod: Json, status: Json, ended: bool) -> Output:
-        """What a container printed before it last `ended`, or else lately."""
+        """Return what a container printed before it last `ended`, or else lately."""
         if (key := (pod["metadata"]["uid"], status["name"], ended)) not in self._read:
             previous = ended and bool(dig(status, "lastState", "terminated"))
             options = {"container": status["name"], "previous": previous, "tail": 100, "raw": True}

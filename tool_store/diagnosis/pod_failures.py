@@ -7,13 +7,13 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from cluster.health import assess, container_statuses
-from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, namespace_of, timestamp
+from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, named, namespace_of, timestamp
 from cluster.relations import pods_of, uses
 from core.ref import Ref
 from core.values import Json
 from core.wording import count
 from tool_store.diagnosis.case import RECENT, Case
-from tool_store.diagnosis.causes import Cause, Output, Rank, named
+from tool_store.diagnosis.causes import Cause, Output, Rank
 
 STARTING = ("ContainerCreating", "PodInitializing")
 KILLED = (137, 143)
@@ -121,7 +121,7 @@ def revision_label(pod: Json) -> str:
 
 
 def is_failing(case: Case, pod: Json, status: Json) -> bool:
-    """Whether a container has gone wrong, as opposed to starting, running or having done its job."""
+    """Return whether a container has gone wrong, as opposed to starting, running or having done its job."""
     if waiting := dig(status, "state", "waiting"):
         return waiting.get("reason") not in STARTING
     spec = next((each for each in pod["spec"].get("initContainers") or () if each["name"] == status["name"]), None)
@@ -133,7 +133,7 @@ def is_failing(case: Case, pod: Json, status: Json) -> bool:
 
 
 def _between_crashes(case: Case, status: Json) -> bool:
-    """A crash loop looks well for part of each round. It is over once a run has clearly outlasted the one before."""
+    """Return whether a running container is in a crash loop, which ends once a run clearly outlasts the last."""
     ended = last_end(status)
     if not (ended.get("startedAt") and ended.get("finishedAt")) or ended.get("reason") == "Unknown":
         return False
@@ -161,7 +161,7 @@ def _relevant_pods(case: Case, workload: Json) -> list[Json]:
 
 
 def _still_relevant(case: Case, workload: Json, failed: list[Json], live: list[Json]) -> list[Json]:
-    """Failed pods linger after they are replaced. They matter only while the same is likely to happen again."""
+    """Return the failed pods whose failure is likely to happen again. Others just linger after being replaced."""
     makers = {dig(controller_of(pod), "uid") for pod in live}
     recent = [pod for pod in failed if case.now - _onset(pod) < RECENT]
     recent = [pod for pod in recent if not live or dig(controller_of(pod), "uid") in makers]
@@ -187,7 +187,7 @@ def _group_key(case: Case, pod: Json, status: Json) -> Hashable:
 
 
 def _onset(pod: Json) -> float:
-    """When the trouble began. Readiness flickers in a crash loop, so enough restarts date it from the pod's birth."""
+    """Return when the trouble began. Readiness flickers in a crash loop, so that is dated from the pod's creation."""
     born = timestamp(pod["metadata"]["creationTimestamp"])
     changed = condition(pod, "Ready").get("lastTransitionTime")
     latest = timestamp(changed) if changed else born

@@ -182,7 +182,7 @@ def _since(since: float | None, now: float) -> str:
 
 
 def _symptom(diagnosis: Diagnosis, cause: Cause) -> str:
-    """Where no name was asked about, it also says who suffers."""
+    """Return the cause's symptom, after the affected workload's name if no name was asked about."""
     if diagnosis.subjects:
         return cause.symptom
     affected = next((ref for ref in (cause.culprit, *cause.affected) if ref.kind in WORKLOADS), cause.culprit)

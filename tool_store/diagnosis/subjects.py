@@ -66,7 +66,7 @@ def diagnose_call(snapshot: Snapshot, subjects: Sequence[Json], detailed: bool |
 
 
 def custom_kinds(snapshot: Snapshot) -> list[str]:
-    """The kinds that operators have added, which can be judged only by what their status says."""
+    """Return the kinds that operators have added, which can be judged only by what their status says."""
     found = (
         f"{each.kind}.{each.group}"
         for each in snapshot.reader.discovery.resources(fresh=True)

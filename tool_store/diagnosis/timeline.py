@@ -187,7 +187,7 @@ def _rollouts(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]
 
 
 def _scaling(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]:
-    """A rollout scales ReplicaSets too: from when it starts until just after the last old one has shrunk."""
+    """Yield when and how a workload was scaled, leaving out the scaling that is part of a rollout."""
     events = events_of(snapshot, workload, normal_too=True)
     steps = [(event_time(event), step) for event in events if (step := _SCALED.search(event.get("message", "")))]
     found = rollouts(snapshot, workload) if steps else []

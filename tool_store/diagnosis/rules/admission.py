@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from approvals.fixes import SuggestedFix, create_account_call
-from cluster.objects import condition, dig, name_of, namespace_of, timestamp
+from cluster.objects import condition, dig, name_of, named, namespace_of, timestamp
 from cluster.ownership import children
 from cluster.quantities import parse_quantity
 from core.ref import Ref
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case, event_time
-from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.extensions import webhook_called
 
@@ -52,13 +52,15 @@ def refused(case: Case, workload: Json) -> Iterator[Cause]:
 
 def full_quota(case: Case, quota: Json) -> Iterator[Cause]:
     hard, used = dig(quota, "status", "hard", default={}), dig(quota, "status", "used", default={})
-    if full := [name for name, most in hard.items() if 0 < parse_quantity(most) <= parse_quantity(used.get(name, 0))]:
+    if full := [
+        name for name, maximum in hard.items() if 0 < parse_quantity(maximum) <= parse_quantity(used.get(name, 0))
+    ]:
         text = f"{named(quota)} is used up: {series([f'{name} {used[name]} of {hard[name]}' for name in full])}."
         yield Cause("quota", Rank.ADVICE, Ref.of(quota), text)
 
 
 def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:
-    """A ReplicaSet clears its condition once it succeeds. The other controllers leave only events, which linger."""
+    """Return why and since when pods are refused: from a ReplicaSet's condition, or other controllers' events."""
     makers = [workload, *children(case.snapshot, workload)] if workload["kind"] == "Deployment" else [workload]
     for maker in makers:
         failure, progress = condition(maker, "ReplicaFailure"), condition(maker, "Progressing")
@@ -89,7 +91,9 @@ def _over_quota(case: Case, workload: Json, message: str) -> Cause | None:
         return None
     name = match[1]
     more, used, limits = (dict(each.partition("=")[::2] for each in group.split(",")) for group in match.groups()[1:])
-    short = [f"{key} ({used.get(key)} of {most} used, {more.get(key)} more needed)" for key, most in limits.items()]
+    short = [
+        f"{key} ({used.get(key)} of {maximum} used, {more.get(key)} more needed)" for key, maximum in limits.items()
+    ]
     text = f"ResourceQuota {name} has no room for {named(workload)}: it is out of {series(short)}."
     cause = Cause(
         "quota",
@@ -104,7 +108,7 @@ def _over_quota(case: Case, workload: Json, message: str) -> Cause | None:
 
 
 def _rolling_anyway(case: Case, workload: Json) -> bool:
-    """A quota that only refuses the surge slows a rollout down, and pods are still being replaced."""
+    """Return whether pods are still being replaced, as they are when a quota refuses only the surge."""
     pods = live_pods(case, workload)
     versions = {dig(pod, "metadata", "labels", "pod-template-hash") for pod in pods}
     return len(versions) > 1 and min(map(case.age_of, pods)) < 60
@@ -117,7 +121,7 @@ def _needs_missing(case: Case, workload: Json, message: str) -> Cause | None:
             if case.snapshot.get(kind, name, namespace):
                 text = f"{kind} {name} was missing and now exists; {named(workload)} will try again within minutes."
                 return Cause("retrying", Rank.ADVICE, Ref.of(workload), text)
-            hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, namespace)))
+            hint = case.snapshot.nearest(kind, name, namespace)
             text = f"{kind} {name} does not exist, so {named(workload)} cannot create pods.{hint}"
             create = create_account_call(case.cluster, namespace, name)
             fixes = (SuggestedFix(label="Create the account", calls=(create,)),) if namespace and not hint else ()

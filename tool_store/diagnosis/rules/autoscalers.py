@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from cluster.objects import condition, dig, name_of, namespace_of, pod_spec
+from cluster.objects import condition, dig, named, namespace_of, pod_spec
 from cluster.quantities import container_resources
 from cluster.relations import autoscalers_of
 from cluster.snapshot import kind_of
 from core.ref import Ref
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 
 _SYMPTOM = "Not scaling"
 _FIRST_METRICS = 3 * 60
@@ -21,7 +21,7 @@ def unable(case: Case, autoscaler: Json) -> Iterator[Cause]:
     kind = kind_of(reference) if reference.get("apiVersion") else reference["kind"]
     target, own = case.snapshot.get(kind, reference["name"], namespace), Ref.of(autoscaler)
     if case.snapshot.lacks(kind, reference["name"], namespace):
-        hint = did_you_mean(reference["name"], map(name_of, case.snapshot.all(kind, namespace)))
+        hint = case.snapshot.nearest(kind, reference["name"], namespace)
         text = f"{named(own)} scales {reference['kind']} {reference['name']}, which does not exist.{hint}"
         yield Cause("no-target", Rank.DEGRADED, own, text, symptom=_SYMPTOM, next_step="Correct its scaleTargetRef.")
     elif target and len(rivals := autoscalers_of(case.snapshot, target)) > 1:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from cluster.objects import dig, name_of
+from cluster.objects import dig, name_of, named
 from cluster.relations import pod_selector, selected_workloads, selecting
 from cluster.selectors import selector_text
 from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank
 from tool_store.diagnosis.pod_failures import live_pods
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from cluster.objects import dig, name_of, namespace_of
+from cluster.objects import dig, named, namespace_of
 from cluster.relations import uses
 from core.ref import Ref
 from core.values import Json
-from core.wording import did_you_mean, duration
+from core.wording import duration
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present
+from tool_store.diagnosis.causes import Cause, Rank, present
 
 _DAY = 24 * 3600
 _URGENT, _NEAR = 7 * _DAY, 30 * _DAY
@@ -18,13 +18,13 @@ _RENEWED_BY = "cert-manager.io/certificate-name"
 
 
 def expiry(case: Case, secret: Json) -> Iterator[Cause]:
-    """On its own it is only advice, since nothing may be using it."""
+    """Report a Secret's expiring certificate. That is only advice, since nothing may be using it."""
     for cause in _judge(case, secret):
         yield replace(cause, rank=case.if_asked(secret, cause.rank))
 
 
 def served(case: Case, obj: Json) -> Iterator[Cause]:
-    """By an Ingress or a Gateway."""
+    """Report missing or expiring certificates that an Ingress or a Gateway serves."""
     listeners = dig(obj, "spec", "listeners", default=())
     references = [each for listener in listeners for each in dig(listener, "tls", "certificateRefs", default=())]
     references += [
@@ -35,7 +35,7 @@ def served(case: Case, obj: Json) -> Iterator[Cause]:
         if secret := case.snapshot.get("Secret", name, namespace):
             yield from _judge(case, secret)
         elif case.snapshot.sees("Secret", namespace):
-            hint = did_you_mean(name, map(name_of, case.snapshot.all("Secret", namespace)))
+            hint = case.snapshot.nearest("Secret", name, namespace)
             text = f"The TLS Secret {name} does not exist, so {named(obj)} has no certificate of its own.{hint}"
             step = "Create it, or see why its issuer has not."
             absent = case.snapshot.ref("Secret", name, namespace)

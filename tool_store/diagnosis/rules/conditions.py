@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from cluster.health import assess
-from cluster.objects import condition, dig, is_ready, pod_spec, timestamp
+from cluster.objects import condition, dig, is_ready, named, pod_spec, qualified_kind, timestamp
 from cluster.ownership import children, descendants
 from core.ref import Ref
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.blame import blame
-from tool_store.diagnosis.case import RECENT, Case, event_time, rules_key
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, quoted_from
+from tool_store.diagnosis.case import RECENT, Case, event_time
+from tool_store.diagnosis.causes import Cause, Rank, present, quote, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 
 _GOOD = re.compile(
@@ -30,12 +30,12 @@ _SELF_MENDING = ("ClusterIPNotAllocated",)  # the API server says so as it repai
 
 
 def reported(case: Case, obj: Json) -> Iterator[Cause]:
-    if rules_key(obj) in _JUDGED_ELSEWHERE:
+    if qualified_kind(obj) in _JUDGED_ELSEWHERE:
         return
-    if pod_spec(obj) and rules_key(obj) in case.rules:
+    if pod_spec(obj) and qualified_kind(obj) in case.rules:
         yield from _of_workload(case, obj)
         return
-    deeper = case.follow(children(case.snapshot, obj)) if rules_key(obj) not in case.rules else []
+    deeper = case.follow(children(case.snapshot, obj)) if qualified_kind(obj) not in case.rules else []
     yield from deeper or _of_anything(case, obj)
 
 
@@ -66,10 +66,10 @@ def _of_anything(case: Case, obj: Json) -> Iterator[Cause]:
         )
     elif warnings and not states and dig(obj, "status", "phase") != "Bound":
         # With no status to say that it has recovered, a warning is all there is to go by.
-        unjudged = rules_key(obj) not in case.rules or dig(obj, "status", "phase") == "Pending"
+        unjudged = qualified_kind(obj) not in case.rules or dig(obj, "status", "phase") == "Pending"
         text = f"{named(obj)} has a recent warning. {warnings[0]}."
         yield Cause("reported", Rank.UNEXPLAINED if unjudged else Rank.ADVICE, Ref.of(obj), text, warnings[1:])
-    elif "." in rules_key(obj) and not obj.get("status") and Ref.of(obj) in map(Ref.of, case.subjects):
+    elif "." in qualified_kind(obj) and not obj.get("status") and Ref.of(obj) in map(Ref.of, case.subjects):
         text = f"{named(obj)} has no status. If it should have one, its operator has not seen it; is that running?"
         yield Cause("no-status", Rank.ADVICE, Ref.of(obj), text)
 
@@ -105,7 +105,7 @@ def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:
 
 
 def _conditions(obj: Json) -> list[Json]:
-    """The Gateway API keeps more of them for each parent and listener."""
+    """Return an object's conditions, with those that the Gateway API keeps for each parent and listener."""
     nested = (each for key in ("parents", "listeners", "ancestors") for each in _dicts(dig(obj, "status", key)))
     return [state for holder in (obj.get("status"), *nested) for state in _dicts(dig(holder, "conditions"))]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cluster.health import container_statuses
-from cluster.objects import dig, name_of, namespace_of, timestamp
+from cluster.objects import dig, name_of, named, namespace_of, timestamp
 from cluster.relations import users_of, uses
 from core.ref import Ref
 from core.values import Json
 from core.wording import clock, did_you_mean, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.history import last_update
 from tool_store.diagnosis.pod_failures import STARTING, PodFailure, live_pods
 
@@ -25,7 +25,7 @@ _NEARLY_FULL = 900_000
 
 
 def missing(case: Case, failing: PodFailure) -> Iterator[Cause]:
-    """The kubelet names one at a time, and can be believed even by someone who may not list Secrets."""
+    """Report ConfigMaps, Secrets and keys that a pod lacks. If they cannot be listed, the kubelet is believed."""
     if failing.reason not in (*STARTING, "CreateContainerConfigError"):
         return
     message = failing.message or case.message(failing.pods, "FailedMount")
@@ -36,7 +36,7 @@ def missing(case: Case, failing: PodFailure) -> Iterator[Cause]:
     for kind, name in needed if message else ():
         seen = case.snapshot.sees(kind, failing.namespace)
         if case.snapshot.lacks(kind, name, failing.namespace) if seen else (kind, name) in reported:
-            hint = did_you_mean(name, map(name_of, case.snapshot.all(kind, failing.namespace)))
+            hint = case.snapshot.nearest(kind, name, failing.namespace)
             text = f"{kind} {name} does not exist, and {named(failing.workload)} cannot start without it.{hint}"
             words = quoted_from("Kubelet", message) if (kind, name) in reported else ""
             absent = case.snapshot.ref(kind, name, failing.namespace)
@@ -48,7 +48,7 @@ def missing(case: Case, failing: PodFailure) -> Iterator[Cause]:
 
 
 def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
-    """Running pods do without it, but a CronJob's next run is sure to come."""
+    """Report config that the next pod will lack. That is advice, except for a CronJob, whose next run will come."""
     namespace, due = namespace_of(workload), workload["kind"] == "CronJob" and not workload["spec"].get("suspend")
     for kind, name in {
         (use.kind, use.name) for use in uses(workload) if use.kind in _KINDS.values() and not use.optional

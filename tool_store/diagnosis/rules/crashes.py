@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import default_container, dig, name_of
+from cluster.objects import default_container, dig, name_of, named
 from cluster.quantities import format_memory, parse_quantity
 from core.wording import duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, named, present, quote, quoted_from
+from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, present, quote, quoted_from
 from tool_store.diagnosis.clues import Clue, about_file, clue_in
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing, phase
@@ -94,7 +94,7 @@ def exiting(case: Case, failing: PodFailure) -> Iterator[Cause]:
 
 
 def stuck_in_init(case: Case, failing: PodFailure) -> Iterator[Cause]:
-    """A migration may take long, so time alone counts for little; a log that repeats itself says more."""
+    """Report an init container that does not end. It is a problem once its log repeats, or after minutes."""
     started = dig(failing.status, "state", "running", "startedAt")
     if not (failing.is_init and started):
         return
@@ -109,7 +109,7 @@ def stuck_in_init(case: Case, failing: PodFailure) -> Iterator[Cause]:
 
 
 def never_finishing(case: Case, failing: PodFailure) -> Iterator[Cause]:
-    """A pod ends only once all its containers have. The one that is left may be at work too, so its name decides."""
+    """Report a pod that one container keeps from completing. It is a problem if that is named like a sidecar."""
     statuses = dig(failing.pod, "status", "containerStatuses", default=())
     ends = {each["name"]: ended for each in statuses if (ended := dig(each, "state", "terminated"))}
     left = [each["name"] for each in statuses if dig(each, "state", "running")]
@@ -148,7 +148,7 @@ def _memory(case: Case, failing: PodFailure, reported: bool = True) -> Cause:
 
 
 def _default_limit(case: Case, failing: PodFailure) -> str:
-    """Nobody finds such a limit in their manifest."""
+    """Return a sentence if the memory limit comes from a LimitRange, and so is in nobody's manifest."""
     note = dig(failing.pod, "metadata", "annotations", "kubernetes.io/limit-ranger", default="")
     if not re.search(rf"memory limit for (?:init )?container {re.escape(failing.status['name'])}(?:;|$)", note):
         return ""

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cluster.objects import dig, is_ready, timestamp
+from cluster.objects import dig, is_ready, named, timestamp
 from cluster.ownership import children
 from cluster.relations import pods_of, users_of
 from core.ref import Ref
 from core.values import Json
 from core.wording import count, duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 
 _SYMPTOM = "Stuck in Terminating"
 _OWN_FINALIZERS = ("foregroundDeletion", "orphan", "batch.kubernetes.io/job-tracking")

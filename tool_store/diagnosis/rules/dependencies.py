@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cluster.objects import is_ready, name_of
+from cluster.objects import is_ready, name_of, named
 from cluster.relations import selecting
 from core.ref import Ref
 from core.values import Json
@@ -12,7 +12,7 @@ from core.wording import did_you_mean, series
 from tool_store.diagnosis.addresses import Address, Setting, called_in, configured, mentioned_in
 from tool_store.diagnosis.blame import blame, recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, problems
+from tool_store.diagnosis.causes import Cause, Rank, present, problems
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.policies import between
 
@@ -21,7 +21,7 @@ _PLAINLY_AN_ADDRESS = re.compile(r"(?i)host|ur[li]")
 
 
 def named_in_settings(case: Case, workload: Json) -> Iterator[Cause]:
-    """With nothing in the log to go by, a Service that is simply absent may be one that is never called."""
+    """Report trouble with the Services in a workload's settings. An absent one is advice: it may never be called."""
     if not (pods := live_pods(case, workload)):
         return
     own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
@@ -40,7 +40,7 @@ def named_in_settings(case: Case, workload: Json) -> Iterator[Cause]:
 
 
 def not_reached(case: Case, workload: Json, pod: Json, lines: Sequence[str], waiting: bool) -> list[Cause]:
-    """`lines` tell of failed connections. A `waiting` container is suspected of waiting for anything."""
+    """Return the causes behind log `lines` about failed connections. If `waiting`, suspect every known address."""
     settings, text = configured(case, pod, deep=True), "\n".join(lines)
     sure = [*(each for each in settings if waiting or each.name in text), *called_in(case, pod, text)]
 
@@ -86,15 +86,15 @@ def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting
     names = [name_of(each) for each in case.snapshot.all("Service", address.namespace) if Ref.of(each) not in own]
     hint = did_you_mean(address.name, names)
     text = f"{named(workload)} calls Service {address.name} in {address.namespace}, which does not exist.{hint}"
-    if setting and any(_is_slip(address.name, name) for name in names):
+    if setting and any(_is_typo(address.name, name) for name in names):
         return Cause("wrong-host", Rank.DOWN, holder, text, evidence, next_step=step, fields=_FIELDS)
     absent = case.snapshot.ref("Service", address.name, address.namespace)
     evidence, step = present(*evidence, case.elsewhere(absent)), "Create the Service, or correct the address."
     return Cause("missing", Rank.DOWN, absent, text, evidence, next_step=step, fields=_FIELDS)
 
 
-def _is_slip(written: str, name: str) -> bool:
-    """`shard-2` is no slip for `shard-1`."""
+def _is_typo(written: str, name: str) -> bool:
+    """Return whether `written` is one letter away from `name`. `shard-2` is not a typo for `shard-1`."""
     from rapidfuzz.distance import OSA  # only needed once something was not found
 
     numbered = re.sub(r"\d", "", written) == re.sub(r"\d", "", name)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from cluster.objects import condition, dig, name_of, timestamp
+from cluster.objects import condition, dig, name_of, named, timestamp
 from cluster.selectors import selects
 from cluster.snapshot import Snapshot
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.rules.services import is_empty
 
 _WEBHOOK_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
@@ -71,7 +71,7 @@ def webhook_called(snapshot: Snapshot, name: str) -> Json | None:
 
 
 def concerns_namespace(extension: Json, namespace: Json) -> bool:
-    """Whether it is served from this namespace, or stands in the way of the namespace's pods or of it alone."""
+    """Return whether it is served from this namespace, or stands in the way of the namespace's pods or of it alone."""
     if dig(extension, "spec", "service", "namespace") == name_of(namespace):
         return True
     for webhook in extension.get("webhooks") or ():

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from cluster.objects import dig, name_of, namespace_of
+from cluster.objects import dig, named, namespace_of
 from cluster.relations import backends
 from cluster.selectors import selects
 from core.ref import Ref
 from core.values import Json
-from core.wording import did_you_mean
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank
 
 _SYMPTOM = "Not reachable"
 
@@ -17,7 +16,7 @@ _SYMPTOM = "Not reachable"
 def gateway_class(case: Case, gateway: Json) -> Iterator[Cause]:
     name = gateway["spec"]["gatewayClassName"]
     if case.snapshot.lacks("GatewayClass", name):
-        hint = did_you_mean(name, map(name_of, case.snapshot.all("GatewayClass")))
+        hint = case.snapshot.nearest("GatewayClass", name)
         text = f"GatewayClass {name} does not exist, so no controller serves {named(gateway)}.{hint}"
         yield Cause("missing", Rank.UNREACHABLE, case.snapshot.ref("GatewayClass", name), text, symptom=_SYMPTOM)
     yield from case.follow([case.snapshot.get("GatewayClass", name)])

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import is_ready
+from cluster.objects import is_ready, named
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, named, quoted_from
+from tool_store.diagnosis.causes import Cause, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _BY_REASON = {

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from cluster.objects import dig, name_of, namespace_of
+from cluster.objects import dig, name_of, named, namespace_of
 from cluster.relations import Backend, backends
 from core.ref import Ref
 from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quote
+from tool_store.diagnosis.causes import Cause, Rank, present, quote
 from tool_store.diagnosis.fixes import patch
 
 _SYMPTOM = "Not reachable"
@@ -33,7 +33,7 @@ def backend_services(case: Case, route: Json) -> Iterator[Cause]:
             )
             close = nearest(backend.name, names)
             fix = _repoint(case, route, backend, f"Route to {close[0]}", "name", close[0]) if len(close) == 1 else None
-            # Where there is an obvious slip, the route is what needs the edit.
+            # Where there is an obvious typo, the route is what needs the edit.
             culprit = Ref.of(route) if close else case.snapshot.ref("Service", backend.name, backend.namespace)
             step = "Create the Service, or correct the backend."
             yield Cause(
@@ -73,7 +73,7 @@ def ingress_class(case: Case, ingress: Json) -> Iterator[Cause]:
 
 
 def rivals(case: Case, ingress: Json) -> Iterator[Cause]:
-    """Of two Ingresses with one host and path, controllers serve one, as a rule the older."""
+    """Report an Ingress whose host and path an older one already has. Controllers serve only one of them."""
     index = case.snapshot.grouped("Ingress", _claims, namespace_of(ingress))
     for claim, service in _claims(ingress).items():
         first = min(index.get(claim) or [ingress], key=lambda each: each["metadata"]["creationTimestamp"])
@@ -87,7 +87,7 @@ def rivals(case: Case, ingress: Json) -> Iterator[Cause]:
 
 
 def _claims(ingress: Json) -> dict[tuple[str, str, str], str]:
-    """The Service for each class, host with path, and path type. Annotations can let two Ingresses share one."""
+    """Return the Service for each class, host with path, and path type; none if annotations allow sharing them."""
     notes = dig(ingress, "metadata", "annotations", default={})
     if any(_SHARING.search(key) for key in notes):
         return {}

@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 
-from cluster.objects import condition, dig, timestamp
+from cluster.objects import condition, dig, named, timestamp
 from cluster.ownership import children
 from core.ref import Ref
 from core.values import Json
 from core.wording import clock, count, duration
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, problems, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, problems, quoted_from
 from tool_store.diagnosis.fixes import patch
 from tool_store.diagnosis.history import last_update
 from tool_store.diagnosis.rules import admission, pods

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import condition, dig
+from cluster.objects import condition, dig, named
 from core.wording import count
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.pod_failures import STARTING, PodFailure, phase
 
 _SYMPTOM = "Not starting"
@@ -104,7 +104,7 @@ def not_created(case: Case, failing: PodFailure) -> Iterator[Cause]:
 
 
 def innermost(message: str) -> str:
-    """A runtime's error without the layers that it was passed up through."""
+    """Return a runtime's error without the prefixes of the layers that passed it up."""
     return re.split(r"desc = |runc create failed: |start container process: |during container init: ", message)[
         -1
     ].removesuffix(": unknown")

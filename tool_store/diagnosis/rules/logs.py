@@ -9,14 +9,14 @@ from dataclasses import replace
 
 from approvals.fixes import SuggestedFix, create_call
 from cluster.errors import Forbidden
-from cluster.objects import default_container, dig, is_ready, namespace_of, pod_spec
+from cluster.objects import default_container, dig, is_ready, named, namespace_of, pod_spec
 from cluster.rbac import Subject, parse_denial, smallest_grant
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, Cause, Output, Rank, named, present, quote
+from tool_store.diagnosis.causes import ERROR, Cause, Output, Rank, present, quote
 from tool_store.diagnosis.pod_failures import is_failing, last_end, live_pods, pod_failures
 from tool_store.diagnosis.rules.dependencies import not_reached
 
@@ -30,7 +30,7 @@ _NEVER_OFFERED = ("escalate", "bind", "impersonate")
 
 
 def logs_worth_reading(case: Case, examined: Iterable[Json]) -> list[tuple[Json, Json, bool]]:
-    """Failing containers first, since only so many logs are read."""
+    """Return the pod, container status and `ended` for each log to read, with failing containers first."""
     workloads = [obj for obj in examined if pod_spec(obj) and obj["kind"] not in ("CronJob", "Job")]
     failing = [
         (each.pod, each.status, True)
@@ -43,7 +43,7 @@ def logs_worth_reading(case: Case, examined: Iterable[Json]) -> list[tuple[Json,
 
 
 def complaints(case: Case, workload: Json) -> Iterator[Cause]:
-    """Of a workload whose pods are ready."""
+    """Report the errors in the log of a workload whose pods are ready."""
     if not (sample := _sample(case, workload)):
         return
     output = case.logs.of(*sample, ended=False)
@@ -57,7 +57,7 @@ def complaints(case: Case, workload: Json) -> Iterator[Cause]:
 
 
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
-    """Causes elsewhere that a container's last lines point to. A `waiting` one is suspected of waiting for anything."""
+    """Return the causes elsewhere that a container's last lines point to. If `waiting`, suspect every address."""
     lines = [line[:1000] for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
     found = list(_denied(case, workload, pod, output))
     found += not_reached(case, workload, pod, lines, waiting) if lines or waiting else []
@@ -106,7 +106,7 @@ def _broken_bindings(case: Case, account: Subject) -> Iterator[str]:
 
 
 def _sample(case: Case, workload: Json) -> tuple[Json, Json] | None:
-    """One ready container. Across a cluster, only of workloads with an account of their own, which may be denied."""
+    """Return one ready pod and container. Across a cluster, only for workloads with their own ServiceAccount."""
     if not case.snapshot.namespace and pod_spec(workload).get("serviceAccountName", "default") == "default":
         return None
     pod = next(filter(is_ready, live_pods(case, workload)), None)
@@ -115,6 +115,6 @@ def _sample(case: Case, workload: Json) -> tuple[Json, Json] | None:
 
 
 def _reachable(case: Case, pod: Json) -> bool:
-    """Asking a dead node for logs takes half a minute."""
+    """Return whether the pod's node is up. Asking a dead node for logs takes half a minute."""
     node = case.snapshot.get("Node", pod["spec"].get("nodeName", ""))
     return node is None or is_ready(node)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import condition, dig, is_ready, name_of, pod_spec, timestamp
+from cluster.objects import condition, dig, is_ready, named, pod_spec, timestamp
 from cluster.ownership import workload_of
 from core.ref import Ref
 from core.values import Json
-from core.wording import count, did_you_mean
+from core.wording import count
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.fixes import suggest
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
@@ -75,7 +75,7 @@ def on_lost_node(case: Case, failing: PodFailure) -> Iterator[Cause]:
 
 
 def under_pods(case: Case, workload: Json) -> Iterator[Cause]:
-    """Pods go on showing as ready for a while after their node has failed, since it is the node that would say so."""
+    """Report trouble with the nodes of a workload's pods, which show as ready for a while after a node fails."""
     for name in {pod["spec"].get("nodeName", "") for pod in live_pods(case, workload)}:
         node = case.snapshot.get("Node", name)
         if node and not is_ready(node):
@@ -87,6 +87,6 @@ def under_pods(case: Case, workload: Json) -> Iterator[Cause]:
 def pinned_to_missing_node(case: Case, workload: Json) -> Iterator[Cause]:
     name = pod_spec(workload).get("nodeName")
     if name and dig(workload, "spec", "replicas") != 0 and case.snapshot.lacks("Node", name):
-        hint = did_you_mean(name, map(name_of, case.snapshot.all("Node")))
+        hint = case.snapshot.nearest("Node", name)
         text = f"{named(workload)} is pinned by nodeName to {name}, and there is no such node.{hint}"
         yield blame(case, workload, Cause("pinned", Rank.DOWN, Ref.of(workload), text, fields=("nodeName",)))

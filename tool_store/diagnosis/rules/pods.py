@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cluster.health import container_statuses
-from cluster.objects import controller_of, dig, is_ready, namespace_of
+from cluster.objects import controller_of, dig, is_ready, named, namespace_of
 from cluster.snapshot import kind_of
 from core.ref import Ref
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing, live_pods, pod_failures
 from tool_store.diagnosis.rules import config, crashes, images, kubelet, nodes, probes, rollouts, scheduling, storage
 
@@ -39,7 +39,7 @@ def failing_pods(case: Case, workload: Json) -> Iterator[Cause]:
 
 
 def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
-    """Trouble that has cleared is no problem, but it may be why someone is asking."""
+    """Report a restart in the last hour as advice: it is over, but may be why someone is asking."""
     ends: list[tuple[float, Json]] = [
         (case.age(ended.get("finishedAt")), ended)
         for pod in filter(is_ready, live_pods(case, workload))
@@ -53,7 +53,7 @@ def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
 
 
 def _on_owner(case: Case, workload: Json, cause: Cause) -> Cause:
-    """Pods that an operator makes directly are one finding about its resource."""
+    """Return the cause with a bare pod's controller as its culprit, so that an operator's pods are one finding."""
     owner = controller_of(workload) if workload["kind"] == "Pod" and cause.culprit == Ref.of(workload) else None
     if owner is None or owner["kind"] == "Node":
         return cause

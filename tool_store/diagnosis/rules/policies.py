@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cluster.kinds import WORKLOADS
-from cluster.objects import containers, dig, name_of, namespace_of, pod_spec
+from cluster.objects import containers, dig, name_of, named, namespace_of, pod_spec
 from cluster.relations import labelled, pod_labels, selected_workloads, selecting, target_port
 from cluster.selectors import selector_text, selects
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank
 
 _SYMPTOM = "Not reachable"
 _NEXT = "Add a rule that allows this traffic."
@@ -21,7 +21,7 @@ _Port = tuple[set[int | str], str]  # every name and number that it goes by, and
 
 
 def blocking(case: Case, service: Json) -> Iterator[Cause]:
-    """A Service that nothing at all may call."""
+    """Report a Service that network policies let nothing call."""
     for workload in (
         selected_workloads(case.snapshot, service) if case.snapshot.all("NetworkPolicy", namespace_of(service)) else ()
     ):
@@ -54,7 +54,7 @@ def blocking(case: Case, service: Json) -> Iterator[Cause]:
 
 
 def between(case: Case, client: Json, service: Json, port: int | None, failing: bool = False) -> Iterator[Cause]:
-    """A client that may not call a Service. If it is `failing` to connect, DNS being closed to it counts too."""
+    """Report a policy that keeps a client from a Service. If it is `failing` to connect, blocked DNS counts too."""
     entries = [entry for entry in service["spec"].get("ports") or () if port in (None, entry["port"])]
     for server in (
         [each for each in selected_workloads(case.snapshot, service) if each is not client][:1] if entries else ()
@@ -142,7 +142,7 @@ def _anything_labelled(case: Case, selector: Json, namespace: str) -> bool:
 
 
 def _covers(case: Case, peers: Sequence[Json] | None, own: Json, other: Json) -> bool:
-    """An address range, or a namespace that cannot be seen, gets the benefit of the doubt."""
+    """Return whether a rule's peers include `other`. An address range or an unseen namespace is assumed to."""
     for peer in peers or ({"ipBlock": {}},):
         if "namespaceSelector" in peer:
             namespace = case.snapshot.whole("Namespace", namespace_of(other))

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from approvals.fixes import SuggestedFix
-from cluster.objects import containers, dig, pod_spec
+from cluster.objects import containers, dig, named, pod_spec
 from cluster.relations import selected_workloads, target_port
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present
+from tool_store.diagnosis.causes import Cause, Rank, present
 from tool_store.diagnosis.fixes import patch
 
 LOOPBACK = ("127.0.0.1", "localhost")
@@ -84,7 +84,7 @@ def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
 
 
 def told_to_listen(container: Json) -> list[tuple[str, int]]:
-    """The hosts and ports that its command or variables plainly give it."""
+    """Return the hosts and ports that its command or variables plainly give it."""
     matches = _LISTENS.finditer(_settings({"containers": [container]}))
     return list(dict.fromkeys((match["host"] or "", int(match["port"])) for match in matches))
 
@@ -112,7 +112,7 @@ def _mentions(spec: Json, number: int) -> bool:
 
 
 def _offered(spec: Json) -> list[Port]:
-    """The declared ports, unless there is only one and the container is plainly told to listen on another."""
+    """Return the declared ports, unless there is only one and the container is plainly told to listen on another."""
     entries = (port for each in containers(spec) for port in dig(each, "ports", default=()))
     declared = [Port(port["containerPort"], port.get("protocol", "TCP"), port.get("name", "")) for port in entries]
     told = list(dict.fromkeys(Port(int(match["port"])) for match in _LISTENS.finditer(_settings(spec))))

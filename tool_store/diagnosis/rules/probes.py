@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.objects import condition, dig, is_ready, timestamp
+from cluster.objects import condition, dig, is_ready, named, timestamp
 from core.values import Json
 from core.wording import duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quote, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quote, quoted_from
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.pod_failures import KILLED, PodFailure, is_failing, live_pods
 from tool_store.diagnosis.rules.logs import behind_the_errors
@@ -83,7 +83,7 @@ def gates(case: Case, failing: PodFailure) -> Iterator[Cause]:
 
 
 def _was_killed(case: Case, failing: PodFailure, kind: str) -> bool:
-    """A container that handles SIGTERM leaves with an exit code of its own, and then only the event tells."""
+    """Return whether the probe killed the container. If that handles SIGTERM, only the event shows it."""
     if failing.ended.get("exitCode") in KILLED:
         return True
     kills = case.events(failing.pods, "Killing", normal_too=True)
@@ -91,7 +91,7 @@ def _was_killed(case: Case, failing: PodFailure, kind: str) -> bool:
 
 
 def _lasted_as_long_as(failing: PodFailure, kind: str) -> bool:
-    """Events lag, expire and may be hidden. Without them, a kill just as the probe's failures run out is the sign."""
+    """Return whether the container was killed just when the probe would give up, for when events are missing."""
     probe, ended = failing.container.get(f"{kind}Probe"), failing.ended
     if not (probe and ended.get("exitCode") in KILLED and ended.get("startedAt") and ended.get("finishedAt")):
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from approvals.fixes import SuggestedFix
-from cluster.objects import condition, containers, dig, is_ready, name_of, namespace_of
+from cluster.objects import condition, containers, dig, is_ready, name_of, named, namespace_of
 from cluster.quantities import pod_resources
 from cluster.relations import selecting, uses
 from cluster.revisions import must_surge
@@ -14,7 +14,7 @@ from core.tool_call import call
 from core.values import Json
 from core.wording import count
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named
+from tool_store.diagnosis.causes import Cause, Rank
 from tool_store.diagnosis.fixes import patch, suggest
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, revision_label
 
@@ -82,7 +82,7 @@ def waiting_for_deletion(case: Case, workload: Json) -> Iterator[Cause]:
 
 
 def making_way(case: Case, failing: PodFailure, cause: Cause) -> Cause:
-    """A new pod that needs the place of an old one, which stays until the new one is ready."""
+    """Return the cause, with a fix added if the new pod needs the place of an old one that waits for it."""
     workload, pod = failing.workload, failing.pod
     unscheduled = condition(pod, "PodScheduled").get("message", "").partition("preemption:")[0]
     refusal = case.message(failing.pods, "FailedAttachVolume") if cause.code == "mount" else unscheduled
@@ -108,7 +108,7 @@ def _needs(pod: Json) -> object:
 
 
 def unblocking(case: Case, failing: PodFailure, cause: Cause) -> Cause:
-    """A StatefulSet waits for a broken pod to become ready before replacing it, so a fix must also delete the pod."""
+    """Return the cause with fixes that also delete a StatefulSet's broken pods, which it would never replace."""
     workload = failing.workload
     if workload["kind"] != "StatefulSet" or not cause.is_problem or not cause.fields:
         return cause

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from cluster.objects import condition, dig
+from cluster.objects import condition, dig, named
 from cluster.ownership import workload_of
 from cluster.placement import matches_node, required_terms, untolerated
 from cluster.quantities import amounts, format_quantity, pod_resources
@@ -17,7 +17,7 @@ from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, phase
 
 _SYMPTOM = "Pods are Pending"
@@ -132,7 +132,7 @@ def _kept_out(case: Case, failing: PodFailure, nodes: Sequence[Json]) -> Iterato
 
 
 def _closed_nodes(case: Case, failing: PodFailure, nodes: Sequence[Json]) -> list[Cause]:
-    """Nodes that would take the pod, were they not cordoned or unwell."""
+    """Return nodes that would take the pod, were they not cordoned or unwell."""
     spec, consequence = failing.pod["spec"], f"{named(failing.workload)} has nowhere else to run."
     closed = [
         node
@@ -162,8 +162,8 @@ def _too_little(case: Case, failing: PodFailure, verdict: str, usable: Sequence[
     asked = series([f"{format_quantity(name, requests.get(name, 0))} {name}" for name in beyond or short])
     limit = "more than any node has" if beyond else "more than any node has left"
     evidence = [
-        f"The largest node has {format_quantity(name, most)} {name}" if most else f"No node offers {name}"
-        for name, most in beyond.items()
+        f"The largest node has {format_quantity(name, maximum)} {name}" if maximum else f"No node offers {name}"
+        for name, maximum in beyond.items()
     ]
     neighbours = [] if beyond or not short else [pod for node in usable for pod in live_pods(case, node)]
     size, hog = max(
@@ -181,7 +181,7 @@ def _too_little(case: Case, failing: PodFailure, verdict: str, usable: Sequence[
 
 
 def _too_big(spec: Json, nodes: Sequence[Json]) -> dict[str, float]:
-    """The most that any of these nodes has, of each resource that the pod wants more of."""
+    """Return the most that any of these nodes has, of each resource that the pod wants more of."""
     room = [amounts(dig(node, "status", "allocatable")) for node in nodes]
     largest = {name: max(each.get(name, 0) for each in room) for name in pod_resources(spec, "requests")}
-    return {name: most for name, most in largest.items() if pod_resources(spec, "requests")[name] > most}
+    return {name: maximum for name, maximum in largest.items() if pod_resources(spec, "requests")[name] > maximum}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cluster.kinds import ROLLING, WORKLOADS
-from cluster.objects import controller_of, dig, is_ready, name_of, namespace_of
+from cluster.objects import controller_of, dig, is_ready, name_of, named, namespace_of
 from cluster.relations import (
     endpoint_slices,
     labelled,
@@ -22,7 +22,7 @@ from core.values import Json
 from core.wording import duration, nearest
 from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.fixes import patch, suggest
 from tool_store.diagnosis.pod_failures import live_pods
 
@@ -51,7 +51,7 @@ def selector(case: Case, service: Json) -> Iterator[Cause]:
 
 
 def meant_for(snapshot: Snapshot, service: Json) -> Json | None:
-    """The one workload that a Service was evidently written for, and does not select."""
+    """Return the one workload that a Service was evidently written for, and does not select."""
     name, namespace = re.sub(r"-(?:svc|service)$", "", name_of(service)), namespace_of(service)
     if pod_selector(service) is None:
         return None
@@ -101,7 +101,7 @@ def manual_endpoints(case: Case, service: Json) -> Iterator[Cause]:
 
 
 def is_empty(snapshot: Snapshot, service: Json) -> bool:
-    """Whether it is known to have no ready endpoint."""
+    """Return whether it is known to have no ready endpoint."""
     endpoints = (each for piece in endpoint_slices(snapshot, service) for each in piece.get("endpoints") or ())
     ready = any(dig(each, "conditions", "ready", default=True) for each in endpoints)
     return not ready and snapshot.sees("EndpointSlice", namespace_of(service))
@@ -127,7 +127,7 @@ def _selects_nothing(snapshot: Snapshot, service: Json) -> bool:
 
 
 def _is_passed_over(snapshot: Snapshot, service: Json, namesake: Json) -> bool:
-    """No Service leads to it, and its own leads to what has another. `web-green` is a version of `web`, though."""
+    """Return whether no Service selects the namesake, while this one selects unrelated pods that have another."""
     if selecting(snapshot, "Service", namesake) or dig(namesake, "spec", "replicas") == 0:
         return False
     behind = selected_workloads(snapshot, service)
@@ -137,7 +137,7 @@ def _is_passed_over(snapshot: Snapshot, service: Json, namesake: Json) -> bool:
 
 
 def _similarity(snapshot: Snapshot, service: Json, workload: Json) -> float:
-    """The share of the selector's values that the workload's labels come close to; less if it has a Service."""
+    """Return the share of the selector's values that the workload's labels come close to; less if it has a Service."""
     wanted, labels = service["spec"]["selector"], pod_labels(workload)
     close = [
         value
@@ -149,7 +149,7 @@ def _similarity(snapshot: Snapshot, service: Json, workload: Json) -> float:
 
 
 def _no_endpoints(case: Case, service: Json, text: str) -> Cause:
-    """It may be switched off on purpose, unless a route leads to it."""
+    """Return the cause for an empty Service. It may be off on purpose, so is advice unless a route leads to it."""
     rank = Rank.UNREACHABLE if routes_to(case.snapshot, service) else case.if_asked(service, Rank.UNREACHABLE)
     return Cause("no-endpoints", rank, Ref.of(service), text, symptom=_SYMPTOM)
 

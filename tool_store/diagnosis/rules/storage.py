@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cluster.objects import dig, name_of, namespace_of
+from cluster.objects import dig, name_of, named, namespace_of
 from cluster.quantities import parse_quantity
 from cluster.relations import users_of, uses
 from cluster.selectors import selector_text, selects
 from core.ref import Ref
 from core.values import Json
-from core.wording import did_you_mean, series
+from core.wording import series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import Cause, Rank, named, present, quoted_from
+from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, phase
 
 _SYMPTOM = "Waiting for storage"
@@ -28,7 +28,7 @@ def waiting_for_claim(case: Case, failing: PodFailure) -> Iterator[Cause]:
         claim, who = case.snapshot.get("PersistentVolumeClaim", name, failing.namespace), named(failing.workload)
         culprit = case.snapshot.ref("PersistentVolumeClaim", name, failing.namespace)
         if case.snapshot.lacks(culprit.kind, name, culprit.namespace):
-            hint = did_you_mean(name, map(name_of, case.snapshot.all(culprit.kind, culprit.namespace)))
+            hint = case.snapshot.nearest(culprit.kind, name, culprit.namespace)
             cause = failing.cause(
                 "missing",
                 _SYMPTOM,
