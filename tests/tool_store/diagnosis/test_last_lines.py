@@ -2,6 +2,7 @@
 
 import pytest
 
+from cluster.objects import named
 from cluster.snapshot import Snapshot
 from lab.incidents import manifests
 from tests.shelf import NAMESPACE, Shelf, made_up, shelved
@@ -46,7 +47,7 @@ def mounted(path, **more):
     ],
 )
 def test_a_host_that_is_no_service_is_the_cause(line):
-    assert str(crash(line).culprit) == "Service cache"
+    assert named(crash(line).culprit) == "Service cache"
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_host_that_is_no_service_is_the_cause(line):
     ],
 )
 def test_a_word_that_is_no_host_is_not_called_a_missing_service(line):
-    assert str(crash(line).culprit) == "Pod web"
+    assert named(crash(line).culprit) == "Pod web"
 
 
 def test_a_service_that_is_only_in_another_namespace_is_pointed_out():
@@ -69,7 +70,7 @@ def test_a_service_that_is_only_in_another_namespace_is_pointed_out():
 
 def test_a_misspelt_address_is_traced_to_the_configmap_that_holds_it():
     cause = crash("connection failed", envFrom=[{"configMapRef": {"name": "site"}}])
-    assert str(cause.culprit) == "ConfigMap site"
+    assert named(cause.culprit) == "ConfigMap site"
     assert "Did you mean orders?" in cause.text
 
 
@@ -91,13 +92,13 @@ def test_a_misspelt_address_is_traced_to_the_configmap_that_holds_it():
 def test_a_last_line_is_set_against_the_containers_settings(line, settings, meaning):
     cause = crash(line, **settings)
     assert meaning in cause.text
-    assert str(cause.culprit) == "Pod web"
+    assert named(cause.culprit) == "Pod web"
 
 
 def test_a_missing_file_is_not_blamed_for_a_later_error():
     lines = "/etc/app/extra.conf not found, skipping", "panic: nil pointer"
-    assert str(crash(lines[0], **mounted("/etc/app")).culprit) == "ConfigMap site"
-    assert str(crash(*lines, **mounted("/etc/app")).culprit) == "Pod web"
+    assert named(crash(lines[0], **mounted("/etc/app")).culprit) == "ConfigMap site"
+    assert named(crash(*lines, **mounted("/etc/app")).culprit) == "Pod web"
 
 
 def test_a_finding_holds_the_error_when_other_lines_follow_it():
