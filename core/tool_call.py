@@ -9,6 +9,7 @@ from core.values import Json, Value
 
 ASK = "ask"  # no tool: the router takes its `text` as if the person had typed it
 ANSWER = "answer"  # no tool: its `text` answers a model's question, and goes to the model alone
+SAVED = "saved_"  # before a saved tool's name, so that it cannot pass for a built-in one
 
 
 class ToolCall(Value):

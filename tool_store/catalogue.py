@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from core.errors import KubehandError, Refusal
 from core.reply import Reply
-from core.tool_call import ToolCall
+from core.tool_call import SAVED, ToolCall
 from core.wording import shorten
 from tool_store.context import Context
 from tool_store.result import Proposal, Rendered, Result
@@ -30,11 +30,17 @@ _MODULES = {
     "diagnosis.timeline": "timeline",
     "digests.snoozes": "list_snoozes snooze unsnooze",
     "digests.tool": "digest",
+    "facts.objects": "facts",
+    "facts.states": "find_objects",
     "freezes": "freeze frozen unfreeze",
+    "generated.browsing": "export_tool list_tools show_tool",
+    "generated.managing": "delete_tool disable_tool enable_tool import_tool roll_back_tool share_tool",
     "incidents.write_up": "write_up",
     "logs.tool": "logs",
     "metrics.promql": "promql",
     "metrics.tool": "metrics",
+    "notes": "forget forget_all notes remember",
+    "orientation": "help thanks use whoami",
     "pending": "pending stop",
     "read.cluster_info": "cluster_info",
     "read.describe": "describe",
@@ -67,14 +73,12 @@ def built_in_tools() -> dict[str, Tool[Any]]:
 
 def run(context: Context, call: ToolCall) -> Result | Proposal:
     """Check the call's arguments, and run it on its cluster. Where nobody is asking, only a read may run."""
-    if call.tool.startswith("saved_"):
-        from tool_store.generated.registry import Registry
-        from tool_store.generated.running import run_saved
+    if call.tool.startswith(SAVED):
+        from tool_store.generated.running import saved_tool
 
-        saved = Registry(context.runtime, context.request).get(call.tool.removeprefix("saved_"))
-        ran = run_saved(context.at(call.cluster), saved, call.arguments)
-        return Rendered(shown=ran) if isinstance(ran, Reply) else ran  # TRANSITION
-    tool = built_in_tool(call.tool)
+        tool = saved_tool(context, call.tool)
+    else:
+        tool = built_in_tool(call.tool)
     if context.read_only and tool.mark == "propose":
         raise Refusal("That is a change, and a change cannot be scheduled; ask for it when it is due.")
     if context.read_only and tool.mark == "bot-state":

@@ -116,7 +116,7 @@ def register(attempt: Attempt, runtime: Runtime[Workshop]) -> Attempt:
     definition = Definition(**dict(attempt["metadata"]), **dict(_program(attempt)))
     model, second = models.current.name, choose(context.runtime.settings, "second_model")
     saved = runtime.context.registry.add(definition, model, second.name if second else model)
-    return Attempt(result=conclude(context, saved, attempt["arguments"], attempt["outcome"], for_model=True))
+    return Attempt(result=conclude(context, saved, attempt["arguments"], attempt["outcome"]))
 
 
 def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
@@ -163,7 +163,7 @@ def _specified(shop: Workshop) -> Attempt:
     found = writers.specification(saved)
     if found.saved:
         chosen = next(each for each in saved if each.name == found.saved)
-        return Attempt(result=run_saved(context, chosen, found.arguments, for_model=True))
+        return Attempt(result=run_saved(context, chosen, found.arguments))
     if found.contract is None:
         raise KubehandError(f"No tool was written: {found.instead}")
     if LOGS in found.contract.reads and not context.access.scope.logs:

@@ -31,14 +31,6 @@ def suggest(context):
     return resolving.suggestions(*_arguments(context))
 
 
-def understand_import(context):
-    if "import" not in context.request.text[:100].lower():
-        return None
-    from agents.parsing.english.patterns.saved_tools import understand_import
-
-    return understand_import(context)
-
-
 class Old:
     def __init__(self, function):
         self.resolve = lambda lookup: function(lookup.context)

@@ -52,9 +52,9 @@ def _candidates(lookup: ClusterLookup, message: TypedMessage) -> Iterator[Candid
 
         yield from sentences.parse(message)
 
-    from agents.parsing import kubectl, old, pasted
+    from agents.parsing import kubectl, old, pasted, tool_import
 
-    yield old.Old(old.understand_import)
+    yield from tool_import.parse(message)
     yield old.Old(pasted.understand)
     yield old.Old(kubectl.understand)
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from langchain_core.messages import SystemMessage
 
-from agents.memory.notes import relevant
 from agents.specialists import SPECIALISTS, Specialist
 from cluster.credentials import cluster_names
 from core.errors import KubehandError
 from core.wording import series
 from tool_store.context import Context
+from tool_store.notes import relevant
 
 ROOM_FOR_NOTES = 1_500
 

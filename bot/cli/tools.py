@@ -14,8 +14,7 @@ from bot.cli.conversation import ask
 from core.errors import KubehandError
 
 if TYPE_CHECKING:
-    from core.reply import Reply
-    from tool_store.generated.managing import Manager
+    from tool_store.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -42,8 +41,7 @@ def _about_one(command: F) -> F:
 @_channel
 def list_(words: tuple[str, ...], **who: str | None) -> None:
     """List the tools, or those that best fit WORDS."""
-    with _manager(**who) as manager:
-        _print(manager.overview(" ".join(words)))
+    _run("list_tools", who, about=" ".join(words))
 
 
 @tools.command()
@@ -51,8 +49,7 @@ def list_(words: tuple[str, ...], **who: str | None) -> None:
 @click.option("--version", default="", metavar="N", help="Default: the current one.")
 def show(name: str, version: str, **who: str | None) -> None:
     """Show a tool's source, contract, versions and counts."""
-    with _manager(**who) as manager:
-        _print(manager.show(name, version))
+    _run("show_tool", who, tool_name=name, version=version)
 
 
 @tools.command()
@@ -75,16 +72,14 @@ def run(context: click.Context, /, name: str, arguments: tuple[str, ...], **opti
 @_about_one
 def disable(name: str, **who: str | None) -> None:
     """Stop a tool from running or being offered."""
-    with _manager(**who) as manager:
-        _print(manager.disable(name))
+    _run("disable_tool", who, tool_name=name)
 
 
 @tools.command()
 @_about_one
 def enable(name: str, **who: str | None) -> None:
     """Bring back a disabled tool."""
-    with _manager(**who) as manager:
-        _print(manager.enable(name))
+    _run("enable_tool", who, tool_name=name)
 
 
 @tools.command()
@@ -92,16 +87,14 @@ def enable(name: str, **who: str | None) -> None:
 @click.option("--to", type=int, metavar="N", help="Default: the version before the current one.")
 def rollback(name: str, to: int | None, **who: str | None) -> None:
     """Make another of a tool's versions the current one."""
-    with _manager(**who) as manager:
-        _print(manager.roll_back(name, to))
+    _run("roll_back_tool", who, tool_name=name, to=to)
 
 
 @tools.command()
 @_about_one
 def delete(name: str, **who: str | None) -> None:
     """Delete a tool and all its versions."""
-    with _manager(**who) as manager:
-        _print(manager.delete(name))
+    _run("delete_tool", who, tool_name=name)
 
 
 @tools.command()
@@ -109,30 +102,20 @@ def delete(name: str, **who: str | None) -> None:
 @click.option("--hash", "digest", default="", help="Of the version that you were just shown.")
 def share(name: str, digest: str, **who: str | None) -> None:
     """Share a tool with every channel, as an approver. Without --hash, this only shows its code."""
-    with _manager(**who) as manager:
-        _print(reply := manager.share(name, digest))
-    for button in reply.buttons:
-        assert isinstance(button.action, tuple)  # TRANSITION
+    from tool_store.generated.managing import ShareReview
+
+    if isinstance(review := _run("share_tool", who, tool_name=name, digest=digest), ShareReview):
         options = [f"--{option}={value}" for option, value in who.items() if value]
-        again = [
-            "kubehand",
-            "tools",
-            "share",
-            name,
-            *options,
-            f"--hash={button.action[0].arguments['text'].split()[-1]}",
-        ]
-        click.echo(f"\nTo share it: {shlex.join(again)}")
-    if digest and reply.buttons:
-        raise click.exceptions.Exit(1)
+        click.echo(f"\nTo share it: kubehand tools share {shlex.join([name, *options, f'--hash={review.digest}'])}")
+        if digest:
+            raise click.exceptions.Exit(1)
 
 
 @tools.command()
 @_about_one
 def export(name: str, **who: str | None) -> None:
     """Print a tool's current version as YAML."""
-    with _manager(**who) as manager:
-        click.echo(manager.export(name), nl=False)
+    _run("export_tool", who, tool_name=name)
 
 
 @tools.command("import")
@@ -151,43 +134,53 @@ def import_(files: tuple[Path, ...], arguments: tuple[str, ...], check: bool, **
     from tool_store.generated.definition import MAX_DEFINITION_LENGTH
 
     given, failed = _pairs(arguments), False
-    with _manager(**who) as manager:
+    with _runner(**who) as run_tool:
         for file in files:
             try:
                 with click.open_file(file, encoding="utf-8-sig") as opened:
                     text = opened.read(MAX_DEFINITION_LENGTH + 1)
-                _print(manager.import_(text, given, save=not check))
+                run_tool("import_tool", text=text, parameters=given, save=not check)
             except (KubehandError, OSError, UnicodeDecodeError) as error:
-                click.echo(
-                    printable(f"{file}: {'It is not UTF-8 text.' if isinstance(error, UnicodeError) else error}"),
-                    err=True,
-                )
+                reason = "It is not UTF-8 text." if isinstance(error, UnicodeError) else error
+                click.echo(printable(f"{file}: {reason}"), err=True)
                 failed = True
     if failed:
         raise click.exceptions.Exit(1)
 
 
+def _run(name: str, who: dict[str, str | None], /, **arguments: Any) -> "Result":
+    with _runner(**who) as run_tool:
+        return run_tool(name, **arguments)
+
+
 @contextmanager
-def _manager(
-    user: str | None, channel: str | None, cluster: str | None = None, namespace: str | None = None
-) -> Iterator["Manager"]:
-    from agents.transition import context_for
+def _runner(user: str | None, channel: str | None, **place: Any) -> Iterator[Callable[..., "Result"]]:
+    """Yield a function that runs a tool as the terminal's user, prints its result, and returns it."""
+    from agents.router import context_for
+    from agents.thread import Thread
+    from agents.turn import perform
+    from bot.cli.printing import styled
     from bot.cli.private_state import terminal_runtime
     from bot.cli.terminal import Terminal
     from core.request import Conversation, Request
-    from tool_store.generated.managing import Manager
+    from core.tool_call import call
+    from tool_store.generated.browsing import ExportedTool
 
     platform, _, id = (channel or "").partition(":")
     if channel and not (platform in ("slack", "teams") and id):
         raise click.BadParameter("write it like slack:C0123ABCD.", param_hint="--channel")
-    other = Conversation.model_validate({"platform": platform, "channel": id}).channel_key if channel else ""
+    other = Conversation.model_validate({"platform": platform, "channel": id}).channel_key if channel else None
+
+    def run_tool(name: str, **arguments: Any) -> "Result":
+        [result] = perform(context, [call(name, channel=other, **arguments)]).results
+        click.echo(result.yaml if isinstance(result, ExportedTool) else f"{styled(result.render())}\n", nl=False)
+        return result
+
     with terminal_runtime() as runtime:
         terminal = Terminal(runtime, user or getpass.getuser())
-        where = {"cluster": cluster, "namespace": namespace}
-        request = Request(
-            id=secrets.token_hex(12), sender=terminal.sender, conversation=terminal.conversation
-        ).model_copy(update=where)
-        yield Manager(context_for(runtime, request), other)
+        request = Request(id=secrets.token_hex(12), sender=terminal.sender, conversation=terminal.conversation, **place)
+        context = context_for(runtime, request, Thread.load(runtime.store, request.conversation))
+        yield run_tool
 
 
 def _pairs(arguments: tuple[str, ...]) -> dict[str, str]:
@@ -200,9 +193,3 @@ def _quoted(value: str) -> str:
     if ('"' in value and "'" in value) or not value.isprintable() or len(value) > 500:
         raise click.UsageError("A value is one line of up to 500 characters, with only one kind of quotation mark.")
     return f"'{value}'" if '"' in value else f'"{value}"'
-
-
-def _print(reply: "Reply") -> None:
-    from bot.cli.printing import styled
-
-    click.echo(styled(reply))

@@ -9,11 +9,12 @@ from typing import Any
 
 from cluster.operations import Evict, Operation
 from core.ref import Ref
+from core.tool_call import call
 from tool_store.catalogue import run
-from tool_store.change import apply, editing, rollout
 from tool_store.context import Context
 from tool_store.generated.definition import GeneratedChange
 from tool_store.generated.sandbox import Fault
+from tool_store.result import Proposal
 
 
 def operations_for(context: Context, changes: Iterable[GeneratedChange]) -> tuple[Operation, ...]:
@@ -28,14 +29,10 @@ def _operations(context: Context, change: GeneratedChange) -> tuple[Operation, .
                 raise Fault(f"It proposed to evict one of {change.kind}; only pods can be evicted.")
             return (Evict(target=Ref(api_version="v1", kind="Pod", namespace=change.namespace, name=change.name)),)
         case "create":
-            call = apply.apply(apply.Apply(objects=(change.body or {},), create_only=True))
-        case "patch":
-            call = editing.patch(editing.Patch(**one, patch=change.body or {}))
-        case "scale":
-            call = editing.scale(editing.Scale(**one, replicas=change.replicas or 0))
+            made = call("apply", objects=[change.body], create_only=True)
         case "restart":
-            call = rollout.rollout(rollout.Rollout(**one, action="restart"))
-        case "delete":
-            call = editing.delete(editing.Delete(**one))
-    operations: tuple[Operation, ...] = getattr(run(context, call), "operations", ())
-    return operations
+            made = call("rollout", **one, action="restart")
+        case _:
+            made = call(change.action, **one, patch=change.body, replicas=change.replicas)
+    outcome = run(context, made)
+    return outcome.operations if isinstance(outcome, Proposal) else ()

@@ -10,9 +10,18 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import orjson
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidationError,
+    WithJsonSchema,
+    create_model,
+    model_validator,
+)
 
 from cluster.quantities import parse_quantity
+from core.durations import parse_duration
 from core.errors import KubehandError
 from core.redaction import HELD, SECRET_NAME
 from core.values import Json, Value
@@ -24,13 +33,10 @@ from tool_store.change.manifests import as_json
 MAX_NAME_LENGTH = 34
 MAX_SOURCE_LENGTH = 12_000
 MAX_DEFINITION_LENGTH = 100_000
-SHORT_DIGEST = 16
 
 Action = Literal["patch", "scale", "restart", "delete", "evict", "create"]
 Scalar = str | bool | int | float
 
-_GIVEN_AS: dict[str, type] = {"integer": int, "number": float, "boolean": bool}  # everything else is given as text
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _HINTS = {"quantity": " Like 250m or 1Gi.", "duration": " Like 30m or 7d."}
 
 
@@ -83,8 +89,8 @@ class Parameter(Value):
                 return int(text)
             if self.type == "number" and re.fullmatch(r"-?[0-9]{0,15}\.?[0-9]{1,15}(e-?[0-9]{1,2})?", text):
                 return float(text)
-            if self.type == "duration" and re.fullmatch(r"([0-9]{1,9}[smhdw])+|0", text):
-                return float(sum(int(size) * _SECONDS[unit] for size, unit in re.findall(r"(\d+)(\D)", text)))
+            if self.type == "duration" and (seconds := 0 if text == "0" else parse_duration(text)) is not None:
+                return float(seconds)
         wanted = "one line of up to 500 characters" if self.type == "text" else f"of type {self.type}"
         raise KubehandError(
             f'{self.name} must be {wanted}, and "{shorten(text, 40)}" is not.{_HINTS.get(self.type, "")}'
@@ -142,18 +148,24 @@ class Contract(Value):
         complete = self.completed(given)
         return {each.name: each.value_of(complete[each.name]) for each in self.parameters}
 
-    def arguments_shape(self) -> type[Value]:
-        """For a model to call it with."""
+    def arguments_class(self) -> type[Value]:
+        """Return the tool's arguments. Their schema is typed for a model, but `bind` converts what a person types."""
         fields: dict[str, Any] = {}
         for each in self.parameters:
-            kind, optional = _GIVEN_AS.get(each.type, str), each.name not in self.required
             usual = f" Default {shorten(str(each.default), 30)}." if each.default not in (None, "") else ""
             hint = "* for all." if each.name == "namespace" else f"{each.description}{_HINTS.get(each.type, '')}{usual}"
-            about = hint.strip() or None
-            fields[each.name] = (
-                (kind | None, Field(None, description=about)) if optional else (kind, Field(description=about))
-            )
-        return create_model("Arguments", __base__=Value, **fields)
+            schema = WithJsonSchema({"type": each.type if each.type in ("integer", "number", "boolean") else "string"})
+            default = ... if each.name in self.required else None
+            fields[each.name] = (Annotated[Scalar, schema], Field(default, description=hint.strip() or None))
+
+        def checked(given: dict[str, Scalar]) -> dict[str, Scalar]:
+            if "namespace" not in fields and given.get("namespace") == "*":  # it covers them all anyway
+                given = {name: value for name, value in given.items() if name != "namespace"}
+            self.completed(given)
+            return given
+
+        validators: dict[str, Any] = {"_checked": model_validator(mode="before")(checked)}
+        return create_model("Arguments", __base__=Value, __validators__=validators, **fields)
 
 
 class GeneratedChange(Value):
@@ -204,6 +216,16 @@ class Definition(Program, Metadata):
     @property
     def digest(self) -> str:
         return hashlib.sha256(orjson.dumps(self.model_dump(mode="json"), option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+    @property
+    def short_digest(self) -> str:
+        return self.digest[:16]
+
+    @property
+    def usage(self) -> str:
+        """The message that runs it, with its defaults."""
+        pairs = (f"{p.name}={'…' if p.default in (None, '') else p.default}" for p in self.contract.parameters)
+        return " ".join(["run tool", self.name, *pairs])
 
     def as_yaml(self) -> str:
         return dump(self.model_dump(mode="json", exclude_defaults=True))

@@ -23,6 +23,7 @@ from core.errors import KubehandError, Refusal
 from core.request import Request, Sender
 from core.runtime import Runtime
 from core.store import Command, Commands, Effect
+from core.tool_call import SAVED
 from core.values import Value
 from core.wording import did_you_mean, shorten
 from tool_store.generated.definition import Definition
@@ -79,6 +80,10 @@ class Saved:
     @property
     def name(self) -> str:
         return self.definition.name
+
+    @property
+    def tool_name(self) -> str:
+        return SAVED + self.name
 
     def __str__(self) -> str:
         return f"{self.name} v{self.record.current}"

@@ -48,6 +48,7 @@ def test_a_tool_is_imported_listed_run_shown_and_exported_in_chat(bot, shop):
         (f"run tool {NAME} namespace=Not_Valid", "not a valid name for a namespace"),
         (f"run tool {NAME} namespace=defualt", "There is no namespace defualt"),
         ("run tool pods_without_limit", f"Did you mean {NAME}?"),
+        ("run idle_claims", "There is no tool idle_claims here"),
         (f"roll back tool {NAME}", "no earlier version"),
         (f"show tool {NAME} v7", "is not kept"),
         ("import tool ```name: [```", "YAML is broken"),

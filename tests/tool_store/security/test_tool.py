@@ -98,3 +98,8 @@ def test_what_may_not_be_seen_is_said_and_not_taken_for_missing(lab, bot, namesp
 
 def test_a_namespace_that_does_not_exist_is_not_given_a_clean_bill(bot):
     assert "no namespace defualt" in ask(bot, "run a security audit", "failed", namespace="defualt").text
+
+
+def test_someone_with_no_rights_is_refused_rather_than_asked_for_a_namespace(bot, namespace):
+    bot.configure(people={"dev": {"terminal": "dev", "user": f"nobody-{namespace}"}})
+    assert "nothing that I may review" in ask(bot, f"how secure is {namespace}?", "refused").text

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import WORKLOAD, WORKLOADS
-from agents.parsing.english.match import Match
+from agents.parsing.english.match import Match, kind_of
 from agents.parsing.english.pattern import Outcome, reads
 from cluster.objects import pod_spec
-from tool_store.access.tool import Rbac, rbac
-from tool_store.security.tool import Security, security
+from core.errors import Question
+from core.tool_call import ToolCall
 
 _WHO = """(me:(i|me|my) | (service account|serviceaccount|sa) {account:value}
     | {account:value} (service account|serviceaccount|sa|account)
@@ -26,8 +27,8 @@ _VERBS = {"access": "get", "deploy": "update"}
     "who [verb:(write|read|delete|edit)] access ({kind:any_kind}|{target})",
     example="who can delete pods in shop?",
 )
-def who_can(said: Match) -> Outcome:
-    return rbac(Rbac(ask="who", **_permission(said)))
+def who_can(match: Match) -> Outcome:
+    return _rbac(match, ask="who", **_permission(match))
 
 
 @reads(
@@ -35,8 +36,8 @@ def who_can(said: Match) -> Outcome:
     "cluster-admins | cluster admins",
     example="who has cluster-admin?",
 )
-def administrators(said: Match) -> Outcome:
-    return rbac(Rbac(ask="who", verb="*", kind="*"))
+def administrators(match: Match) -> Outcome:
+    return _rbac(match, ask="who", verb="*", kind="*")
 
 
 @reads(
@@ -47,13 +48,13 @@ def administrators(said: Match) -> Outcome:
     f"why:(what) [permissions|permission|role|rbac] {_WHO} (need|needs) {_ACTION}",
     example="can the ci service account list secrets in shop?",
 )
-def can(said: Match) -> Outcome:
-    if "me" in said and said.says("get", "see", "view", "have") and not ("allowed" in said or "why" in said):
+def can(match: Match) -> Outcome:
+    if "me" in match and match.says("get", "see", "view", "have") and not ("allowed" in match or "why" in match):
         return None  # "can I see the pods?" asks for the pods
-    if said["verb"] == "access" and "target" in said and said["target"].kind in ("", "services"):
+    if match["verb"] == "access" and "target" in match and match["target"].kind in ("", "services"):
         return None  # "I can't access checkout" is an outage
-    permission = _permission(said)
-    return rbac(Rbac(ask="why" if "why" in said else "can", subject=_subject(said), **permission))
+    permission = _permission(match)
+    return _rbac(match, ask="why" if "why" in match else "can", subject=_subject(match), **permission)
 
 
 @reads(
@@ -61,10 +62,10 @@ def can(said: Match) -> Outcome:
     f"(permissions|rights|privileges|rbac|access) & {_WHO}",
     example="what can the ci service account do in shop?",
 )
-def rights(said: Match) -> Outcome:
-    if "me" in said and not said.place.namespace and said.says("can") and said.says("do"):
+def rights(match: Match) -> Outcome:
+    if "me" in match and not match.place.namespace and match.says("can") and match.says("do"):
         return None  # `help` answers that
-    return rbac(Rbac(ask="list", subject=_subject(said))) if not said.says("can") or said.says("what") else None
+    return _rbac(match, ask="list", subject=_subject(match)) if not match.says("can") or match.says("what") else None
 
 
 @reads(
@@ -85,36 +86,52 @@ def rights(said: Match) -> Outcome:
         | (audit|review) rbac | rbac (audit|review|risks)) & [{target}]""",
     example="how secure is shop?",
 )
-def posture(said: Match) -> Outcome:
-    target = said.target() if "target" in said else None
-    namespace = (target.namespace or target.name) if target and target.kind != "Node" else ""
-    if target and target.namespace:
-        said.remarks.append(f"This covers all of {namespace}, not only {target.name}.")
-    only = next((part for part in ("pods", "network", "rbac") if part in said), "")
-    return security(Security.model_validate({"namespace": namespace, "only": only}))
+def posture(match: Match) -> Outcome:
+    only = next((part for part in ("pods", "network", "rbac") if part in match), None)
+    if "target" not in match:
+        return match.call("security", only=only)
+    try:
+        target = match.target()
+    except NoMatch as miss:  # someone who may look nothing up is refused by the tool, rather than asked where to look
+        mention = match["target"]
+        if not (isinstance(miss.error, Question) and mention.name and mention.kind in ("", "namespaces")):
+            raise
+        return match.call("security", namespace=mention.name, only=only)
+    if target.kind == "Node":
+        return match.call("security", only=only)
+    if target.namespace:
+        match.remarks.append(f"This covers all of {target.namespace}, not only {target.name}.")
+    return match.call("security", namespace=target.namespace or target.name, only=only)
 
 
-def _permission(said: Match) -> dict[str, Any]:
-    verb = _VERBS.get(said.get("verb", "get"), said.get("verb", "get"))
-    if "target" not in said:
-        kind = said.kind() if "kind" in said else "pods"
+def _rbac(match: Match, **arguments: Any) -> ToolCall:
+    """Return the call. With no namespace the tool picks one, such as a service account's own."""
+    return match.call("rbac", **{"namespace": "*" if match.place.everywhere else match.lookup.namespace, **arguments})
+
+
+def _permission(match: Match) -> dict[str, Any]:
+    verb = _VERBS.get(match.get("verb", "get"), match.get("verb", "get"))
+    if "target" not in match:
+        kind = match.kind() if "kind" in match else "pods"
         return {"verb": verb, "kind": "deployments.apps" if kind == WORKLOAD else kind}
-    target = said.target()
-    if target.kind == "Namespace" and not said["target"].kind:
+    target = match.target()
+    if target.kind == "Namespace" and not match["target"].kind:
         return {"verb": verb, "kind": "deployments.apps" if verb == "update" else "pods", "namespace": target.name}
     if verb in ("exec", "logs", "port-forward", "evict") and target.kind != "Pod":
         return {"verb": verb, "kind": "pods", "namespace": target.namespace}
-    resource = said.context.reader.discovery.of(target.api_version, target.kind).qualified
+    resource = match.lookup.resource(kind_of(target)).qualified
     return {"verb": verb, "kind": resource, "names": [target.name], "namespace": target.namespace}
 
 
-def _subject(said: Match) -> str:
-    """A workload stands for the service account that its pods run as."""
+def _subject(match: Match) -> str:
+    """Return who the question is about. A workload stands for the service account that its pods run as."""
     for slot, prefix in (("account", "sa"), ("user", "user"), ("group", "group")):
-        if slot in said:
-            return f"{prefix}:{said[slot]}"
-    name: str = said.get("someone", "").removeprefix("@")
-    found = said.names.called(name, WORKLOADS, said.context.namespace or "") if name.replace("-", "").isalnum() else []
+        if slot in match:
+            return f"{prefix}:{match[slot]}"
+    name: str = match.get("someone", "").removeprefix("@")
+    found = (
+        match.lookup.called(name, WORKLOADS, match.lookup.namespace or "") if name.replace("-", "").isalnum() else []
+    )
     if len(found) == 1:
-        return f"sa:{found[0].namespace}/{pod_spec(said.read(found[0])).get('serviceAccountName', 'default')}"
+        return f"sa:{found[0].namespace}/{pod_spec(match.read(found[0])).get('serviceAccountName', 'default')}"
     return name

@@ -1,20 +1,11 @@
 """One fact about an object, or about all of them: its images, replicas, settings, addresses."""
 
-from collections import defaultdict
-
 from agents.parsing.english.kinds import ROLLING, RUNNING, WORKLOAD
-from agents.parsing.english.match import Match, selecting
+from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, reads
-from cluster.objects import containers, controller_of, dig, name_of, namespace_of, pod_spec
+from agents.parsing.english.patterns.listing import service_or_target
+from cluster.objects import containers, dig, pod_spec
 from cluster.selectors import selector_text
-from core.reply import Reply, paragraph
-from core.values import Json
-from core.wording import series
-from tool_store.arguments import ROOM
-from tool_store.read.cluster_info import ClusterInfo, cluster_info
-from tool_store.read.explain import Explain, explain
-from tool_store.read.get import Get, get
-from tool_store.read.layout import columns, listing
 
 _USES = "[running|run|runs|using|use|uses|used|deployed|live|set|configured|defined]"
 
@@ -25,21 +16,13 @@ _USES = "[running|run|runs|using|use|uses|used|deployed|live|set|configured|defi
     f"(version|release) & {{target}} & {_USES}",
     example="which images run in shop?",
 )
-def images(said: Match) -> Outcome:
-    target = said.target((*RUNNING, "namespaces")) if "target" in said else None
-    reader, where = said.context.reader, said.context.namespace or ""
-    if target and target.kind != "Namespace":
-        owner = said.read(target)
-        where, pods = target.place, reader.pods_of(owner)
-    else:
-        where = target.name if target else where
-        owner, pods = {}, [*reader.list("pods", where)]
-    users: dict[str, list[str]] = defaultdict(list, {each["image"]: [] for each in containers(pod_spec(owner))})
-    for pod in pods:
-        for image in {each["image"] for each in containers(pod["spec"])}:
-            users[image].append(_made_by(pod) if where else f"{namespace_of(pod)}/{_made_by(pod)}")
-    rows = [[image, str(len(each)), series(sorted({*each}), most=4)] for image, each in sorted(users.items())]
-    return _table(said, f"images in {where or 'all namespaces'}", ["IMAGE", "PODS", "USED BY"], rows)
+def images(match: Match) -> Outcome:
+    if "target" not in match:
+        return match.call("facts", kind="pods", about="images")
+    target = match.target((*RUNNING, "namespaces"))
+    if target.kind == "Namespace":
+        return match.call("facts", kind="pods", namespace=target.name, about="images")
+    return match.call("facts", target, about="images")
 
 
 @reads(
@@ -47,12 +30,12 @@ def images(said: Match) -> Outcome:
         & [ready|up|desired]""",
     example="how many replicas does cart have?",
 )
-def replicas(said: Match) -> Outcome:
-    if said.says("scaled") and not said.says("what", "how"):
+def replicas(match: Match) -> Outcome:
+    if match.says("scaled") and not match.says("what", "how"):
         return None
-    if "target" not in said and not (said.around.thread.subject and not said.place.namespace):
-        return get(Get(kind=WORKLOAD))
-    return get(Get(**selecting(said.target(ROLLING))))
+    if "target" not in match and not (match.lookup.subject and not match.place.namespace):
+        return match.call("get", kind=WORKLOAD)
+    return match.call("get", match.target(ROLLING))
 
 
 @reads(
@@ -60,23 +43,11 @@ def replicas(said: Match) -> Outcome:
     f"{{variable}} & {{target}} & (value|set|what) & {_USES}",
     example="what env vars does checkout have?",
 )
-def environment(said: Match) -> Outcome:
-    if not said.says("what", "which", "show", "list", "get", "print", "is") and said.says("set"):
+def environment(match: Match) -> Outcome:
+    if not match.says("what", "which", "show", "list", "get", "print", "is") and match.says("set"):
         return None
-    target = said.target((*RUNNING, "configmaps"))
-    if target.kind == "ConfigMap":
-        data = said.read(target).get("data") or {}
-        entries = [[key, value] for key, value in data.items() if said.get("variable") in (None, key)]
-        return _table(said, f"data of {target}", ["KEY", "VALUE"], entries)
-    rows = []
-    for container in containers(pod_spec(said.read(target))):
-        variables = [each for each in container.get("env") or () if said.get("variable") in (None, each["name"])]
-        rows += [
-            [container["name"], each["name"], _source(each.get("valueFrom")) or each.get("value", "")]
-            for each in variables
-        ]
-        rows += [[container["name"], "*", _source(each)] for each in container.get("envFrom") or ()]
-    return _table(said, f"environment of {target.place}", ["CONTAINER", "NAME", "VALUE"], rows)
+    target = match.target((*RUNNING, "configmaps"))
+    return match.call("facts", target, about="data" if target.kind == "ConfigMap" else "env", key=match.get("variable"))
 
 
 @reads(
@@ -86,40 +57,22 @@ def environment(said: Match) -> Outcome:
     "(how much) (<memory>|<cpu>) & {target} & (allowed|request|requests|requesting|allocated|limited)",
     example="what is the memory limit of checkout?",
 )
-def resources(said: Match) -> Outcome:
-    if said.says("resources") and said.says("using", "use", "uses"):
+def resources(match: Match) -> Outcome:
+    if match.says("resources") and match.says("using", "use", "uses"):
         return None
-    target = said.target(RUNNING)
-    fields = [(name, bound) for name in ("cpu", "memory") for bound in ("requests", "limits")]
-    rows = [
-        [each["name"], *(dig(each, "resources", bound, name, default="none") for name, bound in fields)]
-        for each in containers(pod_spec(said.read(target)))
-    ]
-    header = ["CONTAINER", *(f"{name} {bound[:-1]}".upper() for name, bound in fields)]
-    return _table(said, f"requests and limits of {target.place}", header, rows)
+    return match.call("facts", match.target(RUNNING), about="resources")
 
 
 @reads(
     f"field:(labels|annotations|taints|containers|ports|port) & {{target}} & {_USES} & [listen|listening|exposed]",
     example="show the labels on checkout",
 )
-def entries(said: Match) -> Outcome:
-    target, field = said.target(), said["field"]
-    obj = said.read(target)
-    inside = containers(pod_spec(obj))
-    if field == "taints":
-        header = ["KEY", "VALUE", "EFFECT"]
-        rows = [[each.get(key.lower(), "") for key in header] for each in dig(obj, "spec", "taints", default=())]
-    elif field == "containers":
-        header, rows = ["CONTAINER", "IMAGE"], [[each["name"], each["image"]] for each in inside]
-    elif field.startswith("port"):
-        if target.kind == "Service" or not any(each.get("ports") for each in inside):
-            return get(Get(kind="services", names=(target.name,), namespace=target.namespace))
-        header = ["CONTAINER", "PORT", "NAME"]
-        rows = [[c["name"], str(p["containerPort"]), p.get("name", "")] for c in inside for p in c.get("ports") or ()]
-    else:
-        header, rows = ["KEY", "VALUE"], [[*each] for each in sorted(dig(obj, "metadata", field, default={}).items())]
-    return _table(said, f"{field.removesuffix('s')}s of {target}", header, rows)
+def entries(match: Match) -> Outcome:
+    about = match["field"].removesuffix("s") + "s"
+    target = match.target() if about == "containers" else service_or_target(match)
+    if about == "ports" and not any(each.get("ports") for each in containers(pod_spec(match.read(target)))):
+        return match.call("get", kind="services", names=[target.name], namespace=target.namespace or None)
+    return match.call("facts", target, about=about)
 
 
 @reads(
@@ -134,18 +87,16 @@ def entries(said: Match) -> Outcome:
     "schedule & {target} & (what|show|cron)",
     example="which node is checkout running on?",
 )
-def whereabouts(said: Match) -> Outcome:
-    """All of these are columns of the wide table."""
-    target = said.target()
-    selector = target.kind != "Service" and dig(said.read(target), "spec", "selector")
-    if said.says("namespace"):
-        return Reply(
-            headline=said.context.headline(str(target)),
-            parts=(paragraph(f"It is in {target.namespace or 'no namespace'}."),),
+def whereabouts(match: Match) -> Outcome:
+    """All of these but the namespace are columns of the wide table."""
+    target = service_or_target(match) if match.says("ip", "ips", "address", "addresses") else match.target()
+    if match.says("namespace"):
+        return match.call("facts", target, about="namespace")
+    if selector := target.kind != "Service" and dig(match.read(target), "spec", "selector"):
+        return match.call(
+            "get", kind="pods", namespace=target.namespace, selector=selector_text(selector), output="wide"
         )
-    if selector:
-        return get(Get(kind="pods", namespace=target.namespace, selector=selector_text(selector), output="wide"))
-    return get(Get(**selecting(target), output="wide"))
+    return match.call("get", target, output="wide")
 
 
 @reads(
@@ -154,17 +105,17 @@ def whereabouts(said: Match) -> Outcome:
     "cluster info",
     example="which Kubernetes version is this?",
 )
-def version(said: Match) -> Outcome:
-    return cluster_info(ClusterInfo(topic="version"))
+def version(match: Match) -> Outcome:
+    return match.call("cluster_info", topic="version", namespace=None)
 
 
 @reads(
     """(api resources|api-resources|resource (types|kinds)|kinds [of (resources|objects)])
-        & [cluster|supported|support|served]""",
+        & [cluster] & [supported|support|supports|served]""",
     example="list the resource types",
 )
-def served_kinds(said: Match) -> Outcome:
-    return cluster_info(ClusterInfo(topic="api-resources"))
+def served_kinds(match: Match) -> Outcome:
+    return match.call("cluster_info", topic="api-resources", namespace=None)
 
 
 @reads(
@@ -172,28 +123,7 @@ def served_kinds(said: Match) -> Outcome:
     "(fields|schema) & ({field}|{kind:any_kind})",
     example="explain deployment.spec.strategy",
 )
-def explain_field(said: Match) -> Outcome:
-    if "field" in said:
-        said.served(said["field"].partition(".")[0].lower())
-    return explain(Explain(path=said.get("field") or said.kind().partition(",")[0]))
-
-
-def _made_by(pod: Json) -> str:
-    owner = controller_of(pod)
-    suffix = dig(pod, "metadata", "labels", "pod-template-hash", default="")
-    return str(owner["name"]).removesuffix(f"-{suffix}") if owner else name_of(pod)
-
-
-def _source(source: Json | None) -> str:
-    """`from secretKeyRef db/password`."""
-    for how, reference in (source or {}).items():
-        if isinstance(reference, dict):
-            keys = ("name", "key", "fieldPath", "resource")
-            return f"from {how} {'/'.join(str(reference[key]) for key in keys if key in reference)}"
-    return ""
-
-
-def _table(said: Match, title: str, header: list[str], rows: list[list[str]]) -> Reply:
-    lines = columns([header, *([" ".join(cell.split()) for cell in row] for row in rows)])
-    parts = listing(lines, ROOM, "Ask about one workload.") if rows else (paragraph("There are none."),)
-    return Reply(headline=said.context.headline(title), parts=parts)
+def explain_field(match: Match) -> Outcome:
+    if "field" in match:
+        match.served(match["field"].partition(".")[0].lower())
+    return match.call("explain", path=match.get("field") or match.kind().partition(",")[0], namespace=None)

@@ -1,12 +1,8 @@
 """CPU and memory in use, PromQL, and the alerts that are firing."""
 
-from typing import Any
-
 from agents.parsing.english.kinds import RUNNING
-from agents.parsing.english.match import Match, kind_of
+from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, reads
-from tool_store.metrics.promql import Promql, promql
-from tool_store.metrics.tool import Metrics, metrics
 
 _WHAT = "[by] (memory:<memory>|cpu:<cpu>) [and (<memory>|<cpu>)|or (<memory>|<cpu>)] | cpu/memory | cpu/mem"
 _USING = """usage|use|uses|using|used|utilisation|utilization|consumption|consuming|consume|consumes|eating|eats
@@ -27,44 +23,33 @@ _NEAR = "(close|closest|near|nearest|nearing|hitting|approaching) [it] [<memory>
     "resources & {target} & (using|use|uses|consuming) & [how (much|many)]",
     example="what's using the most memory?",
 )
-def usage(said: Match) -> Outcome:
-    of = said.get("of", "nodes" if said.says("capacity", "free", "left", "headroom", "cluster") else "pods")
-    where: dict[str, Any] = {"of": of.removesuffix("s") + "s"}
-    if "target" in said and (said["target"].name or not said["target"].kind):
-        target = said.target((*RUNNING, "services", "nodes", "namespaces"))
-        by_kind: dict[str, dict[str, Any]] = {
-            "Node": {"of": "nodes", "names": [target.name]},
-            "Namespace": {**where, "namespace": target.name},
-        }
-        where = by_kind.get(
-            target.kind,
-            {
-                "of": "containers" if "container" in of else "pods",
-                "names": [f"{kind_of(target)}/{target.name}"],
-                "namespace": target.namespace,
-            },
-        )
-        if target.kind == "Node" and said.says("most", "top", "eating", "hogging", "who"):
-            return None  # that asks about the pods on it, which the tool cannot single out
-    by_cpu = "cpu" in said or said.says("busy", "busiest", "load", "loaded", "cpu")
-    return metrics(
-        Metrics.model_validate(
-            {**where, "sort": "cpu" if by_cpu and "memory" not in said else "memory", "limit": said.get("limit", 15)}
-        )
-    )
+def usage(match: Match) -> Outcome:
+    of = match.get("of", "nodes" if match.says("capacity", "free", "left", "headroom", "cluster") else "pods")
+    of = of.removesuffix("s") + "s"
+    by_cpu = "memory" not in match and ("cpu" in match or match.says("busy", "busiest", "load", "loaded", "cpu"))
+    ranking = {"sort": "cpu" if by_cpu else "memory", "limit": match.get("limit")}
+    if "target" not in match or (match["target"].kind and not match["target"].name):
+        return match.call("metrics", of=of, **ranking)
+    target = match.target((*RUNNING, "services", "nodes", "namespaces"))
+    if target.kind == "Namespace":
+        return match.call("metrics", of=of, namespace=target.name, **ranking)
+    if target.kind != "Node":
+        return match.call("metrics", target, of="containers" if of == "containers" else "pods", **ranking)
+    about_its_pods = match.says("most", "top", "eating", "hogging", "who")  # which the tool cannot single out
+    return None if about_its_pods else match.call("metrics", target, of="nodes", **ranking)
 
 
 @reads(
     "(alerts|alert|alarms|alerting|firing|paging) & [firing|active|open|going off|ringing] & [prometheus] & [cluster]",
     example="any alerts firing?",
 )
-def alerts(said: Match) -> Outcome:
-    return promql(Promql(namespace=said.place.namespace))
+def alerts(match: Match) -> Outcome:
+    return match.call("promql", namespace=match.place.namespace or "*" * match.place.everywhere)
 
 
 @reads(
     "[run] (promql|query [prometheus]|prometheus [query]) {query:quoted} & [<window>]",
     example="promql `up == 0`",
 )
-def query(said: Match) -> Outcome:
-    return promql(Promql(query=said["query"], since=said.get("since")))
+def query(match: Match) -> Outcome:
+    return match.call("promql", query=match["query"], since=match.get("since"), namespace=match.place.namespace or None)
