@@ -7,11 +7,10 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from core.errors import KubehandError, Refusal
-from core.reply import Reply
 from core.tool_call import SAVED, ToolCall
 from core.wording import shorten
 from tool_store.context import Context
-from tool_store.result import Proposal, Rendered, Result
+from tool_store.result import Proposal, Result
 from tool_store.tool import Tool
 
 # Each module of this package that defines tools, and their names.
@@ -90,5 +89,4 @@ def run(context: Context, call: ToolCall) -> Result | Proposal:
         if problem["type"] == "extra_forbidden":
             raise KubehandError(f"The tool {tool.name} takes no {shorten(str(problem['loc'][0]), 60)}.") from None
         raise KubehandError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].lower()}.") from None
-    outcome = tool.run(context.at(call.cluster), arguments)
-    return Rendered(shown=outcome) if isinstance(outcome, Reply) else outcome  # TRANSITION
+    return cast(Result | Proposal, tool.run(context.at(call.cluster), arguments))

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from approvals.audit.history import AuditQuery, read_history
 from core.audit import Entry, Event
+from core.durations import DAY
 from core.reply import Bullets, Line, Part, Reply, paragraph
 from core.wording import count, duration, series, shorten
 from tool_store.arguments import EVERYWHERE, InNamespace, Window
@@ -16,7 +17,7 @@ from tool_store.result import MAX_REFS, Result
 from tool_store.tool import tool
 
 MAX_PLANS = 25
-DAY = 24 * 3600
+
 
 _EVENTS: tuple[Event, ...] = ("break-glass", "result", "outcome", "check")
 _VERDICTS = {"failing": "not working afterwards", "reverted": "reverted by someone else", "verified": "verified"}

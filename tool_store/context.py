@@ -67,9 +67,6 @@ class Context:
         """The namespace that kubectl would use without `-n`."""
         return self.namespace or self.reader.context_namespace or "default"
 
-    def headline(self, text: str) -> str:
-        return f"{self.cluster} · {text}"
-
     def draft(self, operations: Sequence[Operation]) -> Plan:
         """Return a plan that has passed the rules and a dry run. Nothing is stored yet."""
         if self.read_only:

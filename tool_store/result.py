@@ -83,14 +83,6 @@ class ScopeChoice(Facts):
     namespace: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rendered(Result):  # TRANSITION: goes once every tool returns a typed result
-    shown: Reply
-
-    def render(self) -> Reply:
-        return self.shown
-
-
 @dataclass(frozen=True)
 class Proposal:
     """Operations to put to an approver, with selectors already resolved to names."""

@@ -44,6 +44,18 @@ CALLS = {
     "security": [{}],
     "set_containers": [APP | {"image": "lab.local/app:2"}],
     "timeline": [{}],
+    "digest": [{}],
+    "evict": [{"kind": "pod", "names": ["talker"]}],
+    "facts": [APP | {"about": about} for about in ("env", "labels")],
+    "find_objects": [{"kind": "pods"}, {"kind": "pods", "state": "not-ready"}],
+    "fix": [{}, APP],
+    "watch": [APP],
+    "write_up": [{}],
+}
+WRAPPERS = {"dry_run", "pipe"}  # they run the calls above
+OWN_RECORDS = {  # reads of Kubehand's own records, which have tests of their own
+    *("export_tool", "frozen", "help", "list_schedules", "list_snoozes", "list_tools", "list_watches", "notes"),
+    *("pending", "show_tool", "thanks", "usage", "whoami"),
 }
 
 
@@ -62,7 +74,8 @@ def use(bot, name, namespace, **who):
 
 
 def test_every_tool_is_tried_here():
-    assert set(CALLS) == set(built_in_tools())
+    bot_state = {name for name, tool in built_in_tools().items() if tool.mark == "bot-state"}
+    assert set(CALLS) | WRAPPERS | OWN_RECORDS | bot_state == set(built_in_tools())
 
 
 @pytest.mark.node
