@@ -1,19 +1,10 @@
 """The specialists. Each is a brief and some tools; they share one transcript, so a hand-over loses nothing.
 
-A specialist keeps requests small and advice relevant. It is not a permission: every tool reads as the person, and
-can only propose. To add one, add an entry to `SPECIALISTS`.
+A specialist keeps requests small and advice relevant. A model can call the tools that are listed here, the saved tools
+that fit the request, and no others. To add a specialist, add an entry to `SPECIALISTS`.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-from agents.generator.offering import saved_tools, writing_tools
-from tool_store.context import Context
-from tool_store.tool import Tool
-
-if TYPE_CHECKING:
-    from agents.models.calling import Models
 
 
 @dataclass(frozen=True)
@@ -21,13 +12,11 @@ class Specialist:
     name: str
     purpose: str  # the supervisor chooses by this, and it is sent with every request
     brief: str  # sent only while it is engaged
-    tools: tuple[str, ...]  # built-in ones, by name
-    # Tools made for this request, such as the few saved ones that fit it. Their buttons are kept under the answer.
-    more_tools: Callable[[Context, "Models"], Sequence[Tool[Any]]] = lambda *_: ()
+    tools: tuple[str, ...]
 
 
 # Its tools are always on offer, so that an ordinary question needs no hand-over.
-SUPERVISOR = Specialist("supervisor", "", "", ("diagnose", "get", "describe", "events", "logs"), saved_tools)
+SUPERVISOR = Specialist("supervisor", "", "", ("diagnose", "get", "describe", "events", "logs"))
 
 SPECIALISTS = (
     Specialist(
@@ -106,7 +95,8 @@ SPECIALISTS = (
         "code's writers see neither the cluster nor this thread, so put the whole task in `task`, with the label keys "
         "or custom kinds that it depends on; look those up first if you would be guessing. Then give the rows as they "
         "are, in a code block, and say what was counted.",
-        (),
-        writing_tools,
+        ("write_tool", "write_change_tool"),
     ),
 )
+
+MODEL_TOOLS = tuple(dict.fromkeys(name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools))

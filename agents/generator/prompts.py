@@ -6,11 +6,11 @@ The contract comes first, from a call of its own, so that the examples owe nothi
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from agents.specialists import SPECIALISTS, SUPERVISOR
+from agents.specialists import MODEL_TOOLS
 from core.errors import KubehandError
 from core.wording import shorten
 from core.yaml_text import dump
-from tool_store.catalogue import built_in_tools
+from tool_store.catalogue import MODULE_OF, built_in_tool
 from tool_store.context import Context
 from tool_store.generated.definition import Contract, Example
 from tool_store.generated.examples import NOW
@@ -111,8 +111,9 @@ _WITH_CHANGES = (
 
 
 def specification(context: Context, task: str, changing: bool, saved: Sequence[Saved], improves: Saved | None) -> str:
-    names = dict.fromkeys(name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools)
-    built_in = [tool for name in names if (tool := built_in_tools().get(name)) and (tool.mark == "propose") == changing]
+    """Return the prompt that asks for a saved tool that fits the task, or else for a new tool's contract."""
+    tools = [built_in_tool(name) for name in MODEL_TOOLS if name in MODULE_OF]
+    built_in = [tool for tool in tools if tool.mark == ("propose" if changing else "read")]
     sections = [
         "Built-in tools:\n"
         + "\n".join(f"- {tool.name}: {shorten(tool.description.splitlines()[0], 130)}" for tool in built_in),

@@ -89,7 +89,7 @@ class Models:
                 try:
                     return shape.model_validate(found)
                 except ValidationError as error:
-                    messages += [AIMessage(orjson.dumps(found).decode()), HumanMessage(f"Invalid: {faults(error)}")]
+                    messages += [AIMessage(orjson.dumps(found).decode()), HumanMessage(f"Invalid: {describe_errors(error)}")]
             raise ModelFailure(f"{choice.name} twice sent an answer in the wrong form.")
 
         return self._with_fallback(attempt, second)
@@ -168,8 +168,8 @@ class Models:
         return reply
 
 
-def faults(error: ValidationError) -> str:
-    """What is wrong with a model's JSON, for that model."""
+def describe_errors(error: ValidationError) -> str:
+    """Return what is wrong with a model's JSON, in words for that model."""
     return "; ".join(f"{'.'.join(map(str, each['loc'])) or 'the whole'}: {each['msg']}" for each in error.errors()[:5])
 
 

@@ -1,13 +1,14 @@
-"""Carries out the calls of one model step: reads side by side, changes one by one into the draft."""
+"""Runs the calls of one model step side by side, and adds what they propose to the draft, one by one."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import orjson
-from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.messages import ToolCall as ModelCall
+from langchain_core.messages import ToolMessage
 from redis import RedisError
 
 from agents.memory.incidents import note_problems, with_past_fixes
@@ -17,27 +18,28 @@ from agents.specialists import SPECIALISTS, Specialist
 from agents.supervisor import controls
 from agents.supervisor.clusters import WhichCluster, require_chosen
 from agents.supervisor.drafting import Draft
-from agents.supervisor.toolbox import BadCall, arguments_for, result_text
+from agents.supervisor.toolbox import BadCall, OfferedTool, checked_arguments, fixes_in, result_text
 from agents.supervisor.work import Work
 from cluster.credentials import cluster_names
 from cluster.errors import NotFound
 from core.errors import KubehandError, Refusal
-from core.reply import Reply
+from core.tool_call import ToolCall
 from core.values import Value
 from core.wording import series, shorten
-from tool_store.catalogue import built_in_tools
+from tool_store.arguments import Selection
+from tool_store.catalogue import MODULE_OF
 from tool_store.context import Context
-from tool_store.result import Result
-from tool_store.tool import Proposal, Tool
+from tool_store.result import Proposal, Result
 
 T = TypeVar("T")
+Outcome = tuple[ToolCall, Result | Proposal] | KubehandError
 
 MAX_CALLS = 12  # in one step
 MAX_REPAIRS = 3
-MAX_SLIPS = 3
+MAX_BAD_STEPS = 3
 
 # How a call reads in the progress message and the footer, where that is not its name.
-_SOURCES = {"get": "", "describe": "", "diagnose": "diagnosis", "explain": "schema", "security": "security review"}
+_LABELS = {"get": "", "describe": "", "diagnose": "diagnosis", "explain": "schema", "security": "security review"}
 
 log = logging.getLogger(__name__)
 
@@ -47,21 +49,17 @@ class _Repeated(BadCall):
 
 
 @dataclass
-class _Call:
-    tool: Tool[Any]
-    arguments: Value
+class _CheckedCall:
+    tool: OfferedTool
+    call: ToolCall
     context: Context
 
-    def run(self) -> Reply | Proposal | KubehandError:
-        outcome = _attempt(partial(self.tool.run, self.context, self.arguments))
-        return outcome.render() if isinstance(outcome, Result) else outcome  # TRANSITION: keep the result
-
     def __str__(self) -> str:
-        given = self.arguments.model_dump(exclude_defaults=True)
-        about = [*(given.get(key, "") for key in ("kind", "name", "path")), series(given.get("names", ()), most=2)]
-        place = f"in {given['namespace']}" if given.get("namespace", "*") != "*" else ""
-        words = [_SOURCES.get(self.tool.name, self.tool.name.replace("_", " ")), *map(str, about), place]
-        cluster = f" on {self.context.cluster}" if len(cluster_names(self.context.access)) > 1 else ""
+        given = self.call.arguments
+        about = [given.get("kind", ""), given.get("path", ""), series(given.get("names", ()), most=2)]
+        place = f"in {given['namespace']}" if given.get("namespace", "") not in ("", "*") else ""
+        words = [_LABELS.get(self.tool.name, self.tool.name.replace("_", " ")), *map(str, about), place]
+        cluster = f" on {self.call.cluster}" if len(cluster_names(self.context.access)) > 1 else ""
         return shorten(" ".join(" ".join(words).replace("·", " ").split()), 70) + cluster
 
 
@@ -70,8 +68,8 @@ class ModelStep:
         self._work, self._named_clusters = work, named_clusters
         self.engaged, self._is_first = list(engaged), work.models.budget.steps <= 1
 
-    def run(self, calls: Sequence[ToolCall]) -> list[ToolMessage]:
-        """Every call gets a result, whatever happens: providers reject a transcript in which one has none."""
+    def run(self, calls: Sequence[ModelCall]) -> list[ToolMessage]:
+        """Return a result for every call, whatever happens: providers reject a transcript in which one has none."""
         results: dict[int, str | KubehandError] = {}
         try:
             self._run(calls, results)
@@ -86,12 +84,12 @@ class ModelStep:
             messages.append(ToolMessage(text, tool_call_id=call["id"], status="error" if failed else "success"))
         return messages
 
-    def _run(self, calls: Sequence[ToolCall], results: dict[int, str | KubehandError]) -> None:
+    def _run(self, calls: Sequence[ModelCall], results: dict[int, str | KubehandError]) -> None:
         work, ready = self._work, {}
         for index, call in enumerate(calls):
             too_many = BadCall(f"Make at most {MAX_CALLS} calls at a time.")
             prepared = _attempt(partial(self._prepare, call)) if index < MAX_CALLS else too_many
-            if isinstance(prepared, _Call):
+            if isinstance(prepared, _CheckedCall):
                 ready[index] = prepared
             else:
                 results[index] = prepared
@@ -100,33 +98,46 @@ class ModelStep:
         if work.ending is not None:
             return
         if ready:
-            work.progress(series([*dict.fromkeys(map(str, ready.values()))], most=3), work.diagnosis)
-        outcomes = together([call.run for call in ready.values()], work.models.check)
+            work.progress(series([*dict.fromkeys(map(str, ready.values()))], most=3), work.shown)
+        # What changes Kubehand's own records waits its turn, since `together` may abandon a job while it runs.
+        jobs = {index: partial(self._outcome, each) for index, each in ready.items() if each.tool.mark != "bot-state"}
+        outcomes = dict(zip(jobs, together([*jobs.values()], work.models.check), strict=True))
         changes = []
-        for (index, made), outcome in zip(ready.items(), outcomes, strict=True):
-            results[index] = self._take(made, outcome)
-            changes += [index] if made.tool.mark == "propose" and not isinstance(outcome, Reply) else []
+        for index, checked in ready.items():
+            if index not in outcomes:
+                work.models.check()
+            outcome = outcomes.get(index) or self._outcome(checked)
+            results[index] = self._record(checked, outcome)
+            found_nothing_to_change = isinstance(outcome, tuple) and isinstance(outcome[1], Result)
+            changes += [index] if checked.tool.mark == "propose" and not found_nothing_to_change else []
         # A change that failed may be sound once the plan holds what it needs, and repairs have their own limit.
-        work.calls -= {_signature(calls[index]) for index in changes if isinstance(results[index], KubehandError)}
+        work.signatures -= {_signature(calls[index]) for index in changes if isinstance(results[index], KubehandError)}
         if drafted := [index for index in changes if isinstance(results[index], str)]:
             results[drafted[-1]] = f"{results[drafted[-1]]}\n{work.draft.review()}"
-        self._judge([*results.values()], [results[index] for index in changes])
+        self._end_if_stuck([*results.values()], [results[index] for index in changes])
 
-    def _prepare(self, call: ToolCall) -> _Call | str:
-        work, name, given = self._work, call["name"], dict(call["args"])
-        if name in controls.CONTROLS:
-            return self._steer(arguments_for(controls.CONTROLS[name], given))
-        if (signature := _signature(call)) in work.calls:
+    def _prepare(self, made: ModelCall) -> _CheckedCall | str:
+        """Return a call that is ready to run, or the result of a control."""
+        work, name, given = self._work, made["name"], dict(made["args"])
+        if control := controls.CONTROLS.get(name):
+            return self._apply_control(control.model_validate(checked_arguments(control, given)))
+        if (signature := _signature(made)) in work.signatures:
             raise _Repeated("You have made this very call already, and its result is above.")
-        work.calls.add(signature)
+        work.signatures.add(signature)
         tool = work.toolbox.find(name, self.engaged)
         cluster = str(given.pop("cluster", None) or "") or None
-        arguments, context = arguments_for(tool.arguments, given, work.room_for_result), work.on(cluster)
+        # A suggested fix may use arguments that the schema does not show.
+        is_suggested = any((each.tool, each.arguments) == (name, given) for each in work.suggested)
+        arguments, context = given if is_suggested else checked_arguments(tool.arguments, given), work.on(cluster)
         if tool.mark == "propose":
             require_chosen(work.context, context.cluster, self._named_clusters)
-        return _Call(tool, arguments, context)
+        return _CheckedCall(tool, ToolCall(tool=name, arguments=arguments, cluster=context.cluster), context)
 
-    def _steer(self, control: Value) -> str:
+    def _outcome(self, checked: _CheckedCall) -> Outcome:
+        work = self._work
+        return _attempt(partial(work.toolbox.run, checked.context, checked.tool, checked.call, work.room_for_result))
+
+    def _apply_control(self, control: Value) -> str:
         work = self._work
         if isinstance(control, controls.Engage):
             chosen = [specialist for specialist in SPECIALISTS if specialist.name in control.specialists]
@@ -142,35 +153,40 @@ class ModelStep:
             dropped = work.draft.plan and not isinstance(control, controls.StaySilent)
             return "Noted. The draft was dropped." if dropped else "Noted."
         work.draft, work.rejected = Draft(), None
-        work.calls.clear()
+        work.signatures.clear()
         return "The draft is empty."
 
-    def _take(self, call: _Call, outcome: Reply | Proposal | KubehandError) -> str | KubehandError:
-        work = self._work
+    def _record(self, checked: _CheckedCall, outcome: Outcome) -> str | KubehandError:
+        """Add a call's outcome to the turn, and return what the model is told of it."""
+        work, context = self._work, checked.context
         if isinstance(outcome, KubehandError):
-            work.looked_at += [f"{call} (not found)"] if isinstance(outcome, NotFound) else []
+            work.sources += [f"{checked} (not found)"] if isinstance(outcome, NotFound) else []
             return outcome
-        if isinstance(outcome, Proposal):
+        (call, result), is_generated = outcome, checked.tool.name not in MODULE_OF
+        call = _with_namespace(call, checked)
+        if isinstance(result, Proposal):
             work.models.check()
-            work.buttons += outcome.buttons
-            work.looked_at += [] if call.tool.name in built_in_tools() else ["objects, through a generated tool"]
-            return _attempt(partial(work.draft.add, call.context, outcome))
-        if call.tool.name == "diagnose":
-            store, conversation = call.context.runtime.store, call.context.request.conversation
-            outcome = outcome.model_copy(update={"cluster": call.context.cluster})
-            note_problems(work.thread, outcome)
-            outcome = with_past_fixes(store, conversation, outcome, causes=call.context.access.scope.logs)
-            if outcome.findings or work.diagnosis is None:
-                work.diagnosis = outcome
-                work.progress("looking further", outcome)
-        if call.tool.name not in built_in_tools():
-            work.buttons += outcome.buttons
-        work.read.append(outcome)
-        work.looked_at.append(str(call) if call.tool.name in built_in_tools() else outcome.headline or str(call))
-        return result_text(outcome, work.room_for_result)
+            work.buttons += result.buttons
+            work.sources += ["objects, through a generated tool"] if is_generated else []
+            return _attempt(partial(work.draft.add, context, call, result))
+        reply = result.render()
+        if checked.tool.mark == "bot-state":
+            work.done.append(result)
+            return f"{reply.as_text()}\n(The person is told this.)"
+        work.reads.append((call, result))
+        work.sources.append(reply.headline if is_generated else str(checked))
+        work.buttons += reply.buttons if is_generated else ()
+        work.suggested += [each for fix in fixes_in(result, reply) for each in fix]
+        if call.tool == "diagnose":
+            note_problems(work.thread, reply)
+            conversation, sees_logs = context.request.conversation, context.access.scope.logs
+            reply = with_past_fixes(context.runtime.store, conversation, reply, causes=sees_logs)
+            if reply.findings or work.diagnosis is None:
+                work.show(result, reply)
+        return result_text(result, reply, work.room_for_result)
 
-    def _judge(self, results: Sequence[str | KubehandError], changes: Sequence[str | KubehandError]) -> None:
-        """Ends a turn that is going nowhere."""
+    def _end_if_stuck(self, results: Sequence[str | KubehandError], changes: Sequence[str | KubehandError]) -> None:
+        """End the turn after too many failed drafts or unusable calls, and count repeats."""
         work = self._work
         if changes:
             work.rejected = next((each for each in changes if isinstance(each, KubehandError)), None)
@@ -179,17 +195,25 @@ class ModelStep:
                 gave_up = f"I could not draft that in {work.repairs} tries. {work.rejected}"
                 work.ending = Refusal(gave_up) if isinstance(work.rejected, Refusal) else KubehandError(gave_up)
         work.repeats += all(isinstance(each, _Repeated) for each in results)
-        work.slips = work.slips + 1 if all(isinstance(each, BadCall) for each in results) else 0
-        if work.slips >= MAX_SLIPS:
+        work.bad_steps = work.bad_steps + 1 if all(isinstance(each, BadCall) for each in results) else 0
+        if work.bad_steps >= MAX_BAD_STEPS:
             raise ModelFailure(f"{work.models.current.name} kept making calls that I could not use; try other words.")
 
 
-def _signature(call: ToolCall) -> bytes:
+def _with_namespace(call: ToolCall, checked: _CheckedCall) -> ToolCall:
+    """Return a call with the namespace that it took from the thread or channel, so that it means the same later."""
+    namespace, shape = checked.context.namespace, checked.tool.arguments
+    if not (namespace and issubclass(shape, Selection)) or call.arguments.get("namespace"):
+        return call
+    return call.model_copy(update={"arguments": call.arguments | {"namespace": namespace}})
+
+
+def _signature(call: ModelCall) -> bytes:
     return orjson.dumps([call["name"], call["args"]], option=orjson.OPT_SORT_KEYS)
 
 
 def _attempt(job: Callable[[], T]) -> T | KubehandError:
-    """A failure is returned, for the model to read. A bug in one tool need not cost the whole answer."""
+    """Return the job's value, or its error for the model to read. A bug in one tool need not cost the whole answer."""
     try:
         return job()
     except (Halt, WhichCluster, RedisError):

@@ -1,9 +1,10 @@
-"""One turn, from a request to what the worker stores."""
+"""Runs one turn of the model, from a request to the reply, the plan and the thread's record."""
 
 import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import get_args
 
 from redis import RedisError
@@ -13,6 +14,7 @@ from agents.models.failures import Halt, Stopped
 from agents.models.providers import Role, choose
 from agents.models.schemas import schema_of
 from agents.models.warming import preload
+from agents.specialists import MODEL_TOOLS
 from agents.supervisor.controls import CONTROLS
 from agents.supervisor.graph import GraphState, graph
 from agents.supervisor.replies import proposed, reply_for
@@ -23,7 +25,7 @@ from core.errors import KubehandError
 from core.model_turns import stopped_by
 from core.reply import Reply
 from core.runtime import Runtime
-from tool_store.catalogue import built_in_tools
+from tool_store.catalogue import MODULE_OF, built_in_tool
 from tool_store.context import Context
 
 _QUIET = 10 * 60  # seconds for which people talking among themselves are not told again that the model is failing
@@ -39,7 +41,7 @@ def converse(context: Context, thread: Thread, progress: Progress, without_model
         if who := stopped_by(runtime.store, request):
             raise Stopped(f"Stopped by {who}.")
 
-    work = Work(context, thread, Models(runtime, request.id, check), progress, without_model)
+    work = Work(context, thread, Models(runtime, request.id, check), progress)
     try:
         limit = 2 * runtime.settings.request_steps + 10  # the budget ends a turn first
         graph().invoke(GraphState(), {"recursion_limit": limit}, context=work)
@@ -50,23 +52,48 @@ def converse(context: Context, thread: Thread, progress: Progress, without_model
     except Exception:  # what was found, and what it cost, are still worth reporting
         log.exception("Request %s failed.", request.id)
         work.ending = Halt(f"I hit a bug and could not finish; the worker's log has it under request {request.id}.")
-    reply = None if _keeps_failure_quiet(work) else reply_for(work)
-    budget = work.models.budget
-    spent = {"model_calls": budget.steps, "model_tokens": budget.tokens}
-    turn = Turn((reply or Reply()).model_copy(update=spent), proposed(work))
-    thread.remember(request.sender, turn)
+    spent = {"model_calls": work.models.budget.steps, "model_tokens": work.models.budget.tokens}
+    if _keeps_failure_quiet(work):
+        return Turn(Reply().model_copy(update=spent))
+    # A pressed choice is in the model's words, so it is never parsed.
+    is_typed = not (request.follows or request.calls)
+    if isinstance(work.ending, Halt) and not isinstance(work.ending, Stopped) and is_typed and not work.reads:
+        with suppress(KubehandError):
+            work.fallback = without_model(context)
+            work.sources += ["a diagnosis by rules"] if work.fallback.calls else []
+    reply = reply_for(work)
+    turn = _as_turn(work, (reply or Reply()).model_copy(update=spent))
+    if reply:
+        thread.remember(request.sender, turn)
     return turn
 
 
 def warm_up(runtime: Runtime) -> None:
-    """Does, in a worker that has yet to fork, what every turn would otherwise do first."""
+    """Do, in a worker that has yet to fork, what every turn would otherwise do first."""
     graph()
-    for shape in (*CONTROLS.values(), *(tool.arguments for tool in built_in_tools().values())):
+    tools = [built_in_tool(name) for name in MODEL_TOOLS if name in MODULE_OF]
+    for shape in (*CONTROLS.values(), *(tool.arguments for tool in tools)):
         schema_of(shape)
     for role in get_args(Role):
         with suppress(Halt):  # the first request reports it
             if choice := choose(runtime.settings, role):
                 preload(choice.provider)
+
+
+def _as_turn(work: Work, reply: Reply) -> Turn:
+    """Return the turn with what a follow-up may refer to: the calls in its plan, or else its last read.
+
+    It has a subject only if it was about one object, and of its results only the diagnosis, which the person saw.
+    """
+    if work.fallback:
+        return replace(work.fallback, reply=reply)
+    if plan := proposed(work):
+        targets = {step.operation.target.on(plan.cluster) for step in plan.steps}
+        return Turn(reply, plan, work.draft.calls, subject=targets.pop() if len(targets) == 1 else None)
+    named = {ref for call, result in work.reads for ref in result.refs if ref.name in call.arguments.get("names", ())}
+    named |= {result.subject for _, result in work.reads if result.subject}
+    calls, shown = tuple(call for call, _ in work.reads[-1:]), (work.diagnosis,) if work.diagnosis else ()
+    return Turn(reply, None, calls, shown, named.pop() if len(named) == 1 else None)
 
 
 def _keeps_failure_quiet(work: Work) -> bool:

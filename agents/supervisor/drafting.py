@@ -4,20 +4,22 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 
 from agents.supervisor.toolbox import BadCall
 from approvals.description import brief_lines, diff, step_title
 from approvals.plan import Plan, Step
 from cluster.operations import Operation
 from core.errors import KubehandError
-from core.reply import Listing, plain
+from core.reply import plain
+from core.tool_call import Calls, ToolCall
 from core.wording import count, shorten
 from tool_store.context import Context
-from tool_store.read.explain import Explain, explain
-from tool_store.tool import Proposal
+from tool_store.read.schemas import Schema, schema_of
+from tool_store.result import Proposal
 
 MAX_STEPS = 20  # described to the model
-LONGEST_DIFF = 1_200
+MAX_DIFF_LENGTH = 1_200
 
 # As a server-side apply and a strict patch put it.
 _UNKNOWN_FIELD = re.compile(r'\s\.(\S+): field not declared in schema|unknown field \\?"([^"\\]+)')
@@ -27,17 +29,25 @@ _UNKNOWN_FIELD = re.compile(r'\s\.(\S+): field not declared in schema|unknown fi
 class Draft:
     plan: Plan | None = None
     notes: list[str] = field(default_factory=list)  # for the person, beside the card
+    _proposals: list[tuple[ToolCall, Proposal]] = field(default_factory=list)
 
-    def add(self, context: Context, proposal: Proposal) -> str:
-        """Raises if it cannot be part of the plan, which then stays as it was."""
+    @property
+    def calls(self) -> Calls:
+        """The calls whose changes are in the plan."""
+        kept = [step.operation for step in self.plan.steps] if self.plan else []
+        return tuple(call for call, proposal in self._proposals if any(each in kept for each in proposal.operations))
+
+    def add(self, context: Context, call: ToolCall, proposal: Proposal) -> str:
+        """Add a call's changes, and return what the model is told. If that raises, the plan stays as it was."""
         if self.plan and self.plan.cluster != context.cluster:
             raise BadCall(f"This plan is for {self.plan.cluster}. Finish it; the next cluster comes after it has run.")
         if not proposal.operations:
             return " ".join([*proposal.notes, "Nothing matches, so nothing was drafted."])
         earlier = [step.operation for step in self.plan.steps] if self.plan else []
-        plan, replaced = _together(context, earlier, proposal.operations)
+        plan, replaced = _combined(context, earlier, proposal.operations)
         new = [step for step in plan.steps if step.operation not in earlier]
         self.plan = plan if plan.steps else None
+        self._proposals += [(call, proposal)] if new else []
         self.notes += [note for note in proposal.notes if note not in self.notes]
         if not (new or replaced):
             return "That adds nothing: the cluster, or this draft, is already like that."
@@ -47,7 +57,7 @@ class Draft:
         return "\n".join([*lines, *proposal.notes])
 
     def review(self) -> str:
-        """Told once, after a step's last change, since one change can settle another's warning."""
+        """Return the plan's size and warnings. It follows a step's last change, which may settle an earlier warning."""
         if not (plan := self.plan):
             return "The plan is empty."
         lines = [
@@ -62,8 +72,8 @@ class Draft:
         return "\n".join([*lines, "Draft anything else it needs, then say briefly why. The card shows the diff."])
 
 
-def _together(context: Context, earlier: Sequence[Operation], new: Sequence[Operation]) -> tuple[Plan, bool]:
-    """A change that cannot stand beside an earlier one to the same object is a correction, and takes its place."""
+def _combined(context: Context, earlier: Sequence[Operation], new: Sequence[Operation]) -> tuple[Plan, bool]:
+    """Return the plan of both, and whether a new change replaced an earlier one that it cannot stand beside."""
     new = [operation for operation in new if operation not in earlier]
     try:
         return context.draft([*earlier, *new]), False
@@ -80,25 +90,26 @@ def _together(context: Context, earlier: Sequence[Operation], new: Sequence[Oper
 
 
 def _with_schema(context: Context, error: KubehandError, operations: Sequence[Operation]) -> KubehandError:
-    """Notes on the error which fields this cluster does have where it found an unknown one."""
+    """Return the error, with a note of the fields that the cluster does have where it found an unknown one."""
     found = _UNKNOWN_FIELD.search(str(error))
     targets = [each.target for each in operations if len(operations) == 1 or str(each.target) in str(error)]
     if found and targets:
         parent = re.sub(r"\[[^\]]*\]", "", found[1] or found[2]).rpartition(".")[0]
         path = f"{targets[0].kind}.{parent}".rstrip(".")
         with suppress(KubehandError):
-            reply = explain.run(context, Explain(path=path, api_version=targets[0].api_version))
-            lines = [line for part in reply.parts if isinstance(part, Listing) for line in part.text.splitlines()]  # type: ignore[union-attr]
-            error.add_note(f"{path} has: {', '.join(line for line in lines if not line.startswith(' '))}")
+            resource = context.reader.discovery.of(targets[0].api_version, targets[0].kind)
+            schema = reduce(Schema.field, filter(None, parent.split(".")), schema_of(context.reader, resource))
+            if fields := [f"{name} <{each.type_name}>" for name, each in sorted(schema.fields.items())]:
+                error.add_note(f"{path} has: {', '.join(fields)}")
     return error
 
 
 def _described(step: Step) -> str:
-    """The model wrote a new object itself, but an edit can come out otherwise than it meant."""
+    """Return a step's title and, for an edit, its diff, which may not be what the model meant."""
     title = f"- {step_title(step)}" + (f" ({step.loss})" if step.loss else "")
     title += f" (no dry run: {step.untested})" if step.untested else ""
     if not step.changes:
         return title
     brief = brief_lines(step)
     detail = "\n".join(map(plain, brief)) if brief else diff(step).partition("\n")[2]
-    return "\n    ".join([title, *shorten(detail, LONGEST_DIFF).splitlines()])
+    return "\n    ".join([title, *shorten(detail, MAX_DIFF_LENGTH).splitlines()])

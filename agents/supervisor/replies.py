@@ -1,21 +1,18 @@
 """The reply that ends a turn. The model supplies words; what was read and whether anything changed come from here."""
 
 import re
-from contextlib import suppress
-from dataclasses import replace
 
 from agents.models.failures import Declined, Halt, Stopped
-from agents.parsing import old as commands
 from agents.supervisor.controls import MAX_CHOICES, Ask, Decline, StaySilent
 from agents.supervisor.markdown import parts_of, unmarked
+from agents.supervisor.toolbox import allowed_buttons
 from agents.supervisor.work import Work
 from approvals.plan import Plan, PlanRecord
 from core.errors import KubehandError, Question, Refusal
 from core.records import load
-from core.reply import Button, Finding, Part, Reply, Status, Tone, bold, paragraph
+from core.reply import Button, Part, Reply, Status, Tone, bold, paragraph
 from core.tool_call import ANSWER, call
 from core.wording import series, shorten
-from tool_store.context import Context
 
 MAX_KEPT = 2  # results shown when the model could not finish
 _OFF_TOPIC = "I only operate your Kubernetes clusters; say `help` to see what I can do."
@@ -27,7 +24,7 @@ _CLAIM = re.compile(
 
 
 def proposed(work: Work) -> Plan | None:
-    """Only a model that finished gets its card: half of a change can be worse than none."""
+    """Return the drafted plan, but only if the model finished: half of a change can be worse than none."""
     if not (work.draft.plan and isinstance(work.ending, str)):
         return None
     before = _followed(work)
@@ -42,6 +39,7 @@ def proposed(work: Work) -> Plan | None:
 
 
 def for_transcript(work: Work) -> str:
+    """Return the text of the message that closes the turn in the transcript."""
     ending = work.ending
     if isinstance(ending, Ask):
         return " / ".join([ending.question, *ending.choices]).strip() or "?"
@@ -53,6 +51,7 @@ def for_transcript(work: Work) -> str:
 
 
 def reply_for(work: Work) -> Reply | None:
+    """Return the reply to a finished turn, or `None` where the model chose not to join people's talk."""
     ending, request = work.ending, work.context.request
     if isinstance(ending, StaySilent | Decline) and not request.addressed:
         return None
@@ -66,10 +65,12 @@ def reply_for(work: Work) -> Reply | None:
         reply = _cut_short(work, ending)
     else:
         reply = _answer(work, ending if isinstance(ending, str) else "")
-    findings = dict.fromkeys(finding for each in reversed(work.read) for finding in each.findings)
+    findings = dict.fromkeys(finding for _, each in reversed(work.reads) for finding in each.render().findings)
     return reply.model_copy(
         update={
             "headline": series(work.clusters) if work.clusters else "",
+            "cluster": work.clusters[0] if len(work.clusters) == 1 else "",
+            "parts": (*reply.parts, *(part for each in work.done for part in each.render().parts)),
             "findings": (*findings, *reply.findings),
             "footer": (" · ".join([_what_was_read(work), _what_changed(work), work.models.current.name]),),
         }
@@ -86,44 +87,32 @@ def _answer(work: Work, text: str) -> Reply:
         parts.append(paragraph(bold("Left out of the plan: " if plan else "Nothing was proposed: "), str(rejected)))
         status = "proposed" if plan else _status(rejected)
     parts = parts or [paragraph("Here is the change." if plan else "I have nothing to add.")]
-    return Reply(
-        status=status, parts=tuple(parts), buttons=tuple({button.label: button for button in work.buttons}.values())
-    )
+    return Reply(status=status, parts=tuple(parts), buttons=_buttons(work))
 
 
 def _question(text: str, choices: tuple[str, ...]) -> Reply:
-    """A button sends its label and nothing else, behind words that keep it from being an approval or a command."""
+    """Return a question whose buttons send their labels to the model alone, so none can be a decision or a command."""
     labels = dict.fromkeys(shorten(" ".join(unmarked(choice).split()), 70) for choice in choices[:MAX_CHOICES])
     buttons = tuple(Button(label=label, action=call(ANSWER, text=label)) for label in labels if label)
     return Reply(status="question", parts=parts_of(text) or (paragraph("Which do you mean?"),), buttons=buttons)
 
 
 def _cut_short(work: Work, error: KubehandError) -> Reply:
+    """Return the error with the last results or, if there are none, with what Kubehand says without a model."""
     dropped = " The change that I was drafting was not proposed." if work.draft.plan else ""
     parts: list[Part] = [paragraph(f"{error}{dropped}")]
-    findings: tuple[Finding, ...] = ()
-    buttons = tuple({button.label: button for button in work.buttons}.values())
+    fallback = Reply(buttons=_buttons(work))
     if isinstance(error, Halt):
-        for found in [each for each in work.read if each is not work.diagnosis][-MAX_KEPT:]:
+        for found in [result.render() for _, result in work.reads if result is not work.diagnosis][-MAX_KEPT:]:
             parts += [paragraph("Found so far, ", bold(found.headline)), *found.parts]
-        if not (work.read or isinstance(error, Stopped) or work.context.request.follows):
-            with suppress(KubehandError):
-                best = _without_a_model(work.context)
-                parts += [paragraph(bold(best.title)), *best.parts] if best.title else best.parts
-                buttons, findings = best.buttons, best.findings
-                work.looked_at += ["a diagnosis by rules"] if best.headline else []
+        if work.fallback and (fallback := work.fallback.reply or fallback):
+            parts += [paragraph(bold(fallback.title)), *fallback.parts] if fallback.title else fallback.parts
     tone: Tone = "plain" if not work.clusters else "stopped" if isinstance(error, Stopped) else "warning"
-    return Reply(status=_status(error), tone=tone, parts=tuple(parts), buttons=buttons, findings=findings)
+    return fallback.model_copy(update={"status": _status(error), "tone": tone, "parts": tuple(parts)})
 
 
-def _without_a_model(context: Context) -> Reply:
-    """The parser takes more liberties when there is no model to leave a message to, such as diagnosing a complaint."""
-    runtime = replace(context.runtime, settings=context.runtime.settings.model_copy(update={"model": None}))
-    with suppress(KubehandError):
-        turn = commands.understand(replace(context, runtime=runtime))
-        if turn and turn.reply and turn.reply.status == "answered" and not turn.plan:
-            return turn.reply
-    return commands.suggest(context)
+def _buttons(work: Work) -> tuple[Button, ...]:
+    return allowed_buttons({button.label: button for button in work.buttons}.values())
 
 
 def _status(error: KubehandError) -> Status:
@@ -133,7 +122,7 @@ def _status(error: KubehandError) -> Status:
 
 
 def _what_was_read(work: Work) -> str:
-    labels = [*dict.fromkeys(work.looked_at)]
+    labels = [*dict.fromkeys(work.sources)]
     return f"Read: {series(labels, most=6)}" if labels else "Read nothing new"
 
 

@@ -1,66 +1,82 @@
-"""The tools as a model meets them: what it is offered, how its arguments are checked, and what it gets back."""
+"""The tools as a model meets them: what it is offered, how its calls are checked and run, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
 import orjson
 from pydantic import ValidationError
 
-from agents.models.calling import Models, faults
+from agents.generator.tools import WRITING_TOOLS, WritingTool, write_and_run
+from agents.models.calling import Models, describe_errors
 from agents.models.messages import UNREADABLE
 from agents.models.schemas import ToolSpec, schema_of
-from agents.specialists import SPECIALISTS, SUPERVISOR, Specialist
+from agents.specialists import MODEL_TOOLS, SUPERVISOR, Specialist
 from agents.supervisor import controls
 from cluster.credentials import cluster_names
 from core.errors import KubehandError
-from core.reply import Reply
+from core.reply import Button, Reply
+from core.tool_call import Calls, ToolCall
 from core.values import Json, Value
-from core.wording import did_you_mean, series
-from tool_store.catalogue import built_in_tools
+from core.wording import did_you_mean, series, shorten
+from tool_store.catalogue import MODULE_OF, built_in_tool, run
 from tool_store.context import Context
+from tool_store.generated.running import GeneratedRows, offered
+from tool_store.result import Proposal, Result
 from tool_store.tool import Tool
 
-V = TypeVar("V", bound=Value)
+OfferedTool = Tool[Any] | WritingTool
 
-_SLACK = 1_000  # beyond a listing's room, for the tool's own account of what it left out
+MAX_FIXES = 3
+MAX_FIX_LENGTH = 1_000
+_MARGIN = 1_000  # characters beyond a listing's room, for the tool's own account of what it left out
 
 
 class BadCall(KubehandError):
-    """The model's slip, which means nothing to the person."""
+    """The model's mistake, which means nothing to the person."""
 
 
 class Toolbox:
-    def __init__(self, context: Context, models: Models) -> None:
-        self._context, self._models = context, models
+    """The tools of one turn: those that the specialists list, and the few saved ones that fit the request."""
+
+    def __init__(self, context: Context, models: Models, last_calls: Calls) -> None:
+        self._context, self._models, self._last_calls = context, models, last_calls
         self._several_clusters = len(cluster_names(context.access)) > 1
-        self._by_specialist: dict[str, list[Tool[Any]]] = {}
 
     def specs(self, engaged: Sequence[Specialist]) -> list[ToolSpec]:
-        """The supervisor's come first and never vary, which keeps the start of each request the same."""
-        tools = self._offered(engaged).values()
-        steering = [controls.spec(name) for name in controls.CONTROLS if name != "discard"]
+        """Return what the model is offered. The supervisor's come first, so each request starts the same."""
+        tools = [self.find(name, engaged) for name in self._names(engaged)]
+        always = [controls.spec(name) for name in controls.CONTROLS if name != "discard"]
         discard = [controls.spec("discard")] if any(tool.mark == "propose" for tool in tools) else []
-        return [*steering, *map(self._spec, tools), *discard]
+        return [*always, *map(self._spec, tools), *discard]
 
-    def find(self, name: str, engaged: Sequence[Specialist]) -> Tool[Any]:
-        """A specialist's tool is run even if it was not engaged: refusing would only cost a step."""
-        offered = self._offered(engaged)
-        if name in offered:
-            return offered[name]
-        if any(name in specialist.tools for specialist in SPECIALISTS):
-            return built_in_tools()[name]
-        hint = did_you_mean(name, offered) or f" There are {series([*offered], most=30)}."
+    def find(self, name: str, engaged: Sequence[Specialist]) -> OfferedTool:
+        """Return a tool that the model may call. Its specialist need not be engaged: that would only cost a step."""
+        if name in MODEL_TOOLS:
+            return WRITING_TOOLS.get(name) or built_in_tool(name)
+        if name in self._saved:
+            return self._saved[name]
+        names = self._names(engaged)
+        hint = did_you_mean(name, names) or f" There are {series(names, most=30)}."
         raise BadCall(f"There is no tool {name}.{hint} `engage` brings others.")
 
-    def _offered(self, engaged: Sequence[Specialist]) -> dict[str, Tool[Any]]:
-        for each in (SUPERVISOR, *engaged):
-            if each.name not in self._by_specialist:
-                built_in = [built_in_tools()[name] for name in each.tools]
-                self._by_specialist[each.name] = [*built_in, *each.more_tools(self._context, self._models)]
-        return {tool.name: tool for each in (SUPERVISOR, *engaged) for tool in self._by_specialist[each.name]}
+    def run(self, context: Context, tool: OfferedTool, call: ToolCall, room: int) -> tuple[ToolCall, Result | Proposal]:
+        """Run a call as a person's is run, but with less output. Return the call that repeats it, and what it gave."""
+        if isinstance(tool, WritingTool):
+            return write_and_run(context, self._models, call)
+        hidden = tool.arguments.model_fields.keys() - schema_of(tool.arguments)["properties"]
+        brief = {name: value for name, value in (("room", room), ("lean", True)) if name in hidden}
+        return call, run(context, call.model_copy(update={"arguments": call.arguments | brief}))
 
-    def _spec(self, tool: Tool[Any]) -> ToolSpec:
+    @cached_property
+    def _saved(self) -> dict[str, Tool[Any]]:
+        return {tool.name: tool for tool in offered(self._context, self._last_calls)}
+
+    def _names(self, engaged: Sequence[Specialist]) -> list[str]:
+        return [*dict.fromkeys([*SUPERVISOR.tools, *self._saved, *(name for each in engaged for name in each.tools)])]
+
+    def _spec(self, tool: OfferedTool) -> ToolSpec:
         schema = schema_of(tool.arguments)
         if self._several_clusters:
             schema = schema | {"properties": schema["properties"] | {"cluster": {"type": "string"}}}
@@ -68,42 +84,61 @@ class Toolbox:
         return ToolSpec(tool.name, tool.description, schema)
 
 
-def arguments_for(shape: type[V], given: Json, room: int = 0) -> V:
-    """Only what the schema shows can be set. The hidden fields are for kubectl syntax and for Kubehand itself."""
+def checked_arguments(shape: type[Value], given: Json) -> Json:
+    """Return a model's arguments, or raise a `BadCall`. It can set only those that the schema shows."""
     shown = schema_of(shape)["properties"]
     if UNREADABLE in given:
         raise BadCall(str(given[UNREADABLE]))
     if unknown := [name for name in given if name not in shown]:
         raise BadCall(f"There is no argument {series(unknown, 'or')}. It takes {series([*shown], most=20) or 'none'}.")
-    values = {name: _meant(name, value, shown[name]) for name, value in given.items() if value is not None}
-    ours = {
-        name: value for name, value in (("room", room), ("lean", True)) if name in shape.model_fields.keys() - shown
-    }
+    values = {name: _coerced(name, value, shown[name]) for name, value in given.items() if value is not None}
     try:
-        return shape.model_validate(values | ours)
+        shape.model_validate(values)
     except ValidationError as error:
-        raise BadCall(f"Invalid arguments: {faults(error)}.") from None
+        raise BadCall(f"Invalid arguments: {describe_errors(error)}.") from None
+    return values
 
 
-def result_text(reply: Reply, room: int) -> str:
-    """The reply as the person would read it, with the fixes that its buttons stand for."""
+def allowed_buttons(buttons: Iterable[Button]) -> tuple[Button, ...]:
+    """Return the buttons that a model's call may put before a person: those whose calls only read or propose.
+
+    That leaves out a decision, wording to be parsed, and any change to Kubehand's own records.
+    """
+
+    def is_allowed(call: ToolCall) -> bool:
+        return call.tool in MODULE_OF and built_in_tool(call.tool).mark != "bot-state"
+
+    return tuple(each for each in buttons if isinstance(each.action, tuple) and all(map(is_allowed, each.action)))
+
+
+def fixes_in(result: Result, reply: Reply) -> list[Calls]:
+    """Return the fixes that a result suggests and that the model can call itself, best first."""
+    fixes: list[Calls] = []
+    for action in (result.fix, *(button.action for button in reply.buttons if reply.findings)):
+        calls = action if isinstance(action, tuple) and action not in fixes else ()
+        if calls and all(each.tool in MODEL_TOOLS and built_in_tool(each.tool).mark == "propose" for each in calls):
+            fixes.append(calls)
+    return fixes[:MAX_FIXES]
+
+
+def calls_text(calls: Calls) -> str:
+    """Return calls in the form in which a model makes them."""
+    return shorten("; ".join(f"{each.tool} {orjson.dumps(each.arguments).decode()}" for each in calls), MAX_FIX_LENGTH)
+
+
+def result_text(result: Result, reply: Reply, room: int) -> str:
+    """Return what the model reads of a result: its reply, cut to about `room` characters, and its fixes."""
     text = reply.as_text() or "(nothing)"
-    if len(text) > room + _SLACK:
+    if len(text) > room + _MARGIN:
         start, end = text[: room * 2 // 3], text[-room // 3 :]
         left_out = len(text) - len(start) - len(end)
         text = f"{start}\n[{left_out:,} characters left out; narrow the call to see them.]\n{end}"
-    fixes = [
-        f"Suggested fix ({button.label}): {str([(c.tool, c.arguments) for c in button.action])[:_SLACK]}"
-        for button in reply.buttons
-        if reply.findings
-        and isinstance(button.action, tuple)
-        and button.label not in ("Logs", "Evidence")  # TRANSITION
-    ]
-    return "\n".join([text, *fixes[:3]])
+    about = [f"What it does: {shorten(result.behaviour, 700)}"] if isinstance(result, GeneratedRows) else []
+    return "\n".join([text, *about, *(f"Suggested fix: {calls_text(fix)}" for fix in fixes_in(result, reply))])
 
 
-def _meant(name: str, value: Any, schema: Json) -> Any:
-    """Forgives the two slips that smaller models keep making: JSON sent as a string, and one name for a list."""
+def _coerced(name: str, value: Any, schema: Json) -> Any:
+    """Return a value without the two mistakes that small models make: JSON in a string, and one name for a list."""
     if not isinstance(value, str) or schema.get("type") == "string":
         return value
     if value.startswith(("{", "[")):

@@ -9,16 +9,18 @@ from agents.models.messages import CHARACTERS_PER_TOKEN
 from agents.supervisor.clusters import for_model
 from agents.supervisor.controls import Ask, Decline, StaySilent
 from agents.supervisor.drafting import Draft
-from agents.supervisor.toolbox import Toolbox
+from agents.supervisor.toolbox import Toolbox, allowed_buttons
 from agents.thread import Thread
 from agents.turn import Turn
 from core.errors import KubehandError
 from core.reply import Button, Reply
+from core.tool_call import ToolCall
 from tool_store.context import Context
+from tool_store.result import Result
 
 MAX_REPEATS = 2
-LONGEST_RESULT = 8_000
-LONGEST_HISTORY = 16_000
+MAX_RESULT_LENGTH = 8_000
+MAX_HISTORY_LENGTH = 16_000
 
 # Tells the person what is being done, and the rule-based diagnosis once there is one.
 Progress = Callable[[str, Reply | None], None]
@@ -32,24 +34,27 @@ class Work:
     thread: Thread
     models: Models
     progress: Progress
-    without_model: Callable[[Context], Turn]  # the answer for when the model fails
     original_request: str = ""  # what this person asked for, when the request only answers a question about it
     ending: Ending | None = None
-    read: list[Reply] = field(default_factory=list)
-    looked_at: list[str] = field(default_factory=list)  # in words, including what turned out not to exist
-    buttons: list[Button] = field(default_factory=list)
-    diagnosis: Reply | None = None
+    fallback: Turn | None = None  # the answer without the model, if that failed before it read anything
+    reads: list[tuple[ToolCall, Result]] = field(default_factory=list)
+    done: list[Result] = field(default_factory=list)  # of the tools that changed Kubehand's own records
+    sources: list[str] = field(default_factory=list)  # what was read, in words, and what turned out not to exist
+    suggested: list[ToolCall] = field(default_factory=list)  # the fixes that the model was shown
+    buttons: list[Button] = field(default_factory=list)  # of generated tools and proposals, to go under the answer
+    diagnosis: Result | None = None  # the one result that the person sees, in the progress message
+    shown: Reply | None = None  # that diagnosis, as it is shown
     draft: Draft = field(default_factory=Draft)
     rejected: KubehandError | None = None  # why the latest change could not be drafted, until one is
     repairs: int = 0
-    slips: int = 0  # steps in a row in which no call was usable
-    calls: set[bytes] = field(default_factory=set)
+    bad_steps: int = 0  # steps in a row in which no call was usable
+    signatures: set[bytes] = field(default_factory=set)  # of the calls so far
     repeats: int = 0  # steps that did nothing but repeat earlier calls
     _contexts: dict[str | None, Context] = field(default_factory=dict)
 
     @cached_property
     def toolbox(self) -> Toolbox:
-        return Toolbox(self.context, self.models)
+        return Toolbox(self.context, self.models, self.thread.last_calls)
 
     @property
     def must_answer(self) -> bool:
@@ -62,18 +67,24 @@ class Work:
 
     @property
     def room_for_result(self) -> int:
-        return min(LONGEST_RESULT, self.room // 4)
+        return min(MAX_RESULT_LENGTH, self.room // 4)
 
     @property
     def room_for_history(self) -> int:
-        return min(LONGEST_HISTORY, self.room // 3)
+        return min(MAX_HISTORY_LENGTH, self.room // 3)
 
     @property
     def clusters(self) -> list[str]:
-        """Those that it has turned to."""
+        """The clusters that the model's calls were about."""
         return sorted({context.cluster for context in self._contexts.values()})
 
     def on(self, cluster: str | None) -> Context:
+        """Return the context for the model's calls about that cluster, or about the thread's."""
         if cluster not in self._contexts:
             self._contexts[cluster] = for_model(self.context, cluster)
         return self._contexts[cluster]
+
+    def show(self, diagnosis: Result, reply: Reply) -> None:
+        """Put a diagnosis in the progress message."""
+        self.diagnosis, self.shown = diagnosis, reply.model_copy(update={"buttons": allowed_buttons(reply.buttons)})
+        self.progress("looking further", self.shown)
