@@ -13,12 +13,13 @@ from core.store import Commands, Store
 
 
 def joining(store: Store, request: Request) -> Commands:
+    """Return the effect that puts a request behind the others of its thread."""
     line = _line(store, request)
     return Commands(("RPUSH", line, request.id), ("EXPIRE", line, RequestRecord.retention))
 
 
 def in_line(store: Store, request: Request) -> list[str]:
-    """The unanswered ones in this request's thread, oldest first."""
+    """Return the ids of the requests in this one's thread that wait for the model or are with it, oldest first."""
     line, waiting = _line(store, request), []
     for id in map(bytes.decode, cast(list[bytes], store.redis.lrange(line, 0, -1))):
         record = load(store, RequestRecord, id)
@@ -30,7 +31,7 @@ def in_line(store: Store, request: Request) -> list[str]:
 
 
 def stop_thread(store: Store, request: Request) -> int:
-    """Stops them all, and says how many there were."""
+    """Stop every model turn in the request's thread, and return how many there were."""
     ids, who = in_line(store, request), request.sender.name or request.sender.id
     store.commit(Commands(*(("SET", store.key("stop", id), who, "EX", RequestRecord.retention) for id in ids)))
     return len(ids)

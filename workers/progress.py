@@ -31,7 +31,7 @@ class Progress:
 
 
 def settled(store: Store, request: Request, reply: Reply | None) -> list[Message]:
-    """The messages that carry a model turn's reply to a chat."""
+    """Return the messages that end the progress message and carry a model turn's reply to a chat."""
     shown = cast(bytes | None, store.redis.get(_key(store, request)))
     answer = reply if reply and reply.as_text() else None
     below = [Message(conversation=request.conversation, reply=answer)] if answer else []
@@ -43,7 +43,7 @@ def settled(store: Store, request: Request, reply: Reply | None) -> list[Message
 
 
 def with_diagnosis(store: Store, request: Request, reply: Reply) -> Reply:
-    """The same for a terminal, which prints one reply."""
+    """Return the reply below any diagnosis that was shown, for a platform that gets only one reply."""
     shown = cast(bytes | None, store.redis.get(_key(store, request)))
     return joined([Reply.model_validate_json(shown).model_copy(update={"findings": ()}), reply]) if shown else reply
 

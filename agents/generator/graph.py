@@ -22,8 +22,9 @@ from agents.generator import prompts
 from agents.generator.writing import NotProved, Writers
 from agents.models.providers import choose
 from core.errors import KubehandError, Refusal
-from core.reply import Reply
+from core.tool_call import ToolCall
 from core.wording import shorten
+from tool_store.catalogue import run
 from tool_store.generated import proof
 from tool_store.generated.definition import (
     MAX_NAME_LENGTH,
@@ -37,16 +38,16 @@ from tool_store.generated.definition import (
 )
 from tool_store.generated.host_calls import LOGS, RunOutcome
 from tool_store.generated.registry import Registry
-from tool_store.generated.running import conclude, placed, run_saved
+from tool_store.generated.running import conclude, placed
 from tool_store.generated.sandbox import Fault, Sandbox, open_sandbox
-from tool_store.tool import Proposal
+from tool_store.result import Proposal, Result
 
 MAX_REPAIRS = 3
 MAX_CANDIDATES = 8  # saved tools that are considered before a new one is written
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Resources:
     writers: Writers
     registry: Registry
     sandbox: Sandbox
@@ -61,10 +62,11 @@ class Attempt(TypedDict, total=False):
     feedback: str
     outcome: RunOutcome
     metadata: Metadata
-    result: Reply | Proposal
+    call: ToolCall  # of the saved tool that answers the task
+    result: Result | Proposal
 
 
-def generate_code(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+def generate_code(attempt: Attempt, runtime: Runtime[Resources]) -> Command[str]:
     writers = runtime.context.writers
     if "contract" not in attempt:
         attempt = _specified(runtime.context)
@@ -75,22 +77,22 @@ def generate_code(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
         return Command(update=attempt | {"source": source}, goto="test_code")
     examples = attempt.get("examples", ())
     if isinstance(last[0], proof.Mismatch):
-        examples = writers.second_look(attempt["contract"], examples, last[0].index)
+        examples = writers.recheck(attempt["contract"], examples, last[0].index)
     return Command(update=Attempt(examples=examples), goto="test_code")
 
 
-def test_code(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
-    shop, update = runtime.context, Attempt()
+def test_code(attempt: Attempt, runtime: Runtime[Resources]) -> Command[str]:
+    resources, update = runtime.context, Attempt()
     try:
-        proof.check_types(shop.sandbox, attempt["contract"], attempt["source"])
-        update = Attempt(examples=attempt.get("examples") or shop.writers.examples(attempt["contract"]))
-        proof.check_examples(shop.sandbox, shop.writers.context, _program(attempt | update))
+        proof.check_types(resources.sandbox, attempt["contract"], attempt["source"])
+        update = Attempt(examples=attempt.get("examples") or resources.writers.examples(attempt["contract"]))
+        proof.check_examples(resources.sandbox, resources.writers.context, _program(attempt | update))
     except Fault as fault:
         return Command(update=update | {"faults": [*attempt["faults"], fault]}, goto="handle_failure")
     return Command(update=update, goto="evaluate_results")
 
 
-def evaluate_results(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+def evaluate_results(attempt: Attempt, runtime: Runtime[Resources]) -> Command[str]:
     sandbox, context, program = runtime.context.sandbox, runtime.context.writers.context, _program(attempt)
     try:
         proof.check_dependence(sandbox, context, program)
@@ -100,7 +102,7 @@ def evaluate_results(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[st
     return Command(update=Attempt(outcome=outcome), goto="generate_metadata")
 
 
-def generate_metadata(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
+def generate_metadata(attempt: Attempt, runtime: Runtime[Resources]) -> Command[str]:
     writers, registry = runtime.context.writers, runtime.context.registry
     metadata = writers.metadata(attempt["contract"])
     numbered = (
@@ -110,17 +112,18 @@ def generate_metadata(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[s
     return Command(update=Attempt(metadata=metadata.model_copy(update={"name": name})), goto="register")
 
 
-def register(attempt: Attempt, runtime: Runtime[Workshop]) -> Attempt:
+def register(attempt: Attempt, runtime: Runtime[Resources]) -> Attempt:
     context, models = runtime.context.writers.context, runtime.context.writers.models
     models.check()  # a turn that was stopped has abandoned this thread, which must then save nothing
     definition = Definition(**dict(attempt["metadata"]), **dict(_program(attempt)))
     model, second = models.current.name, choose(context.runtime.settings, "second_model")
     saved = runtime.context.registry.add(definition, model, second.name if second else model)
-    return Attempt(result=conclude(context, saved, attempt["arguments"], attempt["outcome"]))
+    call = ToolCall(tool=saved.tool_name, arguments=attempt["arguments"], cluster=context.cluster)
+    return Attempt(call=call, result=conclude(context, saved, attempt["arguments"], attempt["outcome"]))
 
 
-def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]:
-    """The last example is held back, so code cannot pass by being fitted to each in turn."""
+def handle_failure(attempt: Attempt, runtime: Runtime[Resources]) -> Command[str]:
+    """Send the code back with its faults. The last example is never shown, so code cannot be fitted to each in turn."""
     faults, examples = attempt["faults"], attempt.get("examples", ())
     if len(faults) > MAX_REPAIRS:
         raise NotProved(f"After {MAX_REPAIRS} repairs: {shorten(str(faults[-1]), 400)}")
@@ -128,7 +131,7 @@ def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]
     def is_held_back(fault: Fault) -> bool:
         return isinstance(fault, proof.Mismatch) and fault.index == len(examples) - 1
 
-    said = [
+    reports = [
         f"It fails an example that you are not shown ({examples[-1].about})." if is_held_back(each) else str(each)
         for each in faults
     ]
@@ -136,34 +139,38 @@ def handle_failure(attempt: Attempt, runtime: Runtime[Workshop]) -> Command[str]
     shown = examples[last.index] if isinstance(last, proof.Mismatch) and not is_held_back(last) else None
     ending = prompts.DISPUTE if isinstance(last, proof.Mismatch) else "Send the whole corrected code."
     return Command(
-        update=Attempt(feedback=prompts.repair(attempt["source"], said, shown) + ending), goto="generate_code"
+        update=Attempt(feedback=prompts.repair(attempt["source"], reports, shown) + ending), goto="generate_code"
     )
 
 
 @cache
-def graph() -> CompiledStateGraph[Attempt, Workshop, Attempt, Attempt]:
-    builder: StateGraph[Attempt, Workshop, Any, Any] = StateGraph(Attempt, context_schema=Workshop)
+def graph() -> CompiledStateGraph[Attempt, Resources, Attempt, Attempt]:
+    builder: StateGraph[Attempt, Resources, Any, Any] = StateGraph(Attempt, context_schema=Resources)
     for stage in (generate_code, test_code, evaluate_results, generate_metadata, register, handle_failure):
         builder.add_node(stage.__name__, cast(Any, stage))
     return builder.add_edge(START, "generate_code").compile()
 
 
-def generate(writers: Writers) -> Reply | Proposal:
-    """The answer to the task, from a saved tool or a new one."""
+def generate(writers: Writers) -> tuple[ToolCall, Result | Proposal]:
+    """Return the call of a saved tool, found or newly written, that answers the task, and what it gave."""
     with open_sandbox() as sandbox:
-        shop = Workshop(writers, Registry(writers.context.runtime, writers.context.request), sandbox)
-        done = graph().invoke(Attempt(faults=[]), {"recursion_limit": 4 * MAX_REPAIRS + 10}, context=shop)
-    return cast(Reply | Proposal, done["result"])
+        resources = Resources(writers, Registry(writers.context.runtime, writers.context.request), sandbox)
+        done = graph().invoke(Attempt(faults=[]), {"recursion_limit": 4 * MAX_REPAIRS + 10}, context=resources)
+    return done["call"], done["result"]
 
 
-def _specified(shop: Workshop) -> Attempt:
-    writers, context = shop.writers, shop.writers.context
-    nearest = [] if writers.improves else shop.registry.search(f"{writers.task} {context.request.text}", MAX_CANDIDATES)
+def _specified(resources: Resources) -> Attempt:
+    """Return the answer of a saved tool that fits the task, or else the contract of a new one."""
+    writers, context = resources.writers, resources.writers.context
+    nearest = (
+        [] if writers.improves else resources.registry.search(f"{writers.task} {context.request.text}", MAX_CANDIDATES)
+    )
     saved = [each for each in nearest if bool(each.definition.contract.proposes) == writers.changing]
     found = writers.specification(saved)
     if found.saved:
         chosen = next(each for each in saved if each.name == found.saved)
-        return Attempt(result=run_saved(context, chosen, found.arguments))
+        call = ToolCall(tool=chosen.tool_name, arguments=found.arguments, cluster=context.cluster)
+        return Attempt(call=call, result=run(context, call))
     if found.contract is None:
         raise KubehandError(f"No tool was written: {found.instead}")
     if LOGS in found.contract.reads and not context.access.scope.logs:

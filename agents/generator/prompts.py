@@ -19,7 +19,7 @@ from tool_store.generated.registry import Saved
 from tool_store.generated.sandbox import stubs
 from tool_store.read.schemas import Schema, schema_of
 
-LONGEST_OUTLINE = 2_500
+MAX_OUTLINE_LENGTH = 2_500
 
 SPECIFY = """\
 You specify a reusable tool for a Kubernetes chat bot: a pure function that reads objects and returns one table.
@@ -142,8 +142,8 @@ def for_examiner(context: Context, task: str, contract: Contract) -> str:
     return f"{_asked(context, task)}\n\nContract:\n{_yaml(contract)}{_custom_kinds(context, contract)}{extras}"
 
 
-def second_look(example: Example) -> str:
-    """Without the expected answer, or the code's, so that neither can sway it."""
+def recheck(example: Example) -> str:
+    """Return the request to work one example out again, without its old answer or the code's, which could sway it."""
     given = dump([example.model_dump(mode="json", exclude={"rows", "changes"}, exclude_defaults=True)])
     return f"\n\nThis time, reply with only this one example, unchanged, and its answer worked out afresh:\n{given}"
 
@@ -167,14 +167,14 @@ def _summary(saved: Saved) -> str:
 
 
 def _custom_kinds(context: Context, contract: Contract) -> str:
-    """A model knows the built-in kinds, and would guess at the fields of any other."""
+    """Return the fields of each custom kind that the contract reads, at which a model would otherwise guess."""
     outlines = []
     for kind in contract.reads:
         with suppress(KubehandError):
             if kind != LOGS and "." in (resource := context.reader.resource(kind)).group:
                 schema = schema_of(context.reader, resource)
                 if not schema.takes_strategic_patches:
-                    fields = shorten(", ".join(_outline(schema, "", 4)), LONGEST_OUTLINE)
+                    fields = shorten(", ".join(_outline(schema, "", 4)), MAX_OUTLINE_LENGTH)
                     place = "namespaced" if resource.namespaced else "cluster-wide"
                     outlines.append(f"\n{resource.kind} ({resource.api_version}, {place}) has: {fields}\n")
     return "".join(outlines)

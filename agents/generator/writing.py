@@ -19,7 +19,7 @@ from tool_store.generated.host_calls import LOGS
 from tool_store.generated.registry import Saved
 
 MAX_TRIES = 3  # at a contract, or at examples, that can be used
-FEWEST_EXAMPLES = 3
+MIN_EXAMPLES = 3
 MAX_EXAMPLES = 12
 
 
@@ -39,6 +39,8 @@ class Specification(Value):
 
 @dataclass(frozen=True)
 class Writers:
+    """Asks the models for each part of one tool. `changing` says that the tool must propose changes."""
+
     context: Context
     models: Models
     task: str
@@ -61,26 +63,26 @@ class Writers:
         return _fenced(self.models.text(prompts.WRITE, prompts.for_author(self.context, contract) + feedback))
 
     def examples(self, contract: Contract) -> tuple[Example, ...]:
-        """By the second model if there is one. The code is not among the arguments, so it cannot be in the prompt."""
+        """Return examples for the contract, from the second model if there is one. It is never shown the code."""
         prompt, flaw = prompts.for_examiner(self.context, self.task, contract), ""
         for _ in range(MAX_TRIES):
             text = _fenced(self.models.text(prompts.EXAMINE, prompt + flaw, second=True))
             examples, found = _read_examples(text)
-            if not (found or FEWEST_EXAMPLES <= len(examples) <= MAX_EXAMPLES):
-                found = [f"There must be {FEWEST_EXAMPLES} to {MAX_EXAMPLES} examples."]
+            if not (found or MIN_EXAMPLES <= len(examples) <= MAX_EXAMPLES):
+                found = [f"There must be {MIN_EXAMPLES} to {MAX_EXAMPLES} examples."]
             if not (found := found or flaws(self.context.reader, contract, examples)):
                 return examples
             flaw = f"\n\nYou sent:\n```yaml\n{text}\n```\nSend them all again, mending this: {' '.join(found[:8])}"
         raise NotProved(f"The examples to test it with were not usable: {found[0]}")
 
-    def second_look(self, contract: Contract, examples: tuple[Example, ...], index: int) -> tuple[Example, ...]:
-        """The examples, with the answer to one worked out again. Its objects stay, so it cannot be made easier."""
-        prompt = prompts.for_examiner(self.context, self.task, contract) + prompts.second_look(examples[index])
+    def recheck(self, contract: Contract, examples: tuple[Example, ...], index: int) -> tuple[Example, ...]:
+        """Return the examples with one's answer worked out again. Its objects stay, so it cannot be made easier."""
+        prompt = prompts.for_examiner(self.context, self.task, contract) + prompts.recheck(examples[index])
         again, _ = _read_examples(_fenced(self.models.text(prompts.EXAMINE, prompt, second=True)))
         if len(again) != 1:
             return examples
-        mended = examples[index].model_copy(update={"rows": again[0].rows, "changes": again[0].changes})
-        revised = (*examples[:index], mended, *examples[index + 1 :])
+        repaired = examples[index].model_copy(update={"rows": again[0].rows, "changes": again[0].changes})
+        revised = (*examples[:index], repaired, *examples[index + 1 :])
         return examples if flaws(self.context.reader, contract, revised) else revised
 
     def metadata(self, contract: Contract) -> Metadata:
@@ -113,6 +115,6 @@ def _read_examples(text: str) -> tuple[tuple[Example, ...], list[str]]:
 
 
 def _fenced(reply: str) -> str:
-    """The last block, since a model that thinks aloud puts its answer at the end."""
+    """Return the last code block, where a model that thinks aloud puts its answer, or else the whole reply."""
     blocks = re.findall(r"(?ms)^```\w*[ \t]*\n(.*?)^```", reply)
     return str(blocks[-1] if blocks else reply).strip("\n")

@@ -43,10 +43,12 @@ class Budget:
         )
 
     def require_time(self) -> None:
+        """Raise `OverBudget` if the request's time is up."""
         if time.monotonic() > self._deadline:
             raise _over(duration(self._settings.request_seconds), "request_seconds")
 
     def take_step(self) -> None:
+        """Count one model call, or raise `OverBudget` if any limit has been reached."""
         limits = self._settings
         self.require_time()
         if self.steps >= limits.request_steps:
@@ -63,6 +65,7 @@ class Budget:
         self._add(steps=1)
 
     def record(self, model: str, seconds: float, sent: int = 0, received: int = 0, cached: int = 0) -> None:
+        """Add a finished call's seconds and tokens to the request's totals and the day's."""
         self.tokens += sent + received
         self._add(seconds=round(seconds, 3), tokens=sent + received, sent=sent, received=received, cached=cached)
         log.info("Request %s: %s took %.1f s, %d tokens in and %d out.", self._request, model, seconds, sent, received)

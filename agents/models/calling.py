@@ -17,10 +17,10 @@ from pydantic import BaseModel, ValidationError
 from agents.models import constrained
 from agents.models.budget import Budget
 from agents.models.failures import ModelFailure, NoToolCalling, TooLong
-from agents.models.messages import CHARACTERS_PER_TOKEN, addressed_to, is_refusal, mended, size
+from agents.models.messages import CHARACTERS_PER_TOKEN, for_provider, is_refusal, repaired, size
 from agents.models.providers import Choice, choose, connect, declined, failure_of, timed_out
 from agents.models.schemas import ToolSpec, schema_of
-from agents.models.waiting import together
+from agents.models.waiting import run_interruptibly
 from core.request import stable_id
 from core.runtime import Runtime
 from core.values import Json
@@ -29,13 +29,13 @@ T = TypeVar("T")
 Shape = TypeVar("Shape", bound=BaseModel)
 
 MAX_RETRIES = 2
-LONGEST_PAUSE = 15  # seconds; asked to wait longer, it is better to tell the person
-_REMEMBER_NO_TOOLS = 3600
+MAX_RETRY_DELAY = 15  # seconds; asked to wait longer, it is better to tell the person
+_NO_TOOLS_RETENTION = 3600
 
 log = logging.getLogger(__name__)
 
 
-class _HangUp(BaseCallbackHandler):
+class _StreamCanceller(BaseCallbackHandler):
     """Ends a streamed answer that nobody waits for, which a local server would finish before it took the next call."""
 
     raise_error = True
@@ -53,32 +53,33 @@ class Models:
         """`check` is called every moment while waiting, and raises to give up."""
         self._runtime, self._settings, self._check = runtime, runtime.settings, check
         self._clients: dict[Choice, BaseChatModel] = {}
-        self._line = [choice for role in ("model", "fallback_model") if (choice := choose(self._settings, role))]
-        if not self._line:
+        self._choices = [choice for role in ("model", "fallback_model") if (choice := choose(self._settings, role))]
+        if not self._choices:
             raise ModelFailure("That takes a model, and none is set up (KUBEHAND_MODEL).")
         self.budget = Budget(runtime, request)
         langsmith.configure(enabled=None if self._settings.model_tracing else False)
 
     @property
     def current(self) -> Choice:
-        """The fallback, once the first model has failed in this request."""
-        return self._line[0]
+        """The model in use: the first, or the fallback once the first has failed in this request."""
+        return self._choices[0]
 
     def check(self) -> None:
+        """Raise a `Halt` if the request was stopped or its time is up."""
         self._check()
         self.budget.require_time()
 
     def chat(self, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec], must_answer: bool = False) -> AIMessage:
-        """One step of a conversation that starts with a system message. The reply has text, tool calls or both."""
+        """Return the next message of a conversation that starts with a system message: text, tool calls or both."""
         return self._with_fallback(lambda choice: self._step(choice, messages, tools, must_answer))
 
     def text(self, system: str, prompt: str, second: bool = False) -> str:
-        """With `second`, by the second model if one is set up."""
+        """Return the answer to one prompt. With `second`, the second model gives it, if one is set up."""
         messages = [SystemMessage(system), HumanMessage(prompt)]
         return self._with_fallback(lambda choice: self._send(choice, messages).text, second)
 
     def structured(self, system: str, prompt: str, shape: type[Shape], second: bool = False) -> Shape:
-        """A reply that does not fit `shape` is sent back once with the reason."""
+        """Return the answer as a `shape`. One that does not fit is sent back once, with the reason."""
         schema = {"title": shape.__name__, **schema_of(shape)}
         system += f"\n\nReply with JSON of this schema:\n{orjson.dumps(schema).decode()}"
 
@@ -89,27 +90,32 @@ class Models:
                 try:
                     return shape.model_validate(found)
                 except ValidationError as error:
-                    messages += [AIMessage(orjson.dumps(found).decode()), HumanMessage(f"Invalid: {describe_errors(error)}")]
+                    messages += [
+                        AIMessage(orjson.dumps(found).decode()),
+                        HumanMessage(f"Invalid: {describe_errors(error)}"),
+                    ]
             raise ModelFailure(f"{choice.name} twice sent an answer in the wrong form.")
 
         return self._with_fallback(attempt, second)
 
     def _with_fallback(self, attempt: Callable[[Choice], T], second: bool = False) -> T:
         other = choose(self._settings, "second_model") if second else None
-        line, retries, earlier = [other] if other else self._line, 0, ""
+        choices, retries, earlier = [other] if other else self._choices, 0, ""
         while True:
             try:
-                return attempt(line[0])
+                return attempt(choices[0])
             except TooLong:
                 raise  # the caller can send less
             except ModelFailure as failure:
                 log.warning("%s", failure)
-                if len(line) > 1:
-                    del line[0]
+                if len(choices) > 1:
+                    del choices[0]
                     earlier = f"{failure} The fallback failed too. "
-                elif failure.retry_after is not None and failure.retry_after <= LONGEST_PAUSE and retries < MAX_RETRIES:
+                elif (
+                    failure.retry_after is not None and failure.retry_after <= MAX_RETRY_DELAY and retries < MAX_RETRIES
+                ):
                     retries += 1
-                    together([partial(time.sleep, max(0, failure.retry_after))], self.check)
+                    run_interruptibly([partial(time.sleep, max(0, failure.retry_after))], self.check)
                 else:
                     raise type(failure)(self._runtime.redactor.text(f"{earlier}{failure}")) from None
 
@@ -118,7 +124,7 @@ class Models:
     ) -> AIMessage:
         for nudge in ([], [HumanMessage("Your reply was empty or unreadable. Call a tool, or answer.")]):
             reply = self._native_or_constrained(choice, [*messages, *nudge], tools, must_answer)
-            reply = mended(reply, choice, messages)
+            reply = repaired(reply, choice, messages)
             if reply.tool_calls or reply.text.strip():
                 return reply
         raise ModelFailure(f"{choice.name} twice sent an empty or unreadable answer.")
@@ -134,7 +140,7 @@ class Models:
             except NoToolCalling:
                 if mode == "native":
                     raise
-                store.redis.set(known, 1, ex=_REMEMBER_NO_TOOLS)
+                store.redis.set(known, 1, ex=_NO_TOOLS_RETENTION)
         schema = constrained.call_schema(() if must_answer else tools)
         return constrained.as_tool_call(self._send(choice, constrained.as_plain_chat(messages, tools), schema=schema))
 
@@ -149,7 +155,7 @@ class Models:
         if choice not in self._clients:
             self._clients[choice] = connect(choice, self._settings.model_timeout)
         self.budget.take_step()
-        started, usage, hang_up = time.monotonic(), {}, _HangUp()
+        started, usage, canceller = time.monotonic(), {}, _StreamCanceller()
 
         def check() -> None:
             self.check()
@@ -157,11 +163,11 @@ class Models:
                 raise timed_out(choice)
 
         try:
-            client, config = self._clients[choice], RunnableConfig(callbacks=[hang_up])
-            [reply] = together([partial(_invoke, client, choice, messages, tools, schema, config)], check)
+            client, config = self._clients[choice], RunnableConfig(callbacks=[canceller])
+            [reply] = run_interruptibly([partial(_invoke, client, choice, messages, tools, schema, config)], check)
             usage = _usage(reply, messages, tools)
         finally:
-            hang_up.abandoned = True
+            canceller.abandoned = True
             self.budget.record(choice.name, time.monotonic() - started, **usage)
         if is_refusal(reply):
             raise declined(choice)
@@ -181,7 +187,7 @@ def _invoke(
     schema: Json | None,
     config: RunnableConfig,
 ) -> AIMessage:
-    messages = addressed_to(choice, messages)
+    messages = for_provider(choice, messages)
     try:
         if schema:
             answer = cast(Json, client.with_structured_output(schema, include_raw=True).invoke(messages, config))
@@ -197,7 +203,7 @@ def _invoke(
 
 
 def _usage(reply: AIMessage, messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> dict[str, int]:
-    """Estimated where a server reports none, or the budgets would not hold there."""
+    """Return a call's tokens, estimated where the server reports none, so that budgets hold there too."""
     if (usage := reply.usage_metadata) and usage["total_tokens"]:
         cached = usage.get("input_token_details", {}).get("cache_read") or 0
         return {"sent": usage["input_tokens"], "received": usage["output_tokens"], "cached": cached}

@@ -16,10 +16,10 @@ _ANSWER = ToolSpec(
     "Reply to the person, once the results above are enough.",
     {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
 )
-_HOW = """
+_INSTRUCTIONS = """
 Reply with one JSON object, and its result comes in the next message. For example:
 - "which ingresses does blog have?" {"call":{"tool":"get","arguments":{"kind":"ingresses","namespace":"blog"}}}
-- "wiki is down" {"call":{"tool":"diagnose","arguments":{"name":"wiki"}}}
+- "wiki is down" {"call":{"tool":"diagnose","arguments":{"names":["wiki"]}}}
 - "wiki needs a restart" {"call":{"tool":"engage","arguments":{"specialists":["lifecycle"]}}}
 - after a result that answers it: {"call":{"tool":"answer","arguments":{"text":"There are two: www and api."}}}
 Leave out the arguments marked ? unless you need them. The tools:
@@ -27,6 +27,7 @@ Leave out the arguments marked ? unless you need them. The tools:
 
 
 def call_schema(tools: Sequence[ToolSpec]) -> Json:
+    """Return the schema of a reply that calls one of the tools, or answers."""
     options = [
         {
             "type": "object",
@@ -42,14 +43,14 @@ def call_schema(tools: Sequence[ToolSpec]) -> Json:
 
 
 def as_plain_chat(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> list[BaseMessage]:
-    """With no tool roles, and with turns that alternate, which many chat templates insist on.
+    """Return the messages with no tool roles, and with turns that alternate, which many chat templates insist on.
 
     The tools follow the system message's first part, so that a server's cache of them outlasts a change in the rest.
     """
     system, *rest = messages
     fixed, *varying = [system.content] if isinstance(system.content, str) else system.content
     listed = "\n".join(map(_line, (_ANSWER, *tools)))
-    plain: list[BaseMessage] = [SystemMessage([fixed, "\n", _HOW, listed, *varying])]
+    plain: list[BaseMessage] = [SystemMessage([fixed, "\n", _INSTRUCTIONS, listed, *varying])]
     for message in rest:
         if isinstance(message, AIMessage):
             calls = [(call["name"], call["args"]) for call in message.tool_calls] or [
@@ -64,7 +65,7 @@ def as_plain_chat(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) ->
 
 
 def json_in(message: AIMessage) -> Any:
-    """`None` if there is none. Some providers deliver it as a tool call, and some servers let a fence through."""
+    """Return the JSON in a reply, or `None`. Some providers send it as a tool call, and some inside a code fence."""
     if message.tool_calls:
         return message.tool_calls[0]["args"]
     braces = re.search(r"(?s)\{.*\}", message.text)
@@ -75,7 +76,7 @@ def json_in(message: AIMessage) -> Any:
 
 
 def as_tool_call(message: AIMessage) -> AIMessage:
-    """What a model with tool calling would have sent. It is empty if the reply cannot be read."""
+    """Return what a model with tool calling would have sent, or an empty message if the reply cannot be read."""
     step = json_in(message)
     call = step.get("call", step) if isinstance(step, dict) else None
     if not isinstance(call, dict) or not isinstance(name := call.get("tool"), str):

@@ -46,6 +46,7 @@ def from_json(stored: Json) -> BaseMessage:
 
 
 def new_call(name: str, arguments: object) -> ToolCall:
+    """Return a call with a new id, which every provider accepts."""
     readable = arguments if isinstance(arguments, dict) else {UNREADABLE: "The arguments were not a JSON object."}
     name = name if _IDENTIFIER.fullmatch(name) else "unnamed"
     return ToolCall(name=name, args=readable, id=f"call_{secrets.token_hex(6)}", type="tool_call")
@@ -55,16 +56,19 @@ def is_refusal(message: AIMessage) -> bool:
     return _ending(message) in ("refusal", "content_filter") or bool(message.additional_kwargs.get("refusal"))
 
 
-def mended(message: AIMessage, author: Choice, history: Sequence[BaseMessage]) -> AIMessage:
-    """A sound message is kept whole, because some providers want their reasoning back with the tool results."""
+def repaired(message: AIMessage, author: Choice, history: Sequence[BaseMessage]) -> AIMessage:
+    """Return a model's reply with unusable ids, names and arguments replaced, and marked if it was cut off.
+
+    One that needs no repair is kept whole, because some providers want their reasoning back with the tool results.
+    """
     cut = _ending(message) in ("length", "max_tokens")
     taken = {call["id"] for each in history if isinstance(each, AIMessage) for call in each.tool_calls}
     calls = []
     for call in message.tool_calls:
-        sound = call["id"] not in taken and all(
+        is_valid = call["id"] not in taken and all(
             _IDENTIFIER.fullmatch(word or "") for word in (call["id"], call["name"])
         )
-        calls.append(call if sound and _is_storable(call) else _replacement(call))
+        calls.append(call if is_valid and _is_storable(call) else _replacement(call))
         taken.add(call["id"])
     calls += [new_call(call["name"] or "", None) for call in message.invalid_tool_calls]
     if cut and calls:  # half a manifest can still be valid YAML
@@ -75,8 +79,8 @@ def mended(message: AIMessage, author: Choice, history: Sequence[BaseMessage]) -
     return message.model_copy(update={"response_metadata": {**message.response_metadata, _AUTHOR: str(author)}})
 
 
-def addressed_to(reader: Choice, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    """Another model's messages are reduced to their text and calls, and a system message's parts are joined."""
+def for_provider(reader: Choice, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Return the messages as that model takes them: another's are only text and calls, and the system's is joined."""
 
     def convert(message: BaseMessage) -> BaseMessage:
         if isinstance(message, AIMessage) and message.response_metadata.get(_AUTHOR) != str(reader):

@@ -19,7 +19,7 @@ Role = Literal["model", "fallback_model", "second_model"]
 
 HOSTED_CONTEXT = 100_000
 OLLAMA_CONTEXT = 16_384  # Ollama's own default is smaller, and it drops the start of a longer prompt without a word
-LONGEST_ANSWER = 8_192
+MAX_ANSWER_TOKENS = 8_192
 
 _AZURE_API = "2024-10-21"
 _KEYS = {"openai": "OPENAI_API_KEY", "azure_openai": "AZURE_OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -48,6 +48,7 @@ class Choice:
 
 
 def choose(settings: Settings, role: Role) -> Choice | None:
+    """Return the model that the settings give that role, or `None`."""
     if not (given := getattr(settings, role)):
         return None
     provider, _, name = given.partition(":")
@@ -59,6 +60,7 @@ def choose(settings: Settings, role: Role) -> Choice | None:
 
 
 def connect(choice: Choice, timeout: float) -> BaseChatModel:
+    """Return a client for the model, or raise a `ModelFailure` that names what is missing."""
     options = _options(choice, timeout)
     try:
         client: BaseChatModel = init_chat_model(choice.name, model_provider=choice.provider, **options)
@@ -70,7 +72,7 @@ def connect(choice: Choice, timeout: float) -> BaseChatModel:
         if "Unsupported provider" in str(error):
             known = "openai, azure_openai, anthropic, ollama or another that LangChain supports"
             raise ModelFailure(f"{choice.setting} names the provider {choice.provider}; use {known}.") from None
-        raise ModelFailure(f"Cannot set up {choice.name}: {_gist(error, choice)}.") from None
+        raise ModelFailure(f"Cannot set up {choice.name}: {_summary(error, choice)}.") from None
     return client
 
 
@@ -96,21 +98,21 @@ def _options(choice: Choice, timeout: float) -> dict[str, Any]:
     if choice.provider == "openai" and choice.url:
         options["use_responses_api"] = False  # compatible servers have only chat completions
     if choice.provider == "anthropic":
-        options["max_tokens"] = LONGEST_ANSWER
+        options["max_tokens"] = MAX_ANSWER_TOKENS
     return {name: value for name, value in options.items() if value is not None}
 
 
 def failure_of(error: Exception, choice: Choice) -> ModelFailure:
-    """By status and wording, because only some integrations raise LangChain's common errors."""
-    name, said, kind = choice.name, str(error), type(error).__name__
+    """Return our error for a provider's, by status and wording: only some raise LangChain's common errors."""
+    name, text, kind = choice.name, str(error), type(error).__name__
     status = getattr(error, "status_code", None) or 0
     if status == 429:
         return ModelFailure(f"The provider of {name} is limiting requests (429); try again soon.", _retry_after(error))
-    if _NO_TOOLS.search(said):
+    if _NO_TOOLS.search(text):
         return NoToolCalling(f"{name} cannot call tools; set KUBEHAND_MODEL_TOOLS to auto or schema.")
-    if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(said):
+    if isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(text):
         return TooLong(f"This is more than {name} can read at once; narrow it, or lower KUBEHAND_MODEL_CONTEXT.")
-    if isinstance(error, ModelRefusalError) or "content_filter" in said or "ContentFilter" in kind:
+    if isinstance(error, ModelRefusalError) or "content_filter" in text or "ContentFilter" in kind:
         return declined(choice)
     if status in (401, 403):
         return ModelFailure(f"The provider of {name} refused the key ({status}); an administrator needs to check it.")
@@ -123,7 +125,7 @@ def failure_of(error: Exception, choice: Choice) -> ModelFailure:
     if "Connect" in kind or isinstance(error, OSError):
         return ModelFailure(f"I cannot reach the provider of {name}.", 0.2)
     verb = f"rejected the request ({status})" if status > 0 else "sent an answer that I cannot read"
-    return ModelFailure(f"The provider of {name} {verb}: {_gist(error, choice)}.")
+    return ModelFailure(f"The provider of {name} {verb}: {_summary(error, choice)}.")
 
 
 def timed_out(choice: Choice) -> ModelFailure:
@@ -142,9 +144,9 @@ def _retry_after(error: Exception) -> float:
         return 1
 
 
-def _gist(error: Exception, choice: Choice) -> str:
+def _summary(error: Exception, choice: Choice) -> str:
     body = getattr(error, "body", None)
     body = body.get("error", body) if isinstance(body, dict) else None
-    said = str(body.get("message", body) if isinstance(body, dict) else error)
-    said = said.partition("[type=")[0]  # pydantic goes on to quote its input, key and all
-    return shorten(" ".join((said.replace(choice.key, "…") if choice.key else said).split()), 200).rstrip(".")
+    text = str(body.get("message", body) if isinstance(body, dict) else error)
+    text = text.partition("[type=")[0]  # pydantic goes on to quote its input, key and all
+    return shorten(" ".join((text.replace(choice.key, "…") if choice.key else text).split()), 200).rstrip(".")

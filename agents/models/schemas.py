@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from core.values import Json
 
 _NOISE = ("title", "$defs", "exclusiveMaximum", "minimum")
-_made: WeakKeyDictionary[type[BaseModel], Json] = WeakKeyDictionary()  # a generated tool's class is short-lived
+_cache: WeakKeyDictionary[type[BaseModel], Json] = WeakKeyDictionary()  # a generated tool's class is short-lived
 
 
 class ToolSpec(NamedTuple):
@@ -21,12 +21,12 @@ class ToolSpec(NamedTuple):
 
 
 def schema_of(shape: type[BaseModel]) -> Json:
-    """Shared between callers, who must not change it. A field marked `SkipJsonSchema` is not in it."""
-    if shape not in _made:
+    """Return a class's schema, without its `SkipJsonSchema` fields. It is cached, so callers must not change it."""
+    if shape not in _cache:
         whole = shape.model_json_schema()
         whole.pop("description", None)  # the class's docstring is for maintainers
-        _made[shape] = {"properties": {}, **_slim(whole, whole.get("$defs", {}), ())}
-    return _made[shape]
+        _cache[shape] = {"properties": {}, **_slim(whole, whole.get("$defs", {}), ())}
+    return _cache[shape]
 
 
 def _slim(schema: Json, definitions: Json, within: tuple[str, ...], optional: bool = False) -> Json:

@@ -8,21 +8,21 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_GLANCE = 0.2  # seconds
+_CHECK_INTERVAL = 0.2  # seconds
 
 
-def together(jobs: Sequence[Callable[[], T]], check: Callable[[], None]) -> list[T]:
-    """Runs the jobs side by side. If `check` raises they are abandoned, so none of them may write."""
+def run_interruptibly(jobs: Sequence[Callable[[], T]], check: Callable[[], None]) -> list[T]:
+    """Run the jobs in threads and return their values. If `check` raises they are abandoned, so none may write."""
     futures: list[Future[T]] = [Future() for _ in jobs]
     for job, future in zip(jobs, futures, strict=True):
         # Not an executor: the process could not exit until its threads had.
-        threading.Thread(target=copy_context().run, args=(_settle, job, future), daemon=True).start()
-    while wait(futures, _GLANCE).not_done:
+        threading.Thread(target=copy_context().run, args=(_run, job, future), daemon=True).start()
+    while wait(futures, _CHECK_INTERVAL).not_done:
         check()
     return [future.result() for future in futures]
 
 
-def _settle(job: Callable[[], T], future: Future[T]) -> None:
+def _run(job: Callable[[], T], future: Future[T]) -> None:
     try:
         future.set_result(job())
     except BaseException as error:

@@ -41,6 +41,7 @@ _LOADED_LATE = {
 
 
 def preload(provider: str) -> None:
+    """Import and prepare all that a call to that provider needs."""
     trusted_certificates()
     for name in (*_LANGCHAIN, *_LOADED_LATE.get(provider, (f"langchain_{provider}",))):
         with suppress(ImportError, AttributeError):  # a request will name a missing package; the rest is only speed
@@ -49,7 +50,7 @@ def preload(provider: str) -> None:
 
 @cache
 def trusted_certificates() -> ssl.SSLContext:
-    """Reading them takes 70 ms, and each client would do it twice."""
+    """Return one TLS context for all clients. Making it takes 70 ms, and each client would do that twice."""
     context = ssl.create_default_context()
     if not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
         context.load_verify_locations(certifi.where())  # some builds of Python find none of their own
@@ -57,7 +58,7 @@ def trusted_certificates() -> ssl.SSLContext:
 
 
 def _build(annotation: object, built: set[type]) -> None:
-    """The clients put off building the validators of a response until one arrives."""
+    """Build the validators of a response class, which the clients put off until a response arrives."""
     inner = get_args(annotation)
     if not inner and isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in built:
         built.add(annotation)

@@ -13,7 +13,7 @@ from redis import RedisError
 
 from agents.memory.incidents import note_problems, with_past_fixes
 from agents.models.failures import Halt, ModelFailure
-from agents.models.waiting import together
+from agents.models.waiting import run_interruptibly
 from agents.specialists import SPECIALISTS, Specialist
 from agents.supervisor import controls
 from agents.supervisor.clusters import WhichCluster, require_chosen
@@ -99,9 +99,9 @@ class ModelStep:
             return
         if ready:
             work.progress(series([*dict.fromkeys(map(str, ready.values()))], most=3), work.shown)
-        # What changes Kubehand's own records waits its turn, since `together` may abandon a job while it runs.
+        # What changes Kubehand's own records waits its turn, since a job in a thread may be abandoned as it runs.
         jobs = {index: partial(self._outcome, each) for index, each in ready.items() if each.tool.mark != "bot-state"}
-        outcomes = dict(zip(jobs, together([*jobs.values()], work.models.check), strict=True))
+        outcomes = dict(zip(jobs, run_interruptibly([*jobs.values()], work.models.check), strict=True))
         changes = []
         for index, checked in ready.items():
             if index not in outcomes:

@@ -42,7 +42,7 @@ def briefing(
         f"The thread is under someone else's message:\n{above}" if above else "",
         "\n".join(["Meanwhile in this thread, answered without you:", *exchanges]) if exchanges else "",
         *news,
-        f"[{now}; {prompts.whereabouts(context)}{f'; last discussed: {subject}' if subject else ''}]",
+        f"[{now}; {prompts.current_scope(context)}{f'; last discussed: {subject}' if subject else ''}]",
         prompts.CONTINUE if request.follows else "" if request.addressed else prompts.OVERHEARD,
         own_words(context),
     ]

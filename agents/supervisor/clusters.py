@@ -12,28 +12,30 @@ from tool_store.context import Context
 
 
 class WhichCluster(Question):
-    """For the person, because the model has already shown that it would guess."""
+    """Ends the turn with a question to the person, since the model has shown that it would guess."""
 
 
 def sees_logs(context: Context, cluster: str) -> bool:
+    """Return whether the config lets a model read that cluster's logs."""
     config = context.runtime.config()
     return config is None or (cluster in config.clusters and config.clusters[cluster].logs_to_model)
 
 
 def for_model(context: Context, cluster: str | None) -> Context:
-    """Logs are withheld in the reader, so that no tool, present or future, can pass them on."""
+    """Return the context for a model's call on that cluster. Its reader withholds logs where the config says so."""
     name = choose_cluster(context.access, cluster or context.named_cluster)
     scope = context.access.scope.model_copy(update={"logs": sees_logs(context, name)})
     return replace(context, named_cluster=name, access=context.access.model_copy(update={"scope": scope}))
 
 
 def named_in(context: Context, text: str) -> list[str]:
+    """Return the channel's clusters that the text names."""
     names = cluster_names(context.access)
     return [name for name in names if re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", text)]
 
 
 def require_chosen(context: Context, cluster: str | None, named_earlier: Collection[str]) -> None:
-    """A change goes to a cluster that this message names; failing that, one that the thread or channel has."""
+    """Raise `WhichCluster` unless the message names that cluster, or names none and the thread or channel has it."""
     names, chosen = cluster_names(context.access), named_in(context, context.request.text)
     if not chosen or context.request.follows:
         chosen = list(named_earlier)

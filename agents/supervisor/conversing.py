@@ -28,7 +28,7 @@ from core.runtime import Runtime
 from tool_store.catalogue import MODULE_OF, built_in_tool
 from tool_store.context import Context
 
-_QUIET = 10 * 60  # seconds for which people talking among themselves are not told again that the model is failing
+_QUIET_SECONDS = 10 * 60  # for which people talking among themselves are not told again that the model is failing
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def _as_turn(work: Work, reply: Reply) -> Turn:
     It has a subject only if it was about one object, and of its results only the diagnosis, which the person saw.
     """
     if work.fallback:
-        return replace(work.fallback, reply=reply)
+        return replace(work.fallback, reply=reply, plan=None)
     if plan := proposed(work):
         targets = {step.operation.target.on(plan.cluster) for step in plan.steps}
         return Turn(reply, plan, work.draft.calls, subject=targets.pop() if len(targets) == 1 else None)
@@ -100,7 +100,7 @@ def _keeps_failure_quiet(work: Work) -> bool:
     """Return whether to say nothing of a failure. People who talk among themselves are told once in a while."""
     if work.context.request.addressed or work.clusters or not isinstance(work.ending, Halt):
         return False
-    if isinstance(work.ending, Stopped) or time.time() < work.thread.model_failure_told + _QUIET:
+    if isinstance(work.ending, Stopped) or time.time() < work.thread.model_failure_told + _QUIET_SECONDS:
         return True
     work.thread.model_failure_told = time.time()
     return False

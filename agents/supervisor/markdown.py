@@ -13,7 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 from core.reply import TONE_MARKS, Bullets, Line, Listing, Paragraph, Part, Span, bold, code, plain
 from tool_store.read.layout import columns
 
-LONGEST = 20_000
+MAX_LENGTH = 20_000
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 _MARKS = "".join(TONE_MARKS.values()) + "☑✔🟢🟡🟧"
@@ -22,11 +22,12 @@ _THOUGHTS = re.compile(r"(?s)\A\s*<think>.*?</think>")  # local reasoning models
 
 
 def parts_of(markdown: str) -> tuple[Part, ...]:
-    tree = SyntaxTreeNode(_PARSER.parse(_THOUGHTS.sub("", markdown)[:LONGEST]))
+    tree = SyntaxTreeNode(_PARSER.parse(_THOUGHTS.sub("", markdown)[:MAX_LENGTH]))
     return tuple(part for node in tree.children for part in _parts(node))
 
 
 def unmarked(text: str) -> str:
+    """Return the text without the marks of a card or a headline."""
     return _CARD_MARKS.sub("", text).replace(" · ", ", ")
 
 
@@ -47,7 +48,7 @@ def _parts(node: SyntaxTreeNode) -> Iterator[Part]:
 
 
 def _list(node: SyntaxTreeNode) -> Iterator[Part]:
-    """Nested lists are flattened, and a listing inside an item interrupts the list."""
+    """Yield a list's parts. Nested lists are flattened, and a listing inside an item interrupts the list."""
     ordered = node.type == "ordered_list"
     shape = Paragraph if ordered else Bullets
     lines: list[Line] = []
@@ -81,7 +82,7 @@ def _is_ordinary(piece: str | Span) -> bool:
 
 
 def _pieces(node: SyntaxTreeNode, strong: bool) -> Iterator[str | Span | None]:
-    """`None` is a line break."""
+    """Yield a node's text and spans, and `None` for each line break."""
     for child in node.children:
         if child.type in ("softbreak", "hardbreak"):
             yield None

@@ -17,7 +17,7 @@ from tool_store.notes import relevant
 
 ROOM_FOR_NOTES = 1_500
 
-_ROSTER = "\n".join(f"- {specialist.name}: {specialist.purpose}" for specialist in SPECIALISTS)
+_SPECIALIST_LIST = "\n".join(f"- {specialist.name}: {specialist.purpose}" for specialist in SPECIALISTS)
 _ALWAYS = f"""\
 You are Kubehand, and operate Kubernetes for a team in chat. Tools run with the speaker's permissions.
 
@@ -33,7 +33,7 @@ outcome and can go on. Draft only what was asked for, and never say that it is d
 Markdown, no headings, no talk of tools or specialists.
 
 For changes and deeper work, `engage` specialists, along with your first reads. You get their tools.
-{_ROSTER}"""
+{_SPECIALIST_LIST}"""
 
 ANSWER_NOW = "Call no more tools. Answer now from what you have, and say what is left undone."
 OVERHEARD = "This was not addressed to you. Unless it is clearly meant for you, use `stay_silent`."
@@ -45,11 +45,11 @@ CONTINUE = (
 
 
 def system(context: Context, engaged: Sequence[Specialist]) -> SystemMessage:
-    """In two parts: what never varies, and the rest."""
+    """Return the system message, in two parts: what never varies, and the channel's notes and the briefs."""
     notes = relevant(context.runtime.store, context.request, ROOM_FOR_NOTES)
     listed = "".join(f"\n- {note.text} ({note.who})" for note in notes)
     sections = [
-        _setting(context),
+        _channel_scope(context),
         f"Notes that people in this channel saved with `remember …`:{listed}" if notes else "",
         *(f"As {specialist.name} specialist: {specialist.brief}" for specialist in engaged),
     ]
@@ -57,18 +57,19 @@ def system(context: Context, engaged: Sequence[Specialist]) -> SystemMessage:
 
 
 def quoted(text: str) -> str:
+    """Return the text with each line marked as data."""
     return "\n".join(f"| {line}" for line in text.splitlines() if line.strip())
 
 
-def whereabouts(context: Context) -> str:
-    """What the thread has settled on, which may differ from one turn to the next."""
+def current_scope(context: Context) -> str:
+    """Return the thread's cluster and namespace, in words. They may differ from one turn to the next."""
     cluster = "not chosen"
     with suppress(KubehandError):
         cluster = context.cluster
     return f"cluster {cluster}, namespace {context.namespace or 'not chosen (reads cover all)'}"
 
 
-def _setting(context: Context) -> str:
+def _channel_scope(context: Context) -> str:
     clusters, scope = cluster_names(context.access), context.access.scope
     several = f"Clusters: {series(clusters, most=20)}. Never guess which one a change is for." * (len(clusters) > 1)
     narrowed = "" if scope.unlimited else f"This channel sees only namespaces {series(scope.namespaces, most=20)}."

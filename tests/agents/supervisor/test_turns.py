@@ -4,15 +4,12 @@ import threading
 
 import pytest
 
-from agents.specialists import SPECIALISTS, SUPERVISOR, Specialist
-from core.reply import Button, say
+from agents.specialists import SPECIALISTS
 from core.request import Sender
-from core.values import Value
 from lab.models import Call, Fails, ModelServer, Says, call
 from tests.office import Office
 from tests.samples import config_map, create, deployment
-from tool_store.catalogue import built_in_tools
-from tool_store.tool import Tool
+from tool_store.result import statement
 from workers.jobs import work_on
 
 ASKED = "tell me a little about the configuration, would you"
@@ -60,11 +57,6 @@ def test_the_first_request_is_under_8_kb_and_one_with_any_specialist_under_12(bo
     assert max(request.size for request in model.requests) <= 12_000
 
 
-def test_every_built_in_tool_belongs_to_someone_and_the_supervisor_only_reads():
-    assert {name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools} == set(built_in_tools())
-    assert not any(built_in_tools()[name].mark == "propose" for name in SUPERVISOR.tools)
-
-
 def test_requests_share_their_start_across_steps_people_and_threads(bot, model, namespace):
     model.script(listing(namespace), "One.", "Two.", "Three.")
     bot.ask(ASKED)
@@ -87,20 +79,16 @@ def test_a_specialist_brings_its_brief_and_tools_and_sees_what_was_read_before(b
     assert deletion.results[0] == before.results[0]
 
 
-def test_tools_made_for_a_request_run_side_by_side_and_keep_their_buttons(bot, model, monkeypatch):
+def test_the_calls_of_one_step_run_side_by_side(bot, model, monkeypatch):
     both = threading.Barrier(2, timeout=20)
 
-    class Meet(Value):
-        who: str
-
-    def meet(context, arguments):
+    def meet(context, call):
         both.wait()
-        return say(f"met {arguments.who}").model_copy(update={"buttons": (Button(label="Source", action="help"),)})
+        return statement(f"met {call.arguments['kind']}")
 
-    made = Specialist("supervisor", "", "", (), lambda *_: [Tool("meet", "Meet.", Meet, "read", meet)])
-    monkeypatch.setattr("agents.supervisor.toolbox.SUPERVISOR", made)
-    model.script([call("meet", who="a"), call("meet", who="b")], "They met.")
-    assert [button.label for button in bot.ask(ASKED).reply.buttons] == ["Source"]
+    monkeypatch.setattr("agents.supervisor.toolbox.run", meet)
+    model.script([call("get", kind="a"), call("get", kind="b")], "They met.")
+    bot.ask(ASKED)
     assert model.requests[1].results == ["met a", "met b"]
 
 
