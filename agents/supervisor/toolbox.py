@@ -102,11 +102,11 @@ def checked_arguments(shape: type[Value], given: Json) -> Json:
 def allowed_buttons(buttons: Iterable[Button]) -> tuple[Button, ...]:
     """Return the buttons that a model's call may put before a person: those whose calls only read or propose.
 
-    That leaves out a decision, wording to be parsed, and any change to Kubehand's own records.
+    That leaves out a decision, wording to be parsed, a call that wraps others, and any change to Kubehand's own records.
     """
 
     def is_allowed(call: ToolCall) -> bool:
-        return call.tool in MODULE_OF and built_in_tool(call.tool).mark != "bot-state"
+        return call.tool in MODULE_OF and "calls" not in call.arguments and built_in_tool(call.tool).mark != "bot-state"
 
     return tuple(each for each in buttons if isinstance(each.action, tuple) and all(map(is_allowed, each.action)))
 
