@@ -99,4 +99,7 @@ SPECIALISTS = (
     ),
 )
 
+# The person is shown what these return, and the model only its headline: they can quote other threads, or any logs.
+SHOWN_TO_PERSON = ("digest", "write_up", "watch")
+
 MODEL_TOOLS = tuple(dict.fromkeys(name for each in (SUPERVISOR, *SPECIALISTS) for name in each.tools))

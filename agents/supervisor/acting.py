@@ -14,7 +14,7 @@ from redis import RedisError
 from agents.memory.incidents import note_problems, with_past_fixes
 from agents.models.failures import Halt, ModelFailure
 from agents.models.waiting import run_interruptibly
-from agents.specialists import SPECIALISTS, Specialist
+from agents.specialists import SHOWN_TO_PERSON, SPECIALISTS, Specialist
 from agents.supervisor import controls
 from agents.supervisor.clusters import WhichCluster, require_chosen
 from agents.supervisor.drafting import Draft
@@ -170,9 +170,11 @@ class ModelStep:
             work.sources += ["objects, through a generated tool"] if is_generated else []
             return _attempt(partial(work.draft.add, context, call, result))
         reply = result.render()
-        if checked.tool.mark == "bot-state":
-            work.done.append(result)
-            return f"{reply.as_text()}\n(The person is told this.)"
+        if call.tool in SHOWN_TO_PERSON:
+            work.attached.append(result)
+            work.buttons += reply.buttons
+            work.sources += [str(checked)] if checked.tool.mark == "read" else []
+            return f"{reply.headline}\nThe person is shown all of it below your answer, and you are not.".strip()
         work.reads.append((call, result))
         work.sources.append(reply.headline if is_generated else str(checked))
         work.buttons += reply.buttons if is_generated else ()

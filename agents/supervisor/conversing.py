@@ -57,7 +57,8 @@ def converse(context: Context, thread: Thread, progress: Progress, without_model
         return Turn(Reply().model_copy(update=spent))
     # A pressed choice is in the model's words, so it is never parsed.
     is_typed = not (request.follows or request.calls)
-    if isinstance(work.ending, Halt) and not isinstance(work.ending, Stopped) and is_typed and not work.reads:
+    has_failed = isinstance(work.ending, Halt) and not isinstance(work.ending, Stopped)
+    if has_failed and is_typed and not (work.reads or work.attached):
         with suppress(KubehandError):
             work.fallback = without_model(context)
             work.sources += ["a diagnosis by rules"] if work.fallback.calls else []

@@ -53,9 +53,9 @@ def for_transcript(work: Work) -> str:
 def reply_for(work: Work) -> Reply | None:
     """Return the reply to a finished turn, or `None` where the model chose not to join people's talk."""
     ending, request = work.ending, work.context.request
-    if isinstance(ending, StaySilent | Decline) and not request.addressed:
+    if isinstance(ending, StaySilent | Decline) and not (request.addressed or work.attached):
         return None
-    if isinstance(ending, Decline):
+    if isinstance(ending, Decline) and not work.attached:
         return Reply(status="refused", parts=(*parts_of(shorten(ending.reason, 300)), paragraph(_OFF_TOPIC)))
     if isinstance(ending, Ask):
         reply = _question(ending.question, ending.choices)
@@ -70,7 +70,7 @@ def reply_for(work: Work) -> Reply | None:
         update={
             "headline": series(work.clusters) if work.clusters else "",
             "cluster": work.clusters[0] if len(work.clusters) == 1 else "",
-            "parts": (*reply.parts, *(part for each in work.done for part in each.render().parts)),
+            "parts": (*reply.parts, *(part for each in work.attached for part in _below(each.render()))),
             "findings": (*findings, *reply.findings),
             "footer": (" · ".join([_what_was_read(work), _what_changed(work), work.models.current.name]),),
         }
@@ -86,7 +86,7 @@ def _answer(work: Work, text: str) -> Reply:
     if rejected:
         parts.append(paragraph(bold("Left out of the plan: " if plan else "Nothing was proposed: "), str(rejected)))
         status = "proposed" if plan else _status(rejected)
-    parts = parts or [paragraph("Here is the change." if plan else "I have nothing to add.")]
+    parts = parts or [paragraph("Here is the change." if plan else "Here it is." if work.attached else "I have nothing to add.")]
     return Reply(status=status, parts=tuple(parts), buttons=_buttons(work))
 
 
@@ -106,9 +106,14 @@ def _cut_short(work: Work, error: KubehandError) -> Reply:
         for found in [result.render() for _, result in work.reads if result is not work.diagnosis][-MAX_KEPT:]:
             parts += [paragraph("Found so far, ", bold(found.headline)), *found.parts]
         if work.fallback and (fallback := work.fallback.reply or fallback):
-            parts += [paragraph(bold(fallback.title)), *fallback.parts] if fallback.title else fallback.parts
+            parts += _below(fallback)
     tone: Tone = "plain" if not work.clusters else "stopped" if isinstance(error, Stopped) else "warning"
     return fallback.model_copy(update={"status": _status(error), "tone": tone, "parts": tuple(parts)})
+
+
+def _below(reply: Reply) -> tuple[Part, ...]:
+    """Return a reply's headline and parts, to go inside another."""
+    return (paragraph(bold(reply.title)), *reply.parts) if reply.title else reply.parts
 
 
 def _buttons(work: Work) -> tuple[Button, ...]:

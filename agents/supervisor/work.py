@@ -38,7 +38,7 @@ class Work:
     ending: Ending | None = None
     fallback: Turn | None = None  # the answer without the model, if that failed before it read anything
     reads: list[tuple[ToolCall, Result]] = field(default_factory=list)
-    done: list[Result] = field(default_factory=list)  # of the tools that changed Kubehand's own records
+    attached: list[Result] = field(default_factory=list)  # to show below the answer, which the model has not read
     sources: list[str] = field(default_factory=list)  # what was read, in words, and what turned out not to exist
     suggested: list[ToolCall] = field(default_factory=list)  # the fixes that the model was shown
     buttons: list[Button] = field(default_factory=list)  # of generated tools and proposals, to go under the answer
