@@ -21,10 +21,10 @@ SUPERVISOR = Specialist("supervisor", "", "", ("diagnose", "get", "describe", "e
 SPECIALISTS = (
     Specialist(
         "logs",
-        "what happened and when: logs, events, recent changes",
+        "what happened and when: logs, events, recent changes; a digest, an incident write-up, watching an object",
         "Fix the time it began, then look for what changed just before. Filter with `errors`, `contains` and `since` "
         "rather than reading everything; use `previous` for a container that restarted. Quote the line that matters.",
-        ("timeline", "changes_made", "rollout_info"),
+        ("timeline", "changes_made", "rollout_info", "digest", "write_up", "watch"),
     ),
     Specialist(
         "configs",
@@ -33,7 +33,7 @@ SPECIALISTS = (
         "only for new objects or YAML the person gave, with all documents in one call. Add no object, label or field "
         "that was not asked for or needed. Check unfamiliar fields and custom kinds with `explain`. Never invent a "
         "Secret's value: ask for it. Pods read env and subPath mounts only at start, so restart them in the same plan.",
-        ("apply", "patch", "label", "explain", "rollout"),
+        ("apply", "patch", "label", "explain", "rollout", "facts"),
     ),
     Specialist(
         "rbac",
@@ -95,7 +95,7 @@ SPECIALISTS = (
         "code's writers see neither the cluster nor this thread, so put the whole task in `task`, with the label keys "
         "or custom kinds that it depends on; look those up first if you would be guessing. Then give the rows as they "
         "are, in a code block, and say what was counted.",
-        ("write_tool", "write_change_tool"),
+        ("facts", "find_objects", "write_tool", "write_change_tool"),
     ),
 )
 

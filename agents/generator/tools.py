@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agents.models.calling import Models
 from core.errors import Refusal
-from core.tool_call import ToolCall
+from core.tool_call import SAVED, ToolCall
 from core.values import Value
 from tool_store.context import Context
 from tool_store.generated.registry import Registry
@@ -46,6 +46,6 @@ def write_and_run(context: Context, models: Models, call: ToolCall) -> tuple[Too
     config, arguments = context.runtime.config(), WritingArguments.model_validate(call.arguments)
     if not context.runtime.settings.generate_tools or (config and not config.clusters[context.cluster].generate_tools):
         raise Refusal(f"Writing new tools is switched off for {context.cluster}. Built-in and saved tools still work.")
-    name = arguments.improves.removeprefix("saved_")
+    name = arguments.improves.removeprefix(SAVED)
     improves = Registry(context.runtime, context.request).get(name) if name else None
     return generate(Writers(context, models, arguments.task, WRITING_TOOLS[call.tool].mark == "propose", improves))

@@ -9,10 +9,12 @@ from agents.supervisor.toolbox import allowed_buttons
 from agents.thread import Thread
 from core import tool_call
 from core.reply import Button
-from core.request import Decision
+from core.request import Decision, Sender
 from lab.models import Fails, call
+from tests.office import Office
 from tests.samples import config_map, create, deployment
 from tool_store.catalogue import built_in_tools
+from workers.jobs import work_on
 
 ASKED = "sort out the thing we talked about"
 FOR_PEOPLE_ONLY = [
@@ -115,3 +117,26 @@ def test_a_diagnosis_gives_its_fix_as_a_call_that_the_model_or_the_person_can_ma
     assert thread_of(bot).fix
     by_person, by_model = bot.ask("fix it").plans[0].plan, bot.ask(ASKED).plans[0].plan
     assert [step.operation for step in by_model.steps] == [step.operation for step in by_person.steps]
+
+
+def test_a_write_up_and_a_watch_are_shown_to_the_person_and_other_threads_stay_from_the_provider(bot, model, namespace):
+    office, dev = Office(bot, namespace), Sender(platform="slack", id="U0DEV", name="dev")
+    create(bot.lab, namespace, deployment())
+    office.say("kubectl get cm kept-to-that-thread", thread="other")
+    model.script([call("write_up", channel=True), call("watch", kind="deploy", names=["app"])], "Both follow.")
+    work_on(bot.runtime, office.send(dev, office.thread(), text=ASKED), "model")
+    reply = office.posts(office.thread())[-1]
+    assert all(
+        words in reply.as_text() for words in ("Both follow.", "kept-to-that-thread", f"watching {namespace}/app")
+    )
+    assert reply.buttons == ()
+    assert "kept-to-that-thread" not in model.requests[1].text
+    assert f"{namespace}/app" in office.say("list watches").as_text()
+
+
+def test_facts_can_be_asked_for(bot, model, namespace):
+    create(bot.lab, namespace, deployment())
+    create(bot.lab, namespace, deployment("other"))
+    model.script(call("find_objects", kind="deploy", namespace=namespace), "Two.")
+    bot.ask(ASKED)
+    assert "2" in model.requests[1].results[0].replace(namespace, "")
