@@ -126,6 +126,8 @@ class Router:
         if self._calls and to_the_model:
             self.request = self.request.model_copy(update={"calls": self._calls})
             return None
+        if self._calls:  # the words are a model's, so they are never parsed
+            raise KubehandError("That answers a model's question, and none is set up now; say what you want in full.")
         if not (message.text.strip() or message.files or request.quoted != ""):
             raise Question("That message is empty; try `get pods`, or `help`.")
 

@@ -35,10 +35,6 @@ class Incident(Value):
     at: float
 
 
-def cluster_of(reply: Reply) -> str:  # TRANSITION: use `reply.cluster`
-    return reply.cluster or reply.headline.partition(" · ")[0]
-
-
 def note_problems(thread: Thread, reply: Reply) -> None:
     """Keep the problems that a reply reports in the thread, where `record_fix` looks for them."""
     expires = time.time() + PROBLEM_RETENTION
@@ -84,7 +80,7 @@ def record_fix(store: Store, record: PlanRecord) -> None:
 def _problems(reply: Reply) -> dict[str, Finding]:
     """Return the first problem of each object in the reply, by the object's id."""
     problems = [finding for finding in reply.findings if finding.severity == "problem"][:MAX_FINDINGS]
-    return {_object(cluster_of(reply), finding): finding for finding in reversed(problems)}
+    return {_object(reply.cluster, finding): finding for finding in reversed(problems)}
 
 
 def _concerns(finding: Finding, target: Ref) -> bool:

@@ -86,7 +86,8 @@ def _answer(work: Work, text: str) -> Reply:
     if rejected:
         parts.append(paragraph(bold("Left out of the plan: " if plan else "Nothing was proposed: "), str(rejected)))
         status = "proposed" if plan else _status(rejected)
-    parts = parts or [paragraph("Here is the change." if plan else "Here it is." if work.attached else "I have nothing to add.")]
+    if not (parts or work.attached):
+        parts = [paragraph("Here is the change." if plan else "I have nothing to add.")]
     return Reply(status=status, parts=tuple(parts), buttons=_buttons(work))
 
 

@@ -102,7 +102,7 @@ def checked_arguments(shape: type[Value], given: Json) -> Json:
 def allowed_buttons(buttons: Iterable[Button]) -> tuple[Button, ...]:
     """Return the buttons that a model's call may put before a person: those whose calls only read or propose.
 
-    That leaves out a decision, wording to be parsed, a call that wraps others, and any change to Kubehand's own records.
+    That leaves out decisions, wording to be parsed, calls that wrap others, and changes to Kubehand's own records.
     """
 
     def is_allowed(call: ToolCall) -> bool:

@@ -9,7 +9,6 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from agents.memory.incidents import cluster_of
 from agents.router import context_for
 from agents.thread import Thread
 from approvals.audit.chain import seal, trim
@@ -91,7 +90,7 @@ class Terminal:
 
     def answered_from(self, answer: Answer) -> str:
         """Return a line that says which cluster the answer is about; empty if it names none."""
-        name = answer.plans[0].plan.cluster if answer.plans else cluster_of(answer.reply)
+        name = answer.plans[0].plan.cluster if answer.plans else answer.reply.cluster
         known = cluster_names(resolve_access(self.runtime, self.sender, self.conversation))
         return self._described(name) if name in known else ""
 
