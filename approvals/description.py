@@ -10,7 +10,8 @@ import orjson
 from approvals.changes import Change, children
 from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
-from cluster.objects import containers, dig, pod_spec, pod_spec_path
+from cluster.kinds import pod_spec_path
+from cluster.objects import containers, dig, pod_spec
 from cluster.operations import Delete, Evict, Exec, Patch
 from core.held_values import map_strings
 from core.reply import Line, code, plain

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from cluster.kinds import pod_spec_path as pod_spec_path
+from cluster.kinds import pod_spec_path
 from core.ref import Ref
 from core.values import Json
 

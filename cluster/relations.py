@@ -7,8 +7,8 @@ passed in need not be in the snapshot, so the result of a dry run can be asked a
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from cluster.kinds import ROLLING, TOP_LEVEL
-from cluster.objects import Use, config_references, dig, name_of, namespace_of, pod_spec, pod_spec_path
+from cluster.kinds import ROLLING, TOP_LEVEL, pod_spec_path
+from cluster.objects import Use, config_references, dig, name_of, namespace_of, pod_spec
 from cluster.ownership import descendants, workload_of
 from cluster.selectors import selects
 from cluster.snapshot import WARNINGS, Snapshot

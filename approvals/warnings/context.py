@@ -12,8 +12,8 @@ from approvals.fixes import SuggestedFix
 from approvals.plan import Plan, Step
 from cluster import ownership, relations
 from cluster.errors import ClusterError, Forbidden, OutOfScope
-from cluster.kinds import WORKLOADS
-from cluster.objects import dig, name_of, named, namespace_of, pod_spec, pod_spec_path, qualified_kind
+from cluster.kinds import WORKLOADS, pod_spec_path
+from cluster.objects import dig, name_of, named, namespace_of, pod_spec, qualified_kind
 from cluster.operations import Delete, Evict, Exec
 from cluster.reader import Reader
 from cluster.snapshot import Snapshot, kind_of

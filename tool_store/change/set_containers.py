@@ -2,7 +2,8 @@
 
 from fnmatch import fnmatchcase
 
-from cluster.objects import containers, dig, pod_spec, pod_spec_path
+from cluster.kinds import pod_spec_path
+from cluster.objects import containers, dig, pod_spec
 from cluster.operations import Patch
 from cluster.quantities import amounts
 from core.errors import KubehandError, Question

@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 from approvals.fixes import SuggestedFix
-from cluster.objects import named as named
+from cluster.objects import named
 from core.ref import Ref
 from core.reply import Finding
 from core.tool_call import ToolCall

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cluster.objects import dig, name_of, namespace_of, pod_spec_path
+from cluster.kinds import pod_spec_path
+from cluster.objects import dig, name_of, namespace_of
 from cluster.ownership import owner_reference
 from cluster.rbac import Subject, escalations, has_wildcard, is_admin
 from cluster.selectors import selects
