@@ -78,7 +78,8 @@ def _as_text(alerts: list[Alert]) -> str:
     """Return the labels and summaries of the first alerts, and of one from each other cluster."""
     alerts = [*alerts[:MAX_EXAMINED], *{_cluster_label(alert): alert for alert in alerts}.values()]
     labels = dict.fromkeys(f"{name}={value}" for alert in alerts for name, value in alert.labels.items() if value)
-    return "\n".join([*labels, *dict.fromkeys(alert.summary for alert in alerts)])
+    summaries = [*dict.fromkeys(alert.summary for alert in alerts)]
+    return "\n".join([*summaries[:1], *labels, *summaries[1:]])  # the first line counts as the title
 
 
 def _by_cluster(alerts: list[Alert]) -> dict[str, str]:

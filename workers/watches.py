@@ -31,7 +31,7 @@ def advance_watch(runtime: Runtime, id: str, queue: QueueName, clock: Callable[[
         except KubehandError as error:
             record, news = after_failure(before, error, final=isinstance(error, GaveUp))
         if record and now >= record.until:
-            record, news = None, time_is_up(record)
+            news, record = time_is_up(record), None
         effects = announced(runtime, where, news.render(), "Watch", before.sender) if news else []
         if news and news.subject:  # it holds a diagnosis, which "logs" and "fix it" go on from
             effects.append(thread := Thread.load(runtime.store, where))

@@ -136,14 +136,14 @@ def cluster_in_reply(text: str, clusters: Sequence[str], alone: bool) -> str | N
 
 
 def _places(prose: str, labelled: _Values, spoken: _Values) -> dict[str, bool]:
-    """Return `AlertClues.places`. What the alert itself calls a namespace or an object is left out."""
+    """Return `AlertClues.places`. What the alert calls an object, or labels as a namespace, is left out."""
     title = prose.strip().partition("\n")[0]
     opening = " ".join([*_OPENING_TAGS.findall(prose), *labelled.get("environment", ())])
     tags = _TOKEN.findall(" ".join([*map("".join, _TAG.findall(title)), opening]))
     named = [values for meaning, values in labelled.items() if meaning != "environment"]
-    named += [values for meaning, values in spoken.items() if meaning not in ("environment", "app")]
-    untagged = _PATH.findall(re.sub(r"\[[^\[\]\n]*\]", " ", prose))  # `[staging/eu]` is no object
-    objects = set(chain(*named, *untagged)) - {*labelled.get("environment", ())}
+    named += [values for meaning, values in spoken.items() if meaning not in ("environment", "app", "namespace")]
+    named.append([name for _, name in _PATH.findall(re.sub(r"\[[^\[\]\n]*\]", " ", prose))])  # `[eu/dev]` is no object
+    objects = set(chain(*named)) - {*labelled.get("environment", ())}
     words = dict.fromkeys([*tags, *_TOKEN.findall(title)][:MAX_WORDS])
     return {word: _looks_like_an_environment(word, word in tags) for word in words if word not in objects}
 

@@ -1,7 +1,10 @@
 """Decides which of the channel's clusters an alert comes from, going by its labels, its tags and its title."""
 
+from contextlib import suppress
+
 from agents.parsing.alerts import AlertClues, is_environment_of
 from cluster.credentials import cluster_names
+from core.errors import KubehandError
 from core.wording import series, shorten
 from tool_store.context import Context
 from tool_store.incidents.alert_scope import MAX_CHOICES, ClusterQuestion
@@ -15,7 +18,7 @@ def cluster_of_alert(context: Context, clues: AlertClues) -> str | ClusterQuesti
     labels = clues.clusters or [
         word
         for word, is_environment in clues.places.items()
-        if word in known or (is_environment and word not in access.scope.namespaces)
+        if word in known or (is_environment and not _is_a_namespace(context, clues, word))
     ]
 
     def fitting(label: str) -> list[str]:
@@ -41,6 +44,16 @@ def cluster_of_alert(context: Context, clues: AlertClues) -> str | ClusterQuesti
         reason = f"The alert calls its {what} {_listed(unknown[:1])}, a name I do not know."
     choices = common or [ours[label] for label in labels if label in ours] or [*ours.values()]
     return ClusterQuestion(reason=reason, choices=tuple(choices))
+
+
+def _is_a_namespace(context: Context, clues: AlertClues, word: str) -> bool:
+    """Return whether a word is the channel's namespace, or is written like one, as in `staging/cart`, and exists."""
+    if word in context.access.scope.namespaces:
+        return True
+    with suppress(KubehandError):
+        written = word in clues.values("namespace") or any(word == namespace for namespace, _ in clues.paths)
+        return written and context.names.is_namespace(word)
+    return False
 
 
 def _listed(labels: list[str]) -> str:

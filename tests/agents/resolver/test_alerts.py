@@ -162,6 +162,8 @@ def test_an_alert_keeps_its_thread_off_the_channels_usual_cluster(office):
         "{ns}/checkout has no ready pods on acme-preprod",
         "New alert\n[prod-us] {ns}/checkout has no ready pods",
         "[eu-west-1] {ns}/checkout has no ready pods",
+        "staging-eu/{ns}/checkout has no ready pods",
+        "Deployment staging/checkout has no ready pods",
         "[eks-blue] {ns}/checkout has no ready pods",
         "{ns}/checkout has no ready pods\nenv=staging-eu",
     ],
@@ -201,6 +203,19 @@ def test_an_environment_that_fits_one_of_the_channels_clusters_is_that_cluster(o
         assert "not one of this channel's" in under(office, "[asia] {ns}/checkout is down").as_text()
     finally:
         office.configure()
+
+
+def test_a_namespace_may_be_named_like_an_environment(office):
+    name = f"staging-{secrets.randbelow(10**9)}"
+    office.lab.create_namespace(name)
+    office.lab.kubectl("create", "rolebinding", "dev", "--clusterrole=view", "--user=dev", "-n", name)
+    office.lab.kubectl("create", "deployment", "cart", "--image=lab.local/app:1", "--replicas=0", "-n", name)
+    office.configure(channels=[{"match": "C0OPS", "namespaces": "staging-*"}])
+    try:
+        assert under(office, f"Deployment {name}/cart has no ready pods").headline.startswith(f"lab · {name}/cart")
+    finally:
+        office.configure()
+        office.lab.kubectl("delete", "namespace", name, "--wait=false")
 
 
 def test_a_command_among_colleagues_can_say_which_cluster(office):
