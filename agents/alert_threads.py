@@ -41,7 +41,7 @@ def examine(runtime: Runtime, record: AlertThread) -> AlertThread:
         record = record.but(found=found, cluster=found.cluster if found else record.cluster)
         if found is None:
             raise nothing_found(context, text)
-        turn = with_remarks(perform(context, [diagnosis_call(found)]), found.remarks)
+        turn = with_remarks(perform(context, [diagnosis_call(found)]), [*filter(None, [found.remark])])
     except KubehandError as error:
         return after_failure(record, error)
     return _told(record, turn.reply or Reply(), turn.results[0].fix)

@@ -148,9 +148,6 @@ class PlanRecord(Record):
         """The steps that were started, with the values that were really written."""
         return [(_as_run(step, outcome), outcome) for step, outcome in zip(self.plan.steps, self.journal, strict=False)]
 
-    def but(self, **fields: object) -> "PlanRecord":
-        return self.model_copy(update=fields)
-
 
 def _as_run(step: Step, outcome: Outcome) -> Step:
     if outcome.actual is None:

@@ -73,7 +73,7 @@ def about_the_alert(context: Context, thread: Thread, message: TypedMessage) -> 
         raise Question("I could not read the message above, so tell me what to look at: `why is checkout failing?`")
     if found := locate(context, request.quoted):
         point_at(thread, found, anew=_quotes_anew(request))
-        return Resolution((diagnosis_call(found),), found.subject, found.remarks)
+        return Resolution((diagnosis_call(found),), found.subject, (found.remark,) if found.remark else ())
     if context.runtime.settings.model:
         return None
     raise nothing_found(context, request.quoted)

@@ -119,3 +119,11 @@ def test_a_group_that_grows_to_another_cluster_makes_its_thread_ask_which(office
     assert "/checkout" in office.say("lab", user="lead", thread=thread).headline
     assert fire(staging="cart", lab="checkout") == [[]]
     assert "checkout" in office.say("describe it", thread=thread).headline
+
+
+def test_fix_it_goes_on_from_the_posted_diagnosis(office):
+    office.deploy("checkout")
+    office.deploy("checkout", broken=True)
+    notify(office, "checkout")
+    card = office.say("fix it", thread=next(iter(office.slots)))
+    assert (card.status, "checkout" in card.headline) == ("proposed", True), card.as_text()

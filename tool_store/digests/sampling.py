@@ -10,7 +10,7 @@ from cluster.errors import Forbidden, NotFound
 from cluster.fan_out import fan_out
 from cluster.health import assess
 from cluster.kinds import ROLLING, TOP_LEVEL
-from cluster.objects import dig, name_of, timestamp
+from cluster.objects import name_of, timestamp
 from cluster.ownership import is_named_after, workload_of
 from cluster.snapshot import WARNINGS, Snapshot
 from core.errors import Refusal
@@ -82,17 +82,17 @@ def take_sample(context: Context, coverage: Coverage) -> Sample:
     if namespace and not scope.allows(namespace):
         raise Refusal(f"This channel is limited to {series(scope.namespaces)}, and {namespace} is outside it.")
     clusters = [coverage.cluster] if coverage.cluster else cluster_names(context.access)
-    found = fan_out(clusters, lambda name: _sample_of(context.at(name), namespace))
-    samples = {name: each for name, each in found.answers.items() if isinstance(each, Sample)}
+    found = fan_out(clusters, lambda name: _observe(context.at(name), namespace))
+    seen = {name: each for name, each in found.answers.items() if not isinstance(each, NotFound)}
     absences = [each for each in found.answers.values() if isinstance(each, NotFound)]
-    if absences and not (samples or found.failures):
+    if absences and not (seen or found.failures):
         raise absences[-1]
     return Sample(
-        clusters=[name for name in clusters if name in samples or name in found.failures],
-        observations=[observation for each in samples.values() for observation in each.observations],
+        clusters=[name for name in clusters if name in seen or name in found.failures],
+        observations=[observation for _, each in seen.values() for observation in each],
         unreachable={name: str(error) for name, error in found.failures.items()},
-        gaps={name: each.gaps[name] for name, each in samples.items()},
-        unseen={name: each.unseen[name] for name, each in samples.items()},
+        gaps={name: each.not_checked(in_scope_only=True) for name, (each, _) in seen.items()},
+        unseen={name: {kind.partition(".")[0] for kind in each.snapshot.unseen} for name, (each, _) in seen.items()},
     )
 
 
@@ -103,23 +103,17 @@ def affected(cause: Cause) -> Ref:
 
 
 def unready_pods(workload: Json) -> int:
-    if workload["kind"] == "DaemonSet":
-        return int(dig(workload, "status", "numberUnavailable", default=0))
-    wanted = dig(workload, "spec", "replicas", default=0)
-    return max(0, int(wanted - dig(workload, "status", "readyReplicas", default=0)))
+    health = assess(workload)
+    return max(0, health.wanted - health.ready) if health and health.wanted else 0
 
 
-def _sample_of(context: Context, namespace: str) -> Sample | NotFound:
-    """Return the sample of one cluster, or the error to give if no cluster has the namespace."""
+def _observe(context: Context, namespace: str) -> tuple[Diagnosis, list[Observation]] | NotFound:
+    """Return what is found on one cluster, or the error to give if no cluster has the namespace."""
     with suppress(Forbidden):
         if namespace and not context.reader.find("namespaces", namespace):
             return context.reader.missing("namespaces", namespace)
     cluster, diagnosis = context.cluster, investigate(context.reader, namespace=namespace)
-    return Sample(
-        observations=[*_present(cluster, diagnosis), *_past(cluster, diagnosis)],
-        gaps={cluster: diagnosis.not_checked(in_scope_only=True)},
-        unseen={cluster: {kind.partition(".")[0] for kind in diagnosis.snapshot.unseen}},
-    )
+    return diagnosis, [*_present(cluster, diagnosis), *_past(cluster, diagnosis)]
 
 
 def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:

@@ -20,10 +20,6 @@ class AlertTargets(Value):
     def subject(self) -> Ref | None:
         return self.targets[0].on(self.cluster) if len(self.targets) == 1 else None
 
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        return (self.remark,) if self.remark else ()
-
 
 class ClusterQuestion(Value):
     """Until it is answered, nothing in the alert's thread may fall back on the channel's usual cluster."""

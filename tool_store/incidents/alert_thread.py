@@ -37,9 +37,6 @@ class AlertThread(Record):
     examined: float = 0
     unexamined: bool = False
 
-    def but(self, **fields: object) -> "AlertThread":
-        return self.model_copy(update=fields)
-
     def resolution_of(self, group: str) -> float | None:
         """Return when the group was resolved. In a storm, that can be long before the whole thread is."""
         notice = self.notices.get(group)

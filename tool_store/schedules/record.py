@@ -38,9 +38,6 @@ class ScheduleRecord(Record):
     memory: Memory | None = None
     sampled: float = 0
 
-    def but(self, **fields: object) -> "ScheduleRecord":
-        return self.model_copy(update=fields)
-
     @property
     def what(self) -> str:
         place = self.digest or self

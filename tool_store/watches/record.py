@@ -35,9 +35,6 @@ class WatchRecord(Record):
     fine_since: float | None = None
     misses: int = 0
 
-    def but(self, **fields: object) -> "WatchRecord":
-        return self.model_copy(update=fields)
-
     @property
     def stop_button(self) -> Button:
         return Button(label="Stop watching", action=(call("stop_watching", target=self.target.place, id=self.id),))

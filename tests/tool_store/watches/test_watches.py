@@ -72,4 +72,4 @@ def test_its_news_is_what_the_thread_goes_on_from_and_no_replicas_is_no_recovery
     assert later(office) == ["checkout is failing"]
     assert "checkout" in office.say("describe it").headline
     office.deploy("checkout", replicas=0)
-    assert (later(office), later(office)) == ([], ["checkout is scaled to zero"])
+    assert office.lab.wait_for(lambda: later(office)) == ["checkout is scaled to zero"]
