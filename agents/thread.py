@@ -22,11 +22,10 @@ from core.tool_call import Calls
 from core.values import Json, Value
 from core.wording import shorten
 from tool_store.incidents.alert_scope import ClusterQuestion
-from tool_store.result import ScopeChoice
+from tool_store.result import MAX_REFS, ScopeChoice
 
 RETENTION = 7 * 24 * 3600
 QUESTION_RETENTION = 15 * 60
-MAX_REFS = 50
 MAX_EXCHANGES = 12
 MAX_TEXT_LENGTH = 600
 MAX_ANSWER_LENGTH = 2_000

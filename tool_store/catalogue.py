@@ -89,4 +89,4 @@ def run(context: Context, call: ToolCall) -> Result | Proposal:
         if problem["type"] == "extra_forbidden":
             raise KubehandError(f"The tool {tool.name} takes no {shorten(str(problem['loc'][0]), 60)}.") from None
         raise KubehandError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].lower()}.") from None
-    return cast(Result | Proposal, tool.run(context.at(call.cluster), arguments))
+    return tool.run(context.at(call.cluster), arguments)

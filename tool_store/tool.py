@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar, get_args, get_type_hints
 
-from core.reply import Reply
 from core.tool_call import ToolCall
 from core.values import Value
 from tool_store.context import Context
@@ -14,7 +13,7 @@ from tool_store.result import Result
 
 A = TypeVar("A", bound=Value)
 Mark = Literal["read", "propose", "bot-state"]  # the last changes Kubehand's own records, at once and with no plan
-Run = Callable[[Context, A], Result | Proposal | Reply]  # TRANSITION: no Reply
+Run = Callable[[Context, A], Result | Proposal]
 
 
 @dataclass(frozen=True)

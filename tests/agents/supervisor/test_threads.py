@@ -1,5 +1,6 @@
 """What the model knows of a thread, and what is kept from it."""
 
+import json
 from contextlib import suppress
 
 import pytest
@@ -9,7 +10,7 @@ from core.intake import accept
 from core.leases import LeaseLost
 from core.reply import say
 from core.request import Sender
-from lab.models import call
+from lab.models import ModelServer, Says, call
 from tests.office import Office
 from tests.samples import config_map, create, pod
 from workers.jobs import work_on
@@ -141,3 +142,15 @@ def test_a_cluster_can_keep_its_logs_from_the_model_by_every_route(bot, model, n
     assert "keeps its logs from the model" in model.requests[1].results[0]
     assert "crashing" in model.requests[1].results[1]
     assert "42-X" not in model.requests[1].text
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "ollama"])
+def test_a_stored_turn_goes_back_to_each_provider_as_it_was_first_sent(bot, namespace, provider):
+    with ModelServer(provider) as model:
+        bot.set(**model.settings())
+        model.script(Says("Looking.", [call("get", kind="cm", namespace=namespace)]), "One.", "Two.")
+        bot.ask(ASKED)
+        bot.ask(ASKED)
+    _, during, after = (json.dumps(request.body["messages"]) for request in model.requests)
+    assert after.startswith(during.removesuffix("]"))
+    assert model.faults == []
