@@ -7,7 +7,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
+from core.durations import parse_duration
 from core.timing import Cron, Zone
+from core.durations import parse_duration
 from core.values import Value
 
 LONGEST_EXPIRY = 24 * 3600
@@ -33,9 +35,9 @@ def _impersonable(name: str) -> str:
 
 
 def _seconds(value: object) -> int:
-    if not (isinstance(value, str) and (match := re.fullmatch(r"(\d+)\s*([smhd])", value))):
+    if not isinstance(value, str) or (seconds := parse_duration(value)) is None:
         raise ValueError("write a duration with its unit, such as 90s, 30m, 2h or 7d")
-    return int(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
+    return seconds
 
 
 Name = Annotated[str, StringConstraints(min_length=1)]

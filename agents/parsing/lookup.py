@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from agents.parsing.english.grammar import Values
     from agents.parsing.english.match import Match, Place
     from agents.parsing.english.slots import Mention
+    from agents.parsing.kubectl.lookup import KubectlLookup
 
 EVERYWHERE = "*"  # as a namespace
 
@@ -53,6 +54,10 @@ class Lookup(Protocol):
     @property
     def namespaces(self) -> list[str]:
         """The namespaces in scope."""
+
+    @property
+    def kubectl(self) -> "KubectlLookup":
+        """What kubectl's verbs ask besides."""
 
     def at(self, cluster: str | None = None, namespace: str | None = None) -> "Lookup":
         """Return a lookup about another cluster or namespace, which may be `EVERYWHERE`."""

@@ -35,12 +35,6 @@ def confident_guess(lookup: Lookup, message: TypedMessage) -> Resolution | None:
     for found, left_out in _loose_parses(lookup, message.text, words):
         if read := Clauses(message, [Clause(found)], quiet=True).resolve(lookup):
             remark = f"I did not take “{left_out}” into account."
-            if not isinstance(read, Resolution):  # TRANSITION
-                from agents.turn import with_remarks
-
-                read = with_remarks(read, [remark])
-                object.__setattr__(read, "on_trial", False)
-                return read
             return read._replace(remarks=(*read.remarks, remark))
     if gist.only_complains(words) and len(named := mentioned(lookup, words)) == 1:
         return Resolution((call("diagnose", named[0]),), named[0])

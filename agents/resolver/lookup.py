@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from agents.parsing.english.grammar import Values
     from agents.parsing.english.match import Match, Place
     from agents.parsing.english.slots import Mention
+    from agents.resolver.kubectl import KubectlResolver
 
 
 class ClusterLookup:
@@ -58,9 +59,8 @@ class ClusterLookup:
 
     @property
     def names(self) -> Names:
-        context = self.context
         if self.cluster not in self._names:
-            self._names[self.cluster] = Names(context.reader, context.runtime.config(), context.kubectl_namespace)
+            self._names[self.cluster] = self.context.names
         return self._names[self.cluster]
 
     def at(self, cluster: str | None = None, namespace: str | None = None) -> "ClusterLookup":
@@ -91,6 +91,12 @@ class ClusterLookup:
         return {each.number: each.template for each in revisions(self.context.reader, self.read(target))}
 
     # These import what they need when called, since most messages need none of it.
+
+    @property
+    def kubectl(self) -> "KubectlResolver":
+        from agents.resolver.kubectl import KubectlResolver
+
+        return KubectlResolver(self.context)
 
     def has_saved_tool(self, name: str) -> bool:
         from tool_store.generated.registry import Registry

@@ -1,12 +1,13 @@
 """From a message to one set of tool calls. `_candidates` lists the parsers in the order in which they are tried.
 
-Each is imported when its turn comes, so that a kubectl line does not load the English patterns.
+The English patterns are imported only when their turn comes, so that a kubectl line does not load them.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from agents.parsing import kubectl, pasted, tool_import
 from agents.parsing.candidate import Candidate, NoMatch, Resolution
 from agents.resolver.lookup import ClusterLookup
 from agents.thread import Thread
@@ -33,17 +34,16 @@ def resolve(context: Context, thread: Thread, message: TypedMessage) -> Resoluti
     for each in misses:
         if each.choices:
             raise Question(f"{each.error} Did you mean {series([*each.choices], 'or')}?", each.choices)
-    if message.addressed and not context.runtime.settings.model:
+    # With neither the prefix nor a flag, `delete pod web` is also a sentence. English went first: it can ask back.
+    loose = [*kubectl.parse_loosely(message)]
+    if (misses or loose) and message.addressed and not context.runtime.settings.model:
         from agents.resolver.guessing import confident_guess
 
         if confident_guess(lookup, message):
             return None
         for error in filter(None, (each.error for each in misses)):
             raise error
-    # With neither the prefix nor a flag, `delete pod web` is also a sentence. English goes first: it can ask back.
-    from agents.parsing import kubectl
-
-    return kubectl.understand_bare(context)
+    return next(filter(None, (candidate.resolve(lookup) for candidate in loose)), None)
 
 
 def _candidates(lookup: ClusterLookup, message: TypedMessage) -> Iterator[Candidate]:
@@ -52,11 +52,9 @@ def _candidates(lookup: ClusterLookup, message: TypedMessage) -> Iterator[Candid
 
         yield from sentences.parse(message)
 
-    from agents.parsing import kubectl, old, pasted, tool_import
-
     yield from tool_import.parse(message)
-    yield old.Old(pasted.understand)
-    yield old.Old(kubectl.understand)
+    yield from pasted.parse(message)
+    yield from kubectl.parse(message)
 
     from agents.parsing.english import candidates as english
 

@@ -15,7 +15,7 @@ from agents.resolver.lookup import ClusterLookup
 from core.errors import KubehandError
 from core.reply import Bullets, Button, Part, Reply, code, paragraph
 from core.request import TypedMessage
-from core.tool_call import ask, call
+from core.tool_call import call
 
 MAX_EXAMPLES = 3
 MAX_CHANGE_WORDS = 7  # of one that is looked for inside a message
@@ -36,7 +36,7 @@ def suggest(lookup: ClusterLookup, message: TypedMessage) -> Reply:
         opening = "I did not understand that, and there is no model here to ask. The nearest things I can do:"
         opening = "The nearest things I can do without the model:" if lookup.context.runtime.settings.model else opening
         parts = [paragraph(opening), Bullets(lines=tuple((code(each),) for each in _nearest(words)))]
-    buttons = (*_reads(lookup, words), Button(label="Help", action=(ask("help"),)))  # TRANSITION: call("help")
+    buttons = (*_reads(lookup, words), Button(label="Help", action=(call("help"),)))
     return Reply(status="question", parts=tuple(parts), buttons=buttons)
 
 

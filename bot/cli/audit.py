@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, get_args
 
 import click
 
+from core.durations import parse_duration
 from core.errors import KubehandError
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    if match := re.fullmatch(r"(\d{1,6})([smhd])", text):
-        return time.time() - int(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
+    if (seconds := parse_duration(text)) is not None:
+        return time.time() - seconds
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

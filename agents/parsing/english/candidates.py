@@ -7,19 +7,19 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from agents.parsing import old  # TRANSITION
 from agents.parsing.candidate import Candidate, NoMatch, Resolution
 from agents.parsing.english.grammar import TooTangled, Values, fits
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Mode, Parse, parses, sentence
-from agents.parsing.english.slots import Mention
+from agents.parsing.english.slots import Mention, what_follows
 from agents.parsing.english.spelling import respellings
 from agents.parsing.english.words import PAUSE, Word, split
 from agents.parsing.lookup import Lookup
 from agents.parsing.text import straighten
 from cluster.rbac import parse_denial
+from core.errors import Question
 from core.request import TypedMessage
-from core.tool_call import Calls, ToolCall, call
+from core.tool_call import ASK, Calls, ToolCall, call
 
 MAX_CHANGES = 4
 MAX_PASTED = 4000
@@ -64,7 +64,11 @@ class Clauses(NamedTuple):
                 if len(earlier) > 1 and not all(each.name for each in clause.parses[0].mentions):
                     return None
                 clause = clause._replace(antecedent=earlier[0]) if earlier[0].name else clause
-            if (outcome := self._first(lookup, clause._replace(elsewhere=clause.elsewhere + shared))) is None:
+            try:
+                outcome = self._first(lookup, clause._replace(elsewhere=clause.elsewhere + shared))
+            except Question as question:
+                raise self._for_all(question) from None
+            if outcome is None:
                 return None
             done.append(outcome)
         if len(done) > 1 and len({match.lookup.cluster for match, _ in done}) > 1:
@@ -72,9 +76,14 @@ class Clauses(NamedTuple):
         found = {target for match, _ in done for target in match.found}
         subject = found.pop() if len(found) == 1 else None
         remarks = tuple(remark for match, _ in done for remark in match.remarks)
-        if not all(isinstance(calls, tuple) for _, calls in done):  # TRANSITION
-            return old.old_turn(done, subject, remarks)
         return Resolution(tuple(each for _, calls in done for each in calls), subject, remarks)
+
+    def _for_all(self, question: Question) -> Question:
+        """Return one clause's question, without choices that would carry out that clause and drop the others."""
+        resends = all(isinstance(each, ToolCall) and each.tool == ASK for each in question.choices.values())
+        if resends or len(self.clauses) == 1:
+            return question
+        return Question(f"{question} I proposed none of those changes; send that one by itself.")
 
     def _first(self, lookup: Lookup, clause: Clause) -> tuple[Match, Calls] | None:
         """Return the first parse that its handler accepts. Failing that, raise the most helpful `NoMatch`, if any."""
@@ -93,9 +102,6 @@ class Clauses(NamedTuple):
                 is_likely = parse.pattern.mode == best.pattern.mode and parse.cost <= best.cost + 1
                 misses += [miss] if miss.error and (miss.choices or is_likely) else []
                 continue
-            outcome = old.old_outcome(match, parse.pattern.handler, outcome)  # TRANSITION
-            if isinstance(outcome, old.Turn):  # TRANSITION
-                return match, outcome
             if outcome is not None:
                 return match, (outcome,) if isinstance(outcome, ToolCall) else tuple(outcome)
         if misses and not self.quiet:
@@ -119,9 +125,9 @@ def parse(message: TypedMessage, clusters: Collection[str]) -> Iterator[Candidat
         yield PastedDenial(message.text)
     if not words or message.files or (not message.addressed and _CHAT.search(text)):
         return
-    keys = " ".join(word.key for word in words if "=" not in word.key)
+    keys = " ".join(word.key for word in words if not (word.quoted or "=" in word.key))
     modes: list[Mode] = ["read"] if message.addressed or _OPENS_A_COMMAND.match(keys) else []
-    if not _wonders(text, words) or _ASKS.search(keys):
+    if not _wonders(text, words, keys) or _ASKS.search(keys):
         modes += ["change", "command"]
     yield Clauses(message, [Clause(parses(words, clusters, modes))])
     if "change" in modes:
@@ -134,9 +140,14 @@ def parse(message: TypedMessage, clusters: Collection[str]) -> Iterator[Candidat
         yield Clauses(message, [Clause(parses(respelt, clusters, ["read"]))], quiet=True)
 
 
-def _wonders(text: str, words: Sequence[Word]) -> bool:
+def _wonders(text: str, words: Sequence[Word], keys: str) -> bool:
     """Return whether there is a question mark that is not inside a value: "restart cart?" asks for no restart."""
-    values = [range(word.start, word.end - (word is words[-1])) for word in words if word.quoted or "=" in word.key]
+    makes_a_secret = re.search(r"\b(create|make|add) (\w+ ){0,3}secret\b", keys)  # its pattern asks about a last one
+    values = [
+        range(word.start, word.end if makes_a_secret or what_follows(words, at + 1) else word.end - 1)
+        for at, word in enumerate(words)
+        if word.quoted or "=" in word.key
+    ]
     return any(not any(mark.start() in value for value in values) for mark in re.finditer(r"\?", text))
 
 

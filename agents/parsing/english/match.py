@@ -8,12 +8,13 @@ from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import ANYTHING, WORKLOAD
 from agents.parsing.english.slots import Mention
 from agents.parsing.english.words import split
+from agents.parsing.kubectl import calls_for
 from agents.parsing.lookup import EVERYWHERE, Lookup
 from cluster.errors import NotFound
 from core.errors import Question
 from core.ref import Ref
 from core.request import TypedMessage
-from core.tool_call import ToolCall, ask, call
+from core.tool_call import Calls, ToolCall, ask, call
 from core.values import Json
 
 MAX_CHOICES = 8
@@ -39,13 +40,7 @@ class Match:
     remarks: list[str] = field(default_factory=list)  # said below the answer
 
     def __post_init__(self) -> None:
-        self._origin = self.lookup  # TRANSITION
         self.lookup = self.lookup.at(self.place.cluster, EVERYWHERE if self.place.everywhere else self.place.namespace)
-
-    def __getattr__(self, name: str) -> Any:  # TRANSITION: context, around, names, button
-        from agents.parsing.old import old_attribute
-
-        return old_attribute(self, name)
 
     def __getitem__(self, slot: str) -> Any:
         return self.slots[slot]
@@ -120,6 +115,11 @@ class Match:
         place = {} if target else {"namespace": self.lookup.namespace or EVERYWHERE}
         return call(tool, target, self.lookup.cluster, **place | arguments)
 
+    def kubectl(self, verb: str, *words: str, namespace: str | None = None, **flags: object) -> Calls:
+        """Return the calls of a kubectl verb, given its arguments as values. `_` in a flag's name stands for `-`."""
+        named = {name.replace("_", "-"): value for name, value in flags.items()}
+        return calls_for(self.lookup.at(namespace=namespace).kubectl, verb, words, named)
+
     def ask(self, text: str) -> ToolCall:
         """Return a call that sends other wording, about this cluster."""
         return ask(text, self.lookup.cluster)
@@ -145,10 +145,6 @@ def reworded(text: str, old: str, new: str) -> str:
     """Return the text with the last use of a word replaced."""
     at = text.lower().rfind(old)
     return text[:at] + new + text[at + len(old) :]
-
-
-def selecting(target: Ref) -> dict[str, Any]:  # TRANSITION
-    return {"kind": kind_of(target), "names": (target.name,), "namespace": target.namespace}
 
 
 def selector_in(match: Match) -> str:

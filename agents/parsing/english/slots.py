@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from agents.parsing.english.entries import Entry, plain_pairs
 from agents.parsing.english.kinds import is_plural, kind_called, kinds_at
 from agents.parsing.english.vocabulary import NOT_NAMES
-from agents.parsing.english.words import PAUSE, Word
+from agents.parsing.english.words import KEY, OPENING_QUOTES, PAIR, PAUSE, Word
 from agents.parsing.times import NAMED_WINDOWS, NUMBERS, UNITS, duration_seconds
 
 Words = Sequence[Word]
@@ -173,13 +174,46 @@ def quantity(words: Words, at: int) -> Found:
         yield at + 2, amount + _UNITS[words[at + 1].key], 0
 
 
-def pairs(words: Words, at: int) -> Found:
-    """`a=b c=d`, as a tuple of (key, value)."""
-    found: list[tuple[str, str]] = []
-    while at < len(words) and (pair := re.fullmatch(r"""([\w./-]+)=(?:"(.*)"|'(.*)'|([^"']*))""", words[at].text)):
-        found.append((pair[1], pair[2] or pair[3] or pair[4] or ""))
+def entries(words: Words, at: int) -> Found:
+    """`a=b c=d`, as a tuple of `Entry`."""
+    found: list[Entry] = []
+    while at < len(words) and (entry := _entry(words[at])):
+        found.append(entry._replace(before=what_follows(words, at + 1)))
         yield at + 1, tuple(found), 0
-        at += 1 + (_key(words, at + 1) in (PAUSE, "and"))
+        at += 1 + (_key(words, at + 1) == PAUSE)
+        at += _key(words, at) == "and"
+
+
+def _entry(word: Word) -> Entry | None:
+    pair = PAIR.fullmatch(word.text)
+    if pair and pair["in_quotes"]:
+        return Entry(pair["key"], pair["in_quotes"][1:-1], quoted=True)
+    if not (bare := re.fullmatch(f"({KEY})=(?![{OPENING_QUOTES}])(.*)", word.text)):  # or a quote is left open
+        return None
+    return Entry(bare[1], bare[2], quoted=word.quoted and not re.search(f"[,; ]{KEY}=", bare[2]))
+
+
+def what_follows(words: Words, at: int) -> str:
+    """Return `Entry.before` for a value that ends here."""
+    key = _key(words, at + (_key(words, at) == PAUSE))
+    return "entry" if "=" in key or key == "and" else "place" if key in ("in", "on", "for", "to", "of") else ""
+
+
+def pairs(words: Words, at: int) -> Found:
+    """The same for labels, as a tuple of (key, value)."""
+    for end, found, cost in entries(words, at):
+        yield end, tuple(plain_pairs(found)), cost
+
+
+def setting(words: Words, at: int) -> Found:
+    """Anything in quotes, or all up to the next space: as its span, whether it is quoted, and what follows it."""
+    word, end = words[at], at + 1
+    while not word.quoted and end < len(words) and words[end].start <= words[end - 1].end:
+        end += 1
+    end -= end > at + 1 and words[end - 1].key == PAUSE
+    is_a_switch = word.key in ("on", "off", "yes", "no", "all", "info")
+    if word.key != PAUSE and (is_a_switch or end > at + 1 or any(value(words, at))):
+        yield end, (word.start, words[end - 1].end, word.quoted, what_follows(words, end)), 1 if word.quoted else 3
 
 
 def value(words: Words, at: int) -> Found:
@@ -225,7 +259,7 @@ def _listed(values: dict[str, int]) -> Callable[[Words, int], Found]:
 
 SLOTS: dict[str, Callable[[Words, int], Found]] = {
     **{slot.__name__: slot for slot in (name, place, kind, any_kind, target, targets, number, duration, quantity)},
-    **{slot.__name__: slot for slot in (pairs, value, quoted, command, text)},
+    **{slot.__name__: slot for slot in (entries, pairs, setting, value, quoted, command, text)},
     "unit": _listed({unit: seconds for unit, seconds in UNITS.items() if len(unit) > 1}),
     "day": _listed(_DAYS),
     "image": _shaped(r"(?=.*[a-z].*[:@]|.*/)[a-z0-9][\w.:-]*[:/@][\w./:@-]*\w"),

@@ -5,17 +5,26 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agents.parsing.text import SHORTHAND, straighten
+from agents.parsing.text import SHORTHAND, straighten, without_politeness
 
 MAX_CHARACTERS = 1000
 MAX_WORDS = 60
 PAUSE = ","  # the key of all punctuation that only separates
+KEY = r"[\w./-]+"  # of a `KEY=VALUE` pair
+OPENING_QUOTES = "\"“„'‘`"
 
+# These two are matched against the text as typed, so that a curly quote inside a value does not end it.
+_IN_QUOTES = r""""[^"\n]*"|[“„][^”\n]*”|'[^'\n]*'|‘[^\n]*?’(?!\w)|`[^`\n]*`"""
+_QUOTED = re.compile(rf"(?P<quoted>{_IN_QUOTES})")
+PAIR = re.compile(
+    rf"""(?P<key>{KEY})=(?:(?P<in_quotes>{_IN_QUOTES}|["“„][^"“”\n]*["“”]|"\S*?"|'\S*?')(?![^\s,.;!?])"""
+    rf"|(?P<bare>(?:(?!,{KEY}=[{OPENING_QUOTES}])\S)*))"
+)
 _TOKEN = re.compile(
     r"""(?P<emoji>:[a-z0-9_+-]+:(?!\w)|(?<!\S)[:;]-?[)(DP/](?!\S))
       | (?P<quoted>"[^"\n]*"|`[^`\n]+`|(?<!\w)'[^'\n]*'(?!\w))
-      | (?P<word>[\w.\-/]+=(?:"[^"\n]*"|'[^'\n]*'|\S*[^\s,.;!?`]|)
-          | (?:--?|[@/+$])?\w(?:[\w/%@]|[-+.:']+(?=\w)|(?<=\d),(?=\d))*(?:-(?!\S)(?<!\s-))?)
+      | (?P<pair>[\w./-]+=)
+      | (?P<word>(?:--?|[@/+$])?\w(?:[\w/%@]|[-+.:']+(?=\w)|(?<=\d),(?=\d))*(?:-(?!\S)(?<!\s-))?)
       | (?P<pause>[,.;:!?…–—\n()]|(?<!\S)--?(?!\S))
       | (?P<other>->|=>|\S)""",
     re.VERBOSE,
@@ -88,24 +97,26 @@ _GERUNDS = {
 
 class Word(NamedTuple):
     key: str  # what a pattern's words are compared with
-    text: str  # as typed, without its quotes
+    text: str  # exactly as typed, without the quotes around it
     start: int
     end: int
     quoted: bool = False
 
 
 def split(text: str) -> Sequence[Word]:
-    """No words at all for a message too long to be one request."""
+    """Return the message's words, or none if it is too long to be one request."""
     if len(text) > MAX_CHARACTERS:
         return ()
-    text = straighten(text)
     if whole := re.fullmatch(r"(\s*`{1,3})([^`]+)`{1,3}\s*", text):
         text = " " * len(whole[1]) + whole[2]
     elif opening := re.fullmatch(r"((?:\w+,? ){0,2})`([^`]+ [^`]+)`([\w ,.!]*)", text):  # "please `restart cart`"
-        text = " ".join(opening.groups()) if opening[1].strip(", ").lower() in ("", "please", "can you") else text
+        text = text if without_politeness(f"{opening[1]}x") != "x" else " ".join(opening.groups())
     words: list[Word] = []
-    for found in _TOKEN.finditer(text):
-        for word in _words(found):
+    straight, position = straighten(text), 0
+    while found := _TOKEN.search(straight, position):
+        position = found.end()
+        for word in _words(found, text):
+            position = max(position, word.end)
             before = words[-1].key if words else PAUSE
             if before in ("mind", "try") and word.key in _GERUNDS:
                 words.append(word._replace(key=_GERUNDS[word.key]))
@@ -116,21 +127,30 @@ def split(text: str) -> Sequence[Word]:
     return words if len(words) <= MAX_WORDS else ()
 
 
-def _words(found: re.Match[str]) -> Iterator[Word]:
-    text, (start, end) = found[0], found.span()
-    key = text.lower()
+def _words(found: re.Match[str], typed: str) -> Iterator[Word]:
+    """Yield the words of a token that was found in the straightened text. A value may reach beyond it."""
+    start, end = found.span()
+    text, key = typed[start:end], found[0].lower()
     if found["quoted"]:
-        yield Word(key[1:-1].strip(), text[1:-1], start, end, quoted=True)
+        end = (_QUOTED.match(typed, start) or found).end()
+        yield Word(found.string[start + 1 : end - 1].lower().strip(), typed[start + 1 : end - 1], start, end, True)
+    elif found["pair"] and (pair := PAIR.match(typed, start)):
+        yield Word(straighten(pair[0]).lower(), pair[0], start, pair.end())
+        if pair[0][-1] in ",.;!?":  # it may be the sentence's, which `entries` decides
+            yield Word(PAUSE, pair[0][-1], pair.end() - 1, pair.end())
     elif key in _SPELLINGS:
         yield from (Word(each, text, start, end) for each in _SPELLINGS[key].split())
-    elif found["word"] and "=" not in key and (ending := next(filter(key.endswith, _ENDINGS), None)):
+    elif found["word"] and (ending := next(filter(key.endswith, _ENDINGS), None)):
         yield Word(key[: -len(ending)], text[: -len(ending)], start, end - len(ending))
         yield Word(_ENDINGS[ending], ending, end - len(ending), end)
     elif found["pause"]:
         yield Word(PAUSE, text, start, end)
-    elif found["word"] or _TELLING_EMOJI.fullmatch(text) or not (found["emoji"] or _is_decoration(text)):
+    elif found["word"] or _TELLING_EMOJI.fullmatch(text) or not (found["emoji"] or _is_decoration(found)):
         yield Word(key, text, start, end)
 
 
-def _is_decoration(text: str) -> bool:
-    return text in "*'" or (not text.isascii() and unicodedata.category(text) in ("So", "Sk", "Mn", "Cf"))
+def _is_decoration(found: re.Match[str]) -> bool:
+    text = found[0]
+    if text == "*":  # bold or a bullet; one by itself, as in `ls /tmp/*`, means something
+        return found.string.count("*") % 2 == 0 or not found.start()
+    return text == "'" or (not text.isascii() and unicodedata.category(text) in ("So", "Sk", "Mn", "Cf"))

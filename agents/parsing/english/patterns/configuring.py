@@ -1,8 +1,11 @@
 """Changing a workload's image, environment or resources, and any object's labels or annotations."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
+from agents.parsing.candidate import NoMatch
+from agents.parsing.english.entries import Entry, calls_with, plain_pairs, unique
 from agents.parsing.english.kinds import ANYTHING, WORKLOADS
 from agents.parsing.english.match import Match, reworded
 from agents.parsing.english.pattern import Outcome, changes
@@ -10,7 +13,7 @@ from cluster.objects import dig, pod_spec
 from cluster.quantities import format_quantity, parse_quantity
 from core.errors import KubehandError, Question
 from core.ref import Ref
-from core.tool_call import ToolCall, call
+from core.tool_call import Calls, ToolCall, call
 from core.values import Json
 from core.wording import series
 
@@ -19,7 +22,6 @@ _ON = "(on|for|in|of|to) {target}"
 _IN = "[[in|for|on|of] <container>]"
 _NEW = "([the] [image] {image} | [image] [version|tag] {tag})"
 _VARIABLE = "[the|an] [env|environment] [var|variable|vars|variables]"
-_VALUE = "({value}|switch:(on|off|yes|no|all|info))"
 _MORE = "up:(bump [up]|raise|increase|up)|down:(lower|reduce|decrease|drop)"
 _RESOURCE = "(memory:<memory>|cpu:<cpu>) [bound:(limit|limits|request|requests)]"
 _WHOSE = f"({{target}} [is] {_RESOURCE} | [the] {_RESOURCE} {_ON})"
@@ -53,10 +55,10 @@ def set_image(match: Match) -> Outcome:
 
 
 @changes(
-    f"(set|add) {_VARIABLE} {{pairs}} {_ON} {_IN}",
-    f"({_SET}) {_VARIABLE} ({{variable}} to {_VALUE} {_ON} | {{variable}} {_ON} to {_VALUE}) {_IN}",
-    f"({_SET}) {{target}} [is] {_VARIABLE} ({{pairs}} | {{variable}} to {_VALUE}) {_IN}",
-    f"set {_VARIABLE} {_ON} [to] {{pairs}} {_IN}",
+    f"(set|add) {_VARIABLE} {{entries}} {_ON} {_IN}",
+    f"({_SET}) {_VARIABLE} ({{variable}} to {{setting}} {_ON} | {{variable}} {_ON} to {{setting}}) {_IN}",
+    f"({_SET}) {{target}} [is] {_VARIABLE} ({{entries}} | {{variable}} to {{setting}}) {_IN}",
+    f"set {_VARIABLE} {_ON} [to] {{entries}} {_IN}",
     f"""unset:(unset|remove|drop|delete|clear) {_VARIABLE} {{variable}} [env] [var|variable] (from|on|in
         |for) {{target}} {_IN}""",
     f"unset:(take) {_VARIABLE} {{variable}} [env] [var|variable] (off|off of|out of) {{target}} {_IN}",
@@ -64,15 +66,19 @@ def set_image(match: Match) -> Outcome:
     example="set LOG_LEVEL=debug on checkout",
 )
 def set_environment(match: Match) -> Outcome:
-    values = dict(match.get("pairs", ())) or {match["variable"]: match.get("value", match.get("switch"))}
+    entries = match.get("entries") or ([_setting(match)] if "setting" in match else [])
+    names = [entry.key for entry in entries] or [match["variable"]]
     target = match.target(WORKLOADS)
-    if target.kind == "ConfigMap":
-        return call("patch", target, patch={"data": values}, type="merge")
-    if "key" in match:
-        return None
-    if not match.says("env", "environment", "var", "variable") and not all(name.isupper() for name in values):
+    is_variable = match.says("env", "environment", "var", "variable") or all(map(str.isupper, names))
+    if target.kind != "ConfigMap" and ("key" in match or not is_variable):
         return None  # `team=a` may as well be a label
-    return _set(target, _container(match, target), env=values)
+
+    def setting(values: Mapping[str, str | None]) -> Calls:
+        if target.kind == "ConfigMap":
+            return (call("patch", target, patch={"data": values}, type="merge"),)
+        return (_set(target, _container(match, target), env=values),)
+
+    return calls_with(entries, setting) if entries else setting(dict.fromkeys(names))
 
 
 @changes(
@@ -113,9 +119,9 @@ def set_resources(match: Match) -> Outcome:
 
 
 @changes(
-    "field:(label|annotate) {targets} [with|as] {pairs}",
-    """(add|set|put) [a|an|the] (field:(label|labels|annotation|annotations) {pairs}
-        | {pairs} field:(label|annotation)) (to|on|for) {targets}""",
+    "field:(label|annotate) {targets} [with|as] {entries}",
+    """(add|set|put) [a|an|the] (field:(label|labels|annotation|annotations) {entries}
+        | {entries} field:(label|annotation)) (to|on|for) {targets}""",
     """(remove|delete|drop) [the] (field:(label|annotation) {key:value} | {key:value} field:(label|annotation))
         (from|on|off) {targets}""",
     """take [the] (field:(label|annotation) {key:value} | {key:value} field:(label|annotation))
@@ -125,13 +131,17 @@ def set_resources(match: Match) -> Outcome:
 def set_labels(match: Match) -> Outcome:
     if "=" in match.get("key", ""):
         return None
-    entries = {
-        "labels" if match["field"].startswith("label") else "annotations": dict(
-            match.get("pairs") or [(match["key"], None)]
-        )
-    }
+    field = "labels" if match["field"].startswith("label") else "annotations"
     found = [match.target(ANYTHING, mention, exact=True) for mention in match.mentions]
-    return [call("label", each, **entries) for each in found]
+
+    def setting(values: Mapping[str, str | None]) -> Calls:
+        return tuple(match.call("label", each, **{field: values}) for each in found)
+
+    if "key" in match:
+        return setting({match["key"]: None})
+    return (
+        setting(unique(plain_pairs(match["entries"]))) if field == "labels" else calls_with(match["entries"], setting)
+    )
 
 
 @changes("(resize|expand|grow|extend|increase) {target} to {quantity}", example="expand the data volume to 20Gi")
@@ -141,6 +151,18 @@ def resize_claim(match: Match) -> Outcome:
     target = match.target(("persistentvolumeclaims",))
     body = {"spec": {"resources": {"requests": {"storage": match["quantity"]}}}}
     return call("patch", target, patch=body) if target.kind == "PersistentVolumeClaim" else None
+
+
+def _setting(match: Match) -> Entry:
+    """Return the entry of "set NAME to VALUE", with any punctuation that touches the value."""
+    text, (start, end, quoted, before) = match.message.text, match["setting"]
+    if quoted:
+        return Entry(match["variable"], text[start + 1 : end - 1], quoted)
+    left, right = re.search(r"\s([^\w\s]*)$", text[:start]), re.match(r"([^\w\s`]*)`*(?!\S)", text[end:])
+    if not (left and right):
+        raise NoMatch
+    value = left[1] + text[start:end] + right[1]
+    return Entry(match["variable"], value, quoted="=" in value and value[-1] not in ",.;?", before=before)
 
 
 def _amount(typed: str, resource: str) -> str:

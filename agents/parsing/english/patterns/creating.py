@@ -1,17 +1,16 @@
 """Making the objects that need no manifest. Each is the kubectl command that it stands for."""
 
-import shlex
+from functools import partial
 
+from agents.parsing.english.entries import calls_with
 from agents.parsing.english.kinds import ROLLING
-from agents.parsing.english.match import MAX_CHOICES, Match, kind_of, selecting
+from agents.parsing.english.match import MAX_CHOICES, Match, kind_of
 from agents.parsing.english.pattern import Outcome, changes
-from agents.parsing.kubectl import run_command
-from agents.turn import Turn
 from cluster.objects import dig
 from cluster.selectors import selector_text
 from core.errors import KubehandError, Question
 from core.ref import Ref
-from tool_store.change.editing import Patch, patch
+from core.tool_call import Calls
 
 _CREATE = "(create|make|add|set up|spin up) [me|us] [a|an|the] [new]"
 _CALLED = "[called|named] {name}"
@@ -22,8 +21,8 @@ _BOUND = "bound:(min|minimum|max|maximum) [replicas]"
 
 
 @changes(f"{_CREATE} ((namespace|ns) {_CALLED} | {{name}} namespace)", example="create a namespace called team-a")
-def create_namespace(said: Match) -> Outcome:
-    return None if said.place.namespace else run_command(said.context, f"create namespace {said['name']}")
+def create_namespace(match: Match) -> Outcome:
+    return None if match.place.namespace else match.kubectl("create namespace", match["name"])
 
 
 @changes(
@@ -31,10 +30,8 @@ def create_namespace(said: Match) -> Outcome:
     "deploy {image} as [a [new] deployment [called|named]] {name} [with {number} <replicas>]",
     example="create a deployment web with image nginx:1.27 in shop",
 )
-def create_deployment(said: Match) -> Outcome:
-    return _in_namespace(
-        said, "create", "deployment", said["name"], f"--image={said['image']}", f"--replicas={said.get('number', 1)}"
-    )
+def create_deployment(match: Match) -> Outcome:
+    return _create(match, "create deployment", image=match["image"], replicas=match.get("number", 1))
 
 
 @changes(
@@ -42,26 +39,26 @@ def create_deployment(said: Match) -> Outcome:
     "(run|start|launch|create|spin up) (a|an) ({image}|image:(busybox|nginx|alpine|ubuntu)) pod (called|named) {name}",
     example="run a pod called debug with image busybox:1.36 in shop",
 )
-def run_pod(said: Match) -> Outcome:
-    return _in_namespace(said, "run", said["name"], f"--image={said['image']}")
+def run_pod(match: Match) -> Outcome:
+    return _create(match, "run", image=match["image"])
 
 
 @changes(
-    f"{_CREATE} (configmap|config map|secret:(secret)) {_CALLED} (with|containing|from) {{pairs}}",
+    f"{_CREATE} (configmap|config map|secret:(secret)) {_CALLED} (with|containing|from) {{entries}}",
     example="create a configmap flags with beta=on in shop",
 )
-def create_settings(said: Match) -> Outcome:
-    kind = ["secret", "generic"] if "secret" in said else ["configmap"]
-    if "secret" in said and not all(value.startswith("held:") for _, value in said["pairs"]):
-        raise KubehandError(
-            "Use `kubectl create secret generic NAME --from-literal=KEY=VALUE`, whose values I keep masked."
-        )
-    return _in_namespace(said, "create", *kind, said["name"], *(f"--from-literal={k}={v}" for k, v in said["pairs"]))
+def create_settings(match: Match) -> Outcome:
+    verb = "create secret generic" if "secret" in match else "create configmap"
+
+    def creating(values: dict[str, str]) -> Calls:
+        return _create(match, verb, from_literal=[f"{key}={value}" for key, value in values.items()])
+
+    return calls_with(match["entries"], creating, secret="secret" in match)
 
 
 @changes(f"{_CREATE} (service account|serviceaccount) {_CALLED}", example="create a service account ci in shop")
-def create_account(said: Match) -> Outcome:
-    return _in_namespace(said, "create", "serviceaccount", said["name"])
+def create_account(match: Match) -> Outcome:
+    return _create(match, "create serviceaccount")
 
 
 @changes(
@@ -70,10 +67,9 @@ def create_account(said: Match) -> Outcome:
     "expose {target} on {port:number}",
     example="expose checkout on port 8080",
 )
-def expose(said: Match) -> Outcome:
-    kind = {"nodeport": "NodePort", "loadbalancer": "LoadBalancer"}.get(said.get("type"), "ClusterIP")
-    inner = [f"--target-port={said['inner']}"] if "inner" in said else []
-    return _on(said, "expose", said.target(ROLLING), f"--port={said['port']}", *inner, f"--type={kind}")
+def expose(match: Match) -> Outcome:
+    kind = {"nodeport": "NodePort", "loadbalancer": "LoadBalancer"}.get(match.get("type"), "ClusterIP")
+    return _on_workload(match, "expose", port=match["port"], target_port=match.get("inner"), type=kind)
 
 
 @changes(
@@ -81,10 +77,9 @@ def expose(said: Match) -> Outcome:
         [(at|on|targeting|aiming (for|at)|with) ({{percent}} cpu|cpu {{percent}})]""",
     example="autoscale checkout between 2 and 10 at 80% cpu",
 )
-def autoscale(said: Match) -> Outcome:
-    least, most = said.get("range") or (said["least"], said["most"])
-    cpu = [f"--cpu-percent={said['percent']}"] if "percent" in said else []
-    return _on(said, "autoscale", said.target(ROLLING), f"--min={least}", f"--max={most}", *cpu)
+def autoscale(match: Match) -> Outcome:
+    least, most = match.get("range") or (match["least"], match["most"])
+    return _on_workload(match, "autoscale", min=least, max=most, cpu_percent=match.get("percent"))
 
 
 @changes(
@@ -92,10 +87,10 @@ def autoscale(said: Match) -> Outcome:
         | [the] [hpa] {_BOUND} (of|for|on) {{target}}) to {{number}}""",
     example="set the max replicas of checkout to 20",
 )
-def set_bounds(said: Match) -> Outcome:
-    scaler = target = said.target(ROLLING)
+def set_bounds(match: Match) -> Outcome:
+    scaler = target = match.target(ROLLING)
     if target.kind != "HorizontalPodAutoscaler":
-        found = said.context.reader.list("horizontalpodautoscalers.autoscaling", target.namespace)
+        found = match.lookup.objects("horizontalpodautoscalers.autoscaling", target.namespace)
         wanted = [target.kind, target.name]
         own = [
             each for each in found if [dig(each, "spec", "scaleTargetRef", key) for key in ("kind", "name")] == wanted
@@ -103,7 +98,7 @@ def set_bounds(said: Match) -> Outcome:
         if len(own) != 1:
             raise KubehandError(f"{target} has {len(own) or 'no'} autoscalers, so there is no one bound to set.")
         scaler = Ref.of(own[0])
-    return patch(Patch(**selecting(scaler), patch={"spec": {f"{said['bound'][:3]}Replicas": said["number"]}}))
+    return match.call("patch", scaler, patch={"spec": {f"{match['bound'][:3]}Replicas": match["number"]}})
 
 
 @changes(
@@ -112,27 +107,24 @@ def set_bounds(said: Match) -> Outcome:
         ({{number}}|{{percent}})""",
     example="add a pdb for checkout with min available 1",
 )
-def create_budget(said: Match) -> Outcome:
-    target = said.target(ROLLING)
-    if not (selector := dig(said.read(target), "spec", "selector")):
+def create_budget(match: Match) -> Outcome:
+    target = match.target(ROLLING)
+    if not (selector := dig(match.read(target), "spec", "selector")):
         return None
-    amount = f"{said['percent']}%" if "percent" in said else said["number"]
-    bound = f"--{'min-available' if 'least' in said else 'max-unavailable'}={amount}"
-    words = ["create", "pdb", target.name, f"--selector={selector_text(selector)}", bound, "-n", target.namespace]
-    return run_command(said.context, shlex.join(words))
+    amount = f"{match['percent']}%" if "percent" in match else match["number"]
+    flags = {"selector": selector_text(selector), "min_available" if "least" in match else "max_unavailable": amount}
+    return match.kubectl("create poddisruptionbudget", target.name, namespace=target.namespace, **flags)
 
 
-def _on(said: Match, verb: str, target: Ref, *flags: str) -> Turn:
-    return run_command(
-        said.context, shlex.join([verb, f"{kind_of(target)}/{target.name}", *flags, "-n", target.namespace])
-    )
+def _on_workload(match: Match, verb: str, **flags: object) -> Calls:
+    target = match.target(ROLLING)
+    return match.kubectl(verb, f"{kind_of(target)}/{target.name}", namespace=target.namespace, **flags)
 
 
-def _in_namespace(said: Match, *words: str) -> Turn:
-    if not said.context.namespace:
-        offered = [each for each in said.names.namespaces if not each.startswith("kube-")][:MAX_CHOICES]
-        raise Question(
-            "In which namespace?",
-            {each: said.button(f"{said.context.request.text} in namespace {each}") for each in offered},
-        )
-    return run_command(said.context, shlex.join([*words, "-n", said.context.namespace]))
+def _create(match: Match, verb: str, **flags: object) -> Calls:
+    """Return the calls that make the object in `{name}`. With no namespace, ask, with the calls for each."""
+    calls = partial(match.kubectl, verb, match["name"], **flags)
+    if not match.lookup.namespace:
+        offered = [each for each in match.lookup.namespaces if not each.startswith("kube-")][:MAX_CHOICES]
+        raise Question("In which namespace?", {each: calls(namespace=each) for each in offered})
+    return calls(namespace=match.lookup.namespace)

@@ -3,15 +3,11 @@
 import re
 
 from agents.parsing.candidate import NoMatch
-from agents.parsing.english.kinds import WORKLOAD, kind_called
+from agents.parsing.english.kinds import WORKLOAD
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Outcome, changes, reads
-from agents.turn import perform
-from core.ref import Ref
-from core.reply import Reply
-from core.tool_call import call
-from tool_store.diagnosis.diagnose import Diagnose, diagnose
-from tool_store.diagnosis.timeline import Timeline, timeline
+from agents.parsing.lookup import EVERYWHERE
+from core.tool_call import ToolCall, call
 
 _WHAT = "[{target} | {kind} | all:(cluster|things|system|platform|everything|anything|something)]"
 _WHY = (
@@ -40,10 +36,10 @@ _ASIDES = """[keep|keeps|kept|constantly|always|suddenly|randomly|totally|comple
     example="why is checkout failing?",
     broad=True,
 )
-def what_is_wrong(said: Match) -> Outcome:
-    if said.says("did") and said.says("you"):
+def what_is_wrong(match: Match) -> Outcome:
+    if match.says("did") and match.says("you"):
         return None
-    return _diagnosis(said)
+    return _diagnosis(match)
 
 
 @reads(
@@ -59,15 +55,15 @@ def what_is_wrong(said: Match) -> Outcome:
     example="is everything ok in shop?",
     broad=True,
 )
-def how_is_it(said: Match) -> Outcome:
-    if said.says("what", "which") and said.says("running") and not said.says("status"):
+def how_is_it(match: Match) -> Outcome:
+    if match.says("what", "which") and match.says("running") and not match.says("status"):
         return None  # "what is running?" asks for a list
-    return _diagnosis(said)
+    return _diagnosis(match)
 
 
 @reads("evidence & [{target} | all:(everything)]", example="evidence for checkout")
-def evidence(said: Match) -> Outcome:
-    return _diagnosis(said, detailed=True)
+def evidence(match: Match) -> Outcome:
+    return _diagnosis(match, detailed=True)
 
 
 @reads(
@@ -81,13 +77,13 @@ def evidence(said: Match) -> Outcome:
     "what (deployed|released|shipped|rolled out|went out|deploy) & (<window>|<recently>) & [{target}]",
     example="what changed in shop?",
 )
-def what_changed(said: Match) -> Outcome:
-    if re.search(r"(?i)\b(you|kubehand) (just )?change", said.context.request.text):
+def what_changed(match: Match) -> Outcome:
+    if re.search(r"(?i)\b(you|kubehand) (just )?change", match.message.text):
         return None  # "what did you change?" is for the audit log
-    if said.says("happened") and "target" in said and "since" not in said:
-        return _diagnosis(said)
-    window = {"since": max(60, said["since"])} if "since" in said else {}
-    return timeline(Timeline.model_validate({**_about(said, follow=not said.place.namespace), **window}))
+    if match.says("happened") and "target" in match and "since" not in match:
+        return _diagnosis(match)
+    since = max(60, match["since"]) if "since" in match else None
+    return _about(match, "timeline", follow=not match.place.namespace, since=since)
 
 
 @changes(
@@ -95,47 +91,30 @@ def what_changed(said: Match) -> Outcome:
     "(apply|propose|do|go with) (the|that|your) [suggested|proposed|recommended] fix",
     example="fix it",
 )
-def fix(said: Match) -> Outcome:
-    """The fix that was just offered; or else the best one of a fresh diagnosis, which is shown with it."""
-    named = said.get("target") and said["target"].name
-    offer = () if named or said.antecedent or any(said.place) else said.around.thread.fix
-    return perform(said.context, offer or [call("fix", said.target())])
+def fix(match: Match) -> Outcome:
+    """Return the fix that was just offered, or else a call that diagnoses and proposes its best one."""
+    named = match.get("target") and match["target"].name
+    offer = () if named or match.antecedent or any(match.place) else match.lookup.fix
+    return offer or call("fix", match.target())
 
 
-def _of(target: Ref) -> dict[str, object]:
-    return {"kind": target.kind.lower(), "names": [target.name], "namespace": target.namespace}
+def _about(match: Match, tool: str, follow: bool, **arguments: object) -> ToolCall:
+    """Return a call about what is named; failing that about the thread's subject if `follow`, or the whole place."""
+    lookup, target = match.lookup, None
+    if "target" in match:
+        if match["target"].name or lookup.subject:
+            target = match.target()
+        elif match["target"].kind:
+            raise NoMatch
+    elif "kind" in match:
+        is_general = match["kind"] in (WORKLOAD, "pods", "services")
+        arguments["kind"] = None if is_general else lookup.resource(match.kind()).singular
+    elif follow and "all" not in match and lookup.subject and lookup.subject_is_fresh:
+        target = match.target()
+    return match.call(tool, target, **arguments)
 
 
-def _about(said: Match, follow: bool) -> dict[str, object]:
-    """With nothing named, a question is about the thread's subject if `follow`, or else about the whole place."""
-    if "target" in said:
-        if not said["target"].name and not said.around.thread.subject:
-            if said["target"].kind:
-                raise NoMatch
-            return {}
-        return _of(said.target())
-    if "kind" in said:
-        general = said["kind"] in (WORKLOAD, "pods", "services")
-        return {} if general else {"kind": said.context.reader.resource(said.kind()).singular}
-    thread = said.around.thread
-    return _of(said.target()) if follow and "all" not in said and thread.subject and thread.subject_is_fresh else {}
-
-
-def _diagnosis(said: Match, detailed: bool = False) -> Outcome:
-    about = _about(said, follow=not any(said.place))
-    if (
-        said.get("all") in ("cluster", "everything")
-        and not said.place.namespace
-        and (detailed or said["all"] == "cluster")
-    ):
-        about["namespace"] = "*"
-    turn = perform(said.context, [diagnose(Diagnose.model_validate({**about, "detailed": detailed}))])
-    problems = [each for each in (turn.reply or Reply()).findings if each.severity == "problem"]
-    if len(problems) == 1 and (not about.get("names") or about["kind"] == "namespace"):
-        said.found.clear()
-        if kind := kind_called(problems[0].kind.lower()):
-            resource, only = said.context.reader.resource(kind), problems[0]
-            said.found.append(
-                Ref(api_version=resource.api_version, kind=only.kind, namespace=only.namespace, name=only.name)
-            )
-    return turn
+def _diagnosis(match: Match, detailed: bool = False) -> ToolCall:
+    is_wide = match.get("all") == "cluster" or (detailed and match.get("all") == "everything")
+    where = {"namespace": EVERYWHERE} if is_wide and not match.place.namespace else {}
+    return _about(match, "diagnose", follow=not any(match.place), detailed=detailed or None, **where)
