@@ -1,6 +1,5 @@
 """The shape of the config file: clusters, people, channels and rules. `core.config_file` reads it."""
 
-import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, get_args
@@ -9,7 +8,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from core.durations import parse_duration
 from core.timing import Cron, Zone
-from core.durations import parse_duration
 from core.values import Value
 
 LONGEST_EXPIRY = 24 * 3600

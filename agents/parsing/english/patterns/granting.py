@@ -56,7 +56,7 @@ def _permission(match: Match) -> tuple[str, str]:
         if "second" in match or match["verb"] not in ("get", "read", "view"):
             raise Question("Logs can only be read. Which verbs do you mean, on which kind?")
         return "get", "pods,pods/log"
-    typed = [match[slot] for slot in ("verb", "second", "third") if slot in said]
+    typed = [match[slot] for slot in ("verb", "second", "third") if slot in match]
     verbs = (each for verb in typed for each in (_READING if verb in ("read", "view") else (verb,)))
     return ",".join(dict.fromkeys(verbs)), match.kind()
 
