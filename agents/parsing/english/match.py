@@ -115,7 +115,7 @@ class Match:
         place = {} if target else {"namespace": self.lookup.namespace or EVERYWHERE}
         return call(tool, target, self.lookup.cluster, **place | arguments)
 
-    def kubectl(self, verb: str, *words: str, namespace: str | None = None, **flags: object) -> Calls:
+    def kubectl(self, verb: str, /, *words: str, namespace: str | None = None, **flags: object) -> Calls:
         """Return the calls of a kubectl verb, given its arguments as values. `_` in a flag's name stands for `-`."""
         named = {name.replace("_", "-"): value for name, value in flags.items()}
         return calls_for(self.lookup.at(namespace=namespace).kubectl, verb, words, named)

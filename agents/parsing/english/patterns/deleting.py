@@ -72,7 +72,7 @@ def delete_selected(match: Match) -> Outcome:
 def _ended(obj: Json) -> set[str]:
     if obj["kind"] == "Job":
         health = assess(obj)
-        phase = health and ("Succeeded" if health.summary == "completed" else health.state == "failing" and "Failed")
+        phase = health and ("Succeeded" if health.completed else health.state == "failing" and "Failed")
     else:
         phase = dig(obj, "status", "phase")
     if phase == "Failed":
