@@ -65,6 +65,7 @@ def run(context: click.Context, /, name: str, arguments: tuple[str, ...], **opti
     pairs = [f"{key}={_quoted(value)}" for key, value in _pairs(arguments).items()]
     if not (name.isascii() and name.replace("-", "_").isidentifier()):
         raise click.BadParameter("a tool's name has only letters, digits and underscores.", param_hint="NAME")
+    # Sent as a message rather than a call, so that its values are sealed and masked as anything typed is.
     context.invoke(ask, text=("run tool", f'"{name}"', *pairs), **options)
 
 
