@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import orjson
 
-from cluster.errors import ClusterError, NotFound
+from cluster.errors import ClusterError, UnknownKind
 from cluster.transport import Transport
 from core.request import stable_id
 from core.store import Store
@@ -81,14 +81,14 @@ class Discovery:
         if found := self._find(lambda resource: resource.is_called(word)):
             return found
         hint = did_you_mean(word.lower(), (resource.plural for resource in self._resources))
-        raise NotFound(f"{self._transport.cluster} has no kind called {word}.{hint}", 404)
+        raise UnknownKind(f"{self._transport.cluster} has no kind called {word}.", hint)
 
     def of(self, api_version: str, kind: str) -> Resource:
         if found := self._find(lambda resource: (resource.api_version, resource.kind) == (api_version, kind)):
             return found
         served = [resource.api_version for resource in self._resources if resource.kind == kind]
         hint = f" It serves {kind} as {served[0]}." if served else did_you_mean(kind, (r.kind for r in self._resources))
-        raise NotFound(f"{self._transport.cluster} has no kind {kind} in {api_version}.{hint}", 404)
+        raise UnknownKind(f"{self._transport.cluster} has no kind {kind} in {api_version}.", hint)
 
     def _find(self, wanted: Callable[[Resource], bool]) -> Resource | None:
         """Return the first matching kind. A miss asks the server again, since a CRD may be newer than the cache."""

@@ -15,6 +15,12 @@ class NotFound(ClusterError):
     pass
 
 
+class UnknownKind(NotFound):
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message + hint, 404)
+        self.hint = hint
+
+
 class Expired(ClusterError):
     """A list outlived its snapshot. With `resume`, the server goes on after the last item, from newer data."""
 

@@ -7,6 +7,8 @@ from typing import Any
 from cluster.credentials import cluster_names
 from cluster.discovery import Resource
 from cluster.errors import ClusterError
+from core.redaction import MARKER
+from core.ref import Ref
 from core.tool_call import ToolCall
 from core.values import Json
 from tool_store.arguments import Selection
@@ -15,6 +17,7 @@ from tool_store.context import Context
 from tool_store.read.dry_run import DryRunArguments, printed_objects, proposal_of
 from tool_store.read.selection import kinds_called, targets
 from tool_store.read.wrapping import run_wrapped
+from tool_store.result import Proposal
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,16 @@ class KubectlResolver:
     def kind(self, word: str) -> Resource:
         return self.context.reader.resource(word)
 
-    def homes(self, kind: str, name: str) -> list[str]:
+    def called(self, kind: str, name: str) -> list[Ref]:
         own_kind, _, name = name.rpartition("/")
         try:
             kinds = [each.qualified for each in kinds_called(self.context.reader, own_kind or kind) if each.namespaced]
-            return sorted({each.namespace for each in self.context.names.called(name, kinds)}) if name else []
+            return self.context.names.called(name, kinds) if name else []
         except ClusterError:  # the tool says what is wrong
             return []
+
+    def is_masked(self, value: str) -> bool:
+        return bool(MARKER.search(value))
 
     def objects(self, **selection: Any) -> list[Json]:
         return targets(self.context, Selection(**selection))
@@ -67,10 +73,10 @@ class KubectlResolver:
         return [body for _, body in placed(self.context, manifest_objects(documents), namespace)]
 
     def check(self, calls: Sequence[ToolCall]) -> None:
-        run_wrapped(self.context, calls, "read", "propose")
-
-    def preview(self, call: ToolCall) -> None:
-        self.context.draft(proposal_of(self.context, [call]).operations)
+        for call in calls:
+            context = self.context.at(call.cluster)
+            if isinstance(outcome := run_wrapped(context, [call], "read", "propose")[0], Proposal):
+                context.draft(outcome.operations)
 
     def printed(self, dry_run: ToolCall) -> list[Json]:
         arguments = DryRunArguments.model_validate(dry_run.arguments)

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 
-from cluster import operations
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import dig
-from cluster.operations import Operation
+from cluster.operations import Apply, Create, Operation
 from core.ref import Ref
 from core.values import Json, Value
 from core.wording import series
@@ -15,10 +14,11 @@ from tool_store.change.last_applied import applied_to_secret, is_secret, last_ap
 from tool_store.change.manifests import manifest_objects, placed
 from tool_store.context import Context
 from tool_store.read.schemas import schema_of
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 
-class Apply(Value):
+class ApplyArguments(Value):
     yaml: str = ""
     namespace: str = ""
     objects: Hidden[tuple[Json, ...]] = ()
@@ -27,16 +27,16 @@ class Apply(Value):
 
 
 @tool
-def apply(context: Context, arguments: Apply) -> Proposal:
+def apply(context: Context, arguments: ApplyArguments) -> Proposal:
     """Create or update objects from complete YAML manifests. Put Secret values in stringData."""
     found = manifest_objects([*load_documents(arguments.yaml), *arguments.objects])
     proposed: list[Operation] = []
     notes: list[str] = []
     for target, body in placed(context, found, arguments.namespace):
         if arguments.create_only:
-            proposed.append(operations.Create(target=target, body=body))
+            proposed.append(Create(target=target, body=body))
         elif arguments.server_side and target.kind != "Secret":
-            proposed.append(operations.Apply(target=target, body=body))
+            proposed.append(Apply(target=target, body=body))
         else:
             proposed.append(_as_kubectl_would(context, target, body, notes, arguments.server_side))
     return Proposal(tuple(proposed), tuple(notes))
@@ -50,7 +50,7 @@ def _as_kubectl_would(context: Context, target: Ref, body: Json, notes: list[str
         resource = reader.discovery.of(target.api_version, target.kind)
         live = reader.find(resource, target.name, target.namespace)
     if not live or not isinstance(dig(body, "metadata", "annotations", default={}), dict):
-        return operations.Apply(target=target, body=body)
+        return Apply(target=target, body=body)
     previous = last_applied(live)
     if is_secret(live):
         applied = applied_to_secret(live)
@@ -62,4 +62,4 @@ def _as_kubectl_would(context: Context, target: Ref, body: Json, notes: list[str
         return three_way(
             previous, body, live, schema_of(reader, resource), context.runtime.vault(context.request.sender)
         )
-    return operations.Apply(target=target, body=body)
+    return Apply(target=target, body=body)

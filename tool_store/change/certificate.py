@@ -9,10 +9,11 @@ from core.ref import Ref
 from tool_store.arguments import NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.selection import targets
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 
-class Certificate(Selection):
+class CertificateArguments(Selection):
     unsupported = ("namespace", *NO_SELECTORS)
 
     kind: Hidden[str] = "certificatesigningrequests"
@@ -21,7 +22,7 @@ class Certificate(Selection):
 
 
 @tool
-def certificate(context: Context, arguments: Certificate) -> Proposal:
+def certificate(context: Context, arguments: CertificateArguments) -> Proposal:
     """Approve or deny certificate signing requests."""
     verdict = "Approved" if arguments.action == "approve" else "Denied"
     proposed, notes = [], []

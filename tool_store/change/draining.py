@@ -12,7 +12,7 @@ from core.errors import KubehandError, Refusal
 from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
-from tool_store.tool import Proposal
+from tool_store.result import Proposal
 
 _NEEDS = {
     "--ignore-daemonsets": "belong to a DaemonSet and would stay",
@@ -59,7 +59,7 @@ def _flags_needed(pod: Json) -> list[str]:
 
 
 def _within_budgets(reader: Reader, pods: list[Json]) -> tuple[list[Json], dict[str, list[Json]]]:
-    """The pods that may leave now, and those that each budget holds back."""
+    """Return the pods that may leave now, and those that each budget holds back."""
     namespaces = sorted(set(map(namespace_of, pods)))
     budgets = {Ref.of(each).place: each for name in namespaces for each in reader.list("poddisruptionbudgets", name)}
     allowed = {place: dig(each, "status", "disruptionsAllowed", default=0) for place, each in budgets.items()}

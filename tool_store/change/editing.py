@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from cluster import operations
 from cluster.objects import controller_of, dig
+from cluster.operations import Delete, Patch
 from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
@@ -14,17 +14,18 @@ from tool_store.arguments import Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.schemas import schema_of
 from tool_store.read.selection import targets
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 
-class Patch(Selection):
+class PatchArguments(Selection):
     patch: Json | list[Json]
     type: Literal["strategic", "merge", "json"] = "strategic"
     subresource: Hidden[Literal["", "scale", "resize", "status"]] = ""
 
 
 @tool
-def patch(context: Context, arguments: Patch) -> Proposal:
+def patch(context: Context, arguments: PatchArguments) -> Proposal:
     """Change some fields of existing objects, as kubectl patch."""
     if isinstance(arguments.patch, list) != (arguments.type == "json"):
         raise KubehandError("A patch of type json is a list of steps, and any other patch is an object.")
@@ -34,7 +35,7 @@ def patch(context: Context, arguments: Patch) -> Proposal:
             custom = arguments.type == "strategic" and _is_custom(context, target)
             styles[target.api_version] = "merge" if custom else arguments.type
         style, subresource = styles[target.api_version], arguments.subresource
-        proposed.append(operations.Patch(target=target, style=style, body=arguments.patch, subresource=subresource))
+        proposed.append(Patch(target=target, style=style, body=arguments.patch, subresource=subresource))
     return Proposal(tuple(proposed))
 
 
@@ -43,14 +44,14 @@ def _is_custom(context: Context, target: Ref) -> bool:
     return "." in resource.group and not schema_of(context.reader, resource).takes_strategic_patches
 
 
-class Label(Selection):
+class LabelArguments(Selection):
     labels: dict[str, str | None] = {}
     annotations: dict[str, str | None] = {}
     overwrite: Hidden[bool] = True
 
 
 @tool
-def label(context: Context, arguments: Label) -> Proposal:
+def label(context: Context, arguments: LabelArguments) -> Proposal:
     """Set labels or annotations; null removes one."""
     wanted = {"labels": arguments.labels, "annotations": arguments.annotations}
     metadata = {field: entries for field, entries in wanted.items() if entries}
@@ -63,17 +64,17 @@ def label(context: Context, arguments: Label) -> Proposal:
                 if value is not None and (now := dig(obj, "metadata", field, key)) not in (None, value):
                     raise KubehandError(f"{Ref.of(obj)} already has {key}={now}; add --overwrite to replace it.")
     body = {"metadata": metadata}
-    return Proposal(tuple(operations.Patch(target=Ref.of(obj), style="merge", body=body) for obj in found))
+    return Proposal(tuple(Patch(target=Ref.of(obj), style="merge", body=body) for obj in found))
 
 
-class Scale(Selection):
+class ScaleArguments(Selection):
     kind: str = "deployment"
     replicas: int = Field(ge=0, lt=2**31)
     current_replicas: Hidden[int | None] = None
 
 
 @tool
-def scale(context: Context, arguments: Scale) -> Proposal:
+def scale(context: Context, arguments: ScaleArguments) -> Proposal:
     """Set a workload's replicas."""
     proposed = []
     for obj in targets(context, arguments):
@@ -83,18 +84,18 @@ def scale(context: Context, arguments: Scale) -> Proposal:
         if arguments.current_replicas not in (None, now):
             raise KubehandError(f"{target} has {now} replicas, not {arguments.current_replicas}.")
         body = {"spec": {"replicas": arguments.replicas}}
-        proposed.append(operations.Patch(target=target, style="merge", body=body, subresource="scale"))
+        proposed.append(Patch(target=target, style="merge", body=body, subresource="scale"))
     return Proposal(tuple(proposed))
 
 
-class Delete(Selection):
+class DeleteArguments(Selection):
     field_selector: str = ""
     grace_seconds: Hidden[int | None] = Field(None, ge=0, lt=2**31)
     propagation: Hidden[Literal["Background", "Foreground", "Orphan"]] = "Background"
 
 
 @tool
-def delete(context: Context, arguments: Delete) -> Proposal:
+def delete(context: Context, arguments: DeleteArguments) -> Proposal:
     """Delete objects, by name or selector."""
     found = targets(context, arguments)
     # What goes with its owner would already be gone when its own turn came, and that would stop the plan.
@@ -103,4 +104,4 @@ def delete(context: Context, arguments: Delete) -> Proposal:
     options = {"propagation": arguments.propagation, "grace_seconds": arguments.grace_seconds}
     owned = len(found) - len(own)
     notes = (f"{count(owned, 'more object')} will go with the {'owner' if owned == 1 else 'owners'} named here.",)
-    return Proposal(tuple(operations.Delete(target=target, **options) for target in own), notes if owned else ())
+    return Proposal(tuple(Delete(target=target, **options) for target in own), notes if owned else ())

@@ -23,7 +23,7 @@ from tool_store.read.schemas import Schema
 
 
 def last_applied(live: Json) -> Json | None:
-    """Returns the manifest in kubectl's annotation, with its secret values masked; `None` if there is none."""
+    """Return the manifest in kubectl's annotation, with its secret values masked; `None` if there is none."""
     try:
         previous = orjson.loads(dig(live, "metadata", "annotations", LAST_APPLIED, default=""))
     except orjson.JSONDecodeError:
@@ -36,13 +36,13 @@ def is_secret(obj: Json) -> bool:
 
 
 def secret_keys(secret: Json) -> set[str]:
-    """Returns the keys that a Secret's manifest gives a value, in either field."""
+    """Return the keys that a Secret's manifest gives a value, in either field."""
     fields = (entries for field in SECRET_FIELDS if isinstance(entries := secret.get(field), dict))
     return {key for entries in fields for key, value in entries.items() if value is not None}
 
 
 def applied_to_secret(live: Json) -> Json:
-    """Returns the last-applied manifest, with the keys, labels and annotations that Kubehand applied server-side."""
+    """Return the last-applied manifest, with the keys, labels and annotations that Kubehand applied server-side."""
     applied = last_applied(live) or {}
     for entry in dig(live, "metadata", "managedFields", default=()):
         if (entry.get("manager"), entry.get("operation")) != (FIELD_MANAGER, "Apply"):
@@ -73,7 +73,7 @@ def three_way(previous: Json, manifest: Json, live: Json, schema: Schema, vault:
 
 
 def _remove_keys(patch: Json, removed: set[str], manifest: Json) -> None:
-    """Removes them one by one from `data`, so that keys which others added stay, even if the field is left out."""
+    """Remove these keys one by one from `data`, so that keys which others added stay, even if the field is left out."""
     for field in SECRET_FIELDS:
         patch.pop(field, None)
         if manifest.get(field):
@@ -83,7 +83,7 @@ def _remove_keys(patch: Json, removed: set[str], manifest: Json) -> None:
 
 
 def _recorded(manifest: Json) -> str:
-    """Only its keys decide what is removed, so a secret value need not be copied into it."""
+    """Return the text for the annotation. Only its keys decide what is removed, so secret values are left out."""
     if is_secret(manifest):
         given = {field: manifest[field] for field in SECRET_FIELDS if isinstance(manifest.get(field), dict)}
         manifest = manifest | {field: dict.fromkeys(entries, OMITTED) for field, entries in given.items()}

@@ -28,7 +28,7 @@ def as_json(value: Any) -> Any:
 
 
 def manifest_objects(documents: Sequence[Any]) -> list[Json]:
-    """With Lists opened. The count in an error is of documents that are not empty."""
+    """Return the objects in these documents, with Lists opened. Raises for one that lacks what every object needs."""
     numbered = enumerate(as_json(documents), 1)
     found = [obj for number, document in numbered for obj in _opened(document, f"Document {number}")]
     if not found:
@@ -37,7 +37,7 @@ def manifest_objects(documents: Sequence[Any]) -> list[Json]:
 
 
 def placed(context: Context, found: list[Json], namespace: str) -> list[tuple[Ref, Json]]:
-    """Namespaces and definitions come first, before what needs them. `namespace` is one that was named."""
+    """Return each object with its target, namespaces and definitions first. `namespace` is one that was named."""
     result = []
     for obj in sorted(found, key=lambda obj: obj["kind"] not in ("Namespace", "CustomResourceDefinition")):
         try:

@@ -14,12 +14,13 @@ from tool_store.arguments import Hidden, Selection
 from tool_store.change.draining import evictions
 from tool_store.context import Context
 from tool_store.read.selection import targets
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 _TAINT = re.compile(r"([^=:\s]+?)(?:=([^=:\s]*))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?(-)?")
 
 
-class Node(Selection):
+class NodeArguments(Selection):
     unsupported = ("namespace",)
 
     kind: Hidden[str] = "nodes"
@@ -35,7 +36,7 @@ class Node(Selection):
 
 
 @tool
-def node(context: Context, arguments: Node) -> Proposal:
+def node(context: Context, arguments: NodeArguments) -> Proposal:
     """Cordon, uncordon, taint or drain nodes. A drain evicts, honouring disruption budgets."""
     nodes = targets(context, arguments)
     if other := next((each for each in nodes if each["kind"] != "Node"), None):
@@ -59,7 +60,7 @@ def node(context: Context, arguments: Node) -> Proposal:
     return Proposal((*proposed, *evicted.operations), evicted.notes)
 
 
-def _taints(node: Json, arguments: Node) -> list[Json]:
+def _taints(node: Json, arguments: NodeArguments) -> list[Json]:
     if not arguments.taints:
         raise KubehandError("Say which taint, as key=value:NoSchedule, or key- to remove one.")
     added: list[Json] = []

@@ -15,22 +15,23 @@ from tool_store.arguments import Selection
 from tool_store.context import Context
 from tool_store.read.rollout_info import numbered
 from tool_store.read.selection import targets
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 
-class Rollout(Selection):
+class RolloutArguments(Selection):
     action: Literal["restart", "undo", "pause", "resume"]
     kind: str = "deployment"
     revision: int = 0
 
 
 @tool
-def rollout(context: Context, arguments: Rollout) -> Proposal:
+def rollout(context: Context, arguments: RolloutArguments) -> Proposal:
     """Restart, pause, resume or undo (to `revision`, else the previous one) a workload."""
     return Proposal(tuple(_operation(context, each, arguments) for each in targets(context, arguments)))
 
 
-def _operation(context: Context, workload: Json, arguments: Rollout) -> Patch:
+def _operation(context: Context, workload: Json, arguments: RolloutArguments) -> Patch:
     target, action = Ref.of(workload), arguments.action
     if target.kind not in ROLLING:
         instead = " To restart a pod, delete it or restart its workload." if target.kind == "Pod" else ""

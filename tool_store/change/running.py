@@ -4,19 +4,19 @@ import secrets
 
 from pydantic import Field
 
-from cluster import operations
 from cluster.objects import default_container, dig, is_ready, name_of
-from cluster.operations import Create
+from cluster.operations import Create, Exec
 from core.errors import KubehandError
 from core.ref import Ref
 from core.wording import series
 from tool_store.arguments import NO_SELECTORS, Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.selection import one
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 
-class Exec(Selection):
+class ExecArguments(Selection):
     unsupported = NO_SELECTORS
 
     kind: str = "pod"
@@ -27,7 +27,7 @@ class Exec(Selection):
 
 
 @tool
-def exec(context: Context, arguments: Exec) -> Proposal:
+def exec(context: Context, arguments: ExecArguments) -> Proposal:
     """Run one command (argv, no shell) in a pod, or in one pod of a workload. It needs approval."""
     owner = one(context, *arguments.kind_and_name(), arguments.namespace)
     pods = context.reader.pods_of(owner)
@@ -42,7 +42,7 @@ def exec(context: Context, arguments: Exec) -> Proposal:
     if container not in names:
         raise KubehandError(f"{Ref.of(pod)} has no container {container}; it has {series(names)}.")
     command, timeout = arguments.command, arguments.timeout
-    return Proposal((operations.Exec(target=Ref.of(pod), container=container, command=command, timeout=timeout),))
+    return Proposal((Exec(target=Ref.of(pod), container=container, command=command, timeout=timeout),))
 
 
 class RunCronJob(Selection):

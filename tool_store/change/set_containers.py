@@ -13,7 +13,8 @@ from core.wording import series
 from tool_store.arguments import Hidden, Selection
 from tool_store.context import Context
 from tool_store.read.selection import targets
-from tool_store.tool import Proposal, tool
+from tool_store.result import Proposal
+from tool_store.tool import tool
 
 
 class SetContainers(Selection):
@@ -64,7 +65,7 @@ def _patch(workload: Json, arguments: SetContainers) -> Patch:
 
 
 def _chosen(target: Ref, spec: Json, pattern: str) -> list[Json]:
-    """`*` takes in the init containers, as kubectl's does."""
+    """Return the containers that match, or the only one. As in kubectl, `*` includes init containers."""
     if not pattern and len(spec["containers"]) > 1:
         names = series([container["name"] for container in spec["containers"]])
         raise Question(f"{target} has the containers {names}. Which one?")

@@ -9,6 +9,7 @@ from agents.parsing.kubectl.flags import Arguments, Flag, dashed, declare
 from agents.parsing.kubectl.lookup import KubectlLookup
 from agents.parsing.kubectl.shell import ShellWord
 from agents.parsing.kubectl.yaml_input import read_yaml
+from agents.parsing.lookup import EVERYWHERE
 from cluster.errors import ClusterError
 from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref
@@ -95,7 +96,7 @@ class Command(Arguments):
 
     @property
     def namespace(self) -> str:
-        return "*" if self.on("all-namespaces") else self.lookup.namespace
+        return EVERYWHERE if self.on("all-namespaces") else self.lookup.namespace
 
     @property
     def searches(self) -> bool:
@@ -118,7 +119,7 @@ class Command(Arguments):
 
     def naming(self, kind: str, *names: str) -> Json:
         """Return the fields of a `Selection` of these objects, or of all of the kind, and add them to `named`."""
-        namespace = self._home(kind, names) if names and self.searches else self.namespace
+        namespace = self.home(kind, names) if names and self.searches else self.namespace
         self.named += [{"kind": kind, "names": [name], "namespace": namespace} for name in names]
         return {"kind": kind, "names": names, "namespace": namespace}
 
@@ -198,7 +199,7 @@ class Command(Arguments):
         def rejects(documents: list[Any]) -> bool:
             try:
                 if write:
-                    self.lookup.preview(write(documents))
+                    self.lookup.check([write(documents)])
             except ClusterError as error:
                 return error.status in (400, 422) or (error.status == 500 and "typed patch" in str(error))
             except KubehandError as error:
@@ -222,14 +223,13 @@ class Command(Arguments):
             raise Refusal(f"{dashed(name)} does not go with the rest of that command, so I did nothing.")
         return [each.on(self.lookup.cluster) for each in (built if isinstance(built, list) else [built])]
 
-    def _home(self, kind: str, names: Sequence[str]) -> str:
+    def home(self, kind: str, names: Sequence[str]) -> str:
         """Return the one namespace that has these objects, or "" to leave the search to the tool."""
         homes: set[str] = set()
         for name in names:
-            if len(found := self.lookup.homes(kind, name)) > 1:
-                own_kind, _, name = name.rpartition("/")
-                raise SeveralNamespaces(
-                    f"{self.lookup.kind((own_kind or kind).partition(',')[0]).singular} {name}", found
-                )
-            homes.update(found or [""])
+            found = self.lookup.called(kind, name)
+            if len(namespaces := sorted({each.namespace for each in found})) > 1:
+                kinds = series(sorted({each.kind.lower() for each in found}), "or")
+                raise SeveralNamespaces(f"{kinds} {found[0].name}", namespaces)
+            homes.update(namespaces or [""])
         return homes.pop() if len(homes) == 1 else ""

@@ -3,23 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from agents.parsing.lookup import ServedKind
+from core.ref import Ref
 from core.tool_call import ToolCall
 from core.values import Json
-
-
-class ServedKind(Protocol):
-    """A kind as the cluster serves it."""
-
-    @property
-    def group(self) -> str: ...
-    @property
-    def plural(self) -> str: ...
-    @property
-    def singular(self) -> str: ...
-    @property
-    def qualified(self) -> str: ...
-    @property
-    def subresources(self) -> list[str]: ...
 
 
 class KubectlLookup(Protocol):
@@ -51,8 +38,11 @@ class KubectlLookup(Protocol):
     def kind(self, word: str) -> ServedKind:
         """Return the kind with that name, or raise `NotFound`."""
 
-    def homes(self, kind: str, name: str) -> list[str]:
-        """Return the namespaces that have an object with that name, which may be `KIND/NAME`."""
+    def called(self, kind: str, name: str) -> list[Ref]:
+        """Return the objects in any namespace that have this name, which may be `KIND/NAME`."""
+
+    def is_masked(self, value: str) -> bool:
+        """Return whether a value was copied from a reply in which it was masked. Encoding would disguise that."""
 
     def objects(self, **selection: Any) -> list[Json]:
         """Return the objects that the fields of a `Selection` pick. A name that is missing raises `NotFound`."""
@@ -61,10 +51,7 @@ class KubectlLookup(Protocol):
         """Return the checked objects in these documents, each in its namespace. `namespace` is one that was named."""
 
     def check(self, calls: Sequence[ToolCall]) -> None:
-        """Raise what these calls would raise. They can only read and propose, and what they return is dropped."""
-
-    def preview(self, call: ToolCall) -> None:
-        """Raise what the API server says of that change in a dry run."""
+        """Raise what these reads and proposals would raise, or the API server in a dry run. Nothing is kept."""
 
     def printed(self, dry_run: ToolCall) -> list[Json]:
         """Return the objects that a call of the `dry_run` tool would print."""

@@ -9,7 +9,7 @@ from agents.parsing.kubectl.command import Command, SeveralNamespaces
 from agents.parsing.kubectl.flags import dashed
 from agents.parsing.kubectl.lookup import KubectlLookup
 from agents.parsing.lookup import Lookup
-from cluster.errors import ClusterError, NotFound
+from cluster.errors import ClusterError, NotFound, UnknownKind
 from core.errors import KubehandError, Question, Refusal
 from core.ref import Ref
 from core.tool_call import ToolCall, call
@@ -104,8 +104,11 @@ class LooseScript(Script):
             if not commands[0].on("help"):
                 lookup.kubectl.check(resolution.calls)
             return resolution
-        except NotFound as error:
-            if may_report and ("has no kind" not in str(error) or "Did you mean" in str(error)):
+        except UnknownKind as error:
+            if may_report and error.hint and not any(each.doubtful for each in self.commands):
+                raise
+        except NotFound:
+            if may_report:
                 raise
         except KubehandError as error:
             if self.addressed and isinstance(error, ClusterError | Refusal | Question):
@@ -127,8 +130,9 @@ def _calls(command: Command, lookup: KubectlLookup, after_creating: bool = False
         if after_creating and command.verb.changes and command.named:
             command.lookup.check(calls)
     except NotFound as error:
-        hint = " If an earlier line creates it, send this one once that has run." * after_creating
-        raise NotFound(f"{error}{hint}", 404) from None
+        if not after_creating:
+            raise
+        raise NotFound(f"{error} If an earlier line creates it, send this one once that has run.", 404) from None
     cluster = command.lookup.cluster
     if command.dry_run:
         portable = not (command.text("namespace") or command.each("filename"))

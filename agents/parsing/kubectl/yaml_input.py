@@ -48,13 +48,13 @@ def read_yaml(text: str, rejects: Rejects = lambda _: False, name: str = "the YA
 
     `rejects` is asked only about a document that parses and that a repair would give other values.
     """
-    reader = _Reader(rejects)
+    reader = _DocumentReader(rejects)
     for line, part in split_documents(text):
         reader.read(part, line)
     return ParsedYaml(reader.documents, reader.notes(name))
 
 
-class _Reader:
+class _DocumentReader:
     def __init__(self, rejects: Rejects) -> None:
         self.documents: list[Any] = []
         self._rejects, self._size, self._doubtful = rejects, Size(), 0

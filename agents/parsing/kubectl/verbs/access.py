@@ -49,8 +49,7 @@ def _resource(command: Command, text: str) -> tuple[str, str]:
     word, slash, subresource = text.partition("/")
     name, _, group = word.partition(".")
     if "*" not in (name, group) and name not in ("users", "groups"):
-        found = command.lookup.kind(word)
-        name, group = found.plural, found.group
+        name, _, group = command.lookup.kind(word).qualified.partition(".")
     return group, name + slash + subresource
 
 

@@ -93,12 +93,13 @@ def _patch(command: Command) -> list[ToolCall]:
 
 
 def _by_kind(command: Command, selection: Json) -> list[Json]:
-    """Return a selection for each kind, by its full name, so that a patch of a Secret is known for one."""
+    """Return a selection for each kind, so that a patch of a Secret is known for one however its kind was spelt."""
     names: dict[str, list[str]] = {}
     for word in selection["names"] or [""]:
         kinds, _, name = word.rpartition("/")
         for kind in (kinds or selection["kind"]).split(","):
-            names.setdefault(command.lookup.kind(kind).qualified, []).extend(filter(None, [name]))
+            is_secret = command.lookup.kind(kind).qualified == "secrets"
+            names.setdefault("secrets" if is_secret else kind, []).extend(filter(None, [name]))
     return [selection | {"kind": kind, "names": each} for kind, each in names.items()]
 
 
@@ -226,6 +227,8 @@ def _exec(command: Command) -> ToolCall:
     if not command.tail or len(command.words) != 1:
         raise command.misuse()
     pod, timeout = command.naming("pods", str(command.words[0])), command.seconds("request-timeout") or 30
+    if timeout > 300:
+        raise KubehandError("A command may run for at most 5 minutes; give a shorter --request-timeout.")
     return call("exec", **pod, container=command.text("container"), command=[*map(str, command.tail)], timeout=timeout)
 
 

@@ -1,7 +1,7 @@
-"""Namespaces, ConfigMaps, Secrets and quotas made from flags.
+"""Namespaces, ConfigMaps, Secrets and quotas made from flags."""
 
-A secret value arrives as a `held:` marker that the writer restores, so it goes in `stringData` and is never encoded.
-"""
+import re
+from base64 import b64encode
 
 import orjson
 
@@ -35,9 +35,8 @@ def _configmap(command: Command) -> ToolCall:
 def _secret(command: Command) -> ToolCall:
     [name] = command.exactly(1)
     if command.each("from-file"):
-        raise Refusal("I do not take --from-file for a Secret, as a file is not hidden on arrival; use --from-literal.")
-    values = _unique(_literals(command))
-    return create(command, manifest("v1", "Secret", name, type=command.text("type"), stringData=values))
+        raise Refusal("I do not take --from-file for a Secret; use --from-literal, or attach a Secret's manifest.")
+    return _create_secret(command, name, command.text("type"), _unique(_literals(command)))
 
 
 @verb(
@@ -47,13 +46,23 @@ def _secret(command: Command) -> ToolCall:
     changes=True,
 )
 def _registry_secret(command: Command) -> ToolCall:
-    """kubectl adds `auth`, the same two values encoded; the kubelet needs only one form or the other."""
     [name] = command.exactly(1)
-    login = {"username": command.required("docker-username"), "password": command.required("docker-password")}
-    server = command.text("docker-server", "https://index.docker.io/v1/")
-    config = orjson.dumps({"auths": {server: present(**login, email=command.text("docker-email"))}}).decode()
-    values = {".dockerconfigjson": config}
-    return create(command, manifest("v1", "Secret", name, type="kubernetes.io/dockerconfigjson", stringData=values))
+    username, password = command.required("docker-username"), command.required("docker-password")
+    auth = "" if command.lookup.is_masked(password) else _base64(f"{username}:{password}")
+    login = present(username=username, password=password, email=command.text("docker-email"), auth=auth)
+    config = orjson.dumps({"auths": {command.text("docker-server", "https://index.docker.io/v1/"): login}}).decode()
+    config = re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", config)  # as Go writes JSON
+    return _create_secret(command, name, "kubernetes.io/dockerconfigjson", {".dockerconfigjson": config})
+
+
+def _create_secret(command: Command, name: str, type: str, values: dict[str, str]) -> ToolCall:
+    masked = {key: value for key, value in values.items() if command.lookup.is_masked(value)}
+    data = {key: _base64(value) for key, value in values.items() if key not in masked}
+    return create(command, manifest("v1", "Secret", name, type=type, data=data, stringData=masked))
+
+
+def _base64(value: str) -> str:
+    return b64encode(value.encode()).decode()
 
 
 @verb("create quota, create resourcequota", "NAME --hard=cpu=4,pods=20", "hard= scopes=", changes=True)

@@ -4,6 +4,7 @@ import time
 from datetime import datetime
 
 from agents.parsing.kubectl.command import Command, verb
+from cluster.kinds import TOP_LEVEL, resources
 from cluster.objects import containers, pod_spec
 from core.errors import KubehandError, Refusal
 from core.tool_call import ToolCall, call
@@ -57,7 +58,7 @@ def _logs(command: Command) -> ToolCall:
     return call(
         "logs",
         names=pod["names"],
-        namespace=pod["namespace"],
+        namespace=pod["namespace"] or command.home(",".join(resources(TOP_LEVEL)), pod["names"]),
         selector=selector,
         container=words[1] if len(words) == 2 else command.text("container"),
         previous=command.on("previous"),

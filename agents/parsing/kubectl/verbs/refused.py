@@ -45,7 +45,7 @@ _REFUSED_VERBS = {
     "config": "There is no kubeconfig to look at or change here. Try `whoami`, `use CLUSTER NAMESPACE` or --context.",
     "auth whoami": "Say `whoami`, which also tells you what you can do here.",
     "create token": "A token would be seen by everyone here. Create it from a terminal.",
-    "create secret tls": "Paste a Secret of type kubernetes.io/tls instead; its values are hidden as it arrives.",
+    "create secret tls": "Paste a Secret of type kubernetes.io/tls instead; I never show its values.",
     "kustomize": _RENDER_FIRST,
 }
 

@@ -100,9 +100,15 @@ def manifests(draw):
     return draw(st.sampled_from(["", "delete this\n", "create:\n"])) + yaml.safe_dump(obj)
 
 
+changes = st.sampled_from(["kubectl scale deploy/web --replicas=1", "kubectl create cm new", "label pod solo a=b"])
 noise = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join)
 messages = st.one_of(
-    command_lines(), command_lines(), manifests(), noise, st.tuples(command_lines() | manifests(), noise).map("".join)
+    command_lines(),
+    command_lines(),
+    manifests(),
+    noise,
+    st.tuples(command_lines() | manifests(), noise).map("".join),
+    st.tuples(changes, st.sampled_from(VALUES) | noise).map(" ".join),
 )
 
 

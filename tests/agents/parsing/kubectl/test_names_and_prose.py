@@ -31,6 +31,12 @@ def test_the_cluster_decides_whether_a_last_word_is_a_name(bot, lab, namespace):
     assert planned(bot.ask("kubectl delete cm web tomorrow if you can", namespace=namespace)) == []
 
 
+def test_prose_after_a_name_without_its_kind_is_not_taken_for_a_mistyped_kind(bot, lab, namespace):
+    samples.create(lab, namespace, samples.deployment("web", replicas=0))
+    answer = bot.ask("kubectl rollout restart web tomorrow", namespace=namespace)
+    assert (answer.reply.status, answer.plans) == ("question", ())
+
+
 @pytest.mark.parametrize("verb", ["get", "delete"])
 def test_a_missing_object_with_such_a_name_is_reported_as_missing(bot, namespace, verb):
     reply = bot.ask(f"kubectl {verb} secret once", namespace=namespace).reply
