@@ -36,7 +36,7 @@ def resolve_sentence(context: Context, sentence: str) -> Resolution:
             f'Only a digest or a command that reads the cluster can be scheduled, and I do not know "{sentence}" as '
             "one. Try it by itself first: it has to work with no model."
         )
-    return resolution if isinstance(resolution, Resolution) else Resolution(resolution.calls)  # TRANSITION
+    return resolution
 
 
 def _request(sender: Sender, where: Conversation) -> Request:
