@@ -23,6 +23,7 @@ _CURLY = r"[“”][^“”]*+[“”]|‘[^‘’]*+’"
 _QUOTED = rf""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'|{_CURLY}"""
 _WORD = rf"""(?s:(?>(?:{_QUOTED}|["'“‘][^\n]*+|\\.|(?!;(?:\s|$)|,[\w.-]++=)[^\s`])+))"""
 _ARGUMENT = re.compile(rf"(?<![^\s`,])((?:--|[—–])(?:docker-password|from-literal)(?>(?:\s|\\\s)+))?({_WORD})")
+_PATCH = re.compile(rf"(\s(?:-p|--patch)[= ]++)({_WORD})")
 _ASSIGNMENT = re.compile(r"(?s)((?:--env=|(?:--|[—–])from-literal=|[—–])?([\w.-]++)=)(.+)")
 _VARIABLE = re.compile(r"\$[A-Z_]{2,}+[0-9]?|\$\{\w++\}")
 _PLAIN_CHANGE = re.compile(
@@ -95,14 +96,11 @@ def _is_telling(text: str, word: re.Match[str]) -> bool:
 
 
 def _masked_document(text: str, hold: Hold) -> str:
-    def flow_value(match: re.Match[str]) -> str:
-        return match[1] + _masked_scalar(match[2], hold)
-
     about_a_secret = bool(_ABOUT_A_SECRET.search(text))
     in_words = "\n" not in text and " -" not in text and bool(_PLAIN_CHANGE.match(text))
     if about_a_secret:
-        text = _FLOW_DATA.sub(lambda match: match[1] + _FLOW_ENTRY.sub(flow_value, match[2]), text)
-        text = _PATCH_VALUE.sub(flow_value, text) if re.search("/(?:data|stringData)", text) else text
+        text = _PATCH.sub(lambda match: match[1] + shlex.quote(_masked_flow(_unquoted(match[2]), hold)), text)
+        text = _masked_flow(text, hold)
     if "\n" in text:
         text = "\n".join(_masked_lines(text.split("\n"), about_a_secret, hold))
     if "=" in text or "docker-password" in text:
@@ -113,6 +111,16 @@ def _masked_document(text: str, hold: Hold) -> str:
         text = _COMMENT.sub(lambda match: f"# {hold_whole(match[1], hold)}", text)
     text = _SPOKEN.sub(lambda match: _masked_spoken(match, hold), text)
     return hold_spans(text, [*credential_spans(text)], hold)
+
+
+def _masked_flow(text: str, hold: Hold) -> str:
+    """Mask a Secret's values in JSON or flow YAML, and in the steps of a JSON patch."""
+
+    def value(match: re.Match[str]) -> str:
+        return match[1] + _masked_scalar(match[2], hold)
+
+    text = _FLOW_DATA.sub(lambda match: match[1] + _FLOW_ENTRY.sub(value, match[2]), text)
+    return _PATCH_VALUE.sub(value, text) if re.search("/(?:data|stringData)", text) else text
 
 
 def _masked_lines(lines: list[str], about_a_secret: bool, hold: Hold) -> Iterator[str]:
@@ -135,7 +143,7 @@ def _masked_lines(lines: list[str], about_a_secret: bool, hold: Hold) -> Iterato
             stray and not rest.lstrip().startswith("{")
         )
         is_secret = is_secret or (about_a_secret and rest.lstrip().startswith("&")) or _is_secret_entry(read, index)
-        if not is_secret or opens or not (key or rest.strip()):
+        if not is_secret or opens or not (key or rest.strip()) or (not key and rest.startswith("#")):
             yield lines[index]
             index += 1
             continue
@@ -168,6 +176,8 @@ def _masked_scalar(typed: str, hold: Hold) -> str:
     if typed.startswith('\\"'):
         return f'\\"{hold_whole(typed[2:-2], hold)}\\"'
     value = typed.strip()
+    if re.fullmatch(r"[\w+/=:.-]++", value):
+        return hold_whole(value, hold)
     with suppress(YamlError, LookupError, TypeError):
         straight = value.translate(_STRAIGHT) if re.fullmatch(_CURLY, value) else typed
         is_json = straight[:1] == '"' == straight[-1] and "\n" not in straight  # which has other escapes

@@ -195,6 +195,7 @@ def _encodes_a_secret(text: str) -> bool:
 
 def _safe_spans(text: str, is_data: bool) -> Iterator[Span]:
     """Yield the credentials in a string, each cut short where something else may begin."""
+    searched = 0  # how far the text has been searched a second time
     for start, end in credential_spans(text):
         lead, value = text[max(0, start - _MAX_LEAD) : start].rpartition("\n")[2], text[start:end]
         if is_data:
@@ -207,14 +208,18 @@ def _safe_spans(text: str, is_data: bool) -> Iterator[Span]:
             length = _length_in_script(lead, value.partition("\n")[0], text[end : end + 1])
         yield start, start + length
         if length < len(value):  # what was cut off may lead up to the next credential
-            for piece in _COMMAND.finditer(text, start + length, end + _MAX_LEAD):
-                if piece.start() < end:
-                    yield from _spans_in_command(piece[0], piece.start())
+            for piece in _COMMAND.finditer(text, max(start + length, searched), end + _MAX_LEAD):
+                if piece.start() >= end:
+                    break
+                searched = piece.end()
+                yield from _spans_in_command(piece[0], piece.start())
 
 
 def _spans_in_command(command: str, offset: int) -> Iterator[Span]:
     for start, end in credential_spans(command):
-        length = _length_in_script(command[:start], command[start:end], command[end : end + 1])
+        length = _length_in_script(
+            command[max(0, start - _MAX_LEAD) : start], command[start:end], command[end : end + 1]
+        )
         yield offset + start, offset + start + length
 
 
