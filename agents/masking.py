@@ -11,7 +11,7 @@ from redis import RedisError
 
 from core.chat_secrets import hidden_for_good, masked_text, without_echoes, without_values
 from core.errors import KubehandError, Refusal
-from core.held_values import decoded, with_values_held
+from core.held_values import SECRET_FIELDS, decoded, with_values_held
 from core.reply import Button, Listing, Part, Reply, Span
 from core.request import MAX_QUOTED, Decision, Request, TypedMessage
 from core.runtime import Runtime
@@ -84,17 +84,17 @@ class MessageMasker:
 
     def shown(self, request: Request, message: TypedMessage) -> Request:
         """Return the request with the masked copy of the message, for the audit log, the model and the card."""
-        objects = [*_objects([each.arguments for each in self._parsed])]
-        if self._parsed and any(len(set(_IDENTITY.findall(text))) == 2 for text in (message.text, *message.files)):
-            number = len(objects) or sum(len(_IDENTITY.findall(text)) for text in (message.text, *message.files)) // 2
-            text = f"a manifest of {count(number, 'object')}"
-            files = ["---\n".join(dump(self._without_numbers(each)) for each in objects)] if objects else []
-        elif self._parsed:
-            values = {each for value in self._parsed_values for each in (value, decoded(value)) if each}
-            text = self._copy(without_values(message.text, values, self._hold))
-            files = ["---\n".join(map(dump, objects))] if objects and message.files else []
+        objects = _objects([each.arguments for each in self._parsed])
+        deleted = [name for each in self._parsed if each.tool == "delete" for name in each.arguments.get("names", ())]
+        if (objects or deleted) and _has_a_manifest(message):
+            text = f"a manifest of {count(len(objects or deleted), 'object')}"
+            files = [dump(_without_secret_numbers(each)) for each in objects]
         else:
-            text, files = message.text, [*message.files]  # TRANSITION: self._copy of each, once the edge only seals
+            values = {each for value in self._parsed_values for each in (value, decoded(value)) if each}
+            text = without_values(message.text, values, self._hold)
+            is_all_code = {each.tool for each in self._parsed} == {"exec"} and " #" not in text
+            text = text if is_all_code else self._copy(text)  # a comment or an overridden flag is in no call
+            files = [*map(dump, objects)] if objects and message.files else [*map(self._copy, message.files)]
         fields = {"text": text, "files": tuple(files), "addressed": message.addressed, "sealed": False}
         return request.model_copy(update=fields)
 
@@ -138,16 +138,6 @@ class MessageMasker:
         rest = with_values_held({name: arguments[name] for name in arguments if name not in held}, self._hold_parsed)
         return call.model_copy(update={"arguments": arguments | rest | held})
 
-    def _without_numbers(self, value: Any, in_secret: bool = False) -> Any:
-        """Return a masked object without a Secret's values that are not text, which no marker could stand for."""
-        if isinstance(value, dict):
-            secret = str(value.get("kind", "secret" if "metadata" in value else "")).lower() == "secret"
-            fields = ("stringData", "data") if secret else ()
-            return {key: self._without_numbers(each, in_secret or key in fields) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self._without_numbers(each, in_secret) for each in value]
-        return "***" if in_secret and value is not None and not str(value).startswith("held:") else value
-
     def _button(self, button: Button) -> Button:
         action = button.action if isinstance(button.action, Decision) else tuple(map(self._choice, button.action))
         return button.model_copy(update={"label": self._echo(button.label), "action": action})
@@ -156,10 +146,7 @@ class MessageMasker:
         """Wording with a secret in it is sealed whole, since a masked copy may not parse as the original does."""
         if call.tool != ASK:
             return self._call(call)
-        text = wording = str(call.arguments["text"])
-        for original, copy in self._copies.items():
-            if copy != original and copy in text and original not in text:
-                wording = text.replace(copy, original)
+        wording = call.arguments["text"]
         if self._copy(wording) == wording:
             return call
         return ask(seal_wording(self._runtime, self._request.sender, wording), call.cluster)
@@ -178,6 +165,23 @@ class MessageMasker:
 def _require_few(values: Sized) -> None:
     if len(values) > MAX_VALUES:
         raise Refusal(f"That message holds more than {MAX_VALUES:,} secret values; send it in smaller parts.")
+
+
+def _has_a_manifest(message: TypedMessage) -> bool:
+    found = (set(_IDENTITY.findall(text)) for text in (message.text, *message.files))
+    return "--from-" not in message.text and any(len(keys) == 2 for keys in found)
+
+
+def _without_secret_numbers(obj: Json) -> Json:
+    """Return a masked object without those of a Secret's values that are not text, which no marker stands for."""
+    fields = [field for field in SECRET_FIELDS if obj.get("kind", "Secret") == "Secret" and obj.get(field)]
+    return obj | {field: _only_markers(obj[field]) for field in fields}
+
+
+def _only_markers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _only_markers(each) for key, each in value.items()}
+    return value if str(value).startswith("held:") else "***"
 
 
 def _objects(value: Any) -> list[Json]:

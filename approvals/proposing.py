@@ -26,9 +26,11 @@ from core.records import load
 from core.request import Request
 from core.runtime import Runtime
 from core.vault import Vault
-from core.wording import shorten
+from core.wording import count, shorten
 
 MAX_OPERATIONS = 250  # a full node's pods, for a drain
+_FENCE = re.compile(r"```(?:\w++$)?", re.MULTILINE)
+_MANIFEST_START = re.compile(r"(?m)```|^(?:---|[#{]|(?:apiVersion|kind|metadata|spec|data|stringData) ?:)")
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
@@ -60,7 +62,7 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
             run_as=run_as,
             requester=request.sender,
             conversation=request.conversation,
-            reason=shorten(_first_line(request.text), 200),
+            reason=shorten(_quotation(request), 200),
             created=time.time(),
         )
         plan = with_consequences(plan, own.reader)
@@ -131,10 +133,13 @@ def _require_independent(step: Step, earlier: list[Step]) -> None:
             raise KubehandError(f"That changes {target} twice; combine the two, or ask for them one after the other.")
 
 
-def _first_line(text: str) -> str:
-    """Return the first line that is not blank, a code fence or `---`."""
-    lines = (line.strip() for line in text.splitlines() if not re.fullmatch(r"\s*+(?:```\w*+|---)?\s*+", line))
-    return next(lines, "")
+def _quotation(request: Request) -> str:
+    """Return the first line of the person's own words, or the size of their manifest if they sent only that."""
+    text = "\n".join((request.text, *request.files))
+    objects = len(re.findall(r"""(?m)^(?:```| {2}(?="))?"?kind"? ?:""", text))
+    words = _MANIFEST_START.split(request.text, maxsplit=1)[0] if objects else _FENCE.sub("\n", request.text)
+    first = next(filter(None, map(str.strip, words.splitlines())), "")
+    return first or (f"a manifest of {count(objects, 'object')}" if objects else "")
 
 
 def _new_id(runtime: Runtime) -> str:

@@ -30,8 +30,11 @@ _PLAIN_CHANGE = re.compile(
     r"(?i)^(?=.*\bsecret\b)(?=.*\b(?:create|make|add|set|put|update|change|rotate)\b)(?!.*\b(?:label|annotat))"
 )
 _PLAIN_VALUE = re.compile(rf"(\bvalue (?:of )?|\bto )({_WORD})")
-_SPOKEN = re.compile(rf"(?<![\w.-])([\w.-]++)((?: (?:for|of) [\w./-]{{1,60}})? (?:to|is|as) )({_WORD})")
-_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:\"”]*")
+_SPOKEN = re.compile(
+    r"(?<![\w.-])([\w.-]++)((?: (?:for|of) [\w./-]{1,60})? (?:to|is|as) )"
+    rf"""(?!"?\$[A-Z_{{(])({_QUOTED}|[^\s`]*[^\s`"';])"""
+)
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:”]*")
 _FLOW_DATA = re.compile(
     rf"""(\b(?:stringData|data|value)\\?["'”]?\s*+:\s*+(?:[&!]\S++\s++)?\{{)((?>(?:{_QUOTED}|[^}}])*))"""
 )
@@ -46,9 +49,16 @@ _COMMENT = re.compile(r"(?m)(?<!\S)#[^\S\n]*+(\S.*)")
 
 
 def masked_text(text: str, hold: Hold) -> str:
-    """Return `text` with whatever may be a secret replaced by `hold(value)`."""
+    """Return `text` with whatever may be a secret replaced by `hold(value)`, and unchanged if nothing may."""
+    held: list[str] = []
+
+    def holding(value: str) -> str:
+        held.append(value)
+        return hold(value)
+
     documents = re.split(r"(?m)^(?=---)", re.sub(r"\r\n?", "\n", text))
-    return "".join(_masked_document(document, hold) for document in documents)
+    masked = "".join(_masked_document(document, holding) for document in documents)
+    return masked if held else text
 
 
 def hidden_for_good(redactor: Redactor, text: str, limit: int, scope: str = "") -> str:
@@ -211,8 +221,8 @@ def _masked_plain(match: re.Match[str], hold: Hold) -> str:
 def _masked_spoken(match: re.Match[str], hold: Hold) -> str:
     """Mask "set DB_PASSWORD to swordfish" and "the token is x7Kq2", but not "the token is expired"."""
     is_named = match[1].isupper() and match[2] == " to "
-    is_ordinary = _ORDINARY_WORD.fullmatch(match[3].partition(" ")[0].rstrip("'\"")) and not is_named
-    if not SECRET_NAME.search(match[1]) or match[1] == "secret" or is_ordinary or _VARIABLE.match(match[3]):
+    is_ordinary = _ORDINARY_WORD.fullmatch(match[3]) and not is_named
+    if not SECRET_NAME.search(match[1]) or match[1] == "secret" or is_ordinary:
         return match[0]
     return match[1] + match[2] + hold_whole(_unquoted(match[3]), hold)
 

@@ -5,8 +5,6 @@ import time
 from typing import ClassVar, Literal
 
 from core.audit import about, arrival, audited
-from core.errors import Refusal
-from core.held_values import hold_whole
 from core.logs import concerning
 from core.metrics import counted
 from core.rates import too_fast
@@ -16,7 +14,6 @@ from core.request import MAX_AGE, MAX_CHARACTERS, MAX_CONTROL, Request
 from core.runtime import Runtime
 from core.sealing import sealed
 from core.store import Commands
-from core.typed_secrets import mask_typed
 from core.withholding import expecting, refusal_for_anyone
 from core.wording import duration
 
@@ -50,11 +47,6 @@ def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
         if request.files or len(request.text) > MAX_CONTROL:
             refusal = over.sentence
         request = request.model_copy(update={"over_limit": over.sentence})  # the router lets a control through
-    if not refusal:
-        try:
-            request = _masked(runtime, request)
-        except Refusal as error:
-            refusal = str(error)
     if refusal:
         reply = say(refusal, status="refused")
         emptied = request.model_copy(update={"text": "", "files": (), "quoted": "", "decision": None})
@@ -82,17 +74,3 @@ def _out_of_bounds(request: Request) -> str:
     if (age := time.time() - request.sent_at) > MAX_AGE:
         return f"That message reached me {duration(age)} late, so I did nothing; send it again if you still want it."
     return ""
-
-
-def _masked(runtime: Runtime, request: Request) -> Request:
-    hold = runtime.vault(request.sender).hold
-
-    def mask(text: str) -> str:
-        return mask_typed(
-            text.encode(errors="replace").decode(), lambda value: hold_whole(value, hold)
-        )  # TRANSITION  # JSON cannot carry a lone surrogate
-
-    decision = request.decision and request.decision.model_copy(update={"reason": mask(request.decision.reason)})
-    return request.model_copy(
-        update={"text": mask(request.text), "files": tuple(map(mask, request.files)), "decision": decision}
-    )

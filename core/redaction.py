@@ -74,17 +74,6 @@ _ASSIGNMENTS = [
 _YAML_SYNTAX = re.compile(rf"[|>][+-]?\\n|[&!][\w!-]++ (?:[|>]|[\"']?{MARKER.pattern})")
 _NAMES_A_SECRET_OBJECT = re.compile(r"""(?i)(?:existing\w{0,20}|pull|tls)secret["']?[:=] ?["']?$""")
 _IN_A_QUERY, _NEXT_PARAMETER = re.compile(r"[?&][\w.-]++=$"), re.compile(r"(?<=.)&[\w.-]++=")
-# Text that YAML, JSON and a shell all read as itself, so that putting it back later gives what was typed.
-_LITERAL = re.compile(r"(?!(?i:y|n|on|off)$)[A-Za-z][\w./+@=-]*")
-
-
-def replace_secrets(text: str, marker_for: Callable[[str], str]) -> str:
-    """Replaces the credentials in a typed message with `marker_for(each)`, where they can be put back unchanged."""
-    if not _has_hint(text):
-        return text
-    text = _replace_patterns(text, marker_for)
-    spans = secret_spans(text) if "\n" in text else []
-    return replace_spans(text, [span for span in spans if _LITERAL.fullmatch(text, *span)], marker_for)
 
 
 def _has_hint(text: str) -> bool:

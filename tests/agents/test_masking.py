@@ -36,7 +36,8 @@ def model(bot):
 def written(bot, namespace, text, files=()):
     """Return the text of the card, once its plan has been approved."""
     answer = bot.ask(text, files, namespace=namespace)
-    assert (outcome := bot.approve(answer)).plans[0].state == "done", outcome.reply.as_text()
+    outcome = bot.approve(answer)
+    assert outcome.plans[0].state == "done", outcome.reply.as_text()
     return answer.reply.as_text()
 
 
@@ -70,14 +71,16 @@ def test_a_jobs_script_is_written_and_shown_whole(bot, lab, namespace):
 
 @pytest.mark.node
 def test_a_command_runs_as_it_was_typed(bot, lab, namespace):
-    samples.wait_until_ready(lab, samples.create(lab, namespace, pod("web")))
+    samples.wait_until_ready(lab, samples.create(lab, namespace, pod("web", env=[{"name": "T", "value": "there"}])))
     for script, printed in (
-        ('echo "token is $T" && ls -d "/a b" "/" 2>/dev/null; true', "token is \n/\n"),
+        ('echo "token is $T" && ls -d "/a b" "/" 2>/dev/null; true', "token is there\n/\n"),
         ('echo "password is ok"', "password is ok\n"),
+        ('echo "password=" >/dev/null && echo "ok"', "ok\n"),
         (f"PASSWORD={VALUE};echo ${{#PASSWORD}}", f"{len(VALUE)}\n"),
     ):
         answer = bot.ask(f"kubectl exec web -- sh -c '{script}'", namespace=namespace)
-        assert f"sh -c '{script}'".replace(VALUE, "§") in FINGERPRINT.sub("§", answer.reply.as_text())
+        shown = FINGERPRINT.sub("§", answer.reply.as_text())
+        assert shown.count(f"sh -c '{script}'".replace(VALUE, "§")) == 2  # in the quotation, and as what runs
         assert bot.approve(answer).plans[0].journal[0].output == printed
     assert VALUE not in bot.stored()
 
@@ -135,7 +138,9 @@ def test_a_message_that_fails_keeps_and_repeats_no_secret(bot, namespace, text):
 
 
 def test_a_question_keeps_no_secret_and_its_answer_writes_the_right_one(bot, lab, namespace):
-    bot.configure(people={"dev": {"terminal": "dev", "user": "dev", "groups": ["system:masters"]}})
+    lab.kubectl("create", "rolebinding", "dev", "--clusterrole=admin", "--user=dev", "-n", namespace)
+    people = {name: {"terminal": name, "user": name} for name in ("dev", "lead")}
+    bot.configure(people=people, rules=[{"approvers": ["lead"]}])
     config = yaml.safe_load((path := bot.folder / "kubehand.yaml").read_text())
     path.write_text(yaml.safe_dump(config | {"clusters": dict.fromkeys(("lab", "other"), config["clusters"]["lab"])}))
     question = bot.ask(f"{SECRET}stringData:\n  a: &p '{VALUE}; \"x\"'\n  b: *p\n", namespace=namespace)
@@ -178,7 +183,8 @@ def test_a_request_that_kills_two_workers_is_still_audited(bot, monkeypatch):
 def test_a_waiting_message_survives_a_new_key(bot, lab, namespace):
     text = f"kubectl create secret generic db -n {namespace} --from-literal=a={VALUE}"
     accept(bot.runtime, request_of(bot, "waiting", text=text))
-    assert bot.run("rotate-key", KUBEHAND_NEW_SECRET_KEY=(key := "another key for tests only")).returncode == 0
+    key = "another key for tests only"
+    assert bot.run("rotate-key", KUBEHAND_NEW_SECRET_KEY=key).returncode == 0
     bot.set(secret_key=key)
     work_on(bot.runtime, "request:waiting", "fast")
     bot.approve(load(bot.runtime.store, RequestRecord, "waiting").reply.plans[0])
@@ -224,7 +230,7 @@ def test_a_card_quotes_a_manifest_by_its_size(bot, namespace, is_attached):
         "kubectl set env deploy/app URL=postgres://a:§@db --dry-run=server -o yaml",
         "kubectl create secret generic guess --from-literal=a=§ --dry-run=server -o json",
         "kubectl create secret generic guess --from-literal=a=§ --dry-run=client -o yaml",
-        """kubectl patch deploy app --type=json -p '[{"op": "add", "path": "/metadata/annotations/x", "value": "pw=§"}]'""",
+        """kubectl patch deploy app --type=json -p '[{"op":"add","path":"/metadata/annotations/x","value":"pw=§"}]'""",
         "kubectl label deploy app 'x=password=§'",
         "kubectl exec absent -- login --password §",
         "is the password=§ then",
@@ -247,3 +253,9 @@ def test_a_new_value_is_not_comparable_with_the_one_beside_it(bot, lab, namespac
     diff = bot.ask(patch, namespace=namespace).reply.as_text()
     [old], [new] = (re.findall(rf"(?m)^{line}: \w+:(\w+)", diff) for line in ("   a", r"\+  b"))
     assert old != new
+
+
+def test_a_card_from_a_model_quotes_no_line_of_a_manifest(bot, namespace, model):
+    model.script(call("apply", yaml=CONFIG_MAP, namespace=namespace), "Here it is.")
+    answer = bot.ask(f"```yaml\n{CONFIG_MAP}```\nmake something sensible out of that")
+    assert '@dev: "a manifest of 1 object"' in answer.reply.as_text()

@@ -94,9 +94,9 @@ class Generator:
         kind = self.random.choice(["secret generic", "secret generic", "configmap", "patch"])
         if kind == "patch":
             patch = json.dumps({"stringData": {"a": self.value(is_secret=True)}})
-            return f"kubectl patch secret base-{name} -p {self.word(patch)}"
+            return f"kubectl patch -p {self.word(patch)} secret base-{name}"
         literals = (f"--from-literal={pair(key, kind != 'configmap')}" for key in ("a", "db_password"))
-        return f"kubectl create {kind} {name} {' '.join(literals)}"
+        return f"kubectl create {kind} {' '.join(literals)} {name}"
 
 
 @pytest.fixture
@@ -120,7 +120,8 @@ def contents(lab, namespace):
 
 def approve(bot, namespace, text, files=()):
     answer = bot.ask(text, files, namespace=namespace)
-    assert (outcome := bot.approve(answer)).plans[0].state == "done", outcome.reply.as_text()
+    outcome = bot.approve(answer)
+    assert outcome.plans[0].state == "done", outcome.reply.as_text()
     return answer.reply.as_text() + outcome.reply.as_text()
 
 
