@@ -122,7 +122,9 @@ class Router:
         message = self._message
         to_the_model = self._runtime.settings.model and (message.addressed or request.sender.key in thread.model_askers)
         if self._calls and self._calls[0].tool != ANSWER:
-            return self._perform(context, Resolution(self._calls))
+            turn = self._perform(context, Resolution(self._calls))
+            changed = {step.operation.target.on(turn.plan.cluster) for step in turn.plan.steps} if turn.plan else set()
+            return replace(turn, subject=changed.pop()) if len(changed) == 1 else turn
         if self._calls and to_the_model:
             self.request = self.request.model_copy(update={"calls": self._calls})
             return None

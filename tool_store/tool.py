@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar, get_args, get_type_hints
 
-from core.tool_call import ToolCall
 from core.values import Value
 from tool_store.context import Context
 from tool_store.result import Proposal as Proposal
@@ -23,9 +22,6 @@ class Tool(Generic[A]):
     arguments: type[A]
     mark: Mark
     run: Run[A]
-
-    def __call__(self, arguments: A) -> ToolCall:  # TRANSITION: use core.tool_call.call
-        return ToolCall(tool=self.name, arguments=arguments.model_dump(mode="json", exclude_unset=True))
 
 
 def tool(function: Run[A]) -> Tool[A]:

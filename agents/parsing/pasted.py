@@ -144,7 +144,3 @@ def _introduces(lines: list[str], index: int, margin: int) -> bool:
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" \t\xa0"))
-
-
-def understand(context):  # type: ignore  # TRANSITION
-    return kubectl.understand(context, parse)  # type: ignore

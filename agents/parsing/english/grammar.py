@@ -146,7 +146,7 @@ class _Choice(GrammarNode):
     options: Sequence[GrammarNode]
 
     def __post_init__(self) -> None:
-        """Whichever option fits, the message has a word from its first set and one from its last."""
+        # Whichever option fits, the message has a word from its first set and one from its last.
         needs = [option.needs for option in self.options]
         ends = (0, -1) if all(needs) else ()
         self.needs = tuple(frozenset().union(*(each[end] for each in needs)) for end in ends)
@@ -191,7 +191,7 @@ class _AnyOrder(_Series):
 
 
 def fits(pattern: str, sentence: Sentence) -> list[Fit]:
-    """Every way in which the pattern accounts for the whole sentence."""
+    """Return every way in which the pattern accounts for the whole sentence."""
     node = compiled(pattern)
     if not sentence.could_hold(node):
         return []
@@ -200,13 +200,14 @@ def fits(pattern: str, sentence: Sentence) -> list[Fit]:
 
 
 def spans(pattern: str, sentence: Sentence, start: int) -> list[Aside]:
-    """Every way in which the pattern accounts for some words from `start` on."""
+    """Return every way in which the pattern accounts for some words from `start` on."""
     node = compiled(pattern)
     found = node.advance(sentence, {(start, ()): 0}) if sentence.could_hold(node) else {}
     return [Aside(at, cost, values) for (at, values), cost in found.items() if at > start]
 
 
 def with_asides(words: Sequence[Word], asides: Mapping[int, Sequence[Aside]]) -> Sentence:
+    """Return a sentence in which these asides, by the position where each starts, may be skipped."""
     hops: list[list[Aside]] = [[Aside(at, 0)] for at in range(len(words) + 1)]
     for at in reversed(range(len(words))):
         best: States = {(at, ()): 0}
@@ -220,7 +221,7 @@ def with_asides(words: Sequence[Word], asides: Mapping[int, Sequence[Aside]]) ->
 
 @cache
 def compiled(pattern: str) -> GrammarNode:
-    """Raises `ValueError` or `KeyError` for a mistake in the notation."""
+    """Return the parsed notation. Raises `ValueError` or `KeyError` for a mistake in the notation."""
     tokens = _NOTATION.findall(pattern)[::-1]
     node = _any_order(tokens)
     if tokens:

@@ -155,14 +155,14 @@ def number(words: Words, at: int) -> Found:
 
 
 def duration(words: Words, at: int) -> Found:
-    """In seconds."""
+    """A length of time, in seconds."""
     for end, phrase in _phrases(words, at, longest=4):
         if (seconds := duration_seconds(phrase)) is not None:
             yield end, seconds, 0
 
 
 def quantity(words: Words, at: int) -> Found:
-    """As Kubernetes writes it. "1 GB" is taken as 1Gi, as people mean it; `1G` and `512M` stay as typed."""
+    """An amount, as Kubernetes writes it. "1 GB" is taken as 1Gi; `1G` and `512M` stay as typed."""
     if not (found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?)([A-Za-z]*)", words[at].text)):
         return
     amount, unit = found.groups()
@@ -200,7 +200,7 @@ def what_follows(words: Words, at: int) -> str:
 
 
 def pairs(words: Words, at: int) -> Found:
-    """The same for labels, as a tuple of (key, value)."""
+    """Labels or a selector, as a tuple of (key, value)."""
     for end, found, cost in entries(words, at):
         yield end, tuple(plain_pairs(found)), cost
 

@@ -58,31 +58,3 @@ def calls_for(
     }
     command = Command([*map(ShellWord, words)], [*map(ShellWord, tail)], given, verb=VERBS[verb])
     return tuple(command.bound(lookup).calls())
-
-
-# TRANSITION: all below goes once English patterns and the resolver no longer use it.
-def _turn(context, candidates):  # type: ignore
-    from dataclasses import replace
-    from types import SimpleNamespace
-
-    from agents.resolver.kubectl import KubectlResolver
-    from agents.turn import perform, with_remarks
-
-    for candidate in candidates:
-        if found := candidate.resolve(SimpleNamespace(kubectl=KubectlResolver(context))):
-            turn = perform(context, found.calls, warnings=found.warnings)
-            return replace(with_remarks(turn, found.remarks), subject=found.subject)
-    return None
-
-
-def understand(context, parser=parse):  # type: ignore
-    request = context.request
-    return _turn(context, parser(TypedMessage(request.text, request.files, request.addressed)))  # type: ignore
-
-
-def understand_bare(context):  # type: ignore
-    return understand(context, parse_loosely)  # type: ignore
-
-
-def run_command(context, line):  # type: ignore
-    return _turn(context, [Script(commands_in(f"kubectl {line}"))])  # type: ignore

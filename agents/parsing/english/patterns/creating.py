@@ -1,7 +1,5 @@
 """Making the objects that need no manifest. Each is the kubectl command that it stands for."""
 
-from functools import partial
-
 from agents.parsing.english.entries import calls_with
 from agents.parsing.english.kinds import ROLLING
 from agents.parsing.english.match import MAX_CHOICES, Match, kind_of
@@ -78,8 +76,8 @@ def expose(match: Match) -> Outcome:
     example="autoscale checkout between 2 and 10 at 80% cpu",
 )
 def autoscale(match: Match) -> Outcome:
-    least, most = match.get("range") or (match["least"], match["most"])
-    return _on_workload(match, "autoscale", min=least, max=most, cpu_percent=match.get("percent"))
+    minimum, maximum = match.get("range") or (match["least"], match["most"])
+    return _on_workload(match, "autoscale", min=minimum, max=maximum, cpu_percent=match.get("percent"))
 
 
 @changes(
@@ -123,8 +121,11 @@ def _on_workload(match: Match, verb: str, **flags: object) -> Calls:
 
 def _create(match: Match, verb: str, **flags: object) -> Calls:
     """Return the calls that make the object in `{name}`. With no namespace, ask, with the calls for each."""
-    calls = partial(match.kubectl, verb, match["name"], **flags)
+
+    def calls(namespace: str) -> Calls:
+        return match.kubectl(verb, match["name"], namespace=namespace, **flags)
+
     if not match.lookup.namespace:
         offered = [each for each in match.lookup.namespaces if not each.startswith("kube-")][:MAX_CHOICES]
-        raise Question("In which namespace?", {each: calls(namespace=each) for each in offered})
-    return calls(namespace=match.lookup.namespace)
+        raise Question("In which namespace?", {each: calls(each) for each in offered})
+    return calls(match.lookup.namespace)
