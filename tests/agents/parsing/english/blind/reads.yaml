@@ -57,7 +57,7 @@
 - {say: show checkout's deploy history, shows: [2\.7\.3, 2\.8\.0]}
 - {say: "what changed in checkout?", shows: [2\.7\.3, 2\.8\.0]}
 - {say: "what k8s version are we on", shows: [1\.34]}
-- {say: "what resource types does this cluster support?", missed: failed There is no cluster support, shows: [configmaps]}
+- {say: "what resource types does this cluster support?", shows: [configmaps]}
 - {say: explain deployment.spec.strategy, shows: [rollingUpdate]}
 - {say: "what does terminationGracePeriodSeconds mean on a pod?", missed: &declined question I did not understand that, shows: [seconds, graceful]}
 - {say: "who am i", shows: [lab-admin|dev]}
