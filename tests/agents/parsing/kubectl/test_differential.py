@@ -166,6 +166,11 @@ create service externalname far --external-name example.com
 create configmap extra --from-literal=a=1 --from-literal 'b=two words, and=more'
 create secret generic keys --from-literal=one=hunter2 --from-literal=two='p@ss "word"'
 create secret docker-registry pull --docker-server=example.com --docker-username=ci --docker-password=Tr0ub4dor
+create secret docker-registry odd --docker-username=ci --docker-password 'a<"b\&é' --docker-email=ci@example.com
+create secret generic once --from-literal='script=echo "token is $T" && ls' --from-literal=empty= --from-literal=pin=12!
+label secret once checked=yes
+delete secret once
+create job rotate --image=absent.local/job -- sh -c 'echo "password is ok" && echo "token is $T" > "/a b"' please
 create job once --image=absent.local/job -- sh -c 'echo hi'
 create job now --from=cronjob/report
 create cronjob yearly --image=busybox --schedule='0 0 1 1 *' -- date
@@ -225,6 +230,8 @@ MANIFESTS = [
     ("create", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: pasted}\ndata: {a: '1'}"),
     ("delete", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: pasted}"),
     ("apply", "apiVersion: v1\nkind: Secret\nmetadata:\n  name: typed\ndata:\n  key: aHVudGVyMg=="),
+    ("apply", "apiVersion: v1\nkind: Secret\nmetadata: {name: twice}\nstringData: &d\n  a: &p hunter2\n  b: *p"),
+    ("apply", 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: escaped}\ndata:\n  db_password: "a\\\\b9"'),
     # Each of the rest takes away something that an earlier apply put there.
     ("apply", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {colour: red}"),
     ("apply", "apiVersion: GROUP/v1\nkind: Widget\nmetadata: {name: small}\nspec: {size: 2, colours: [blue]}"),
@@ -268,7 +275,7 @@ KINDS = (
 UNSTABLE = {
     *("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "status", "clusterIPs", "nodePort"),
     *("nodeName", "controller-uid", "batch.kubernetes.io/controller-uid", "podCIDR", "podCIDRs", LAST_APPLIED),
-    *("deployment.kubernetes.io/revision", ".dockerconfigjson"),
+    "deployment.kubernetes.io/revision",
 }
 
 

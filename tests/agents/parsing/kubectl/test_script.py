@@ -69,7 +69,36 @@ def test_a_registry_password_reaches_the_secret_and_nothing_else(bot, lab, names
     answer = bot.ask(f"kubectl create secret docker-registry pull {flags} -n {namespace}")
     assert "Tr0ub4dor" not in bot.approve(answer).plans[0].model_dump_json() + answer.reply.as_text()
     stored = samples.live(lab, operations(answer)[0].target)["data"][".dockerconfigjson"]
-    assert json.loads(base64.b64decode(stored)) == {"auths": {"example.com": {"username": "ci", "password": password}}}
+    login = {"username": "ci", "password": password, "auth": base64.b64encode(f"ci:{password}".encode()).decode()}
+    assert json.loads(base64.b64decode(stored)) == {"auths": {"example.com": login}}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("kubectl create secret generic a --from-literal=k=x7K$q2?", "x7K$q2?"),
+        ("please run kubectl create secret generic a --from-literal k=x7Kq2!", "x7Kq2!"),
+        ("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  k: 0017236", "0017236"),
+    ],
+)
+def test_a_secret_value_is_the_text_that_was_typed(bot, lab, namespace, text, value):
+    answer = bot.ask(text, namespace=namespace)
+    assert value not in bot.approve(answer).plans[0].model_dump_json()
+    assert base64.b64decode(samples.live(lab, operations(answer)[0].target)["data"]["k"]).decode() == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kubectl create secret generic a --from-literal=k=x7K$QQ2",
+        "kubectl apply -f - <<EOF\napiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  k: x7K$QQ2\nEOF",
+        'apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  k: "x7KQQ2',
+    ],
+)
+def test_an_error_quotes_no_part_of_a_secret(bot, text):
+    answer = bot.ask(text)
+    assert (answer.reply.status in ("refused", "failed"), answer.plans) == (True, ())
+    assert "QQ2" not in answer.reply.as_text()
 
 
 def test_the_object_of_a_command_is_what_it_means_afterwards(bot, web):
@@ -87,6 +116,7 @@ def test_without_the_prefix_a_name_is_looked_for_but_all_never_leaves_the_namesp
 def test_a_name_in_several_namespaces_gets_a_question_whose_buttons_work(bot, namespace):
     question = bot.ask("get cm kube-root-ca.crt -o name").reply
     assert question.status == "question"
+    assert question.buttons[0].action[0].tool == "get"
     assert "configmap/kube-root-ca.crt" in bot.ask(question.buttons[0].action).reply.as_text()
 
 
@@ -142,3 +172,14 @@ def test_a_read_that_starts_as_kubectl_and_ends_in_words_is_understood(bot, web)
 
 def test_a_card_quotes_the_command_rather_than_its_fence(bot):
     assert bot.ask("```sh\nkubectl create sa robot\n```").plans[0].plan.reason == "kubectl create sa robot"
+
+
+def test_a_secret_is_masked_in_a_dry_run_and_whole_when_that_is_piped_into_apply(bot, lab, namespace):
+    line, encoded = "kubectl create secret generic a --from-literal=k=x7Kq2z --dry-run=client -o yaml", "eDdLcTJ6"
+    printed = bot.ask(line, namespace=namespace).reply
+    assert yaml.safe_load(printed.parts[0].text)["data"]["k"].startswith("held:")
+    answer = bot.ask(f"{line} | kubectl apply -f -", namespace=namespace)
+    shown = printed.as_text() + bot.approve(answer).plans[0].model_dump_json()
+    assert "x7Kq2z" not in shown
+    assert encoded not in shown
+    assert samples.live(lab, operations(answer)[0].target)["data"] == {"k": encoded}
