@@ -35,7 +35,7 @@ LATE_HANDLERS = {
 
 @cache
 def worker_runtime() -> Runtime:
-    """Opened by the pool, and inherited by every job. Its Redis client reconnects after a fork."""
+    """Return the runtime that the pool opens and every job inherits. Its Redis client reconnects after a fork."""
     return open_runtime(read_settings())
 
 

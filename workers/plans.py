@@ -2,6 +2,7 @@
 
 import time
 
+from agents.follow_ups import after_plan
 from approvals import ledger
 from approvals.deciding import keep_waiting
 from approvals.execution import execute, recover, writer_for
@@ -12,7 +13,6 @@ from core.errors import KubehandError
 from core.leases import Lease, leased
 from core.queues import QueueName
 from core.runtime import Runtime
-from workers.follow_ups import after_plan
 
 MAX_CHECK_ATTEMPTS = 10
 

@@ -4,14 +4,11 @@ import gc
 import importlib
 from contextlib import suppress
 
-from agents.parsing.english.grammar import compiled
-from agents.parsing.english.pattern import all_patterns
-from agents.parsing.english.spelling import known_words
+from agents.preloading import preload_parsers_and_tools
 from cluster.credentials import credentials_for
 from core.errors import KubehandError
 from core.runtime import Runtime
 from core.values import Value
-from tool_store.catalogue import built_in_tools
 from workers.jobs import LATE_HANDLERS
 
 _IMPORTED_LATE = (
@@ -31,11 +28,7 @@ _IMPORTED_LATE = (
 def preload() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
-    built_in_tools()
-    for declared in all_patterns():
-        for pattern in declared.wordings:
-            compiled(pattern)
-    known_words()
+    preload_parsers_and_tools()
     _build(Value)
     gc.freeze()  # or each job's first collection would copy every page of the parent
 
@@ -48,7 +41,7 @@ def preload_model(runtime: Runtime) -> None:
 
 
 def refresh_credentials(runtime: Runtime) -> None:
-    """A token fetched inside a job would be forgotten with it. A failure is the job's to report."""
+    """Fetch each cluster's token before a fork, which would forget it. Failures are left for the job to report."""
     with suppress(KubehandError):
         config = runtime.config()
         for cluster in config.clusters if config else ():
@@ -57,7 +50,7 @@ def refresh_credentials(runtime: Runtime) -> None:
 
 
 def _build(model: type[Value]) -> None:
-    """Values build their validators on first use, to keep the command line quick."""
+    """Build the validators of every subclass, which otherwise happens on first use."""
     for subclass in model.__subclasses__():
         subclass.model_rebuild(raise_errors=False)
         _build(subclass)

@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from agents.follow_ups import follow_up
 from agents.router import context_for
 from agents.thread import Thread
 from approvals.audit.chain import seal, trim
@@ -29,7 +30,6 @@ from core.request import Conversation, Decision, Request, Sender, on_cluster
 from core.runtime import Runtime
 from core.tool_call import ASK
 from core.values import Json
-from workers.follow_ups import follow_up
 from workers.jobs import work_on
 
 _POLL = 0.02

@@ -55,7 +55,7 @@ CALLS = {
 WRAPPERS = {"dry_run", "pipe"}  # they run the calls above
 OWN_RECORDS = {  # reads of Kubehand's own records, which have tests of their own
     *("export_tool", "frozen", "help", "list_schedules", "list_snoozes", "list_tools", "list_watches", "notes"),
-    *("pending", "show_tool", "thanks", "usage", "whoami"),
+    *("home", "pending", "show_tool", "thanks", "usage", "whoami"),
 }
 
 

@@ -18,7 +18,7 @@ def after_plan(runtime: Runtime, record: PlanRecord) -> None:
 
 
 def follow_up(runtime: Runtime, record: PlanRecord) -> str | None:
-    """The id of the request in which the model goes on, if it does. Repeating this starts nothing more.
+    """Queue the request in which the model goes on, if it should, and return its id. Repeating this adds nothing.
 
     A person who rejects a plan, or lets it expire, has ended the matter.
     """
