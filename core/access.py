@@ -87,7 +87,7 @@ def identify(runtime: Runtime, sender: Sender) -> Caller:
     if sender.outsider and name is None:
         raise Refusal(f"You are {_OUTSIDERS[sender.outsider]}, so I act for you only if the config names {sender.id}.")
     person = config.people[name] if name else None
-    accounts = person.slack if person else (sender.id,) if sender.platform == "slack" else ()
+    accounts = person.slack if person else (sender.id,) if CAPABILITIES[sender.platform].user_groups else ()
     groups = {
         key: group for key, group in config.groups.items() if set(accounts) & {*members(runtime.store, group.slack)}
     }

@@ -48,11 +48,12 @@ def channel_entry(store: Store, config: Config, conversation: Conversation) -> C
     if conversation.direct:
         private = conversation.capabilities.private_scope
         return _entry_naming(config, private) or Channel(match=(private,))
-    team = known_facts(store, conversation).team if conversation.platform == "teams" else ""
+    needs_team = conversation.capabilities.names_need_team
+    team = known_facts(store, conversation).team if needs_team else ""
     if entry := find_entry(config, conversation, team):
         return entry
     name, id = conversation.channel_name, conversation.channel
-    addition = (name or id) if conversation.platform == "slack" else f'`{{match: "{id}"}}`'
+    addition = f'`{{match: "{id}"}}`' if needs_team else name or id
     sentence = f"I am not set up for this channel; ask an administrator to add {addition} under `channels`"
     by_name = f' A name counts in Teams only with its team, as in `{{match: "{name}", team: "{team}"}}`.'
     raise Refusal(f"{sentence} in Kubehand's config.{by_name if name and team else ''}")
@@ -62,14 +63,14 @@ def find_entry(config: Config, conversation: Conversation, team: str) -> Channel
     """Return the entry with the channel's id, which no renaming can escape, or else the first that fits its name."""
     if entry := _entry_naming(config, conversation.channel):
         return entry
-    name, on_teams, passed_over = conversation.channel_name, conversation.platform == "teams", False
+    name, needs_team, passed_over = conversation.channel_name, conversation.capabilities.names_need_team, False
     for entry in config.channels:
         patterns = [each.removeprefix("#") for each in entry.match if not each.startswith("@")]
-        if not on_teams and name.startswith(_GROUP_MESSAGE):
+        if not needs_team and name.startswith(_GROUP_MESSAGE):
             patterns = [each for each in patterns if each == "*" or each.startswith(_GROUP_MESSAGE)]
         if not matches(patterns, name) or (entry.team and team not in entry.team):
             continue
-        if entry.team or not on_teams:
+        if entry.team or not needs_team:
             return entry
         if "*" in patterns:
             # An entry that lacks its `team` may be there to narrow this channel, so `*` must not take its place.

@@ -12,10 +12,11 @@ from prometheus_client.utils import floatToGoString
 from redis import RedisError
 
 from core.metrics import BUCKETS, totals
+from core.platforms import CAPABILITIES
 from core.queues import QueueName, has_workers, rq_queue
 from core.store import Store
 
-_PLATFORMS = ("slack", "teams")
+_PLATFORMS = [name for name, capabilities in CAPABILITIES.items() if capabilities.pushes]
 # Listing the values makes each series start at 0, so that `increase()` sees its first count.
 _COUNTERS = {
     "answers": ("Requests answered.", "status", ("answered", "proposed", "question", "refused", "failed")),

@@ -11,6 +11,8 @@ class Capabilities(NamedTuple):
     pushes: bool = True  # it delivers messages unasked; otherwise the asker waits for the reply on its record
     rate_limited: bool = True
     shared_channels: bool = True  # a channel's members all see its threads; otherwise each thread stands alone
+    names_need_team: bool = False  # a channel's name is unique only within its team
+    user_groups: bool = False  # the config's `groups` list its accounts
     private_scope: str = "@dm"  # the entry under `channels` that limits its private conversations
     private_place: str = "a direct message"  # how a card names one
     needs_no_config: bool = False  # without one, its user acts as the kubeconfig's own, and approves alone
@@ -20,8 +22,8 @@ class Capabilities(NamedTuple):
 
 
 CAPABILITIES: dict[Platform, Capabilities] = {
-    "slack": Capabilities(),
-    "teams": Capabilities(),
+    "slack": Capabilities(user_groups=True),
+    "teams": Capabilities(names_need_team=True),
     "terminal": Capabilities(
         pushes=False,
         rate_limited=False,
