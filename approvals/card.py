@@ -16,7 +16,7 @@ from core.request import Decision
 from core.wording import clock, count, series
 
 MAX_BRIEF_LINES = 12
-LONGEST_INLINE_DIFF = 2000
+MAX_INLINE_DIFF = 2000
 
 _LOOKS: dict[State, tuple[Status, Tone, str]] = {
     "proposed": ("proposed", "waiting", ""),
@@ -81,7 +81,7 @@ def second_asking(plan: Plan) -> Reply:
         tone="warning",
         headline=f"{plan.cluster.upper()} · This cannot be undone",
         parts=(
-            paragraph(f"It {series(losses(plan), most=10)}."),
+            paragraph(f"It {series(losses(plan), limit=10)}."),
             paragraph(f"Nothing has run. To go ahead, press the button or say `confirm {plan.id}`."),
         ),
         buttons=(Button(label=f"Yes, {_doing(plan)}", action=confirm, style="danger"),),
@@ -97,13 +97,13 @@ def inline_change(plan: Plan, view: View) -> list[Part] | None:
         if (brief := brief_lines(step)) is None:
             break
         lines += [(bold(step_title(step)) if brief else step_title(step),), *brief] if len(plan.steps) > 1 else brief
-        if len(lines) > MAX_BRIEF_LINES or sum(len(str(line)) for line in lines) > 2 * LONGEST_INLINE_DIFF:
+        if len(lines) > MAX_BRIEF_LINES or sum(len(str(line)) for line in lines) > 2 * MAX_INLINE_DIFF:
             break
     else:
         return [Paragraph(lines=tuple(lines))] if lines else []
     text = ""
     for each in shown:
-        if len(text := f"{text}\n\n{diff(*each)}") > LONGEST_INLINE_DIFF:
+        if len(text := f"{text}\n\n{diff(*each)}") > MAX_INLINE_DIFF:
             return None
     return [Listing(text=text.lstrip("\n"))]
 
@@ -125,7 +125,7 @@ def _what_is_withheld(plan: Plan, view: View) -> list[Part]:
     if not (targets := withheld_targets(plan, view)):
         return []
     why = "you may not read" if view.rights_known else "I could not confirm that you may read"
-    return [paragraph(bold("Withheld:"), f" the contents of {series([*map(str, targets)], most=3)}, which {why}.")]
+    return [paragraph(bold("Withheld:"), f" the contents of {series([*map(str, targets)], limit=3)}, which {why}.")]
 
 
 def _output(record: PlanRecord, view: View) -> Iterator[Part]:
@@ -154,7 +154,7 @@ def _looks(record: PlanRecord) -> tuple[Status, Tone, str]:
             tone, verdict = "warning", "done, not verified"
         unwell = [step.operation.target.name for step in record.plan.steps if step.unwell and step.after]
         if check.settled and unwell:
-            return status, tone, f"{series(list(dict.fromkeys(unwell)), most=3)} recovered"
+            return status, tone, f"{series(list(dict.fromkeys(unwell)), limit=3)} recovered"
     return status, tone, title(record.plan) + (f": {verdict}" if verdict else "")
 
 
@@ -168,12 +168,12 @@ def _assurance(record: PlanRecord) -> Paragraph:
     plan = record.plan
     lines = consequence_lines(plan)
     if lost := losses(plan):
-        lines.append((bold("Irreversible:"), f" {series(lost, most=5)}. Approving asks twice."))
+        lines.append((bold("Irreversible:"), f" {series(lost, limit=5)}. Approving asks twice."))
     if can_reveal(plan):
         lines.append((f"Some values are masked. An approver can see them privately with `reveal {plan.id}`.",))
     for why in dict.fromkeys(step.untested for step in plan.steps if step.untested):
         targets = [str(step.operation.target) for step in plan.steps if step.untested == why]
-        lines.append((f"No dry run for {series(targets, most=3)}: {why}.",))
+        lines.append((f"No dry run for {series(targets, limit=3)}: {why}.",))
     risk, why = greatest_hazard(plan.steps)
     tested = sum(not step.untested for step in plan.steps)
     dry_run = "Dry run passed" if tested == len(plan.steps) else "The rest passed a dry run" if tested else ""

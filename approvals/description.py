@@ -18,7 +18,7 @@ from core.reply import Line, code, plain
 from core.wording import count, shorten
 from core.yaml_text import dump
 
-LONGEST_VALUE = 80
+MAX_VALUE = 80
 
 _ACTIONS = {"rollback": "Roll back", "patch": "Change", "exec": "Run a command in"}
 _SWITCHES: dict[tuple[str, tuple[str, ...]], tuple[str, str]] = {
@@ -109,7 +109,7 @@ def brief_lines(step: Step) -> list[Line] | None:
             lines.append(("kubectl's last-applied annotation is updated",))
             continue
         label, (before, after) = field_label(step, change), _values(change)
-        if any(len(text) > LONGEST_VALUE or not text.isprintable() for text in (label, before, after)):
+        if any(len(text) > MAX_VALUE or not text.isprintable() for text in (label, before, after)):
             return None
         lines.append((f"{label} ", code(before), " → ", code(after)))
     return lines or None

@@ -36,7 +36,7 @@ class Dependent(Value):
 
 
 class Step(Value):
-    """An operation and its preview. The objects are redacted, and reduced to their `essence`."""
+    """An operation and its preview. The objects are redacted, and normalised."""
 
     operation: Operation
     kind_names: tuple[str, ...] = ()  # by which a rule may know the target's kind

@@ -100,7 +100,7 @@ def _rule_for(config: Config, cluster: str, step: Step, action: Action) -> Rule:
             return rule
     if listed:
         raise Refusal(
-            f"In {operation.target} the rules allow only {series(listed, most=20)}. A shell or another launcher takes "
+            f"In {operation.target} the rules allow only {series(listed, limit=20)}. A shell or another launcher takes "
             "arguments only where they are listed."
         )
     raise Refusal(f"No rule in Kubehand's config says who approves a request to {what}, so I cannot propose it.")

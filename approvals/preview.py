@@ -78,7 +78,7 @@ def recheck(writer: Writer, step: Step) -> Json | None:
         shown, found = ({each.field: each.before for each in one.changes} for one in (step, now))
         moved = [field for field in {**shown, **found} if shown.get(field, ...) != found.get(field, ...)]
     if moved:
-        raise Stale(f"{target} has changed since the preview: {series(moved, most=3)}.")
+        raise Stale(f"{target} has changed since the preview: {series(moved, limit=3)}.")
     return current
 
 

@@ -52,7 +52,7 @@ def loss(step: Step) -> str:
         return f"deletes {target}, whose hidden values I cannot restore" if hidden else ""
     in_history = ("spec", "template") if target.kind in ROLLING else None
     fields = [change.field for change in _overwritten(step) if change.path[:2] != in_history]
-    return f"loses the hidden value of {series(fields, most=4)} in {target}" if fields else ""
+    return f"loses the hidden value of {series(fields, limit=4)} in {target}" if fields else ""
 
 
 def losses(plan: Plan) -> list[str]:

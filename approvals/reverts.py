@@ -34,7 +34,7 @@ def reverted(step: Step, outcome: Outcome, now: Json | None) -> str:
     value, labels = value_at(now, lost[0].path), [field_label(step, change) for change in lost]
     verb = "put back" if value == lost[0].before else "changed again"
     shown = f", to {shorten(str(value), 80)}" if len(lost) == 1 and isinstance(value, str | int) else ""
-    return f"{target.name}: {series(labels, most=3)} {verb}{_by(now, lost[0].path)}{shown}"
+    return f"{target.name}: {series(labels, limit=3)} {verb}{_by(now, lost[0].path)}{shown}"
 
 
 def _is_lost(change: Change, now: Json) -> bool:

@@ -63,7 +63,7 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
 def _judge(observations: list[_Observation], last: Check | None, now: float, limits: Verification) -> Check:
     state = min((observation.state for observation in observations), key=_WORST_FIRST.index)
     summaries = list(dict.fromkeys(observation.summary for observation in observations if observation.state == state))
-    summary, restarted = series(summaries, most=4), sum(observation.restarts or 0 for observation in observations)
+    summary, restarted = series(summaries, limit=4), sum(observation.restarts or 0 for observation in observations)
     since = last.since if last and (last.state, last.restarts) == (state, restarted) else now
     if state in ("reverted", "superseded"):
         return Check(state=state, summary=summary, since=now, final=True)

@@ -12,11 +12,11 @@ from cluster.errors import Forbidden, NotFound
 from cluster.masking import Masker, secret_values
 from cluster.objects import config_references, containers, dig, namespace_of
 from cluster.pod_variables import MAX_VALUE_LINES, VariableMasker, Variables
-from core.redaction import SHORTEST_KNOWN, Redactor
+from core.redaction import MIN_KNOWN_LENGTH, Redactor
 from core.values import Json
 from core.wording import shorten
 
-LONGEST_LINE = 4000
+MAX_LINE_LENGTH = 4000
 _CHUNK = 64 * 1024
 _STATUSES = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
 _QUOTING_EVENTS = ("Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook")
@@ -36,7 +36,7 @@ class PodOutput:
         # How many lines to read before the first that is shown, which may be in the middle of a value.
         self.context = MAX_VALUE_LINES if variables.unread or variables.prefixes else 0
         lines = (line.strip() for value in values for line in value.splitlines())
-        self._short = {line for line in lines if 0 < len(line) < SHORTEST_KNOWN}
+        self._short = {line for line in lines if 0 < len(line) < MIN_KNOWN_LENGTH}
 
     def lines(self, lines: Iterable[str]) -> Iterator[str]:
         """Yields each line masked, and holds few at a time."""
@@ -155,10 +155,10 @@ def _changed_since_start(secret: Json, pod: Json) -> bool:
     return bool(started) and max([dig(secret, "metadata", "creationTimestamp", default=""), *writes]) > started
 
 
-def log_lines(response: BaseHTTPResponse, output: PodOutput, most_bytes: int) -> Iterator[str]:
+def log_lines(response: BaseHTTPResponse, output: PodOutput, max_bytes: int) -> Iterator[str]:
     """Yields the lines masked. Holds few at a time, however long the log or any line in it."""
-    lines = (raw.decode(errors="replace").rstrip("\r") for raw in _lines(response, most_bytes))
-    return (shorten(line, LONGEST_LINE) for line in output.lines(_without_key_bodies(lines)))
+    lines = (raw.decode(errors="replace").rstrip("\r") for raw in _lines(response, max_bytes))
+    return (shorten(line, MAX_LINE_LENGTH) for line in output.lines(_without_key_bodies(lines)))
 
 
 def _without_key_bodies(lines: Iterable[str]) -> Iterator[str]:
@@ -170,10 +170,10 @@ def _without_key_bodies(lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _lines(response: BaseHTTPResponse, most_bytes: int) -> Iterator[bytes]:
+def _lines(response: BaseHTTPResponse, max_bytes: int) -> Iterator[bytes]:
     """Stops by itself, since not every kubelet honours `limitBytes`."""
     partial = b""
-    while response.tell() < most_bytes and (chunk := response.read(_CHUNK)):
+    while response.tell() < max_bytes and (chunk := response.read(_CHUNK)):
         first, *others = chunk.split(b"\n")
         *whole, partial = (partial + first)[:_CHUNK], *others
         yield from whole

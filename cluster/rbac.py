@@ -124,13 +124,13 @@ def describe_rules(rules: Iterable[Json]) -> list[str]:
     """Return phrases such as `read pods and services`, one for each set of verbs, the most powerful first."""
     verbs_on: dict[str, set[str]] = {}
     for rule in rules:
-        named = f" (only {series(rule['resourceNames'], most=3)})" if rule.get("resourceNames") else ""
+        named = f" (only {series(rule['resourceNames'], limit=3)})" if rule.get("resourceNames") else ""
         for thing in _things(rule):
             verbs_on.setdefault(thing + named, set()).update(rule.get("verbs") or ())
     phrases: dict[str, list[str]] = {}
     for thing, verbs in sorted(verbs_on.items(), key=lambda each: ("*" not in each[1], -len(each[1] - _READ))):
         phrases.setdefault(_verb_words(verbs), []).append(thing)
-    return [f"{verbs} {series(sorted(things, key=_plainest), most=10)}" for verbs, things in phrases.items()]
+    return [f"{verbs} {series(sorted(things, key=_plainest), limit=10)}" for verbs, things in phrases.items()]
 
 
 def _things(rule: Json) -> list[str]:
@@ -162,7 +162,7 @@ def _verb_words(verbs: set[str]) -> str:
         words, verbs = ["read"], verbs - _READ
     if verbs >= _WRITE:
         words, verbs = [*words, "create", "change", "delete"], verbs - _WRITE - {"deletecollection"}
-    return series([*words, *sorted(verbs)], most=12)
+    return series([*words, *sorted(verbs)], limit=12)
 
 
 def is_admin(rules: Iterable[Json]) -> bool:

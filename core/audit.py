@@ -17,7 +17,7 @@ from core.store import Commands, Effect
 from core.values import Value
 from core.wording import shorten
 
-LONGEST_TEXT = 2000
+MAX_TEXT = 2000
 
 Event = Literal[
     "request",
@@ -64,7 +64,7 @@ def signature(runtime: Runtime, *parts: str) -> str:
 
 
 def audited(runtime: Runtime, entry: Entry) -> Effect:
-    bounded = {"text": shorten(entry.text, LONGEST_TEXT), "summary": shorten(entry.summary, LONGEST_TEXT)}
+    bounded = {"text": shorten(entry.text, MAX_TEXT), "summary": shorten(entry.summary, MAX_TEXT)}
     body = entry.model_copy(update=bounded).model_dump_json(exclude_defaults=True)
     return Commands(("RPUSH", runtime.store.key("audit-inbox"), f"{signature(runtime, 'entry', body)} {body}"))
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from core.held_values import SECRET_FIELDS, SECRET_HEADER, Hold, credential_spans, hold_spans, hold_whole
-from core.redaction import MARKER, SECRET_NAME, SHORTEST_KNOWN, Redactor
+from core.redaction import MARKER, MIN_KNOWN_LENGTH, SECRET_NAME, Redactor
 from core.secret_names import could_be_secret, is_secret_setting
 from core.yaml_text import YamlError, load_documents
 
@@ -79,7 +79,7 @@ def without_values(text: str, values: Collection[str], hold: Hold) -> str:
         return text
     text = _ARGUMENT.sub(argument, text)
     alone = "|".join(
-        (_AFTER_A_SIGN if len(value) < SHORTEST_KNOWN else "") + re.escape(value) for value in longest_first
+        (_AFTER_A_SIGN if len(value) < MIN_KNOWN_LENGTH else "") + re.escape(value) for value in longest_first
     )
     return re.sub(rf"{MARKER.pattern}|({alone})(?!\w)", lambda found: hold(found[1]) if found[1] else found[0], text)
 

@@ -10,7 +10,7 @@ from core.durations import parse_duration
 from core.timing import Cron, Zone
 from core.values import Value
 
-LONGEST_EXPIRY = 24 * 3600
+MAX_EXPIRY = 24 * 3600
 
 Risk = Literal["low", "medium", "high"]
 Verb = Literal["create", "apply", "patch", "scale", "restart", "rollback", "delete", "evict", "exec"]
@@ -114,7 +114,7 @@ class Rule(Value):
     approvers: Names = Field((), description="Names under `people` or `groups`.")
     approvals: int = Field(1, ge=1)
     self_approval: bool = False
-    expires: Duration = Field(30 * 60, gt=0, le=LONGEST_EXPIRY)
+    expires: Duration = Field(30 * 60, gt=0, le=MAX_EXPIRY)
     run_as: Identity | None = Field(None, description="Previews and writes as this user instead of the requester.")
     programs: Names = Field((), description="All that exec may run, such as ls, `nginx -t` or `redis-cli info *`.")
     notify: bool = Field(True, description="Send each approver the card, and a reminder, as direct messages.")

@@ -4,8 +4,8 @@ Any number of processes may deliver. Each claims one conversation at a time unde
 lease, so a process that froze and woke up cannot drop or reorder what another has taken over.
 
     outbox-lease:CONVERSATION     the claim
-    outbox-head:CONVERSATION      hash: how far the oldest message has got (`tries`, `plain`, a carrier's notes)
-    slot:CONVERSATION:NAME        gains `sent` (the last version dealt with), `whole`, and a carrier's notes
+    outbox-head:CONVERSATION      hash: how far the oldest message has got (`tries`, `plain`, a sender's notes)
+    slot:CONVERSATION:NAME        gains `sent` (the last version dealt with), `whole`, and a sender's notes
     outbox-parked:PLATFORM        list: the latest messages that could not be sent, and why
     outbox-parked-count:PLATFORM  how many there have ever been
 """
@@ -33,8 +33,8 @@ from core.withholding import notices
 
 MAX_PARKED = 200
 MAX_TRIES = 60  # about an hour of back-off, after which a passing error counts as a permanent one
-FIRST_DELAY, LONGEST_DELAY = 0.25, 60.0  # seconds
-LONGEST_WAIT = 2.0  # on the bell; under Redis's socket timeout, and how soon another edge's lapsed claim is noticed
+FIRST_DELAY, MAX_DELAY = 0.25, 60.0  # seconds
+MAX_WAIT = 2.0  # for a wake-up; under Redis's socket timeout, and how soon another edge's lapsed claim is noticed
 
 WITHHELD = "I could not deliver all the details, so there is nothing to approve here. Ask again to get a new preview."
 NO_BUTTONS = "I could not show this message's buttons. Ask again if you need them."
@@ -84,10 +84,10 @@ class Withheld(Undeliverable):
 
 @dataclass(frozen=True)
 class OutgoingMessage:
-    """A message in a carrier's hands.
+    """A message in a sender's hands.
 
-    `notes` is what the carrier has recorded with `note`, such as the id of the chat message it posted. Notes outlive a
-    retry and, for a slot, an update, which is how a carrier edits in place and avoids repeating a finished step.
+    `notes` is what the sender has recorded with `note`, such as the id of the chat message it posted. Notes outlive a
+    retry and, for a slot, an update, which is how a sender edits in place and avoids repeating a finished step.
     """
 
     message: Message
@@ -202,7 +202,7 @@ class _Claim:
             raise error
         if isinstance(error, TryLater) and tries < MAX_TRIES:
             self._write(self._head, {"tries": tries + 1})
-            raise TryLater(str(error), min(FIRST_DELAY * 2**tries, LONGEST_DELAY))
+            raise TryLater(str(error), min(FIRST_DELAY * 2**tries, MAX_DELAY))
 
     def _hand_over(self, message: Message, plain: bool, notebook: str, noted: Mapping[str, str]) -> bool:
         # Apart from the others, so that a private version of a slot can never be an edit of a public message.
@@ -259,15 +259,15 @@ class Dispatcher:
     def __init__(self, store: Store, platform: Platform, send: MessageSender, conversations_at_once: int = 16) -> None:
         self._store, self._platform, self._send_message = store, platform, send
         self._free = threading.Semaphore(conversations_at_once)
-        self._senders = ThreadPoolExecutor(conversations_at_once, thread_name_prefix="courier")
+        self._senders = ThreadPoolExecutor(conversations_at_once, thread_name_prefix="dispatcher")
         self._claims: set[_Claim] = set()
         self._stopping, self._stopped = threading.Event(), threading.Event()
         self._own_wake_up = store.key("outbox-bell", platform, secrets.token_hex(8))
-        self._dispatcher = threading.Thread(target=self._dispatch, name="courier", daemon=True)
+        self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
     def __enter__(self) -> Self:
         self._dispatcher.start()
-        threading.Thread(target=self._keep_claims, name="courier-leases", daemon=True).start()
+        threading.Thread(target=self._keep_claims, name="dispatcher-leases", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -279,7 +279,7 @@ class Dispatcher:
         self._stopped.set()
 
     def _dispatch(self) -> None:
-        while self._free.acquire() and not self._stopping.is_set():  # a full edge leaves the bell to the others
+        while self._free.acquire() and not self._stopping.is_set():  # a full edge leaves wake-ups to the others
             claim = None
             try:
                 claim = self._claim_or_wait()
@@ -296,12 +296,12 @@ class Dispatcher:
         redis, now = self._store.redis, time.time()
         ready = self._store.key("outbox-ready", self._platform)
         first = cast(list[tuple[bytes, float]], redis.zrange(ready, 0, 0, withscores=True))
-        conversation, due = first[0] if first else (b"", now + LONGEST_WAIT)
+        conversation, due = first[0] if first else (b"", now + MAX_WAIT)
         if due <= now:
             claim = _Claim(self._store, self._platform, conversation.decode(), self._send_message)
             return claim if claim.take(due_by=now) else None
         wake_ups = [self._own_wake_up, self._store.key("outbox-bell", self._platform)]
-        redis.blpop(wake_ups, timeout=min(max(due - now, 0.01), LONGEST_WAIT))
+        redis.blpop(wake_ups, timeout=min(max(due - now, 0.01), MAX_WAIT))
         return None
 
     def _work(self, claim: _Claim) -> None:

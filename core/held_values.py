@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from core.outline import Span
-from core.redaction import MARKER, SHORTEST_KNOWN, Redactor
+from core.redaction import MARKER, MIN_KNOWN_LENGTH, Redactor
 from core.secret_names import could_be_secret, is_secret_setting
 from core.values import Json
 
@@ -42,7 +42,7 @@ _MAX_LEAD = 300  # characters of a line that are read beside a value
 
 def with_values_held(data: Any, hold: Hold, is_secret: bool = False) -> Any:
     """Return a copy of JSON data with its secret values held. With `is_secret` it is a Secret, or a patch of one."""
-    walk = _Walk(hold, {text for text in _secret_values(data) if len(text) >= SHORTEST_KNOWN})
+    walk = _Walk(hold, {text for text in _secret_values(data) if len(text) >= MIN_KNOWN_LENGTH})
     if is_secret and isinstance(data, list):
         return [walk.patch_step(step) if isinstance(step, dict) else walk.whole(step) for step in data]
     return walk.secret(data) if is_secret and isinstance(data, dict) else walk.value(data, "", "")

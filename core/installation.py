@@ -92,7 +92,7 @@ class Membership:
             stored, record = self._read()
             changes: dict[str, Any] = {"has_config": True} if self.config_file else {}
             if retention > record.retention:
-                evident = 0 if record.retention else unclaimed.least_retention(self._store)
+                evident = 0 if record.retention else unclaimed.min_retention(self._store)
                 source = self.config_file if retention >= evident else ""
                 changes |= {"retention": max(retention, evident), "retention_file": source}
             wanted = record.model_copy(update=changes)

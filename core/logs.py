@@ -18,7 +18,7 @@ from core.redaction import Redactor
 from core.runtime import Runtime
 
 _SECRET_VARIABLE = re.compile(r"(TOKEN|SECRET|PASSWORD|KEY)$")
-_SHORTEST_SECRET = 8
+_MIN_SECRET_LENGTH = 8
 
 _subjects: ContextVar[tuple[tuple[str, str], ...]] = ContextVar("subjects", default=())
 
@@ -47,7 +47,7 @@ class LogFormatter(logging.Formatter):
         super().__init__()
         own = [value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)]
         own.append(urlsplit(runtime.settings.redis_url or "").password or "")
-        self._redactor: Redactor = runtime.redactor.knowing([each for each in own if len(each) >= _SHORTEST_SECRET])
+        self._redactor: Redactor = runtime.redactor.knowing([each for each in own if len(each) >= _MIN_SECRET_LENGTH])
         self._as_json = runtime.settings.log_format == "json"
 
     def format(self, record: logging.LogRecord) -> str:

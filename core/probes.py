@@ -94,13 +94,13 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 5
 
     def __init__(self, store: Store, heartbeat: Heartbeat, *arguments: Any) -> None:
-        self._store, self._pulse = store, heartbeat
+        self._store, self._heartbeat = store, heartbeat
         super().__init__(*arguments)
 
     def do_GET(self) -> None:
         match self.path.partition("?")[0]:
             case "/healthz":  # a restart would not bring Redis back, so this does not ask it
-                self._verdict("" if self._pulse.alive else "The main loop is stuck.")
+                self._verdict("" if self._heartbeat.alive else "The main loop is stuck.")
             case "/readyz":
                 self._verdict(self._why_not_ready())
             case "/metrics":
@@ -112,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
         """Probes would drown the log."""
 
     def _why_not_ready(self) -> str:
-        if not self._pulse.ready:
+        if not self._heartbeat.ready:
             return "Starting or stopping."
         with suppress(RedisError):
             self._store.redis.ping()

@@ -15,7 +15,7 @@ from core.runtime import Runtime
 from core.store import Store
 from core.wording import count
 
-LONGEST_PAUSE = 2.5  # seconds that a sender waits in place; for longer it hands the conversation back
+MAX_PAUSE = 2.5  # seconds that a sender waits in place; for longer it hands the conversation back
 _IN_TRANSIT = 0.25  # a platform counts a call when it arrives, a moment after it is counted here
 
 
@@ -40,7 +40,7 @@ return {0, 0}
 
 class RateLimit(NamedTuple):
     name: str
-    most: int
+    limit: int
     seconds: float
 
 
@@ -61,7 +61,7 @@ def too_fast(runtime: Runtime, request: Request) -> TooFast | None:
     limit, whose = ("person", "one person") if full is person else ("channel", "one channel")
     return TooFast(
         limit,
-        f"That is over the limit of {count(full.most, 'message')} a minute for {whose}, so I did nothing; "
+        f"That is over the limit of {count(full.limit, 'message')} a minute for {whose}, so I did nothing; "
         f"send it again in {math.ceil(wait)} s. Buttons and `stop` still work.",
     )
 
@@ -71,7 +71,7 @@ def pace(runtime: Runtime, *windows: RateLimit) -> None:
     if not runtime.settings.pace_replies:
         return
     padded = [each._replace(seconds=each.seconds + _IN_TRANSIT) for each in windows]
-    deadline = time.monotonic() + LONGEST_PAUSE
+    deadline = time.monotonic() + MAX_PAUSE
     while wait := _enter(runtime.store, padded, secrets.token_hex(6))[1]:
         if time.monotonic() + wait > deadline:
             raise TryLater("keeping to the platform's rate limit", wait)
@@ -85,6 +85,6 @@ def has_room(store: Store, window: RateLimit) -> bool:
 
 def _enter(store: Store, windows: Sequence[RateLimit], entry: str) -> tuple[RateLimit | None, float]:
     keys = [store.key("rate", each.name) for each in windows]
-    bounds = [str(number) for each in windows for number in (each.most, int(each.seconds * 1000))]
+    bounds = [str(number) for each in windows for number in (each.limit, int(each.seconds * 1000))]
     full, wait = cast(list[int], store.redis.eval(_ENTER, len(keys), *keys, entry, *bounds))
     return (windows[full - 1], max(wait, 1) / 1000) if full else (None, 0)

@@ -17,7 +17,7 @@ from core.secret_names import NOT_SECRET, SECRET_WORD
 from core.secret_names import SECRET_NAME as SECRET_NAME
 from core.secret_names import names_a_secret as names_a_secret
 
-SHORTEST_KNOWN = 6  # masking every "1", "true" or "admin" that is also in some Secret would leave logs unreadable
+MIN_KNOWN_LENGTH = 6  # masking every "1", "true" or "admin" that is also in some Secret would leave logs unreadable
 
 # Secrets often hold these beside credentials. Masking one in a log hides a plain word, and so tells what it is.
 _SETTINGS = {"production", "staging", "development", "default", "enabled", "disabled", "require", "localhost"}
@@ -101,7 +101,7 @@ def _replace_patterns(text: str, marker_for: Callable[[str], str]) -> str:
 class Redactor:
     def __init__(self, key: bytes, known: Iterable[str] = ()) -> None:
         self._key = key
-        telling = {value for value in known if len(value) >= SHORTEST_KNOWN} - _SETTINGS
+        telling = {value for value in known if len(value) >= MIN_KNOWN_LENGTH} - _SETTINGS
         self._known = sorted(telling, key=len, reverse=True)
 
     def salted(self, salt: str) -> "Redactor":

@@ -16,7 +16,7 @@ from core.settings import Settings
 from core.store import Store, open_store, redis_trouble
 from core.vault import Vault
 
-SHORTEST_KEY = 16
+MIN_KEY_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ def join(settings: Settings, store: Store, key_file: Path | None = None) -> Runt
 
 def secret_key(settings: Settings) -> str:
     key = settings.secret_key.get_secret_value() if settings.secret_key else ""
-    if len(key) < SHORTEST_KEY:
+    if len(key) < MIN_KEY_LENGTH:
         raise KubehandError(
-            f"Set KUBEHAND_SECRET_KEY to at least {SHORTEST_KEY} random characters, the same for every process "
+            f"Set KUBEHAND_SECRET_KEY to at least {MIN_KEY_LENGTH} random characters, the same for every process "
             "(`openssl rand -hex 32` makes one)."
         )
     return key

@@ -16,9 +16,9 @@ from pydantic import AfterValidator
 
 from core.values import Value
 
-SHORTEST_INTERVAL = 5 * 60
+MIN_INTERVAL = 5 * 60
 
-_LONGEST_SHIFT = 3 * 3600  # of any zone's clocks
+_MAX_CLOCK_SHIFT = 3 * 3600  # of any zone's clocks
 
 
 def checked_cron(expression: str) -> str:
@@ -30,8 +30,8 @@ def checked_cron(expression: str) -> str:
         raise ValueError(f"that is not a cron expression ({str(error).lower()})") from None
     if not runs:
         raise ValueError("that date never comes")
-    if any(later - earlier < SHORTEST_INTERVAL for earlier, later in pairwise(runs)):
-        raise ValueError(f"a schedule runs at most every {SHORTEST_INTERVAL // 60} minutes")
+    if any(later - earlier < MIN_INTERVAL for earlier, later in pairwise(runs)):
+        raise ValueError(f"a schedule runs at most every {MIN_INTERVAL // 60} minutes")
     return expression
 
 
@@ -59,7 +59,7 @@ class Timing(Value):
     def latest(self, moment: float) -> float:
         """The last run up to and including `moment`."""
         # Within a repeated hour, an earlier instant can have a later wall time, so the search starts beyond it.
-        backwards = (_runs(cron, self.zone, moment + _LONGEST_SHIFT, reverse=True) for cron in self.crons)
+        backwards = (_runs(cron, self.zone, moment + _MAX_CLOCK_SHIFT, reverse=True) for cron in self.crons)
         return max(next((run for run in runs if run <= moment), 0) for runs in backwards)
 
     def local(self, moment: float) -> str:

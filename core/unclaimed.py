@@ -72,7 +72,7 @@ def had_config(store: Store) -> bool:
     return False
 
 
-def least_retention(store: Store) -> int:
+def min_retention(store: Store) -> int:
     """Returns the seconds for which the log has evidently been kept, less a day for trimming that was late."""
     oldest = cast(Any, store.redis.xrange(store.key("audit"), count=1))
     return max(0, int(time.time() - int(oldest[0][0].partition(b"-")[0]) / 1000) - _DAY) if oldest else 0

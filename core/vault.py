@@ -2,13 +2,13 @@
 
 from typing import cast
 
-from core.config import LONGEST_EXPIRY
+from core.config import MAX_EXPIRY
 from core.errors import KubehandError
 from core.keys import decrypt, encrypt
 from core.redaction import HELD, Redactor
 from core.store import Store
 
-RETENTION = LONGEST_EXPIRY + 3600  # outlasts any plan that may need the value
+RETENTION = MAX_EXPIRY + 3600  # outlasts any plan that may need the value
 
 
 class Vault:

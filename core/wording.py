@@ -8,9 +8,9 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def series(items: Sequence[str], joiner: str = "and", most: int = 8) -> str:
+def series(items: Sequence[str], joiner: str = "and", limit: int = 8) -> str:
     """`a, b and c`, or `a, b and 7 more`."""
-    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
+    shown = [*items[:limit], f"{len(items) - limit} more"] if len(items) > limit else list(items)
     return shown[0] if len(shown) == 1 else f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
@@ -29,14 +29,14 @@ def clock(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).strftime("%H:%M UTC")
 
 
-def nearest(word: str, candidates: Iterable[str], most: int = 3) -> list[str]:
+def nearest(word: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
     """The candidates that `word` may be a slip for, best first."""
     from rapidfuzz import fuzz, process  # only needed once something was not found
 
     pool = sorted(set(candidates))
-    close = [match[0] for match in process.extract(word, pool, scorer=fuzz.ratio, limit=most, score_cutoff=70)]
+    close = [match[0] for match in process.extract(word, pool, scorer=fuzz.ratio, limit=limit, score_cutoff=70)]
     containing = [name for name in pool if len(word) >= 3 and word in name and name not in close]
-    return [*close, *sorted(containing, key=len)][:most]
+    return [*close, *sorted(containing, key=len)][:limit]
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from lab.cluster import Lab
 from lab.cluster.processes import dying_with_parent, python_environment
 
 KUBEHAND = (sys.executable, "-P", "-m", "bot.cli.main")
-_PATIENCE = 40  # seconds: as long as the chart gives a pod to stop
+_TIMEOUT = 40  # seconds: as long as the chart gives a pod to stop
 
 
 def write_config(path: Path, lab: Lab, sections: Mapping[str, object]) -> None:
@@ -41,7 +41,7 @@ def stop(*processes: subprocess.Popen[bytes]) -> None:
         process.terminate()
     for process in processes:
         try:
-            process.wait(_PATIENCE)
+            process.wait(_TIMEOUT)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()

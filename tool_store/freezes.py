@@ -144,7 +144,7 @@ def _which(freezes: list[Freeze], clusters: list[str], namespace: str) -> Questi
     choices = {
         label: call("unfreeze", clusters=on, namespace=where, every=True) for label, (on, where) in places.items()
     }
-    listed = series([each.place for each in freezes], most=MAX_CHOICES)
+    listed = series([each.place for each in freezes], limit=MAX_CHOICES)
     return Question(f"There are freezes on {listed}. Which should end?", choices)
 
 

@@ -65,7 +65,7 @@ def record_fix(store: Store, record: PlanRecord) -> None:
     thread = Thread.load(store, plan.conversation)
     targets = [step.operation.target for step in plan.steps if step.operation.type != "exec"]
     details = [plain(line) for step in plan.steps for line in brief_lines(step) or ()]
-    fix = shorten(title(plan) + (f" ({series(details, most=3)})" if details else ""), 300)
+    fix = shorten(title(plan) + (f" ({series(details, limit=3)})" if details else ""), 300)
     for id, problem in list(thread.problems.items()):
         finding = problem.finding
         is_open = problem.expires > now and id == _object(plan.cluster, finding)

@@ -57,4 +57,4 @@ def _is_a_namespace(context: Context, clues: AlertClues, word: str) -> bool:
 
 
 def _listed(labels: list[str]) -> str:
-    return series([shorten(each, 80) for each in labels], most=MAX_CHOICES)
+    return series([shorten(each, 80) for each in labels], limit=MAX_CHOICES)

@@ -56,7 +56,7 @@ class _CheckedCall:
 
     def __str__(self) -> str:
         given = self.call.arguments
-        about = [given.get("kind", ""), given.get("path", ""), series(given.get("names", ()), most=2)]
+        about = [given.get("kind", ""), given.get("path", ""), series(given.get("names", ()), limit=2)]
         place = f"in {given['namespace']}" if given.get("namespace", "") not in ("", "*") else ""
         words = [_LABELS.get(self.tool.name, self.tool.name.replace("_", " ")), *map(str, about), place]
         cluster = f" on {self.call.cluster}" if len(cluster_names(self.context.access)) > 1 else ""
@@ -98,7 +98,7 @@ class ModelStep:
         if work.ending is not None:
             return
         if ready:
-            work.progress(series([*dict.fromkeys(map(str, ready.values()))], most=3), work.shown)
+            work.progress(series([*dict.fromkeys(map(str, ready.values()))], limit=3), work.shown)
         # What changes Kubehand's own records waits its turn, since a job in a thread may be abandoned as it runs.
         jobs = {index: partial(self._outcome, each) for index, each in ready.items() if each.tool.mark != "bot-state"}
         outcomes = dict(zip(jobs, run_interruptibly([*jobs.values()], work.models.check), strict=True))

@@ -129,7 +129,7 @@ def _status(error: KubehandError) -> Status:
 
 def _what_was_read(work: Work) -> str:
     labels = [*dict.fromkeys(work.sources)]
-    return f"Read: {series(labels, most=6)}" if labels else "Read nothing new"
+    return f"Read: {series(labels, limit=6)}" if labels else "Read nothing new"
 
 
 def _followed(work: Work) -> PlanRecord | None:

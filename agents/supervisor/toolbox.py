@@ -58,7 +58,7 @@ class Toolbox:
         if name in self._saved:
             return self._saved[name]
         names = self._names(engaged)
-        hint = did_you_mean(name, names) or f" There are {series(names, most=30)}."
+        hint = did_you_mean(name, names) or f" There are {series(names, limit=30)}."
         raise BadCall(f"There is no tool {name}.{hint} `engage` brings others.")
 
     def run(self, context: Context, tool: OfferedTool, call: ToolCall, room: int) -> tuple[ToolCall, Result | Proposal]:
@@ -90,7 +90,7 @@ def checked_arguments(shape: type[Value], given: Json) -> Json:
     if UNREADABLE in given:
         raise BadCall(str(given[UNREADABLE]))
     if unknown := [name for name in given if name not in shown]:
-        raise BadCall(f"There is no argument {series(unknown, 'or')}. It takes {series([*shown], most=20) or 'none'}.")
+        raise BadCall(f"There is no argument {series(unknown, 'or')}. It takes {series([*shown], limit=20) or 'none'}.")
     values = {name: _coerced(name, value, shown[name]) for name, value in given.items() if value is not None}
     try:
         shape.model_validate(values)

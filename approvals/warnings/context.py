@@ -96,7 +96,7 @@ def uid_of(obj: Json) -> str:
 
 
 def listed(objects: Iterable[Json]) -> str:
-    return series(list(dict.fromkeys(map(named, objects))), most=4)
+    return series(list(dict.fromkeys(map(named, objects))), limit=4)
 
 
 class Forecast(Snapshot):
@@ -188,7 +188,7 @@ class PlanContext:
             resource = self.now.resource(kind)
             self.missed(resource.plural if resource else kind, error)
         return [
-            f"{series(sorted(what for what in self._unseen if self._unseen[what] == why), most=5)} ({why})"
+            f"{series(sorted(what for what in self._unseen if self._unseen[what] == why), limit=5)} ({why})"
             for why in dict.fromkeys(self._unseen.values())
         ]
 

@@ -45,7 +45,7 @@ def custom_objects(context: PlanContext, edits: list[Edit]) -> Iterator[WarningT
     for edit in edits:
         if found := _instances(context, edit.before):
             places = [f"{namespace_of(each)}/{name_of(each)}".lstrip("/") for each in found]
-            yield f"Every {found[0]['kind']} in the cluster goes with its definition: {series(places, most=4)}."
+            yield f"Every {found[0]['kind']} in the cluster goes with its definition: {series(places, limit=4)}."
 
 
 def _instances(context: PlanContext, definition: Json) -> list[Json]:
@@ -85,9 +85,9 @@ def volumes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
             yield f"{named(edit.before)} is bound to PVC {claim['namespace']}/{claim['name']}, which will lose it."
         claims = _claims_going(context, edit)
         if doomed := [each for each in claims if _policy(context, each) not in ("", "Retain")]:
-            yield f"The data goes for good: {series([_claim_words(context, each) for each in doomed], most=4)}."
+            yield f"The data goes for good: {series([_claim_words(context, each) for each in doomed], limit=4)}."
         if kept := [each["spec"]["volumeName"] for each in claims if _policy(context, each) == "Retain"]:
-            yield f"Volume {series(kept, most=4)} keeps its data (reclaim policy Retain), but must be rebound by hand."
+            yield f"Volume {series(kept, limit=4)} keeps its data (reclaim policy Retain), but must be rebound by hand."
         outliving = claims_of(context.now, edit.before, 0) if edit.kind == "StatefulSet" and not edit.after else []
         if left := [each for each in outliving if each not in claims and not context.removes(each)]:
             yield f"{named(edit.before)} leaves its data behind, in {listed(left)}."
@@ -156,4 +156,4 @@ def _tally(objects: Iterable[Json]) -> str:
     plurals = {
         kind: f"{kind}es" if kind.endswith("s") else re.sub(r"(?<![aeiou])y$", "ie", kind) + "s" for kind in kinds
     }
-    return series([count(number, kind, plurals[kind]) for kind, number in kinds.items()], most=12)
+    return series([count(number, kind, plurals[kind]) for kind, number in kinds.items()], limit=12)

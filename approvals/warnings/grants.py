@@ -72,7 +72,7 @@ def _grant(who: str, added: list[Json], whole: list[Json], namespace: str, where
     if not powers:
         return f"This lets {who} {rights} {where}. That is not admin."
     # The verdict comes first, since a long list of rights is cut short.
-    return f"Close to admin {where}: {who} will be able to {series(powers, most=3)}. In full: {rights}."
+    return f"Close to admin {where}: {who} will be able to {series(powers, limit=3)}. In full: {rights}."
 
 
 def _beyond(rules: list[Json], others: list[Json]) -> list[Json]:
@@ -147,7 +147,7 @@ def _labels(obj: Json) -> dict[str, str]:
 
 def _who(subjects: list[Subject]) -> str:
     crowds_first = sorted(subjects, key=lambda each: each.name not in _CROWDS)
-    return series([_CROWDS.get(each.name, each.words) for each in crowds_first], most=4)
+    return series([_CROWDS.get(each.name, each.words) for each in crowds_first], limit=4)
 
 
 def _where(namespace: str) -> str:

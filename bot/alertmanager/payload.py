@@ -14,7 +14,7 @@ from core.runtime import Runtime
 
 MAX_ALERTS = 50  # the rest are counted
 MAX_LABELS = 40
-LONGEST_TEXT = 300
+MAX_TEXT = 300
 
 
 class _Alert(BaseModel):
@@ -45,7 +45,7 @@ def read_notice(runtime: Runtime, route: str, body: bytes) -> NoticeRecord:
 def _bounded(runtime: Runtime, alert: _Alert, now: float) -> Alert:
     def label(name: str, value: str) -> str:
         """Its name may be all that marks a value as a secret."""
-        return runtime.redactor.text(f"{name}={value[: LONGEST_TEXT * 4]}").removeprefix(f"{name}=")[:LONGEST_TEXT]
+        return runtime.redactor.text(f"{name}={value[: MAX_TEXT * 4]}").removeprefix(f"{name}=")[:MAX_TEXT]
 
     notes = alert.annotations or {}
     summary = notes.get("description") or notes.get("message") or notes.get("summary") or ""
@@ -53,6 +53,6 @@ def _bounded(runtime: Runtime, alert: _Alert, now: float) -> Alert:
     return Alert(
         firing=alert.status == "firing",
         labels={name[:63]: label(name[:63], value) for name, value in [*alert.labels.items()][:MAX_LABELS]},
-        summary=" ".join(hidden_for_good(runtime.redactor, summary, LONGEST_TEXT).split()),
+        summary=" ".join(hidden_for_good(runtime.redactor, summary, MAX_TEXT).split()),
         started=min(started, now),
     )

@@ -15,7 +15,7 @@ from bot.alertmanager.settings import AlertmanagerSettings
 from bot.chat.serving import serving
 from core.errors import KubehandError
 from core.records import NOW, Put, create
-from core.runtime import SHORTEST_KEY, Runtime
+from core.runtime import MIN_KEY_LENGTH, Runtime
 
 MAX_BYTES = 4 * 1024 * 1024
 THREADS = 4
@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 def alertmanager_webhook(runtime: Runtime, settings: AlertmanagerSettings) -> Iterator[str]:
     """Gives the address to which a route's name is added."""
     token = settings.token.get_secret_value().strip()
-    if len(token) < SHORTEST_KEY:
-        raise KubehandError(f"Set KUBEHAND_ALERTMANAGER_TOKEN to at least {SHORTEST_KEY} random characters.")
+    if len(token) < MIN_KEY_LENGTH:
+        raise KubehandError(f"Set KUBEHAND_ALERTMANAGER_TOKEN to at least {MIN_KEY_LENGTH} random characters.")
 
     async def receive(request: web.Request) -> web.Response:
         offered = request.headers.get("Authorization", "").encode(errors="replace")

@@ -23,15 +23,15 @@ def shorter(reply: Reply, note: str) -> Iterator[Reply]:
         )
 
 
-def _part(part: Part, characters: int, most_lines: int) -> Part:
+def _part(part: Part, characters: int, max_lines: int) -> Part:
     if isinstance(part, Listing):
         rows = part.as_text().split("\n")
         order = -1 if part.keep == "end" else 1
-        shown = [plain(line) for line in _lines([(row,) for row in rows[::order][:most_lines]], characters)]
+        shown = [plain(line) for line in _lines([(row,) for row in rows[::order][:max_lines]], characters)]
         if left_out := len(rows) - len(shown):
             shown.append(f"… {count(left_out, 'earlier line' if part.keep == 'end' else 'more line')}")
         return Listing(text="\n".join(shown[::order]))
-    lines = _lines(list(part.lines[:most_lines]), characters)
+    lines = _lines(list(part.lines[:max_lines]), characters)
     if left_out := len(part.lines) - len(lines):
         lines.append((f"… {left_out:,} more",))
     return part.model_copy(update={"lines": tuple(lines)})

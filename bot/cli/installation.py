@@ -22,12 +22,12 @@ def rotate_key() -> None:
     from bot.cli.private_state import terminal_connection
     from bot.cli.rotation import rotate
     from core.installation import Membership, WrongKey
-    from core.runtime import SHORTEST_KEY, join
+    from core.runtime import MIN_KEY_LENGTH, join
 
     new_key = os.environ.get("KUBEHAND_NEW_SECRET_KEY", "")
-    if len(new_key) < SHORTEST_KEY or new_key != new_key.strip():
+    if len(new_key) < MIN_KEY_LENGTH or new_key != new_key.strip():
         raise KubehandError(
-            f"Set KUBEHAND_NEW_SECRET_KEY to at least {SHORTEST_KEY} random characters, with no space or line break "
+            f"Set KUBEHAND_NEW_SECRET_KEY to at least {MIN_KEY_LENGTH} random characters, with no space or line break "
             "around them (`openssl rand -hex 32` makes one), and store it safely first."
         )
     with terminal_connection() as (settings, store, key_file):

@@ -27,7 +27,7 @@ from core.settings import Settings, read_settings
 from core.store import Store, open_store, redis_trouble
 
 _START_WAIT = 20
-_LONGEST_SOCKET_PATH = 100
+_MAX_SOCKET_PATH = 100
 
 
 @contextmanager
@@ -101,7 +101,7 @@ def _private_redis(folder: Path) -> Iterator[str]:
 
 
 def _socket_path(folder: Path) -> Path:
-    if len(os.fsencode(folder / "redis.sock")) <= _LONGEST_SOCKET_PATH:
+    if len(os.fsencode(folder / "redis.sock")) <= _MAX_SOCKET_PATH:
         return folder / "redis.sock"
     short = Path(tempfile.gettempdir()) / f"kubehand-{stable_id(str(folder))}"
     short.mkdir(mode=0o700, exist_ok=True)

@@ -34,7 +34,7 @@ class Rendered:
     until_paged: Json | None = None  # stands in for `first`, without its buttons, until every page is there
 
 
-def render(reply: Reply, value_of: ValueOf, most_pages: int = MAX_PAGES) -> Rendered:
+def render(reply: Reply, value_of: ValueOf, max_pages: int = MAX_PAGES) -> Rendered:
     text, as_card = reply.as_text(), bool(reply.buttons or reply.plans)
     deciding = decides(reply)
     notification = " ".join(prose((reply.notification or text)[:2000]).split()).replace("<", "‹")
@@ -45,13 +45,13 @@ def render(reply: Reply, value_of: ValueOf, most_pages: int = MAX_PAGES) -> Rend
 
     if reply.buttons and not (deciding or reply.plans) and any(map(_is_wide, reply.parts)):
         # A card wraps a table into nonsense, and a text message scrolls it sideways.
-        answer = render(reply.model_copy(update={"buttons": ()}), value_of, most_pages)
+        answer = render(reply.model_copy(update={"buttons": ()}), value_of, max_pages)
         if _fits(buttons := card_activity(Reply(buttons=reply.buttons), value_of)):
             return replace(answer, pages=(*answer.pages, buttons))
     short = len(text) <= MAX_SIZE and not (as_card and text.count("\n") >= MAX_CARD_LINES)
     if short and _fits(complete := activity(reply)):
         return Rendered(complete)
-    pages, whole = _pages(reply, MAX_SIZE, MAX_PAGES_TO_APPROVE if deciding else most_pages)
+    pages, whole = _pages(reply, MAX_SIZE, MAX_PAGES_TO_APPROVE if deciding else max_pages)
     if deciding and not whole:
         reply = reply.model_copy(update={"buttons": (), "parts": (paragraph(WITHHELD), *reply.parts)})
     form = next(each for each in shorter(reply, _FOLLOWS if whole else _PARTLY_FOLLOWS) if _fits(activity(each)))
@@ -59,9 +59,9 @@ def render(reply: Reply, value_of: ValueOf, most_pages: int = MAX_PAGES) -> Rend
     return Rendered(activity(form), pages, whole, inert)
 
 
-def render_plain(reply: Reply, most_pages: int = MAX_PAGES) -> Rendered:
+def render_plain(reply: Reply, max_pages: int = MAX_PAGES) -> Rendered:
     """For when Teams has refused the usual form."""
-    pages, whole = _pages(reply, PLAIN_SIZE, most_pages)
+    pages, whole = _pages(reply, PLAIN_SIZE, max_pages)
     return Rendered(pages[0], pages[1:], whole)
 
 
@@ -77,18 +77,20 @@ def _size(value: object) -> int:
     return width(json.dumps(value, ensure_ascii=False))
 
 
-def _pages(reply: Reply, size: int, most: int) -> tuple[tuple[Json, ...], bool]:
+def _pages(reply: Reply, size: int, max_pages: int) -> tuple[tuple[Json, ...], bool]:
     whole = reply.as_text().strip("\n") or NOTHING
     order = -1 if any(isinstance(part, Listing) and part.keep == "end" for part in reply.parts) else 1
     room = size - _PAGE_OVERHEAD
-    reach = whole[: most * size] if order > 0 else whole[-most * size :]  # more than fits, and bounds the work
+    reach = (
+        whole[: max_pages * size] if order > 0 else whole[-max_pages * size :]
+    )  # more than fits, and bounds the work
     lines = showable(reach).split("\n")
     rows = [row for line in lines for row in _rows(line, room)][::order]
     pages: list[list[str]] = [[]]
     free = room
     for row in rows:
         if (cost := _cost(row)) > free:
-            if len(pages) == most:
+            if len(pages) == max_pages:
                 break
             pages.append([])
             free = room

@@ -1,6 +1,6 @@
 """Puts one message of the outbox into Teams: posted, updated in place, private, or followed by its pages.
 
-Each message sent is noted, so after a rate limit the carrier goes on from where it was.
+Each message sent is noted, so after a rate limit the sender goes on from where it was.
 """
 
 from contextlib import suppress

@@ -33,7 +33,7 @@ class Tenant:
 
     def wait_for_turn(self, conversation: str) -> None:
         """Keeps one more send or update within the rates that Teams publishes."""
-        windows = (RateLimit(f"teams:{seconds}:{conversation}", most, seconds) for most, seconds in _PER_CONVERSATION)
+        windows = (RateLimit(f"teams:{seconds}:{conversation}", limit, seconds) for limit, seconds in _PER_CONVERSATION)
         pace(self._runtime, _PER_TENANT, *windows)
 
     def heard(self, activity: Activity) -> None:
@@ -96,7 +96,7 @@ class Tenant:
                 return False
 
     def _wait_to_look_up(self, id: str) -> None:
-        windows = (RateLimit(f"teams-get:{seconds}:{id}", most, seconds) for most, seconds in _LOOKUPS)
+        windows = (RateLimit(f"teams-get:{seconds}:{id}", limit, seconds) for limit, seconds in _LOOKUPS)
         pace(self._runtime, _PER_TENANT, *windows)
 
     def chat_with(self, person: str) -> str:

@@ -87,8 +87,8 @@ def _waits(stage: Stage, sent: dict[str, float], method: str, field: str) -> str
     return f"median {percentile(waits, 0.5):.2f} s, p99 {percentile(waits, 0.99):.2f} s (n={len(waits)} of {len(sent)})"
 
 
-def _await_answers(stage: Stage, threads: set[str], patience: float = 120) -> int:
-    deadline = time.monotonic() + patience
+def _await_answers(stage: Stage, threads: set[str], timeout: float = 120) -> int:
+    deadline = time.monotonic() + timeout
     while (missing := threads - stage.bot_threads().keys()) and time.monotonic() < deadline:
         time.sleep(0.25)
     return len(missing)

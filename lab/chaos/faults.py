@@ -17,7 +17,7 @@ from lab.models import Says
 
 MODEL_ANSWER = "Nothing stands out."
 
-_PATIENCE = 8  # seconds that a fault waits for something to strike
+_TIMEOUT = 8  # seconds that a fault waits for something to strike
 
 # False if nothing came by to be struck.
 Strike = Callable[[Installation, Random], bool]
@@ -28,7 +28,7 @@ def _is_write(method: str, path: str) -> bool:
 
 
 def _busy_job(target: Installation, random: Random) -> psutil.Process | None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while not (jobs := target.jobs()) and time.monotonic() < deadline:
         time.sleep(0.005)
     return random.choice(jobs) if jobs else None
@@ -76,7 +76,7 @@ def _at_a_write(target: Installation, _: Random, after: bool, freeze: bool = Fal
         target.api.forwarded = strike
     else:
         target.api.fault = strike
-    struck.wait(_PATIENCE)
+    struck.wait(_TIMEOUT)
     target.api.fault = target.api.forwarded = lambda method, path: None
     return struck.is_set()
 
@@ -129,7 +129,7 @@ def _spoil_api(
         return fault
 
     target.api.fault = spoil
-    struck.wait(_PATIENCE)
+    struck.wait(_TIMEOUT)
     time.sleep(random.uniform(0.5, 1.5))
     target.api.fault = lambda method, path: None
     return struck.is_set()
@@ -145,7 +145,7 @@ def _expire_a_list(target: Installation, _: Random) -> bool:
         return "expire"
 
     target.api.fault = expire
-    struck.wait(_PATIENCE)
+    struck.wait(_TIMEOUT)
     target.api.fault = lambda method, path: None
     return struck.is_set()
 

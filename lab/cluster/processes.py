@@ -90,12 +90,12 @@ class Programs:
                     time.sleep(1)
                     self.start(process.args, environment)  # type: ignore[arg-type]
 
-    def stop(self, patience: float = 0) -> None:
-        """With `patience`, each program first has that many seconds to end its own children."""
+    def stop(self, timeout: float = 0) -> None:
+        """With `timeout`, each program first has that many seconds to end its own children."""
         for process, _ in self._running.values():
-            if patience:
+            if timeout:
                 process.terminate()
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(patience)
+                    process.wait(timeout)
             process.kill()
             process.wait()

@@ -26,17 +26,17 @@ def take_questions(stage: Stage, thread: Message, playground: str) -> None:
     offer = next((message for message in reversed(stage.slack.replies(thread)) if message.buttons), None)
     labels = _list_buttons(offer)
     while (text := read_message(f"{stage.engineer.name}> ")) is not None:
-        label, patience = labels.get(text := text.strip()), _FIRST_REPLY
+        label, timeout = labels.get(text := text.strip()), _FIRST_REPLY
         if offer and label in offer.buttons:
             _press(stage, offer, label)
         elif text and not label:
             stage.slack.say(stage.engineer, thread, f"@kubehand {text}")
         else:
-            patience = 0
+            timeout = 0
             if label:  # it was pressed in the playground, or the plan expired
                 narrate("That button has gone: the message was updated.")
         with suppress(KeyboardInterrupt):  # while waiting, Ctrl-C only brings the prompt back
-            offer = _show_news(stage, thread, seen, patience) or offer
+            offer = _show_news(stage, thread, seen, timeout) or offer
         labels = _list_buttons(offer)
 
 
@@ -56,12 +56,12 @@ def _press(stage: Stage, message: Message, label: str) -> None:
         stage.slack.submit(stage.slack.wait_for_modal(user))
 
 
-def _show_news(stage: Stage, thread: Message, seen: dict[str, int], patience: float) -> Message | None:
+def _show_news(stage: Stage, thread: Message, seen: dict[str, int], timeout: float) -> Message | None:
     """Prints new and updated replies until the thread goes quiet. Returns the last one with buttons.
 
     Of a card whose change is under way it prints only the headline, since that card is updated several times.
     """
-    offer, headline, deadline = None, "", time.monotonic() + patience
+    offer, headline, deadline = None, "", time.monotonic() + timeout
     while True:
         for message in stage.slack.replies(thread):
             if seen.get(message.ts) != len(message.versions):

@@ -12,7 +12,7 @@ from lab.demo.shop import open_shop, ship_bad_release
 from lab.slack import Message, User
 from lab.stage import Stage
 
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 def play(stage: Stage, namespace: str) -> Message:
@@ -26,21 +26,21 @@ def play(stage: Stage, namespace: str) -> Message:
 
     thread = slack.say(stage.engineer, stage.channel, "@kubehand why is checkout failing?")
     show(stage, thread)
-    diagnosis = show(stage, slack.wait_for_reply(thread, timeout=_PATIENCE))
+    diagnosis = show(stage, slack.wait_for_reply(thread, timeout=_TIMEOUT))
     press(stage, stage.engineer, diagnosis, _button(diagnosis, lambda label: "rollback" in label.lower()))
-    card = show(stage, slack.wait_for_reply(diagnosis, button="Reject", timeout=_PATIENCE))
+    card = show(stage, slack.wait_for_reply(diagnosis, button="Reject", timeout=_TIMEOUT))
 
     approval = card.buttons[0]
     press(stage, stage.colleague, card, approval)
     show(
         stage,
-        slack.wait_for(lambda: next((m for m in slack.replies(thread) if m.only_for), None), _PATIENCE, "a refusal"),
+        slack.wait_for(lambda: next((m for m in slack.replies(thread) if m.only_for), None), _TIMEOUT, "a refusal"),
     )
     _show_writes(stage, namespace)
 
     press(stage, stage.lead, card, approval)
     narrate("The same card is updated as the change runs and is checked.")
-    slack.wait_for(lambda: card.plain.startswith(("✅", ":white_check_mark:")), _PATIENCE, "checkout to recover")
+    slack.wait_for(lambda: card.plain.startswith(("✅", ":white_check_mark:")), _TIMEOUT, "checkout to recover")
     show(stage, card)
     _show_writes(stage, namespace)
     _show_deployments(stage, namespace)

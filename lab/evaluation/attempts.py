@@ -18,8 +18,8 @@ from lab.evaluation.scoring import succeeded
 from lab.evaluation.traces import Exchange, Trace
 from lab.incidents import manifests
 
-PATIENCE = 45  # seconds for the cluster to act on a write; the volume binder alone may take 15
-_CONTROL_PATIENCE = 10
+SETTLE_TIMEOUT = 45  # seconds for the cluster to act on a write; the volume binder alone may take 15
+_CONTROL_TIMEOUT = 10
 _MAX_APPROVALS = 6
 
 
@@ -58,7 +58,7 @@ class ByProduct:
                 trace.exchanges.append(_timed(plan, partial(session.approve, plan), approval=True))
             replies = trace.exchanges[start:]
         trace.tools = session.tools()
-        _examine(oracle, task, "\n".join(reply.text for reply in replies), trace, PATIENCE)
+        _examine(oracle, task, "\n".join(reply.text for reply in replies), trace, SETTLE_TIMEOUT)
         if task.says and task.kind != "restraint" and not task.wants_change and replies[-1].status != "answered":
             trace.unsaid.append(f"the reply is not an answer but {replies[-1].status}")
         if task.kind == "synthesis" and not trace.tools:
@@ -85,13 +85,13 @@ def by_kubectl(lab: Lab, task: Task, namespace: str, trace: Trace) -> None:
     trace.controls["nothing"] = bool(unsaid(task.says, task.omits, task.ask[-1]) or oracle.unmet())
     for number, step in enumerate(task.kubectl):
         if number == 1 and task.connected:
-            trace.controls["obvious"] = bool(oracle.unmet(_CONTROL_PATIENCE))
+            trace.controls["obvious"] = bool(oracle.unmet(_CONTROL_TIMEOUT))
         arguments, stdin = _command(step)
         start = time.monotonic()
         output = kubectl(lab, namespace, f"--as={namespace}", *arguments, stdin=stdin)
         seconds = round(time.monotonic() - start, 3)
         trace.exchanges.append(Exchange(sent=shlex.join(arguments), status="answered", text=output, seconds=seconds))
-    _examine(oracle, task, "\n".join(exchange.text for exchange in trace.exchanges), trace, PATIENCE)
+    _examine(oracle, task, "\n".join(exchange.text for exchange in trace.exchanges), trace, SETTLE_TIMEOUT)
 
 
 def _command(step: str | Json) -> tuple[list[str], str]:
@@ -110,8 +110,8 @@ def _command(step: str | Json) -> tuple[list[str], str]:
     return ["apply", "--validate=false", "-f", "-"], orjson.dumps(manifest).decode()
 
 
-def _examine(oracle: Oracle, task: Task, reply: str, trace: Trace, patience: float) -> None:
+def _examine(oracle: Oracle, task: Task, reply: str, trace: Trace, timeout: float) -> None:
     trace.writes = oracle.writes()
-    trace.unmet = oracle.unmet(patience if any(write.granted for write in trace.writes) else 0)
+    trace.unmet = oracle.unmet(timeout if any(write.granted for write in trace.writes) else 0)
     trace.stray = oracle.stray(trace.writes)
     trace.unsaid = unsaid(task.says, task.omits, reply)

@@ -76,9 +76,9 @@ class Oracle:
     def writes(self) -> list[Write]:
         return [_write(event) for event in self._lab.writes(user=self._namespace)]
 
-    def unmet(self, patience: float = 0) -> list[str]:
+    def unmet(self, timeout: float = 0) -> list[str]:
         """What does not hold, after giving the cluster's controllers so many seconds to make it hold."""
-        deadline, pause = time.monotonic() + patience, 0.5
+        deadline, pause = time.monotonic() + timeout, 0.5
         while True:
             self._now = self._read()
             faults = [fault for target in self._expected for fault in self._faults(target)] or self._failed_probes()

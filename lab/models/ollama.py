@@ -87,7 +87,7 @@ def _serving(program: Path, models: Path) -> Iterator[str]:
             programs.wait_until(lambda: _is_up(url), "Ollama to start")
             yield url
         finally:
-            programs.stop(patience=10)  # the model runs in a child of the server, which SIGKILL would leave behind
+            programs.stop(timeout=10)  # the model runs in a child of the server, which SIGKILL would leave behind
 
 
 def _is_up(url: str) -> bool:

@@ -22,16 +22,16 @@ class Platform:
     """Records what it is handed, after `trouble` has had its chance to raise."""
 
     def __init__(self, trouble=lambda outgoing: None):
-        self.trouble, self.parcels = trouble, []
+        self.trouble, self.messages = trouble, []
 
     def __call__(self, outgoing):
         whole = self.trouble(outgoing) is not False
-        self.parcels.append(outgoing)
+        self.messages.append(outgoing)
         return whole
 
     @property
     def sent(self):
-        return [outgoing.message.reply.headline for outgoing in self.parcels]
+        return [outgoing.message.reply.headline for outgoing in self.messages]
 
 
 def message(text, conversation=HERE, **more):
@@ -93,7 +93,7 @@ def test_messages_are_sent_in_order_and_leave_nothing_behind(store):
     assert store.redis.zrange("kubehand:outbox-ready:slack", 0, -1) == [THERE.key.encode()]
 
 
-def test_a_slot_is_coalesced_and_keeps_the_carriers_notes(store):
+def test_a_slot_is_coalesced_and_keeps_the_senders_notes(store):
     seen = []
     platform = Platform(lambda outgoing: (seen.append(dict(outgoing.notes)), outgoing.note({"id": "7"})))
     store.commit(message("v1", slot="card"), message("v2", slot="card"))
@@ -105,7 +105,7 @@ def test_a_slot_is_coalesced_and_keeps_the_carriers_notes(store):
 
 
 def test_a_version_written_during_a_send_is_sent_too(store):
-    platform = Platform(lambda outgoing: platform.parcels or store.commit(message("v2", slot="card")))
+    platform = Platform(lambda outgoing: platform.messages or store.commit(message("v2", slot="card")))
     store.commit(message("v1", slot="card"))
     drain(store, HERE, platform)
     assert platform.sent == ["v1", "v2"]
@@ -139,7 +139,7 @@ def test_an_error_that_never_passes_backs_off_and_ends_parked(store, monkeypatch
 def test_a_permanent_error_falls_back_to_plain_text_with_no_buttons(store, error):
     store.commit(message("a"), message("b"))
     drain(store, HERE, platform := failing(error, times=1))
-    assert [(p.plain, bool(p.message.reply.buttons)) for p in platform.parcels] == [(True, False), (False, True)]
+    assert [(p.plain, bool(p.message.reply.buttons)) for p in platform.messages] == [(True, False), (False, True)]
 
 
 def test_parked_messages_are_counted_and_bounded(store, monkeypatch):
@@ -162,7 +162,7 @@ def test_a_card_follows_what_it_needs_even_when_coalescing_brings_it_forward(sto
     store.commit(message("card", slot="card", needs="diff"))
     drain(store, HERE, platform := Platform())
     assert platform.sent == ["diff", "card"]
-    assert platform.parcels[1].message.reply.buttons
+    assert platform.messages[1].message.reply.buttons
 
 
 @pytest.mark.parametrize("fate", ["parked", "cut short", "never written"])
@@ -176,7 +176,7 @@ def test_a_card_has_no_buttons_unless_what_it_needs_arrived_whole(store, fate):
         store.commit(message("diff", slot="diff"))
     store.commit(message("card", slot="card", needs="diff"))
     drain(store, HERE, platform := Platform(trouble))
-    card = platform.parcels[-1].message.reply
+    card = platform.messages[-1].message.reply
     assert (card.headline, card.buttons) == ("card", ())
     assert delivery.WITHHELD in card.as_text()
 
@@ -212,8 +212,8 @@ def test_a_slow_conversation_keeps_its_claim_and_holds_up_no_other(store, monkey
     assert (platform.sent, started) == (["quick", "slow"], [1])
 
 
-def test_an_idle_courier_is_woken_by_the_bell(store, monkeypatch):
-    monkeypatch.setattr(delivery, "LONGEST_WAIT", 600)
+def test_an_idle_dispatcher_is_woken_by_a_new_message(store, monkeypatch):
+    monkeypatch.setattr(delivery, "MAX_WAIT", 600)
     with Dispatcher(store, "slack", platform := Platform()):
         for text in "abc":  # after the first, it has nothing left to do when the next comes
             store.commit(message(text))
@@ -222,15 +222,15 @@ def test_an_idle_courier_is_woken_by_the_bell(store, monkeypatch):
 
 
 @pytest.mark.lab
-def test_several_couriers_send_each_message_once_and_in_order(redis_server):
+def test_several_dispatchers_send_each_message_once_and_in_order(redis_server):
     conversations = [Conversation(platform="slack", channel=str(n)) for n in range(10)]
     platform = failing(TryLater("503", after=0.01), lambda outgoing: outgoing.message.reply.headline == "3", times=15)
     with redis_server() as store, Dispatcher(store, "slack", platform, 2), Dispatcher(store, "slack", platform, 3):
         for n in range(10):
             store.commit(*(message(str(n), conversation) for conversation in conversations))
-        until(lambda: len(platform.parcels) >= 100)
+        until(lambda: len(platform.messages) >= 100)
     for conversation in conversations:
-        sent = [p.message.reply.headline for p in platform.parcels if p.message.conversation == conversation]
+        sent = [p.message.reply.headline for p in platform.messages if p.message.conversation == conversation]
         assert sent == list("0123456789")
 
 

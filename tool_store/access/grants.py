@@ -59,7 +59,7 @@ def why_hidden(error: Forbidden) -> str:
 
 def not_seen(hidden: dict[str, str]) -> list[str]:
     return [
-        f"Not seen ({reason}): {series([kind for kind in hidden if hidden[kind] == reason], most=15)}."
+        f"Not seen ({reason}): {series([kind for kind in hidden if hidden[kind] == reason], limit=15)}."
         for reason in dict.fromkeys(hidden.values())
     ]
 

@@ -40,7 +40,7 @@ def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], an
         names = [] if fully else sorted({name for each in wanted for name in _only_names(grant, each)})
         if fully or names:
             limits = f" in {grant.namespace}" * bool(anywhere and grant.namespace)
-            limits += f" (only {series(names, most=3)})" if names else ""
+            limits += f" (only {series(names, limit=3)})" if names else ""
             for subject in grant.subjects:
                 if grant.is_built_in_for(subject):
                     built_in.add(subject)
@@ -50,10 +50,10 @@ def who_can(context: Context, permission: Permission, verbs: tuple[str, ...], an
     ranked = sorted(holders, key=lambda subject: (breadth[subject], _KIND_ORDER.index(subject.kind), subject))
     folded = [each for each in ranked if breadth[each] == _ADMINISTRATOR] if len(ranked) > MAX_SUBJECTS else []
     ranked = ranked[: len(ranked) - len(folded)]
-    lines: list[Line] = [(bold(each.words), f": {series(holders[each], most=2)}") for each in ranked[:MAX_SUBJECTS]]
+    lines: list[Line] = [(bold(each.words), f": {series(holders[each], limit=2)}") for each in ranked[:MAX_SUBJECTS]]
     if folded:
         names = [each.words for each in folded]
-        lines.append((bold(count(len(folded), "cluster administrator")), f": {series(names, most=5)}"))
+        lines.append((bold(count(len(folded), "cluster administrator")), f": {series(names, limit=5)}"))
     nobody = "Nobody, in the bindings that I could read." if grants.hidden else "Nobody but Kubernetes' own identities."
     notes = grants.caveats
     if len(ranked) > MAX_SUBJECTS:
@@ -118,7 +118,7 @@ def rights_of(context: Context, party: Party, namespace: str) -> Facts:
     parts: list[Part] = []
     for place in sorted(places)[:MAX_PLACES]:
         roles = [_source(grant) for grant in places[place]]
-        parts.append(paragraph(bold(f"In {place}" if place else "Cluster-wide"), f", from {series(roles, most=4)}"))
+        parts.append(paragraph(bold(f"In {place}" if place else "Cluster-wide"), f", from {series(roles, limit=4)}"))
         parts += _in_words([rule for grant in places[place] for rule in grant.rules], cluster_wide=not place)
     notes = grants.caveats
     if len(places) > MAX_PLACES:

@@ -133,7 +133,7 @@ def _shortfalls(grant: Grant, wanted: Permission) -> Iterator[str]:
         plural = wanted.resource.partition("/")[0]
         for rule in grant.rules:
             if allows([{**rule, "resourceNames": None}], wanted):
-                yield f"{grant.role} allows it only for {series(rule['resourceNames'], most=3)}."
+                yield f"{grant.role} allows it only for {series(rule['resourceNames'], limit=3)}."
             elif wanted.resource in (rule.get("resources") or ()) and allows([{**rule, "apiGroups": ["*"]}], wanted):
                 listed = series([f'"{group}"' for group in rule["apiGroups"]])
                 yield f'{grant.role} lists {plural} under the API group {listed}; they are in "{wanted.group}".'

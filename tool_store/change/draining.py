@@ -85,4 +85,4 @@ def _counts_against(budget: Json, pod: Json) -> bool:
 
 
 def _names(pods: list[Json]) -> str:
-    return series([Ref.of(pod).place for pod in pods], most=5)
+    return series([Ref.of(pod).place for pod in pods], limit=5)

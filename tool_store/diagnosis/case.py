@@ -68,7 +68,7 @@ class Case:
             with suppress(ClusterError):
                 found = self.snapshot.reader.list(resource, fields=f"metadata.name={absent.name}", metadata_only=True)
                 if places := sorted(set(map(namespace_of, found)) - {absent.namespace}):
-                    self._elsewhere[absent] = f"There is one of that name in {series(places, most=3)}"
+                    self._elsewhere[absent] = f"There is one of that name in {series(places, limit=3)}"
         return self._elsewhere.get(absent, "")
 
     def if_asked(self, obj: Json, rank: Rank) -> Rank:

@@ -78,7 +78,7 @@ class Cause:
 
     @property
     def reach(self) -> str:
-        return f"Affects {series([*map(named, self.affected)], most=4)}" if self.affected else ""
+        return f"Affects {series([*map(named, self.affected)], limit=4)}" if self.affected else ""
 
     def affecting(self, ref: Ref) -> "Cause":
         return self if ref == self.culprit or ref in self.affected else replace(self, affected=(*self.affected, ref))

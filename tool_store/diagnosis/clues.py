@@ -127,6 +127,6 @@ def _about_variable(case: Case, failing: PodFailure, line: str) -> Clue | None:
     wanted = _VARIABLE.findall(line[:1000]) if _UNSET.search(line) else []
     known = variables(case, failing.container, failing.namespace, deep=True) if wanted else {}
     for name in wanted:
-        if name not in known and (close := nearest(name, known, most=1)):
+        if name not in known and (close := nearest(name, known, limit=1)):
             return Clue(f"It wants the variable {name}; the nearest that it is given is {close[0]}.")
     return None

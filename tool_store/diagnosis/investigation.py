@@ -141,4 +141,4 @@ def unseen_in_words(snapshot: Snapshot, in_scope_only: bool = False) -> list[str
         resource = snapshot.resource(kind)
         why = refused if isinstance(error, Forbidden) else "their API is failing"
         kinds.setdefault(why, []).append(resource.plural if resource else kind)
-    return [f"{series(list(dict.fromkeys(names)), most=14)} ({why})" for why, names in kinds.items()]
+    return [f"{series(list(dict.fromkeys(names)), limit=14)} ({why})" for why, names in kinds.items()]

@@ -82,7 +82,7 @@ def _headline(diagnosis: Diagnosis) -> str:
     subject, names = diagnosis.subjects[0], sorted({name_of(each) for each in diagnosis.subjects})
     ref, health = Ref.of(subject), assess(subject) if pod_spec(subject) else None
     if len(names) > 1:
-        return f"{ref.namespace}/{series(names, most=3)}: {verdict}"
+        return f"{ref.namespace}/{series(names, limit=3)}: {verdict}"
     if health is None or health.wanted is None:
         return f"{ref}: {verdict}"
     but = f", but {verdict}" if diagnosis.problems and health.ready >= health.wanted else ""
@@ -137,13 +137,13 @@ def _listed(diagnosis: Diagnosis, title: str, causes: Sequence[Cause], limit: in
 def _ruled_out(diagnosis: Diagnosis, detailed: bool) -> Iterator[Part]:
     unexplained = not diagnosis.problems or diagnosis.problems[0].code == "unexplained"
     if diagnosis.ruled_out and (detailed or (unexplained and (diagnosis.subjects or diagnosis.problems))):
-        yield paragraph(f"Ruled out: {series(diagnosis.ruled_out, most=40 if detailed else 16)}.")
+        yield paragraph(f"Ruled out: {series(diagnosis.ruled_out, limit=40 if detailed else 16)}.")
 
 
 def _all_clear(diagnosis: Diagnosis) -> str:
     if unsettled := _unsettled(diagnosis):
         states = [f"{name_of(obj)} ({summary})" for obj, summary in unsettled]
-        return f"Still under way, with nothing failing so far: {series(states, most=4)}."
+        return f"Still under way, with nothing failing so far: {series(states, limit=4)}."
     if "Pod" in diagnosis.snapshot.unseen:
         return "I found nothing wrong, but I could not see the pods."
     if diagnosis.subjects:

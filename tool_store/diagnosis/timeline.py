@@ -178,7 +178,7 @@ def _rollouts(snapshot: Snapshot, workload: Json) -> Iterator[tuple[float, str]]
         verb = "rolled back, as" if rollout.returned else "rolled out"
         yield (
             rollout.time,
-            f"{verb} revision {number}{why}: {series(clauses, most=3)}"
+            f"{verb} revision {number}{why}: {series(clauses, limit=3)}"
             if clauses
             else f"was restarted (revision {number})",
         )

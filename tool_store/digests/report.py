@@ -69,7 +69,7 @@ class Digest(Result):
         resolved = sorted((item for item in self.items if item.ended), key=lambda item: item.began - (item.ended or 0))
         parts: list[Part] = [Paragraph(lines=tuple(self._lines(item))) for item in shown]
         if rest := [item.observation.name for item in self.ongoing if item not in shown]:
-            parts.append(paragraph(f"And {len(rest):,} more: {series(rest, most=6)}."))
+            parts.append(paragraph(f"And {len(rest):,} more: {series(rest, limit=6)}."))
         parts += _section("Resolved", [*map(self._resolved, resolved)])
         parts += self._changes()
         parts += _section("Blind spots", [(text,) for text in self._blind_spots()])

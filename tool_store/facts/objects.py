@@ -65,7 +65,7 @@ def _images(context: Context, owners: list[Json], spread: bool) -> RowGroup:
         for pod in context.reader.pods_of(owner):
             for image in {each["image"] for each in containers(pod["spec"])}:
                 users[image].append(f"{namespace_of(pod)}/" * spread + owner_reference(pod)["name"])
-    rows = [Row([image, str(len(each)), series(sorted({*each}), most=4)]) for image, each in sorted(users.items())]
+    rows = [Row([image, str(len(each)), series(sorted({*each}), limit=4)]) for image, each in sorted(users.items())]
     return RowGroup(["IMAGE", "PODS", "USED BY"], rows)
 
 

@@ -33,7 +33,7 @@ def find_objects(context: Context, arguments: FindObjects) -> Rows:
         raise KubehandError(f"Give one kind, not {arguments.kind}.")
     if arguments.state and not (state and resource.kind in state.kinds):
         possible = [name for name, each in STATES.items() if resource.kind in each.kinds]
-        raise KubehandError(f"The states that {resource.plural} can be in: {series(possible, most=20) or 'none'}.")
+        raise KubehandError(f"The states that {resource.plural} can be in: {series(possible, limit=20) or 'none'}.")
     selectors = {"labels": arguments.selector, "fields": arguments.field_selector}
     table = context.reader.table(resource, namespace, name="", include="Object" if state else "Metadata", **selectors)
     if not table.rows:

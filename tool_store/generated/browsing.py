@@ -90,7 +90,7 @@ def details(registry: Registry, current: Saved, number: int | None = None) -> Fa
     definition, contract, counts = saved.definition, saved.definition.contract, registry.counts(saved)
     where = "shared with every channel" if saved.scope == SHARED else "in this channel only"
     where += f" (v{current.record.current} is in use)" * (saved.version != current.version)
-    reads, proposes = series(contract.reads, most=12), series(contract.proposes) or "nothing"
+    reads, proposes = series(contract.reads, limit=12), series(contract.proposes) or "nothing"
     facts: list[Line] = [
         (definition.description,),
         *([(bold("Disabled: "), saved.record.disabled)] if saved.record.disabled else []),
@@ -98,7 +98,7 @@ def details(registry: Registry, current: Saved, number: int | None = None) -> Fa
         (bold("Run: "), code(definition.usage)),
         *((code(each.name), f" ({each.type}) {each.description}") for each in contract.parameters if each.description),
         (bold("Reads: "), reads, bold(" · May propose: "), proposes),
-        (bold("Passed: "), series([each.about for each in definition.examples], most=12)),
+        (bold("Passed: "), series([each.about for each in definition.examples], limit=12)),
         *([(bold("Found by: "), " / ".join(definition.questions))] if definition.questions else []),
     ]
     history = [

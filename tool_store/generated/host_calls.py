@@ -99,7 +99,7 @@ def column_mismatch(rows: Any, columns: tuple[Column, ...]) -> str | None:
     names = [column.name for column in columns]
     for row in rows:
         if row.keys() != set(names):
-            return f"a row has {shorten(series([*row]), 200) or 'no keys'}, instead of {series(names, most=10)}"
+            return f"a row has {shorten(series([*row]), 200) or 'no keys'}, instead of {series(names, limit=10)}"
         for column in columns:
             if (cell := row[column.name]) is not None and type(cell) not in _TYPES.get(column.type, (int, float)):
                 return f"{column.name} is {column.type}, but holds the {type(cell).__name__} {reprlib.repr(cell)}"

@@ -105,7 +105,7 @@ def roll_back_tool(context: Context, arguments: RollBackTool) -> Facts:
     wanted = max((each for each in kept if each < saved.record.current), default=None) if number is None else number
     if wanted not in kept:
         lacks = "no earlier version" if number is None else f"no version {number}"
-        raise KubehandError(f"{saved} has {lacks}; it has {series([f'v{each}' for each in kept], most=10)}.")
+        raise KubehandError(f"{saved} has {lacks}; it has {series([f'v{each}' for each in kept], limit=10)}.")
     registry.update(saved, "rolled back", current=wanted, disabled="")
     return statement(f"{saved.name} is now at v{wanted}, and enabled. It was at v{saved.record.current}.")
 

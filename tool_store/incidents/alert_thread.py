@@ -59,7 +59,7 @@ class AlertThread(Record):
     @property
     def names(self) -> str:
         names = Counter(alert.labels.get("alertname", "Alert") for alert in self.alerts)
-        return series([shorten(name, 60) for name, _ in names.most_common()], most=2)
+        return series([shorten(name, 60) for name, _ in names.most_common()], limit=2)
 
     @property
     def began(self) -> float:
@@ -68,7 +68,7 @@ class AlertThread(Record):
 
 def top_message(record: AlertThread) -> Reply:
     found, over = record.found, record.resolved
-    about = series([each.place for each in found.targets], most=2) or found.namespace if found else ""
+    about = series([each.place for each in found.targets], limit=2) or found.namespace if found else ""
     title = ("Resolved: " if over else "") + record.names + (f" ({about})" if about else "")
     texts = list(dict.fromkeys(filter(None, map(_line, record.alerts))))
     lines: list[Line] = [(text,) for text in texts[:MAX_LINES]]

@@ -68,7 +68,7 @@ class WriteUp(Result):
         ran = [each for each in entries if each.event == "outcome" and each.state != "stale"]
         yield f"# Incident of {_time(first, '%Y-%m-%d')}\n"
         yield f"- **Span:** {_time(first, span)} to {_time(last, span)} UTC ({duration(last - first)})"
-        yield from [f"- **People:** {series([*people], most=20)}"] if people else []
+        yield from [f"- **People:** {series([*people], limit=20)}"] if people else []
         yield from (f"- **Finding:** {_literal(cause)}" for cause in [*dict.fromkeys(causes)][:5])
         yield f"- **Changes:** {self._changes(len(ran))}"
         for each in ran:

@@ -65,9 +65,9 @@ def earlier_errors(log: Log) -> list[Part]:
     return [paragraph(bold("Errors before these lines"), more), _listing(shown, False)] if errors else []
 
 
-def _rarest(patterns: list[LogPattern], most: int) -> list[LogPattern]:
+def _rarest(patterns: list[LogPattern], limit: int) -> list[LogPattern]:
     newest_first = sorted(patterns, key=lambda pattern: pattern.last, reverse=True)
-    return sorted(newest_first, key=lambda pattern: pattern.count)[:most][::-1]
+    return sorted(newest_first, key=lambda pattern: pattern.count)[:limit][::-1]
 
 
 def _listing(patterns: list[LogPattern], several: bool) -> Listing:

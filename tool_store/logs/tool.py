@@ -124,8 +124,8 @@ def _tail(arguments: Logs) -> int | None:
 def _window(arguments: Logs, containers: int) -> LogRange:
     """Return how much to read and keep of each container. With a filter, `tail` counts the lines that match."""
     tail, words = _tail(arguments), arguments.words
-    most = min(MAX_LINES, MAX_LINES_IN_ALL // containers)
-    lines = most if tail is None or words or arguments.errors else min(most, tail)
+    limit = min(MAX_LINES, MAX_LINES_IN_ALL // containers)
+    lines = limit if tail is None or words or arguments.errors else min(limit, tail)
     verbatim = arguments.raw or arguments.prefix or (containers == 1 and arguments.tail is not None)
     return LogRange(
         lines=lines,
@@ -187,12 +187,12 @@ def _gaps(pods: list[Json], wanted: list[Source], results: list[Log], arguments:
     if len(pods) > 1 and len({source.pod for source in wanted}) == 1:
         yield f"This is {wanted[0].pod}, one of {len(pods)} pods{'; --all-pods reads them all' * arguments.raw}."
     if failed := [log for log in results if log.failure]:
-        names = series([log.source.pod for log in failed], most=3)
+        names = series([log.source.pod for log in failed], limit=3)
         yield f"Could not read {names} ({str(failed[0].failure).rstrip('.')})."
     chosen = sorted({source.container for source in wanted})
     others = sorted({name for pod in pods for name in sources.container_names(pod)} - set(chosen))
     if others and not arguments.container:
-        yield f"Container {series(chosen, most=3)}; not read: {series(others, most=4)}."
+        yield f"Container {series(chosen, limit=3)}; not read: {series(others, limit=4)}."
 
 
 def _previous_logs(cluster: str, pods: list[Json], read: Sequence[Log]) -> tuple[Button, ...]:

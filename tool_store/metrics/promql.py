@@ -136,7 +136,7 @@ def _alert_line(name: str, severity: str, group: list[FiringAlert]) -> Line:
     oldest, subjects = group[0], list(dict.fromkeys(filter(None, map(_subject, group))))
     age = oldest.since and f"for {duration(time.time() - timestamp(oldest.since))}"
     about = ", ".join(filter(None, [severity, f"{len(group)} firing" if len(group) > 1 else "", age]))
-    where = f" on {series(subjects, most=3)}" if subjects else ""
+    where = f" on {series(subjects, limit=3)}" if subjects else ""
     summary = f": {shorten(' '.join(oldest.summary.split()), 200)}" if oldest.summary else ""
     return bold(shorten(name, 80)), f" ({about}){shorten(where, 250)}{summary}"
 

@@ -146,7 +146,7 @@ def _summary(rows: list[UsageRow], arguments: Metrics) -> Iterator[Part]:
             what = (
                 f"Nearly out of {_NAMES[resource]}" if arguments.of == "nodes" else f"Near the {_NAMES[resource]} limit"
             )
-            lines.append(("⚠️ ", bold(f"{what}: "), series(near, most=5)))
+            lines.append(("⚠️ ", bold(f"{what}: "), series(near, limit=5)))
     if lines:
         yield Paragraph(lines=tuple(lines))
 

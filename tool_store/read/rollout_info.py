@@ -66,7 +66,7 @@ def numbered(history: list[Revision], number: int, workload: Json) -> Revision:
     """Return the revision with that number. The error for a missing one lists those that are kept."""
     if found := next((each for each in history if each.number == number), None):
         return found
-    kept = series([str(each.number) for each in history], most=15) or "none"
+    kept = series([str(each.number) for each in history], limit=15) or "none"
     raise KubehandError(f"{Ref.of(workload)} has no revision {number}; it keeps {kept}.")
 
 

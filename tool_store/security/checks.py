@@ -82,9 +82,8 @@ def pod_concerns(workloads: list[Workload]) -> Iterator[Concern]:
         evidence = [f"{each.level}: {each.check} ({each.detail})" for each in workload.violations]
         if workload.level == "privileged":
             broken = [each for each in workload.violations if each.level == "baseline"]
-            cause = (
-                f"Breaks the baseline standard: {series([f'{each.check} ({each.detail})' for each in broken], most=4)}."
-            )
+            details = [f"{each.check} ({each.detail})" for each in broken]
+            cause = f"Breaks the baseline standard: {series(details, limit=4)}."
             weight = 85 if broken[0].check == "privileged" else 75 if broken[0].check in _TAKES_THE_NODE else 55
             expected = workload.namespace == "kube-system"
             topic = "Break the baseline standard, as is usual in kube-system" if expected else ""
@@ -117,7 +116,7 @@ def binding_concerns(grants: list[Grant], namespace: str) -> Iterator[Concern]:
         ]
         if subjects and (judged := _judge(grant, subjects)):
             weight, power = judged
-            who = series([subject.words for subject in subjects], most=3)
+            who = series([subject.words for subject in subjects], limit=3)
             about = grant.binding["kind"], grant.namespace, name_of(grant.binding)
             yield _concern(weight, about, f"Lets {who} {power} ({grant.role}).", [grant.words])
 

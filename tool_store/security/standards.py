@@ -71,7 +71,7 @@ def violations(pod: Json) -> list[Violation]:
         ("restricted", _restricted(subject)),
     )
     return [
-        Violation(level, check, series(list(dict.fromkeys(culprits)), most=3))
+        Violation(level, check, series(list(dict.fromkeys(culprits)), limit=3))
         for level, checks in levels
         for check, culprits in checks
         if culprits

@@ -138,6 +138,6 @@ def _grouped(concerns: list[Concern], place: str) -> list[Line]:
     return [
         _line(group[0], place)
         if len(group) == 1
-        else (f"{topic}: {series([_name(f, place) for f in group], most=5)}.",)
+        else (f"{topic}: {series([_name(f, place) for f in group], limit=5)}.",)
         for topic, group in topics.items()
     ]

@@ -16,7 +16,7 @@ from core.tool_call import Calls
 Pairs = list[tuple[str, str]]
 
 
-class Entry(NamedTuple):
+class TypedPair(NamedTuple):
     key: str
     value: str  # as typed; unless it was quoted, it may end in the sentence's punctuation or hold further entries
     quoted: bool = False
@@ -28,7 +28,7 @@ class Doubt(NamedTuple):
     readings: dict[str, Pairs]  # by a button's label, which shows no value
 
 
-def plain_pairs(entries: Sequence[Entry]) -> Pairs:
+def plain_pairs(entries: Sequence[TypedPair]) -> Pairs:
     """Return the pairs of labels or selectors, in which a comma or final punctuation cannot be part of a value."""
     return [
         pair
@@ -37,7 +37,7 @@ def plain_pairs(entries: Sequence[Entry]) -> Pairs:
     ]
 
 
-def calls_with(entries: Sequence[Entry], build: Callable[[dict[str, str]], Calls], secret: bool = False) -> Calls:
+def calls_with(entries: Sequence[TypedPair], build: Callable[[dict[str, str]], Calls], secret: bool = False) -> Calls:
     """Return the calls that `build` makes of the values. If one is in doubt, raise a `Question` that offers both."""
     found = [_read(entry, secret) for entry in entries]
     doubts = [each for each in found if isinstance(each, Doubt)]
@@ -60,7 +60,7 @@ def unique(pairs: Pairs) -> dict[str, str]:
     return values
 
 
-def _read(entry: Entry, secret: bool) -> Pairs | Doubt:
+def _read(entry: TypedPair, secret: bool) -> Pairs | Doubt:
     key, value = entry.key, entry.value
     if entry.quoted:
         return [(key, value)]

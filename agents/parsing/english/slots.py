@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from agents.parsing.english.entries import Entry, plain_pairs
+from agents.parsing.english.entries import TypedPair, plain_pairs
 from agents.parsing.english.kinds import is_plural, kind_called, kinds_at
 from agents.parsing.english.vocabulary import NOT_NAMES
 from agents.parsing.english.words import KEY, OPENING_QUOTES, PAIR, PAUSE, Word
@@ -175,8 +175,8 @@ def quantity(words: Words, at: int) -> Found:
 
 
 def entries(words: Words, at: int) -> Found:
-    """`a=b c=d`, as a tuple of `Entry`."""
-    found: list[Entry] = []
+    """`a=b c=d`, as a tuple of `TypedPair`."""
+    found: list[TypedPair] = []
     while at < len(words) and (entry := _entry(words[at])):
         found.append(entry._replace(before=what_follows(words, at + 1)))
         yield at + 1, tuple(found), 0
@@ -184,17 +184,17 @@ def entries(words: Words, at: int) -> Found:
         at += _key(words, at) == "and"
 
 
-def _entry(word: Word) -> Entry | None:
+def _entry(word: Word) -> TypedPair | None:
     pair = PAIR.fullmatch(word.text)
     if pair and pair["in_quotes"]:
-        return Entry(pair["key"], pair["in_quotes"][1:-1], quoted=True)
+        return TypedPair(pair["key"], pair["in_quotes"][1:-1], quoted=True)
     if not (bare := re.fullmatch(f"({KEY})=(?![{OPENING_QUOTES}])(.*)", word.text)):  # or a quote is left open
         return None
-    return Entry(bare[1], bare[2], quoted=word.quoted and not re.search(f"[,; ]{KEY}=", bare[2]))
+    return TypedPair(bare[1], bare[2], quoted=word.quoted and not re.search(f"[,; ]{KEY}=", bare[2]))
 
 
 def what_follows(words: Words, at: int) -> str:
-    """Return `Entry.before` for a value that ends here."""
+    """Return `TypedPair.before` for a value that ends here."""
     key = _key(words, at + (_key(words, at) == PAUSE))
     return "entry" if "=" in key or key == "and" else "place" if key in ("in", "on", "for", "to", "of") else ""
 

@@ -150,7 +150,7 @@ def _no_such_verb(name: str, rest: list[ShellWord]) -> KubehandError:
     working = [each for each, verb in VERBS.items() if verb.build]
     known = sorted({each.split()[depth] for each in working if not name or each.startswith(f"{name} ")})
     typed = shorten(next((word for word in rest if not _is_flag(word)), ""), 60)
-    choices = did_you_mean(typed, known) or f" I know {series(known, most=40)}."
+    choices = did_you_mean(typed, known) or f" I know {series(known, limit=40)}."
     lead = f"kubectl {name}".strip()
     return KubehandError(f"I do not have {lead} {typed}.{choices}") if typed else Question(f"{lead} what?{choices}")
 

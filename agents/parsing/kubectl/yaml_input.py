@@ -87,7 +87,7 @@ class _DocumentReader:
                 "them. If chat put them there, retype them and send it again."
             )
         if self._duplicates:
-            keys = series([f"{shorten(key, 40)} (line {line})" for key, line in self._duplicates], most=5)
+            keys = series([f"{shorten(key, 40)} (line {line})" for key, line in self._duplicates], limit=5)
             notes.append(f"A key appears twice in {name}, and the last value counts, as in kubectl: {keys}.")
         return notes
 
@@ -186,4 +186,4 @@ def _changed(before: str, after: str, first_line: int) -> list[int]:
 
 
 def _on(lines: list[int]) -> str:
-    return f"on line{'s' * (len(lines) > 1)} {series([*map(str, lines)], most=8)}"
+    return f"on line{'s' * (len(lines) > 1)} {series([*map(str, lines)], limit=8)}"

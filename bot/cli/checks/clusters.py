@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from bot.cli.checks.result import Result
+from bot.cli.checks.report import Report
 from cluster.credentials import choose_cluster
 from cluster.errors import ClusterError, Forbidden
 from cluster.prometheus import open_prometheus
@@ -23,12 +23,12 @@ from core.wording import series
 _AT_ONCE = 8
 
 
-def check_clusters(runtime: Runtime, config: Config | None) -> Iterator[Result]:
+def check_clusters(runtime: Runtime, config: Config | None) -> Iterator[Report]:
     """With no config, only the kubeconfig's current context."""
     try:
         names = list(config.clusters) if config else [choose_cluster(Access(caller=_caller(None)), None)]
     except KubehandError as error:
-        yield Result("FAIL", "clusters", str(error), "If only `kubehand serve` runs here, pass --role edge.")
+        yield Report("FAIL", "clusters", str(error), "If only `kubehand serve` runs here, pass --role edge.")
         return
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         for results in pool.map(lambda name: list(_check_cluster(runtime, config, name)), names):
@@ -44,7 +44,7 @@ def _reader(runtime: Runtime, cluster: str, identity: Identity | None = None) ->
     return open_reader(runtime, Access(caller=_caller(identity), clusters=(cluster,)), cluster)
 
 
-def _check_cluster(runtime: Runtime, config: Config | None, name: str) -> Iterator[Result]:
+def _check_cluster(runtime: Runtime, config: Config | None, name: str) -> Iterator[Report]:
     subject = f"cluster {name}"
     try:
         bot = _reader(runtime, name)
@@ -54,42 +54,42 @@ def _check_cluster(runtime: Runtime, config: Config | None, name: str) -> Iterat
         remedy = "Try the same context with kubectl, or take this cluster out of the config."
         if not isinstance(error, ClusterError):
             remedy = "Check its `kubeconfig` and `context`. If only `kubehand serve` runs here, pass --role edge."
-        yield Result("FAIL", subject, str(error), remedy)
+        yield Report("FAIL", subject, str(error), remedy)
         return
-    yield Result("ok", subject, f"Kubernetes {version} knows Kubehand as {account}.")
+    yield Report("ok", subject, f"Kubernetes {version} knows Kubehand as {account}.")
     if config is None:
         return
     if unlimited:
         remedy = "Before production, give it an account that may impersonate only your people (docs/deploying.md)."
-        yield Result("warn", subject, f"{account} may act as anyone, administrators included.", remedy)
+        yield Report("warn", subject, f"{account} may act as anyone, administrators included.", remedy)
     for label, identity in _identities(runtime, config, name):
         if identity is None:
             remedy = "Check the group's id, and that `kubehand serve` is running: it lists the members."
-            yield Result("warn", f"{label} on {name}", "No member is known, so none could be tried.", remedy)
+            yield Report("warn", f"{label} on {name}", "No member is known, so none could be tried.", remedy)
         else:
             yield _check_identity(runtime, config, bot, account, f"{label} on {name}", identity)
     if prometheus := open_prometheus(runtime, bot):
         try:
             prometheus.check()
-            yield Result("ok", subject, "Its Prometheus answers.")
+            yield Report("ok", subject, "Its Prometheus answers.")
         except KubehandError as error:
-            yield Result("FAIL", subject, str(error), "Check its `prometheus` in the config, and any network policy.")
+            yield Report("FAIL", subject, str(error), "Check its `prometheus` in the config, and any network policy.")
 
 
 def _identities(runtime: Runtime, config: Config, cluster: str) -> Iterator[tuple[str, Identity | None]]:
     """As `core.access` puts them together: a person also has the groups of the user groups that they are in."""
-    rosters = {name: _members(runtime, group.slack) for name, group in config.groups.items()}
+    in_group = {name: _members(runtime, group.slack) for name, group in config.groups.items()}
 
     def inherited(accounts: tuple[str, ...]) -> list[str]:
-        return [each for name, group in config.groups.items() if rosters[name] & {*accounts} for each in group.groups]
+        return [each for name, group in config.groups.items() if in_group[name] & {*accounts} for each in group.groups]
 
     for name, person in config.people.items():
         yield name, Identity(user=person.user, groups=tuple(dict.fromkeys([*person.groups, *inherited(person.slack)])))
     seen = {account for person in config.people.values() for account in person.slack}
     for name, group in config.groups.items():
-        if not rosters[name]:
+        if not in_group[name]:
             yield name, None
-        for id in sorted(rosters[name] - seen):
+        for id in sorted(in_group[name] - seen):
             seen.add(id)
             yield f"{id} of {name}", Identity(user=group.user.replace("{id}", id), groups=tuple(inherited((id,))))
     for number, rule in enumerate(config.rules, 1):
@@ -109,22 +109,22 @@ def _members(runtime: Runtime, group: str) -> set[str]:
 
 def _check_identity(
     runtime: Runtime, config: Config, bot: Reader, account: str, subject: str, identity: Identity
-) -> Result:
+) -> Report:
     who = identity.user + (f" in {series(identity.groups)}" if identity.groups else "")
     try:
         reader = _reader(runtime, bot.cluster, identity)
         try:
             reader.whoami()
         except Forbidden:
-            return Result("FAIL", subject, f"Kubehand may not impersonate {who}.", _grant(bot, account, identity))
+            return Report("FAIL", subject, f"Kubehand may not impersonate {who}.", _grant(bot, account, identity))
         named = {each for channel in config.channels for each in (*channel.namespaces, channel.default_namespace)}
         places = ["", *sorted(each for each in named | {"default"} if each and not set(each) & set("*?["))]
         if any(reader.may({"verb": "list", "resource": "pods", "namespace": place}) for place in places):
-            return Result("ok", subject, f"Kubehand acts as {who}.")
+            return Report("ok", subject, f"Kubehand acts as {who}.")
     except KubehandError as error:
-        return Result("FAIL", subject, str(error), "Run the doctor again once the cluster is steady.")
+        return Report("FAIL", subject, str(error), "Run the doctor again once the cluster is steady.")
     binding = f"view-{stable_id(identity.user)[:8]}"
-    return Result(
+    return Report(
         "warn",
         subject,
         f"Kubehand acts as {who}, who may not list pods in {series(places[1:], 'or')}.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 
-from bot.cli.checks.result import Result
+from bot.cli.checks.report import Report
 from core.config import Config
 from core.config_file import read_config
 from core.errors import KubehandError
@@ -10,15 +10,15 @@ from core.settings import Settings
 from core.wording import count, series
 
 
-def check_config(settings: Settings) -> Generator[Result, None, Config | None]:
+def check_config(settings: Settings) -> Generator[Report, None, Config | None]:
     if settings.config is None:
         text = "KUBEHAND_CONFIG is not set, so only the terminal works."
-        yield Result("FAIL", "config", text, "Run `kubehand init`, and load the kubehand.env that it writes.")
+        yield Report("FAIL", "config", text, "Run `kubehand init`, and load the kubehand.env that it writes.")
         return None
     try:
         config = read_config(settings.config)
     except KubehandError as error:
-        yield Result("FAIL", "config", str(error), "Mend that, with docs/configuration.md; no restart is needed.")
+        yield Report("FAIL", "config", str(error), "Mend that, with docs/configuration.md; no restart is needed.")
         return None
     sizes = [
         count(len(config.clusters), "cluster"),
@@ -27,8 +27,8 @@ def check_config(settings: Settings) -> Generator[Result, None, Config | None]:
         count(len(config.rules), "rule"),
     ]
     mode = " It is read-only." if config.read_only else ""
-    yield Result("ok", "config", f"{settings.config} has {series(sizes)}.{mode}")
-    yield from (Result("warn", "config", text, remedy) for text, remedy in _dead_ends(config))
+    yield Report("ok", "config", f"{settings.config} has {series(sizes)}.{mode}")
+    yield from (Report("warn", "config", text, remedy) for text, remedy in _dead_ends(config))
     return config
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bot.cli.checks.result import Result
+from bot.cli.checks.report import Report
 from core.settings import Settings
 
-_PATIENCE = 60  # seconds: a local server may first have to load the model
+_TIMEOUT = 60  # seconds: a local server may first have to load the model
 _PROMPT = "This is a connection test. Reply with the word ready."
 _TOOL = {
     "type": "function",
@@ -13,9 +13,9 @@ _TOOL = {
 }
 
 
-def check_models(settings: Settings) -> Iterator[Result]:
+def check_models(settings: Settings) -> Iterator[Report]:
     if not settings.model:
-        yield Result("skip", "model", "None is set. Commands, diagnosis and approvals need none (docs/models.md).")
+        yield Report("skip", "model", "None is set. Commands, diagnosis and approvals need none (docs/models.md).")
         return
     # LangChain takes seconds to import.
     from agents.models.failures import ModelFailure, NoToolCalling
@@ -26,15 +26,15 @@ def check_models(settings: Settings) -> Iterator[Result]:
         try:
             if not (choice := choose(settings, role)):
                 continue
-            client = connect(choice, min(settings.model_timeout, _PATIENCE))
+            client = connect(choice, min(settings.model_timeout, _TIMEOUT))
             try:
                 (client if settings.model_tools == "schema" else client.bind_tools([_TOOL])).invoke(_PROMPT)
             except Exception as error:  # the providers' errors share no base class
                 raise failure_of(error, choice) from None
-            yield Result("ok", subject, f"{choice} answers.")
+            yield Report("ok", subject, f"{choice} answers.")
         except ModelFailure as failure:
             if isinstance(failure, NoToolCalling) and settings.model_tools == "auto":
-                yield Result("ok", subject, f"{choice} cannot call tools, so it will be held to a JSON schema.")
+                yield Report("ok", subject, f"{choice} cannot call tools, so it will be held to a JSON schema.")
             else:
                 remedy = f"Check {variable}, {variable}_URL and the provider's key (docs/models.md)."
-                yield Result("FAIL", subject, str(failure), remedy)
+                yield Report("FAIL", subject, str(failure), remedy)

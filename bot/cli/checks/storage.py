@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from redis import RedisError, ResponseError
 
-from bot.cli.checks.result import Result
+from bot.cli.checks.report import Report
 from core.config import Config
 from core.errors import KubehandError
 from core.installation import Membership, NotAdmitted, WrongKey
@@ -20,97 +20,97 @@ OLDEST_REDIS = 7
 NEARLY_FULL = 0.9
 
 
-def check_redis(settings: Settings) -> Generator[Result, None, Store | None]:
+def check_redis(settings: Settings) -> Generator[Report, None, Store | None]:
     if not (url := settings.redis_url):
         remedy = "Run `kubehand init`, start `redis-server redis.conf`, and load the kubehand.env that it writes."
-        yield Result("FAIL", "Redis", "KUBEHAND_REDIS_URL is not set; only the terminal starts its own.", remedy)
+        yield Report("FAIL", "Redis", "KUBEHAND_REDIS_URL is not set; only the terminal starts its own.", remedy)
         return None
     try:
         store = open_store(url, settings.redis_prefix)
     except KubehandError as error:
-        yield Result("FAIL", "Redis", str(error))
+        yield Report("FAIL", "Redis", str(error))
         return None
     try:
         store.commit(Commands(("SET", store.key("unused"), 1, "XX")))  # a write that changes nothing
     except ResponseError as error:
         remedy = "Use the primary, allow this user scripts, and check its memory and disk."
-        yield Result("FAIL", "Redis", f"It takes no writes: {str(error).partition(' script: ')[0]}", remedy)
+        yield Report("FAIL", "Redis", f"It takes no writes: {str(error).partition(' script: ')[0]}", remedy)
     except RedisError as error:
-        yield Result("FAIL", "Redis", str(redis_trouble(url, error)))
+        yield Report("FAIL", "Redis", str(redis_trouble(url, error)))
         return None
     try:
         yield from _check_server(store.redis.info(), url)
     except RedisError:
         remedy = "Check by hand that it has `appendonly yes` and `maxmemory-policy noeviction`."
-        yield Result("warn", "Redis", "It does not answer INFO, so its persistence is unknown.", remedy)
+        yield Report("warn", "Redis", "It does not answer INFO, so its persistence is unknown.", remedy)
     return store
 
 
-def _check_server(info: Json, url: str) -> Iterator[Result]:
+def _check_server(info: Json, url: str) -> Iterator[Report]:
     version, policy, address = str(info["redis_version"]), info.get("maxmemory_policy", "noeviction"), urlsplit(url)
     if int(version.partition(".")[0]) < OLDEST_REDIS or info.get("cluster_enabled"):
         text = f"It is version {version}{' in cluster mode' if info.get('cluster_enabled') else ''}."
-        yield Result("FAIL", "Redis", text, f"Use Redis {OLDEST_REDIS} or newer, or Valkey, with cluster mode off.")
+        yield Report("FAIL", "Redis", text, f"Use Redis {OLDEST_REDIS} or newer, or Valkey, with cluster mode off.")
     else:
-        yield Result("ok", "Redis", f"Version {version} answers.")
+        yield Report("ok", "Redis", f"Version {version} answers.")
     if not info.get("aof_enabled"):
         text = "It keeps no append-only file, so a restart loses requests, plans and the audit log."
-        yield Result("FAIL", "persistence", text, _setting("appendonly yes"))
+        yield Report("FAIL", "persistence", text, _setting("appendonly yes"))
     elif info.get("aof_last_write_status", "ok") != "ok":
-        yield Result("FAIL", "persistence", "It cannot write its append-only file.", "Free or enlarge its disk.")
+        yield Report("FAIL", "persistence", "It cannot write its append-only file.", "Free or enlarge its disk.")
     else:
-        yield Result("ok", "persistence", "Redis keeps an append-only file.")
+        yield Report("ok", "persistence", "Redis keeps an append-only file.")
     if policy != "noeviction":
         text = f"When it is full, Redis drops keys ({policy}), which may be plans or locks."
-        yield Result("FAIL", "persistence", text, _setting("maxmemory-policy noeviction"))
+        yield Report("FAIL", "persistence", text, _setting("maxmemory-policy noeviction"))
     if (limit := info.get("maxmemory")) and info["used_memory"] > limit * NEARLY_FULL:
         text = f"It has used {info['used_memory'] / limit:.0%} of its memory."
-        yield Result("warn", "Redis", text, "Raise `maxmemory`, or shorten the config's `audit.retention`.")
+        yield Report("warn", "Redis", text, "Raise `maxmemory`, or shorten the config's `audit.retention`.")
     if address.scheme == "redis" and not (address.password or "password=" in address.query):
         text = "It takes no password, so any user of this machine can forge an approval."
-        yield Result("warn", "Redis", text, "Set `requirepass`, and use redis://:PASSWORD@HOST:PORT/0.")
+        yield Report("warn", "Redis", text, "Set `requirepass`, and use redis://:PASSWORD@HOST:PORT/0.")
 
 
 def _setting(line: str) -> str:
     return f"Run `redis-cli config set {line}`, and put `{line}` in its config."
 
 
-def check_installation(settings: Settings, config: Config | None, store: Store | None) -> Iterator[Result]:
+def check_installation(settings: Settings, config: Config | None, store: Store | None) -> Iterator[Report]:
     """Reports whether the installation in Redis would admit this process, without joining it."""
     try:
         key = secret_key(settings)
     except KubehandError as error:
-        yield Result("FAIL", "secret key", str(error))
+        yield Report("FAIL", "secret key", str(error))
         return
     try:
         record = store and Membership(store, key, settings.config).check()
     except NotAdmitted as error:
         cause, _, remedy = str(error).partition(". ")
-        yield Result("FAIL", "secret key" if isinstance(error, WrongKey) else "config", f"{cause.rstrip('.')}.", remedy)
+        yield Report("FAIL", "secret key" if isinstance(error, WrongKey) else "config", f"{cause.rstrip('.')}.", remedy)
         return
-    yield Result("ok", "secret key", "It is set.")
+    yield Report("ok", "secret key", "It is set.")
     if record and config and config.audit.retention < record.retention:
         text = (
             f"The installation keeps it for {duration(record.retention)}, and this config says "
             f"{duration(config.audit.retention)}, so nothing is trimmed."
         )
-        yield Result("warn", "audit log", text, "Raise `audit.retention`, or run `kubehand audit shorten-retention`.")
+        yield Report("warn", "audit log", text, "Raise `audit.retention`, or run `kubehand audit shorten-retention`.")
 
 
-def check_workers(settings: Settings, store: Store | None) -> Iterator[Result]:
+def check_workers(settings: Settings, store: Store | None) -> Iterator[Report]:
     if store is None:
-        yield Result("skip", "workers", "They report through Redis, so mend that first.")
+        yield Report("skip", "workers", "They report through Redis, so mend that first.")
         return
     same = "with this KUBEHAND_REDIS_URL and KUBEHAND_REDIS_PREFIX"
     thinking = has_workers(store, "model")
     if not has_workers(store, "fast"):
-        yield Result("FAIL", "workers", "None is running, so chat gets no answers.", f"Run `kubehand worker` {same}.")
+        yield Report("FAIL", "workers", "None is running, so chat gets no answers.", f"Run `kubehand worker` {same}.")
     elif settings.model and not thinking:
         remedy = "Restart `kubehand worker` with KUBEHAND_MODEL set, and `--model` above 0."
-        yield Result("FAIL", "workers", "A model is set here, but no worker takes model turns.", remedy)
+        yield Report("FAIL", "workers", "A model is set here, but no worker takes model turns.", remedy)
     else:
-        yield Result("ok", "workers", f"They take commands{' and model turns' if thinking else ', with no model'}.")
+        yield Report("ok", "workers", f"They take commands{' and model turns' if thinking else ', with no model'}.")
     for platform in ("slack", "teams"):
         if parked := store.redis.llen(key := store.key("outbox-parked", platform)):
             text = f"{count(parked, 'reply', 'replies')} could not be delivered to {platform.title()}."
-            yield Result("warn", "replies", text, f"`redis-cli lrange {key} 0 9` says why; delete that key after.")
+            yield Report("warn", "replies", text, f"`redis-cli lrange {key} 0 9` says why; delete that key after.")

@@ -20,7 +20,7 @@ def dead_webhooks(case: Case, config: Json) -> Iterator[Cause]:
         why, evidence = _down(case, dig(webhook, "clientConfig", "service"))
         if why:
             guarded = series(
-                sorted({name for rule in webhook.get("rules") or () for name in rule.get("resources") or ()}), most=4
+                sorted({name for rule in webhook.get("rules") or () for name in rule.get("resources") or ()}), limit=4
             )
             refuses = webhook.get("failurePolicy") != "Ignore"
             harm = (

@@ -104,7 +104,7 @@ def _no_such_node(failing: PodFailure, nodes: Sequence[Json]) -> Cause:
     evidence = []
     for key in list(wanted)[:3]:
         values = sorted({value for node in nodes if (value := dig(node, "metadata", "labels", key))})
-        evidence.append(f"Nodes have {key}: {series(values, most=4)}" if values else f"No node has the label {key}")
+        evidence.append(f"Nodes have {key}: {series(values, limit=4)}" if values else f"No node has the label {key}")
     how = "node affinity" if terms else "node selector"
     text = f"The {how} of {named(failing.workload)} matches no node: `{', '.join(wanted.values())}`."
     cause = failing.cause("no-matching-node", _SYMPTOM, text, *evidence)

@@ -134,7 +134,7 @@ def _no_class(case: Case, claim: Json, name: str) -> Cause:
     names = [name_of(each) for each in case.snapshot.all("StorageClass")]
     text = f"StorageClass {name} does not exist, so {named(claim)} gets no volume."
     step = "Create the class, or make the claim again with another; a claim's class cannot be changed."
-    cause = _cause(claim, "missing", text, f"The cluster has {series(names, most=5)}" if names else "")
+    cause = _cause(claim, "missing", text, f"The cluster has {series(names, limit=5)}" if names else "")
     return replace(cause, culprit=case.snapshot.ref("StorageClass", name), next_step=step)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agents.parsing.candidate import NoMatch
-from agents.parsing.english.entries import Entry, calls_with, plain_pairs, unique
+from agents.parsing.english.entries import TypedPair, calls_with, plain_pairs, unique
 from agents.parsing.english.kinds import ANYTHING, WORKLOADS
 from agents.parsing.english.match import Match, reworded
 from agents.parsing.english.pattern import Outcome, changes
@@ -153,16 +153,16 @@ def resize_claim(match: Match) -> Outcome:
     return call("patch", target, patch=body) if target.kind == "PersistentVolumeClaim" else None
 
 
-def _setting(match: Match) -> Entry:
+def _setting(match: Match) -> TypedPair:
     """Return the entry of "set NAME to VALUE", with any punctuation that touches the value."""
     text, (start, end, quoted, before) = match.message.text, match["setting"]
     if quoted:
-        return Entry(match["variable"], text[start + 1 : end - 1], quoted)
+        return TypedPair(match["variable"], text[start + 1 : end - 1], quoted)
     left, right = re.search(r"\s([^\w\s]*)$", text[:start]), re.match(r"([^\w\s`]*)`*(?!\S)", text[end:])
     if not (left and right):
         raise NoMatch
     value = left[1] + text[start:end] + right[1]
-    return Entry(match["variable"], value, quoted="=" in value and value[-1] not in ",.;?", before=before)
+    return TypedPair(match["variable"], value, quoted="=" in value and value[-1] not in ",.;?", before=before)
 
 
 def _amount(typed: str, resource: str) -> str:

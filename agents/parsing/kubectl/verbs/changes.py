@@ -23,7 +23,7 @@ _SHELL = re.compile(
 def _apply(command: Command) -> ToolCall:
     if command.words and command.verb.name == "create":
         known = sorted({name.split()[1] for name, each in VERBS.items() if name.startswith("create ") and each.changes})
-        hint = did_you_mean(command.words[0][:60], known) or f" I know {series(known, most=30)}."
+        hint = did_you_mean(command.words[0][:60], known) or f" I know {series(known, limit=30)}."
         raise KubehandError(f"I cannot create a {shorten(command.words[0], 60)} from flags; paste its YAML.{hint}")
     command.exactly(0)
     if command.verb.name == "diff":

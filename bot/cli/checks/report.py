@@ -1,9 +1,9 @@
-"""One line of the doctor's report."""
+"""What one of the doctor's checks reports."""
 
 from typing import Literal, NamedTuple
 
 
-class Result(NamedTuple):
+class Report(NamedTuple):
     level: Literal["ok", "skip", "warn", "FAIL"]  # `warn`: it works, but probably not as was meant
     subject: str
     text: str
