@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from approvals.description import full_diff
 from approvals.plan import Plan, PlanWarning
 from core.errors import Refusal
 from core.ref import Ref
-from core.reply import Listing, Paragraph, Reply, joined, paragraph, say
+from core.reply import Paragraph, Reply, joined, paragraph, say
 from core.tool_call import Calls, ToolCall
 from core.wording import series
 from tool_store.catalogue import run
@@ -24,7 +23,7 @@ class Turn:
     subject: Ref | None = None  # the one object that the message named
 
 
-def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False, warnings: Sequence[str] = ()) -> Turn:
+def perform(context: Context, calls: Sequence[ToolCall], warnings: Sequence[str] = ()) -> Turn:
     """Run the calls in order. All that they propose becomes one plan.
 
     `warnings` go on the plan's card, or in the reply if there is no card.
@@ -43,12 +42,6 @@ def perform(context: Context, calls: Sequence[ToolCall], dry_run: bool = False, 
         if not plan.steps:
             why = paragraph("The cluster is already like that." if operations else "Nothing matches.")
             replies.insert(0, Facts(cluster=plan.cluster, headline="nothing to change", parts=(why,)).render())
-            plan = None
-        elif dry_run:  # TRANSITION: becomes a tool
-            shown = (Listing(text=full_diff(plan)),)
-            replies.insert(
-                0, Facts(cluster=plan.cluster, headline="dry run, nothing was changed", parts=shown).render()
-            )
             plan = None
     if plan:
         about_input = (PlanWarning(check="input", text=text) for text in warnings)

@@ -57,7 +57,7 @@ class PastedManifests:
     def resolve(self, lookup: Lookup) -> Resolution | None:
         given = {"filename": ["-"], **({"dry-run": ["server"]} if self.word in _DRY_RUN else {})}
         for what, name in self.places:
-            is_cluster = what == "cluster" or (not what and name in lookup.kubectl.clusters)
+            is_cluster = what == "cluster" or (not what and name in lookup.clusters.values())
             if (flag := "context" if is_cluster else "namespace") in given:
                 return None
             if name != "cluster":  # "to the cluster"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cluster.credentials import cluster_names
 from cluster.discovery import Resource
 from cluster.errors import ClusterError
 from core.redaction import MARKER
@@ -29,10 +28,6 @@ class KubectlResolver:
     @property
     def cluster(self) -> str:
         return self.context.cluster
-
-    @property
-    def clusters(self) -> list[str]:
-        return [*cluster_names(self.context.access)]
 
     @property
     def named_namespace(self) -> str | None:

@@ -15,10 +15,6 @@ class KubectlLookup(Protocol):
         """The cluster that a command is about. Raises a `Question` if there are several and none was named."""
 
     @property
-    def clusters(self) -> list[str]:
-        """The clusters that this person may use here."""
-
-    @property
     def named_namespace(self) -> str | None:
         """The namespace of the command, the thread or the channel."""
 
