@@ -1,4 +1,4 @@
-"""Sets of namespaces, written as patterns, and the ones in which a person is a gatekeeper."""
+"""Sets of namespaces, written as patterns, and the ones in which a person approves other people's changes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from core.config_rules import takes_precedence
 
 
 class Area(NamedTuple):
-    """The namespaces that match a pattern, less some. `*` takes in cluster-scoped objects too."""
+    """The namespaces that match `pattern` and none of `excluded`. `*` includes cluster-scoped objects."""
 
     pattern: str
     excluded: tuple[str, ...] = ()
@@ -33,14 +33,14 @@ class Area(NamedTuple):
 
 
 def covers(outer: str, inner: str) -> bool:
-    """Whether `outer` is certain to match every name that `inner` does."""
+    """Return whether `outer` is certain to match every name that `inner` does."""
     if is_literal(inner):
         return matches([outer], inner)
     return outer in ("*", inner) or (not set("?[") & set(outer) and "[" not in inner and matches([outer], inner))
 
 
 def overlap(one: str, other: str) -> bool:
-    """Whether some name may match both. It errs towards yes."""
+    """Return whether some name may match both patterns. In doubt, the answer is yes."""
     if is_literal(one) or is_literal(other):
         return covers(one, other) or covers(other, one)
     first, second = (re.split(r"[*?\[]", pattern)[0] for pattern in (one, other))
@@ -79,7 +79,7 @@ def gatekeepers(config: Config, cluster: str, pattern: str) -> list[str]:
 
 
 def _governed(config: Config, cluster: str) -> Iterator[tuple[Rule, Area]]:
-    """Being allowed to approve one's own small changes does not make someone a gatekeeper, unless nobody else is."""
+    """Yield each approval rule with the area it governs. Self-approval rules count only if there are no others."""
     rules = [rule for rule in config.rules if rule.approvers and matches(rule.clusters, cluster)]
     rules = [rule for rule in rules if not rule.self_approval] or rules
     for index, rule in enumerate(rules):

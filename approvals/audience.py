@@ -1,4 +1,4 @@
-"""Who hears of a plan outside its thread, and whether someone has been shown it."""
+"""Finds the approvers to message about a plan, and the conversations in which its card was shown."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ MAX_MESSAGED = 25
 
 
 def approver_chats(store: Store, config: Config | None, rules: Sequence[Rule], but: Sender) -> tuple[Conversation, ...]:
-    """One direct conversation with each approver other than `but`, on that person's platform where they have it."""
+    """Return a direct conversation with each approver except `but`, on the platform of `but` where possible."""
     chats: dict[str, Conversation] = {}
     for person, accounts in _people(store, config, [name for rule in rules for name in rule.approvers]):
         if accounts and (but.platform, but.id) not in accounts:
@@ -37,7 +37,7 @@ def _people(store: Store, config: Config | None, names: list[str]) -> Iterator[t
 
 
 def places_seen_from(record: PlanRecord, request: Request) -> list[Conversation]:
-    """The places that hold the plan's card and are where this request was made."""
+    """Return the conversations that hold the plan's card and are where this request was made."""
     here, sender = request.conversation, request.sender
     return [
         place

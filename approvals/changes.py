@@ -12,7 +12,7 @@ _CONTROLLER_ANNOTATIONS = (REVISION, "deprecated.daemonset.template.generation")
 
 
 class Change(Value):
-    """In `path`, `[NAME]` picks the list item with that name. `None` means that the field is absent."""
+    """One changed field. In `path`, `[NAME]` picks the list item with that name. `None` means absent."""
 
     path: tuple[str, ...]
     before: Any = None
@@ -24,7 +24,7 @@ class Change(Value):
 
 
 def normalise(obj: Json, keep_status: bool = False) -> Json:
-    """An object without the parts that change by themselves."""
+    """Return a copy of the object without the fields that the server and controllers change by themselves."""
     kept = copy.deepcopy({key: value for key, value in obj.items() if keep_status or key != "status"})
     metadata = kept["metadata"] = {key: value for key, value in kept["metadata"].items() if key not in _BOOKKEEPING}
     annotations = metadata.pop("annotations", None) or {}
@@ -53,7 +53,7 @@ def value_at(obj: Any, path: tuple[str, ...]) -> Any:
 
 
 def children(value: Any) -> Json | None:
-    """By their keys in a path; `None` for a value that is only ever compared whole."""
+    """Return a mapping's fields or a named list's items by path key; `None` for a value that is compared whole."""
     if value is None or isinstance(value, dict):
         return value or {}
     if isinstance(value, list) and all(isinstance(item, dict) and "name" in item for item in value):

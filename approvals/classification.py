@@ -36,7 +36,7 @@ class Hazard(NamedTuple):
 
 
 def verb_of(operation: Operation) -> Verb:
-    """As it was phrased."""
+    """Return the verb that the operation states, without regard to its preview."""
     if not isinstance(operation, Patch):
         return operation.type
     if operation.subresource == "scale":
@@ -49,7 +49,7 @@ def verb_of(operation: Operation) -> Verb:
 
 
 def possible_verbs(operation: Operation) -> tuple[Verb, ...]:
-    """What it may turn out to be, before its preview."""
+    """Return the verbs that the operation may turn out to have once it is previewed."""
     verb = verb_of(operation)
     if isinstance(operation, Apply):
         return ("create", "patch", "scale", "restart")
@@ -70,7 +70,7 @@ def actions(step: Step) -> list[Action]:
 
 
 def implied_actions(step: Step) -> Iterator[Action]:
-    """What the cluster goes on to do because of the step, which a rule may have meant to govern."""
+    """Yield what the cluster goes on to do because of the step, which a rule may have meant to govern."""
     operation, namespace = step.operation, namespace_for_rules(step.operation)
     kind = operation.target.kind
     if isinstance(operation, Delete | Evict):
@@ -127,12 +127,12 @@ def _verb_of_change(change: Change) -> Verb:
 
 
 def changes_owner(step: Step) -> bool:
-    """The garbage collector deletes an object whose owner does not exist."""
+    """Return whether the step edits owner references, which can make the garbage collector delete the object."""
     return any(change.path[:2] == ("metadata", "ownerReferences") for change in step.changes)
 
 
 def _clears_node(step: Step) -> bool:
-    """Pods are removed from a node that is deleted, or that gains a NoExecute taint."""
+    """Return whether the step removes a node's pods, by deleting the node or adding a NoExecute taint."""
     had, has = (dig(side, "spec", "taints", default=()) for side in (step.before, step.after))
     return isinstance(step.operation, Delete) or any(each["effect"] == "NoExecute" and each not in had for each in has)
 

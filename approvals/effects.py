@@ -1,4 +1,4 @@
-"""Can a step's effect be seen on its target?"""
+"""Tells whether a step's effect can be seen on its target."""
 
 from approvals.changes import value_at
 from approvals.plan import Step

@@ -1,4 +1,4 @@
-"""Whether changes are frozen. `workers.freezing` starts and ends a freeze.
+"""Tells whether changes are frozen. `tool_store.freezes` starts and ends a freeze.
 
 freezes    hash: one `Freeze` for each cluster and namespace pattern
 """

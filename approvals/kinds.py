@@ -18,7 +18,7 @@ def names_of(discovery: Discovery, target: Ref, earlier: Sequence[Step] = ()) ->
 
 
 def contents_of(discovery: Discovery, step: Step) -> tuple[tuple[str, ...], ...]:
-    """The other kinds that the step acts on: what goes with a namespace or a definition, what an autoscaler scales."""
+    """Return the names of other kinds that the step acts on: a namespace's or CRD's objects, an HPA's target."""
     kind, deletes = step.operation.target.kind, isinstance(step.operation, Delete)
     if deletes and kind == "CustomResourceDefinition":
         return (_defined_by(step.before),)

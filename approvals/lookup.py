@@ -1,4 +1,4 @@
-"""Reading the ledger: which plans there are, and who has a say in each. Nothing here changes one."""
+"""Reads the ledger: which plans there are, and who may decide on each. Nothing here changes a plan."""
 
 import time
 from contextlib import suppress
@@ -68,7 +68,7 @@ def has_a_say(runtime: Runtime, record: PlanRecord, person: Caller) -> bool:
 
 
 def is_visible(runtime: Runtime, request: Request, record: PlanRecord) -> bool:
-    """A plan is seen in its own channel and, in private, by those who have a say in it."""
+    """Return whether the sender may see the plan: in its own channel, or in private if they have a say in it."""
     here, person = request.conversation, identify(runtime, request.sender)
     if here.capabilities.shared_channels and here.channel_key == record.plan.conversation.channel_key:
         return True

@@ -21,7 +21,7 @@ _CANNOT_RULE_OUT = (
 
 @dataclass(frozen=True)
 class Terms:
-    """Every one of these rules must be satisfied."""
+    """The rules that govern a plan, all of which must be satisfied, and the identity that it runs as."""
 
     rules: tuple[Rule, ...]
     run_as: Identity | None = None
@@ -53,7 +53,7 @@ class Terms:
 
 
 def terms_for(config: Config | None, cluster: str, steps: Sequence[Step]) -> Terms:
-    """Raises a `Refusal` for what nobody may approve."""
+    """Return the terms on which the steps may run. Raises a `Refusal` if nobody may approve them."""
     if config is None:
         return Terms((_TERMINAL_RULE,))
     require_writable(config, cluster)
@@ -81,7 +81,7 @@ def may_break_glass(config: Config | None, cluster: str, person: Caller) -> bool
 def candidates(
     config: Config | None, cluster: str, operation: Operation, kind: tuple[str, ...]
 ) -> list[Identity | None]:
-    """Whom the operation may run as. Which it is depends on the preview, and that has to run as someone."""
+    """Return the identities that the operation may run as. Its preview, which needs one, decides which."""
     possible = [Action(verb, kind, namespace_for_rules(operation)) for verb in possible_verbs(operation)]
     rules = [rule for rule in config.rules if not rule.deny] if config else []
     return list(dict.fromkeys(rule.run_as for rule in rules if any(_covers(rule, cluster, each) for each in possible)))
@@ -107,7 +107,7 @@ def _rule_for(config: Config, cluster: str, step: Step, action: Action) -> Rule:
 
 
 def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -> Iterator[Rule]:
-    """Deleting a namespace answers to the rules on what may be in it, and so on."""
+    """Yield stricter rules on the step's implied actions, such as those on the contents of a deleted namespace."""
     for action in (each for implied in implied_actions(step) for each in _placed(config, implied)):
         matching = _matching(config, cluster, step, action)
         if denial := next((rule for rule in matching if rule.deny), None):
@@ -121,7 +121,7 @@ def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -
 
 
 def _placed(config: Config, action: Action) -> list[Action]:
-    """A deed in every namespace becomes one for each pattern that the rules tell apart."""
+    """Return the action once for each namespace pattern in the rules if it covers every namespace, else alone."""
     if action.namespace is not None:
         return [action]
     patterns = dict.fromkeys(pattern for rule in config.rules for pattern in rule.namespaces)

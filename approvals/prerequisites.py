@@ -10,7 +10,7 @@ from core.values import Json
 
 
 def definition_of(target: Ref, earlier: Sequence[Step]) -> Step | None:
-    """The step that creates the CustomResourceDefinition of the target's kind."""
+    """Return the earlier step that creates the CustomResourceDefinition of the target's kind, if there is one."""
     wanted = (target.api_version.rpartition("/")[0], target.kind)
     for step in _creations(earlier, "CustomResourceDefinition"):
         if (dig(step.after, "spec", "group"), dig(step.after, "spec", "names", "kind")) == wanted:
@@ -19,14 +19,14 @@ def definition_of(target: Ref, earlier: Sequence[Step]) -> Step | None:
 
 
 def home_of(target: Ref, earlier: Sequence[Step]) -> Ref | None:
-    """Its definition or its namespace, without which the server cannot even be asked."""
+    """Return the target's CustomResourceDefinition or namespace, if an earlier step creates it."""
     namespaces = (step for step in _creations(earlier, "Namespace") if step.operation.target.name == target.namespace)
     step = definition_of(target, earlier) or next(namespaces, None)
     return step.operation.target if step else None
 
 
 def named_by(operation: Operation, refusal: str, earlier: Sequence[Step]) -> Ref | None:
-    """An object that the operation refers to, and for the lack of which the server refused its dry run."""
+    """Return the object that an earlier step creates, if the server refused this dry run for the lack of it."""
     if not isinstance(operation, Create | Apply) or not ("not found" in refusal or "was found" in refusal):
         return None
     for kind, name in _references({**operation.body, "kind": operation.target.kind}):

@@ -142,7 +142,7 @@ def _untested(operation: Create | Apply, needed: Ref, redactor: Redactor, valid:
 
 
 def _is_valid_elsewhere(writer: Writer, operation: Create | Apply) -> bool:
-    """Dry-runs it in `default`, and raises only for what would be wrong in any namespace."""
+    """Return whether it passes a dry run in `default`. Raises only for what would be wrong in any namespace."""
     target = operation.target.model_copy(update={"namespace": "default"})
     try:
         writer.dry_run(Create(target=target, body=_named(operation.model_copy(update={"target": target}))), None)

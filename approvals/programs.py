@@ -17,7 +17,7 @@ _LAUNCHER = re.compile(
 
 
 def allows(programs: Sequence[str], command: Sequence[str]) -> bool:
-    """`ls` is ls with any arguments, `nginx -t` exactly that, and `redis-cli info *` anything that starts so.
+    """Return whether the command is listed: `ls` with any arguments, `nginx -t` exactly, `redis-cli info *` by prefix.
 
     A shell or other launcher listed by itself may run only without arguments; `sh *` allows everything, and says so.
     """

@@ -25,7 +25,7 @@ _HOLDERS = {
 
 
 def no_undo(step: Step) -> str:
-    """Why not; empty if there is one."""
+    """Return why the step cannot be undone; empty if it can."""
     operation = step.operation
     if isinstance(operation, Exec):
         return "a command cannot be taken back"
@@ -41,7 +41,7 @@ def no_undo(step: Step) -> str:
 
 
 def loss(step: Step) -> str:
-    """What goes for good, such as "deletes PVC orders-db, 200Gi, reclaim policy Delete"."""
+    """Return what the step destroys for good, such as "deletes PVC orders-db, 200Gi"; empty if nothing."""
     target = step.operation.target
     if step.loss or step.before is None:
         return step.loss
@@ -56,7 +56,7 @@ def loss(step: Step) -> str:
 
 
 def losses(plan: Plan) -> list[str]:
-    """A plan with any asks twice."""
+    """Return what the plan destroys for good. If there is anything, its approver is asked twice."""
     return list(dict.fromkeys(filter(None, map(loss, plan.steps))))
 
 
@@ -65,7 +65,7 @@ def has_hidden(value: Any) -> bool:
 
 
 def without_hidden_record(obj: Json) -> Json:
-    """kubectl's record of the last apply is a copy of the rest, so it is no loss."""
+    """Return the object without kubectl's last-applied annotation, if that holds masked values."""
     if not has_hidden(dig(obj, *LAST_APPLIED_PATH)):
         return obj
     obj = copy.deepcopy(obj)

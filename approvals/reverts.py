@@ -1,4 +1,4 @@
-"""Has someone taken back what a step did, and who?"""
+"""Detects that a step's change has since been reverted, and by whom."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +17,7 @@ _SHORT_LIVED = ("Pod", "Job", "CertificateSigningRequest", "Event")
 
 
 def reverted(step: Step, outcome: Outcome, now: Json | None) -> str:
-    """A phrase that says so; empty while the step's effect stands."""
+    """Return a phrase that says how the step was reverted, and by whom; empty while its effect stands."""
     target = step.operation.target
     if isinstance(step.operation, Exec):
         return ""
@@ -38,7 +38,7 @@ def reverted(step: Step, outcome: Outcome, now: Json | None) -> str:
 
 
 def _is_lost(change: Change, now: Json) -> bool:
-    """Controllers add to lists, as they do to a node's taints, so only a list put back exactly counts."""
+    """Return whether the change is gone from `now`. Controllers add to lists, so a list must be back exactly."""
     value = value_at(now, change.path)
     if change.path == LAST_APPLIED_PATH or change.path[0] == "status":
         return False
@@ -49,7 +49,7 @@ def _is_lost(change: Change, now: Json) -> bool:
 
 
 def _by(obj: Json, path: tuple[str, ...]) -> str:
-    """The server records who wrote each field. A removed field has no owner, so the latest writer is it."""
+    """Return " by MANAGER" for the field's last writer, or the object's if the field has none; else empty."""
     entries = [
         each for each in dig(obj, "metadata", "managedFields", default=()) if each.get("subresource") != "status"
     ]

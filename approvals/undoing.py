@@ -30,7 +30,7 @@ def can_undo(record: PlanRecord) -> bool:
 
 
 def reversal(reader: Reader, record: PlanRecord) -> tuple[list[Operation], list[str]]:
-    """The operations, last step first, and a note on each step that they leave out."""
+    """Return the operations that undo the plan, last step first, and a note on each step that they leave out."""
     if record.state in ("proposed", "approved", "running"):
         raise Refusal(
             f"{record.id} has not run yet" + ("; `cancel` withdraws it." if record.state == "proposed" else ".")
@@ -46,7 +46,7 @@ def reversal(reader: Reader, record: PlanRecord) -> tuple[list[Operation], list[
 
 
 def _inverse(reader: Reader, step: Step, outcome: Outcome) -> Operation | None:
-    """`None` where it is back already."""
+    """Return the operation that undoes the step, or `None` if it is undone already."""
     operation, target = step.operation, step.operation.target
     now = reader.find(reader.discovery.of(target.api_version, target.kind), target.name, target.namespace)
     uid = now["metadata"]["uid"] if now else None
@@ -71,7 +71,7 @@ def _inverse(reader: Reader, step: Step, outcome: Outcome) -> Operation | None:
 
 
 def _restore(step: Step, before: Any, after: Any, now: Any, path: tuple[str, ...], pointer: str) -> Iterator[Json]:
-    """JSON patch steps that take `now` back wherever `before` and `after` differ."""
+    """Yield JSON patch steps that take `now` back to `before` wherever `before` and `after` differ."""
     if before in (after, now) or (path == LAST_APPLIED_PATH and (now != after or has_hidden(before))):
         return
     old, new, current = children(before), children(after), children(now)
@@ -92,7 +92,7 @@ def _restore(step: Step, before: Any, after: Any, now: Any, path: tuple[str, ...
 
 
 def _restore_items(step: Step, old: Json, new: Json, now: Json, path: tuple[str, ...], pointer: str) -> Iterator[Json]:
-    """Items are addressed by position, so removals go from the end, and additions come after them."""
+    """Yield the patch steps for a list of named items: removals from the end first, and then additions."""
     length = len(now)
     for index, key in reversed([*enumerate(now)]):
         steps = [*_restore(step, old.get(key), new.get(key), now[key], (*path, key), f"{pointer}/{index}")]

@@ -39,7 +39,7 @@ def unchecked_view(plan: Plan) -> View:
 
 
 def view_for(runtime: Runtime, plan: Plan, sender: Sender) -> View:
-    """Ask the cluster, as that person, which of the plan's objects they may read."""
+    """Return what that person may see of the plan, by asking the cluster which of its objects they may read."""
     try:
         person = identify(runtime, sender)
         if person.identity is None:
@@ -75,7 +75,7 @@ def withheld_targets(plan: Plan, view: View) -> list[Ref]:
 
 
 def is_copied(plan: Plan, step: Step) -> bool:
-    """Whether the step's new values were read from the cluster, as for a rollback or an undo."""
+    """Return whether the step's new values were read from the cluster, as for a rollback or an undo."""
     return step.after is not None and bool(plan.undoes or getattr(step.operation, "copied_from", None))
 
 
@@ -88,7 +88,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def _without_contents(change: Change, proposed: set[Any] | None) -> Change:
-    """A list is compared whole, so its new value can repeat old items that the requester never typed."""
+    """Return the change with its old value withheld, and any old list items that its new value repeats."""
     old = {*leaves(change.before)}
 
     def conceal(value: Any) -> Any:
@@ -104,7 +104,7 @@ def _without_contents(change: Change, proposed: set[Any] | None) -> Change:
 
 
 def _unreadable(reader: Reader, plan: Plan) -> Iterator[int]:
-    """For a command, reading is being allowed to run one in that pod."""
+    """Yield the index of each step whose target the reader may not get or, for a command, may not exec in."""
     checks_left = MAX_CHECKS_BY_NAME
 
     @cache
@@ -132,5 +132,5 @@ def _runs(step: Step) -> bool:
 
 
 def _removes_a_pod(step: Step) -> bool:
-    """No diff shows such a pod's contents to anyone."""
+    """Return whether the step removes a pod, whose contents no diff shows to anyone."""
     return step.after is None and step.operation.target.kind == "Pod"

@@ -1,4 +1,4 @@
-"""When a TLS Secret's certificate is valid. Two dates are all that leaves this package of such a Secret's content."""
+"""Reads a TLS Secret's validity dates, which are all of its content that leaves this package."""
 
 import base64
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""One person's way into one cluster. Every path to an object is built here, so every call is checked for scope."""
+"""One person's connection to one cluster. Every object's path is built here, so every call is checked for scope."""
 
 import re
 from dataclasses import dataclass

@@ -73,7 +73,7 @@ class Discovery:
         return self._resources
 
     def forget(self) -> None:
-        """Lets the next miss ask the server again."""
+        """Make the next unknown kind trigger a fresh request to the server."""
         self._fresh = False
 
     def named(self, word: str) -> Resource:

@@ -42,4 +42,4 @@ class OutOfScope(Forbidden):
 
 
 class OutcomeUnknown(ClusterError):
-    """A write left here and no verdict came back, so it may or may not have happened."""
+    """A write was sent and no response came back, so it may or may not have happened."""

@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class FanOut(Generic[R]):
-    """Each cluster is in one of the two, in the order in which they were given."""
+    """The answers and the failures, each by cluster, in the order in which the clusters were given."""
 
     answers: dict[str, R]
     failures: dict[str, KubehandError]

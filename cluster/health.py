@@ -33,7 +33,7 @@ class PodTrouble:
 
 @dataclass(frozen=True)
 class Health:
-    """Decide by `state`, the counts and `completed`. The rest is wording for people."""
+    """An object's health. Decide by `state`, the counts and `completed`; the rest is wording for people."""
 
     state: Literal["ready", "progressing", "failing"]
     remark: str = ""

@@ -125,7 +125,7 @@ class Masker:
         self._annotations(secret, values)
 
     def _annotations(self, secret: Json, values: list[str]) -> None:
-        """Deployment tools copy a Secret's content into its annotations, each in its own way."""
+        """Mask a Secret's annotations, into which deployment tools copy its content."""
         metadata = secret.get("metadata")
         annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
         if not isinstance(annotations, dict):
@@ -138,7 +138,7 @@ class Masker:
             annotations[key] = knowing.hide(str(text)) if whole else knowing.text(str(text))
 
     def _mask_record(self, record: Json) -> bool:
-        """Hides the values in a Secret's last-applied record. False if it has fields that a Secret does not."""
+        """Hide the values in a Secret's last-applied record. Return false if it has fields that a Secret does not."""
         if not record.keys() <= _RECORD_FIELDS or not all(
             isinstance(record.get(field) or {}, dict) for field in (*SECRET_FIELDS, "metadata")
         ):
@@ -152,7 +152,7 @@ class Masker:
 
 
 def secret_values(secret: Json) -> list[str]:
-    """A Secret's values, both as stored and as a container sees them."""
+    """Return a Secret's values, both as stored and as a container sees them."""
     stored, plain = (
         [str(value) for value in entries.values()] if isinstance(entries := secret.get(field), dict) else []
         for field in SECRET_FIELDS
@@ -168,12 +168,12 @@ def _decode(stored: str) -> bytes:
 
 
 def _name_of_value(mapping: Json, parent: str) -> str:
-    """What a field called `value` is the value of: `{name: X, value: ...}`, `{key: X, ...}` or `X: {value: ...}`."""
+    """Return the name that goes with a `value` field: X in `{name: X, ...}`, `{key: X, ...}` or `X: {value: ...}`."""
     return str(mapping.get("name") or mapping.get("key") or parent)
 
 
 def _only_names(key: str, value: Any, parent: str) -> bool:
-    """Whether a field with one of those names, in a kind with any schema, holds what it does in a built-in one."""
+    """Return whether a field holds only names, labels or managed fields, and so needs no masking."""
     if key in _NAMES:
         return type(value) is str and parent not in _USER_KEYED and bool(_PLAIN_NAME.fullmatch(value))
     if key == "matchLabels" or (key == "labels" and parent == "metadata"):

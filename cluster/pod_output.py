@@ -39,7 +39,7 @@ class PodOutput:
         self._short = {line for line in lines if 0 < len(line) < MIN_KNOWN_LENGTH}
 
     def lines(self, lines: Iterable[str]) -> Iterator[str]:
-        """Yields each line masked, and holds few at a time."""
+        """Yield each line masked, holding few at a time."""
         return map(self.redactor.text, self._by_name.lines(map(self.redactor.known, lines)))
 
     def text(self, text: str, is_dump: bool = False) -> str:
@@ -47,7 +47,7 @@ class PodOutput:
         return self.redactor.text("\n".join(lines))
 
     def of_command(self, command: Sequence[str], output: str) -> str:
-        """Also hides what has no name beside it: a variable that was asked for, and a short value on its own line."""
+        """Return a command's output masked, including variables that it printed without their names."""
         typed = " ".join(command)
         asked = _PRINTS_SOME.fullmatch(typed)
         names = (asked[1].split() if asked[1] else re.findall(r"\$\{?(\w+)", asked[2])) if asked else []
@@ -67,7 +67,7 @@ class PodSecrets:
         self._read: dict[tuple[str, str, str], Json | None] = {}
 
     def of(self, pod: Json, also: Sequence[str] = ()) -> PodOutput:
-        """`also` are further values to hide."""
+        """Return the masker for that pod's output. `also` are further values to hide."""
         namespace = namespace_of(pod)
         # A pod may print what anyone sends it, and the marker of such a guess must not match a Secret's own.
         redactor = self._connection.transport.redactor.salted(f"output in {namespace}")
@@ -104,7 +104,7 @@ class PodSecrets:
                 obj[field] = self.of(pod).text(obj[field])
 
     def _add_variables(self, variables: Variables, container: Json, namespace: str, current: dict[str, bool]) -> None:
-        """`current` says of each Secret whether the values that the pod has from it are known."""
+        """Add a container's variables to `variables`. `current` says, by Secret, whether its values are known."""
         sources = container.get("envFrom") or ()
         for source in sources:
             if name := dig(source, "secretRef", "name"):
@@ -139,12 +139,12 @@ class PodSecrets:
 
 
 def _is_from_container(ended: Json) -> bool:
-    """Whether it has a message that is not the kubelet's own, which every evicted pod has."""
+    """Return whether a terminated state has a message from the container, rather than from the kubelet."""
     return bool(ended.get("message")) and ended.get("reason") != "ContainerStatusUnknown"
 
 
 def _changed_since_start(secret: Json, pod: Json) -> bool:
-    """Whether a running container may still have values that the Secret no longer has."""
+    """Return whether a running container may still have values that the Secret no longer has."""
     statuses = (each for field in _STATUSES for each in dig(pod, "status", field, default=()))
     started = min(filter(None, (dig(each, "state", "running", "startedAt") for each in statuses)), default="")
     writes = (
@@ -156,7 +156,7 @@ def _changed_since_start(secret: Json, pod: Json) -> bool:
 
 
 def log_lines(response: BaseHTTPResponse, output: PodOutput, max_bytes: int) -> Iterator[str]:
-    """Yields the lines masked. Holds few at a time, however long the log or any line in it."""
+    """Yield the log's lines masked, holding few at a time however long the log or any line in it."""
     lines = (raw.decode(errors="replace").rstrip("\r") for raw in _lines(response, max_bytes))
     return (shorten(line, MAX_LINE_LENGTH) for line in output.lines(_without_key_bodies(lines)))
 
@@ -171,7 +171,7 @@ def _without_key_bodies(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _lines(response: BaseHTTPResponse, max_bytes: int) -> Iterator[bytes]:
-    """Stops by itself, since not every kubelet honours `limitBytes`."""
+    """Yield raw lines until `max_bytes` have been read, since not every kubelet honours `limitBytes`."""
     partial = b""
     while response.tell() < max_bytes and (chunk := response.read(_CHUNK)):
         first, *others = chunk.split(b"\n")

@@ -60,7 +60,7 @@ class Variables:
     prefixes: set[str] = field(default_factory=set)  # of each Secret in `envFrom` whose keys are not known
 
     def is_unaccounted(self, name: str) -> bool:
-        """Whether it may come from a Secret whose keys are not known."""
+        """Return whether the variable may come from a Secret whose keys are not known."""
         return name.startswith(tuple(self.prefixes)) and name not in self.plain and not _STANDARD.fullmatch(name)
 
 
@@ -71,7 +71,7 @@ class VariableMasker:
         self._plain_spellings = {_spelling(name) for name in variables.plain}
 
     def lines(self, lines: Iterable[str], is_dump: bool = False) -> Iterator[str]:
-        """Yields each line masked, with any timestamp. `is_dump` says that all of them are `env`'s output."""
+        """Yield each line masked, with any timestamp. `is_dump` says that all of them are `env`'s output."""
         if not (self._spellings or self._variables.prefixes):
             yield from lines
             return
@@ -90,13 +90,13 @@ class VariableMasker:
             in_dump = bool(_ASSIGNMENT.match(line, _end(_DECLARATION, line)))
 
     def is_secret(self, name: str) -> bool:
-        """Whether it is a secret variable's name, in any case, with or without its underscores."""
+        """Return whether it is a secret variable's name, in any case, with or without its underscores."""
         return (name in self._variables.secret or name not in self._variables.plain) and (
             _spelling(name) in self._spellings or _spelling(name.rpartition(".")[2]) in self._spellings
         )
 
     def _line(self, line: str, in_dump: bool) -> tuple[str, str]:
-        """Returns it masked, and what opens a value that may go on below: a quote, `|` or `=`."""
+        """Return the line masked, and what opens a value that may go on below: a quote, `|` or `=`."""
         if "\0" in line:  # /proc/1/environ
             parts = [self._line(part, True) for part in line.split("\0")]
             return "\0".join(part for part, _ in parts), parts[-1][1]
@@ -146,7 +146,7 @@ class VariableMasker:
         return in_dump and one_pair and self._variables.is_unaccounted(name)
 
     def _rest_of_value(self, line: str, opening: str, below: Iterator[str], in_dump: bool, is_dump: bool) -> list[str]:
-        """Returns the lines over which a value goes on, masked."""
+        """Return the lines over which a value goes on, masked."""
         if opening == "|":
             indent = len(line) - len(line.lstrip())
             taken = [*takewhile(lambda each: not each.strip() or len(each) - len(each.lstrip()) > indent, below)]
@@ -163,7 +163,7 @@ class VariableMasker:
         return [*map(self._hide_line, taken)]
 
     def _unquoted_lines(self, line: str, below: Iterator[str], in_dump: bool, is_dump: bool) -> list[str]:
-        """`env` does not mark a value's end, so it goes on until the next variable, where the lines are its output."""
+        """Return the masked lines that continue an unquoted value; in `env`'s output, up to the next variable."""
         variables = self._variables
         assigned = _ASSIGNMENT.search(line.rpartition("\0")[2])
         if not assigned:
@@ -195,7 +195,7 @@ class VariableMasker:
 
 
 def _value(line: str, named: re.Match[str], starts_line: bool, is_exact: bool) -> tuple[int, int, str]:
-    """Returns where the value after a name starts and ends, and what opens it if it may go on below."""
+    """Return where the value after a name starts and ends, and what opens it if it may go on below."""
     start, assigns = named.end(), "=" in named[3]
     whole_line = starts_line and named[3] == "=" and is_exact and named.start() == 0
     if (quote := _QUOTE.match(line, start)) and (quoted := _QUOTED[quote[1]].match(line, quote.end())):

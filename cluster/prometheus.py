@@ -78,7 +78,7 @@ class Prometheus:
         return found
 
     def check(self) -> None:
-        """Raises unless it answers. This reads no metric, so it needs no rights."""
+        """Raise unless Prometheus answers. This reads no metric, so it needs no rights."""
         self._get("query", {"query": "1"})
 
     def query(self, promql: str, seconds: int = 0) -> list[Series]:

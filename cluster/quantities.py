@@ -48,7 +48,7 @@ def format_memory(size: float) -> str:
 
 
 def format_quantity(resource: str, amount: float) -> str:
-    """Formats by the resource's name: `cpu`, `requests.memory`, `ephemeral-storage`, `pods`."""
+    """Return the amount in the usual unit of that resource, such as `cpu`, `requests.memory` or `pods`."""
     if resource.endswith("cpu"):
         return format_cpu(amount)
     return format_memory(amount) if re.search(r"memory|storage|hugepages", resource) else f"{amount:g}"

@@ -231,7 +231,7 @@ def escalations(rules: Sequence[Json], cluster_wide: bool = True) -> list[str]:
 
 
 def parse_denial(text: str) -> tuple[Subject, Permission] | None:
-    """Finds the API server's "User ... cannot ..." in a message or a log line, however its quotes were escaped."""
+    """Return who was denied what, from the API server's "User ... cannot ..." in a message or a log line."""
     match = _DENIAL.search(" ".join(re.sub(r"[“”]", '"', text.replace("\\", "")).split()))
     if not match:
         return None

@@ -48,7 +48,7 @@ class Table(NamedTuple):
 
 
 class Reader:
-    """In every method, an empty namespace means all those in the channel's scope."""
+    """Reads one cluster as one person. In every method, an empty namespace means all those in the channel's scope."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._transport = connection, connection.transport
@@ -149,7 +149,7 @@ class Reader:
         timestamps: bool = False,
         on_cut: Callable[[], None] | None = None,
     ) -> Iterator[str]:
-        """Lines, oldest first. The server stops after MAX_LOG_BYTES, keeping the start, so pass `tail` for the end.
+        """Yield masked lines, oldest first. The server stops after MAX_LOG_BYTES, so pass `tail` for the end.
 
         `on_cut` is called after the last line if that happened, and so the newest lines are missing.
         """

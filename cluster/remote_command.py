@@ -26,7 +26,7 @@ class CommandResult(NamedTuple):
 
 
 def run_command(transport: Transport, path: str, query: Query, timeout: int) -> CommandResult:
-    """Returns the output as it was printed: the caller redacts it."""
+    """Run the command and return its result. The output is not masked, so the caller must redact it."""
     import websocket
 
     socket = _connect(transport, transport.url(path, {**query, "stdout": "true", "stderr": "true"}))

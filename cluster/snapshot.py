@@ -43,7 +43,7 @@ class _Listing(NamedTuple):
 
 
 class Snapshot:
-    """A `kind` is `Deployment`, or `Kind.group` where that is ambiguous. With no `namespace`, the snapshot's own."""
+    """A cache of lists. A `kind` is `Deployment`, or `Kind.group` if ambiguous; `namespace` defaults to its own."""
 
     def __init__(self, reader: Reader, namespace: str = "") -> None:
         self.reader, self.namespace = reader, namespace
@@ -65,7 +65,7 @@ class Snapshot:
         return self._resources[kind]
 
     def load(self, *kinds: str) -> None:
-        """Lists these kinds side by side, rather than one by one as they come up."""
+        """Fetch these kinds in parallel now, rather than one by one as they are needed."""
         wanted = {key: kind for kind in kinds if (key := self._key(kind, "")) not in self._listings}
         in_parallel(self._listing, wanted.values())
 
@@ -190,7 +190,7 @@ def kind_of(reference: Json) -> str:
 
 
 def _slim_pod(pod: Json) -> None:
-    """Leaves out the injected token volume, whose name differs from pod to pod, and the runtime's bookkeeping."""
+    """Drop a pod's injected token volume, whose name differs from pod to pod, and the runtime's bookkeeping."""
     for holder, key in ((pod["spec"], "volumes"), *((each, "volumeMounts") for each in containers(pod["spec"]))):
         if key in holder:
             holder[key] = [each for each in holder[key] if not each["name"].startswith(_TOKEN_VOLUME)]

@@ -19,7 +19,7 @@ _PLAIN_PATH = re.compile(r"\(in JSONPath format\): \.([\w.-]+)$")  # a column's 
 def masked_row(
     columns: list[Json], cells: list[Any], obj: Json, mask: Callable[[Json], Json]
 ) -> tuple[list[Any], Json]:
-    """Returns the cells and the object, both masked. `mask` masks an object in place."""
+    """Return the cells and the object, both masked. `mask` masks an object in place."""
     stored = orjson.dumps(obj)
     if orjson.dumps(mask(obj)) == stored:
         return cells, obj
@@ -36,7 +36,7 @@ def masked_row(
 
 
 def _differences(original: Any, masked: Any) -> Iterator[tuple[str, Any]]:
-    """Yields each scalar that was masked, as a cell would print it, with what it became."""
+    """Yield each scalar that was masked, as a cell would print it, with what it became."""
     if isinstance(original, dict | list):
         for key in original if isinstance(original, dict) else range(len(original)):
             yield from _differences(original[key], masked[key] if type(masked) is type(original) else masked)

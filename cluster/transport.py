@@ -67,7 +67,7 @@ class Transport:
     def send(
         self, method: str, path: str, body: object, query: Query | None = None, content_type: str = "application/json"
     ) -> Json:
-        """Sends exactly once. urllib3 would otherwise repeat a PUT or DELETE whose connection dropped."""
+        """Send a write exactly once and return the response. urllib3 would repeat one whose connection dropped."""
         headers = self.headers()
         headers.update({"Accept": "application/json", "Content-Type": content_type})
         try:

@@ -19,7 +19,7 @@ class Caller(Value):
 
     @property
     def person(self) -> str:
-        """What tells two people apart. Entries that map to one Kubernetes user are one person."""
+        """The key that identifies a person. Entries that map to one Kubernetes user are one person."""
         return self.identity.user.casefold() if self.identity else self.name
 
     def is_among(self, names: tuple[str, ...]) -> bool:
@@ -57,7 +57,7 @@ def resolve_access(runtime: Runtime, sender: Sender, conversation: Conversation)
 
 
 def posting_access(config: Config, name: str, posting: Posting) -> Access:
-    """For a schedule or an alert route of the config: its own identity, within the scope of its channel."""
+    """Return the access of a schedule or an alert route in the config: its identity, in its channel's scope."""
     channel = next(entry for entry in config.channels if (posting.slack or posting.teams) in entry.match)
     return _within(config, channel, Caller(name=name, identity=posting.run_as))
 

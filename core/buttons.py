@@ -18,7 +18,7 @@ _DECISION = re.compile(r"(\w+):([\w-]{1,40}):([\w:-]{0,80})", re.ASCII)
 
 
 def decides(reply: Reply) -> bool:
-    """Whether it has a plan's buttons, which must not be shown before all of the reply is there."""
+    """Return whether the reply has a plan's buttons, which must not be shown before all of it is delivered."""
     return any(isinstance(button.action, Decision) for button in reply.buttons)
 
 

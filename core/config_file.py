@@ -37,7 +37,7 @@ _BOUNDS = {"less_than_equal": "at most", "greater_than_equal": "at least"}
 
 
 def read_config(path: Path) -> Config:
-    """Reads the file on every call, so that a change of policy applies to the very next step."""
+    """Return the config. The file is read on every call, so that a change of policy applies at once."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -120,7 +120,7 @@ def _check_people(config: Config) -> Iterator[tuple[Location, str]]:
 
 
 def _check_postings(config: Config) -> Iterator[tuple[Location, str]]:
-    """Workers cannot ask what a channel is called, so only an entry with its id can say what its scope is."""
+    """Yield the mistakes in schedules and alert routes. Each needs a channel's id that `channels` names."""
     for section in ("schedules", "alerts"):
         for name, posting in getattr(config, section).items():
             channel = posting.slack or posting.teams
@@ -141,7 +141,7 @@ def _check_postings(config: Config) -> Iterator[tuple[Location, str]]:
 
 
 def _line(text: str, location: Sequence[str | int]) -> int:
-    """The line of the deepest part of `location` that is written in the file."""
+    """Return the line number of the deepest part of `location` that is written in the file."""
     node: yaml.Node = next(root for root in yaml.compose_all(text) if isinstance(root, yaml.MappingNode))
     line = node.start_mark.line
     for step in location:
@@ -154,7 +154,7 @@ def _line(text: str, location: Sequence[str | int]) -> int:
 
 
 def json_schema() -> Json:
-    """Durations are held in seconds, but their defaults have to be shown as they are written."""
+    """Return the config's JSON schema, with default durations shown as they are written."""
     schema = Config.model_json_schema()
     for model in (schema, *schema["$defs"].values()):
         for setting in model.get("properties", {}).values():

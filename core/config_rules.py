@@ -86,7 +86,7 @@ def _slip_for(kind: str) -> str:
 
 
 def takes_precedence(earlier: Rule, rule: Rule) -> bool:
-    """Whether `rule` never applies in the clusters and namespaces that `earlier` names."""
+    """Return whether `rule` never applies in the clusters and namespaces that `earlier` names."""
     return (
         not (earlier.deny or rule.deny or earlier.programs)
         and _wider(earlier, rule, "kinds")

@@ -84,7 +84,7 @@ class Withheld(Undeliverable):
 
 @dataclass(frozen=True)
 class OutgoingMessage:
-    """A message in a sender's hands.
+    """A message that is being sent.
 
     `notes` is what the sender has recorded with `note`, such as the id of the chat message it posted. Notes outlive a
     retry and, for a slot, an update, which is how a sender edits in place and avoids repeating a finished step.
@@ -98,11 +98,11 @@ class OutgoingMessage:
 
 class MessageSender(Protocol):
     def __call__(self, outgoing: OutgoingMessage, /) -> bool:
-        """Sends it, and says whether all of the reply arrived. Any exception but `TryLater` is permanent."""
+        """Send the message, and return whether all of it arrived. Any exception but `TryLater` is permanent."""
 
 
 class _Claim:
-    """One conversation, while this process may send to it."""
+    """This process's lease on one conversation's outbox."""
 
     def __init__(self, store: Store, platform: Platform, conversation: str, send: MessageSender) -> None:
         self._store, self._platform, self._conversation, self._send_message = store, platform, conversation, send
@@ -122,7 +122,7 @@ class _Claim:
         )
 
     def work(self, carry_on: Callable[[], bool]) -> None:
-        """Sends until nothing is left or something has to wait, then lets go."""
+        """Send until nothing is left or something has to wait, then release the claim."""
         keys = (self._ready, self._lease, self._queue)
         with suppress(LeaseLost):
             while entry := cast(bytes, self._store.redis.eval(_NEXT, 3, *keys, self._conversation, self._token)):
@@ -157,7 +157,7 @@ class _Claim:
         self._commit(*(("HSET", key, *field) for field in fields.items()), ("EXPIRE", key, RETENTION))
 
     def _send_slot(self, name: str, needed_by: tuple[str, ...] = ()) -> bool:
-        """Sends the slot's latest version unless that is done. Says whether it arrived whole."""
+        """Send the slot's latest version unless it was sent already. Return whether it arrived whole."""
         key = self._store.key("slot", self._conversation, name)
         slot = self._read(key)
         if "message" not in slot or slot.get("sent") == slot["version"] or name in needed_by:
@@ -222,7 +222,7 @@ class _Claim:
         return self._park(f"withheld from {conversation.channel}: {reason}")
 
     def _park(self, reason: str, message: Message | None = None) -> bool:
-        """Records a message as lost. Its content is kept only if it was for a whole channel."""
+        """Record a message as undeliverable and return false. A private message's content is not kept."""
         log.error("Parked a reply to %s: %s", self._conversation, reason)
         if message and (message.private_to or message.conversation.direct):
             message = message.model_copy(update={"reply": None})
@@ -247,7 +247,7 @@ def _without_buttons(message: Message, why: str) -> Message:
 
 
 def drain(store: Store, conversation: Conversation, send: MessageSender) -> None:
-    """Sends what waits for one conversation, in this thread. Does nothing if another process is sending it."""
+    """Send what waits for one conversation, in this thread. Does nothing if another process is sending it."""
     claim = _Claim(store, conversation.platform, conversation.key, send)
     if claim.take(due_by=time.time() + RETENTION):
         claim.work(lambda: True)

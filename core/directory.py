@@ -1,4 +1,4 @@
-"""Who is in the Slack user groups that the config names. The edge has the token, so it keeps this fresh."""
+"""The members of the Slack user groups that the config names. The edge, which has the token, refreshes them."""
 
 from collections.abc import Iterable
 from typing import cast

@@ -36,7 +36,7 @@ _HOST = re.compile(r"@(?=(?:[\w.${}()%-]++|\[[\w:]++\])?(?:[:/?#,;'`)\]\\]|$))")
 
 
 def secret_spans(text: str, is_secret: NameTest = is_secret_setting, nesting: int = 0) -> list[Span]:
-    """Returns where the credentials are. Spans may overlap."""
+    """Return where the credentials are. Spans may overlap."""
     if mark := len(text) - len(text.lstrip("\ufeff")):
         return [(start + mark, end + mark) for start, end in secret_spans(text[mark:], is_secret, nesting)]
     if is_secret is is_secret_setting and not _TELLING.search(text.lower()):
@@ -56,7 +56,7 @@ def secret_spans(text: str, is_secret: NameTest = is_secret_setting, nesting: in
 
 
 def replace_spans(text: str, spans: Iterable[Span], marker_for: Callable[[str], str]) -> str:
-    """Returns `text` with each span replaced by its marker. Spans that overlap become one."""
+    """Return `text` with each span replaced by its marker. Spans that overlap become one."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:
@@ -109,7 +109,7 @@ def _word(text: str, entry: OutlineEntry) -> str:
 
 
 def _value(text: str, entry: OutlineEntry) -> Iterator[Span]:
-    """Yields the part of a secret setting's value that is the credential, if any is."""
+    """Yield the part of a secret setting's value that is the credential, if any is."""
     start, end = entry.span or (0, 0)
     if entry.style == "|":
         if not _is_template(text, (start, end)):
@@ -136,7 +136,7 @@ def _is_template(text: str, span: Span) -> bool:
 
 
 def _in_directives(text: str, is_secret: NameTest) -> Iterator[Span]:
-    """Yields the values of `directive value` lines."""
+    """Yield the values of `directive value` lines."""
     several = "\n" in text.strip()
     for match in _DIRECTIVE.finditer(text):
         # "password changed" is a sentence, unless it stands in a file and is no comment.
@@ -146,7 +146,7 @@ def _in_directives(text: str, is_secret: NameTest) -> Iterator[Span]:
 
 
 def _in_pairs(text: str, is_secret: NameTest) -> Iterator[Span]:
-    """Yields the values of pairs within a line, of XML elements, and of the API server's complaints."""
+    """Yield the values of pairs within a line, of XML elements, and of the API server's complaints."""
     for pattern in (_PAIR, _REJECTED):
         covered = 0
         for match in pattern.finditer(text):
@@ -172,7 +172,7 @@ def _in_redis(text: str) -> Iterator[Span]:
 
 
 def _in_urls(text: str) -> Iterator[Span]:
-    """Yields what lies between `user:` and the `@` before the host, unless it starts as a port does."""
+    """Yield what lies between `user:` and the `@` before the host, unless it starts as a port does."""
     for match in _URL.finditer(text):
         start = text.index(":", match.start() + 3) + 1
         rest = text[start : match.end()]
@@ -189,7 +189,7 @@ def _in_urls(text: str) -> Iterator[Span]:
 
 
 def _unescaped(text: str) -> tuple[str, list[int]]:
-    """Returns what a double-quoted string stands for, and where each character of that starts in `text`."""
+    """Return what a double-quoted string stands for, and where each character of that starts in `text`."""
     pieces, position = [], 0
     places: list[int] = []
     for match in _ESCAPE.finditer(text):

@@ -15,7 +15,7 @@ def sign(key: bytes, *parts: str) -> str:
 
 
 def encrypt(key: bytes, content: bytes, place: bytes) -> bytes:
-    """Returns bytes that `decrypt` opens only with the same key and `place`."""
+    """Return bytes that `decrypt` opens only with the same key and `place`."""
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # most commands never need it
 
     nonce = os.urandom(_NONCE)
@@ -23,7 +23,7 @@ def encrypt(key: bytes, content: bytes, place: bytes) -> bytes:
 
 
 def decrypt(key: bytes, encrypted: bytes, place: bytes) -> bytes | None:
-    """Returns `None` if the key or the place is another, or the bytes were altered."""
+    """Return `None` if the key or the place is another, or the bytes were altered."""
     from cryptography.exceptions import InvalidTag
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 

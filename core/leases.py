@@ -58,17 +58,17 @@ class Lease(Generic[R]):
         self._over = threading.Event()
 
     def emit(self, *effects: Effect) -> None:
-        """Applies the effects if the lease still holds."""
+        """Apply the effects if the lease still holds."""
         if not self._store.commit(*effects, guard=self._keys[0], holds=self._token):
             raise LeaseLost(self._reference)
 
     def save(self, record: R, *effects: Effect) -> None:
-        """Changes the record and keeps working on it. Should the holder die, the record is due as the lease lapses."""
+        """Store the record and keep the lease. If the holder dies, the record is due when the lease lapses."""
         self.emit(Put(record, time.time() + TERM), Commands(("PEXPIRE", self._keys[0], int(TERM * 1000))), *effects)
         self.record = record
 
     def release(self, record: R, *effects: Effect, due: float | None = None, queue: QueueName = "fast") -> None:
-        """Changes the record and lets go of it, until `due`; by default for good."""
+        """Store the record and release the lease. It is next worked on at `due`; by default never."""
         self.emit(Put(record, due, queue), Commands(("DEL", self._keys[0])), *effects)
         self.record = record
         self._over.set()
@@ -106,7 +106,7 @@ class Lease(Generic[R]):
 def leased(
     store: Store, kind: type[R], id: str, *, queue: QueueName | None = None, wait: float = 0
 ) -> Iterator[Lease[R] | None]:
-    """Gives `None` if the record is gone, is still someone else's after `wait` seconds, or has no work for `queue`."""
+    """Yield the lease, or `None` if the record is gone, stays leased for `wait` seconds, or is not for `queue`."""
     lease = Lease(store, kind, id)
     if not lease._acquire(queue or "", wait):
         yield None

@@ -25,7 +25,7 @@ _subjects: ContextVar[tuple[tuple[str, str], ...]] = ContextVar("subjects", defa
 
 @contextmanager
 def concerning(kind: str, id: str) -> Iterator[None]:
-    """Whatever is logged inside carries this id, under the name of its kind."""
+    """Add this id, under the name of its kind, to everything that is logged inside the block."""
     token = _subjects.set((*_subjects.get(), (kind, id)))
     try:
         yield

@@ -43,7 +43,7 @@ class OutlineEntry:
 
 
 def entries_of(text: str) -> list[OutlineEntry]:
-    """Returns every entry, each with its children. What a block scalar holds is read as its children too."""
+    """Return every entry, each with its children. What a block scalar holds is read as its children too."""
     lines = _Lines(text)
     for line in _LINE.finditer(text):
         lines.read(line)
@@ -133,7 +133,7 @@ def _read_value(text: str, entry: OutlineEntry, start: int, rest: str, sign: str
 
 
 def _bracketed_entries(text: str) -> list[OutlineEntry]:
-    """Returns every entry inside braces or brackets, and every quoted string outside them."""
+    """Return every entry inside braces or brackets, and every quoted string outside them."""
     entries: list[OutlineEntry] = []
     parents: list[OutlineEntry] = []
     scalar: OutlineEntry | None = None  # the last one read, which a colon would make a key

@@ -28,7 +28,7 @@ STUCK_AFTER = 120  # seconds without a beat; one round of a pool can wait out se
 
 
 class Heartbeat:
-    """A process's main loop beats while it takes work."""
+    """Shared memory through which a process's main loop tells the probes that it is alive and ready."""
 
     def __init__(self) -> None:
         self._at, self._ready = RawValue("d", time.monotonic()), RawValue("b", 0)
@@ -47,7 +47,7 @@ class Heartbeat:
 
 @contextmanager
 def probes(runtime: Runtime, port: int | None = None) -> Iterator[Heartbeat]:
-    """Enter it before starting any thread. With no port here or in the settings, nothing listens."""
+    """Serve the probes, if a port is set, and yield their heartbeat. Enter it before starting any thread."""
     settings, heartbeat = runtime.settings, Heartbeat()
     host, port = settings.health_host, port or settings.health_port
     if port is None:
@@ -76,7 +76,7 @@ class _Server(ThreadingHTTPServer):
     timeout = 0.5
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A prober that hangs up is nothing to report."""
+        """Ignore errors, such as a prober that hangs up."""
 
 
 class _Server6(_Server):
@@ -109,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(404, b"Try /healthz, /readyz or /metrics.\n")
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Probes would drown the log."""
+        """Log nothing, since probes would drown the log."""
 
     def _why_not_ready(self) -> str:
         if not self._heartbeat.ready:

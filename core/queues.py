@@ -1,4 +1,4 @@
-"""Wake-ups. A record is the truth; its RQ job carries only an id, and may be lost or repeated without harm."""
+"""The RQ queues. A job only wakes a record by its id, so it may be lost or repeated without harm."""
 
 from typing import TYPE_CHECKING, Literal
 
@@ -24,7 +24,7 @@ def rq_queue(store: Store, name: QueueName) -> "Queue":
 
 
 def enqueue(store: Store, name: QueueName, reference: str) -> None:
-    """Also notes the job's id on the record, so that the sweeper can tell whether it still waits."""
+    """Queue a job for the record, and note the job's id on it so that the sweeper can tell whether it still waits."""
     together = store.redis.pipeline()
     job = rq_queue(store, name).enqueue(
         JOB, reference, name, job_timeout=JOB_TIMEOUT, result_ttl=0, failure_ttl=3600, ttl=3600, pipeline=together

@@ -50,7 +50,7 @@ class TooFast(NamedTuple):
 
 
 def too_fast(runtime: Runtime, request: Request) -> TooFast | None:
-    """Counts the message, once however often it is delivered, unless it is over a limit."""
+    """Return the limit that the message exceeds, or count it and return `None`. A redelivery counts once."""
     if request.decision or request.calls or request.follows or not request.conversation.capabilities.rate_limited:
         return None
     person = RateLimit(f"person:{request.sender.key}", runtime.settings.person_messages, 60)
@@ -67,7 +67,7 @@ def too_fast(runtime: Runtime, request: Request) -> TooFast | None:
 
 
 def pace(runtime: Runtime, *windows: RateLimit) -> None:
-    """Returns when one more call fits in every window, or raises `TryLater`."""
+    """Wait until one more call fits in every window, or raise `TryLater` if that would take too long."""
     if not runtime.settings.pace_replies:
         return
     padded = [each._replace(seconds=each.seconds + _IN_TRANSIT) for each in windows]

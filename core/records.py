@@ -66,7 +66,7 @@ class Put:
 
 
 def create(store: Store, put: Put, *effects: Effect) -> bool:
-    """Stores a new record with its effects. False, with nothing done, if it exists already."""
+    """Store a new record with its effects. Return false, with nothing done, if it exists already."""
     created = store.commit(put, *effects, guard=store.key("record", put.record.reference))
     if created and put.due == NOW:
         wake(store, put.record.reference, put.queue)
@@ -84,13 +84,13 @@ def next_due(store: Store, reference: str) -> tuple[float, QueueName] | None:
 
 
 def wake(store: Store, reference: str, queue: QueueName) -> None:
-    """With no worker alive nothing is queued: a terminal runs its own work, and a new pool's sweep finds the rest."""
+    """Queue a job for the record if a worker is alive. Otherwise a terminal or a new pool's sweep runs it."""
     if has_workers(store, queue):
         enqueue(store, queue, reference)
 
 
 def sweep(store: Store, now: float) -> None:
-    """Wakes what is due. Any number of processes may sweep; each due record goes to one of them."""
+    """Wake what is due. Any number of processes may sweep; each due record goes to one of them."""
     taken = cast(list[bytes], store.redis.eval(_TAKE_DUE, 1, store.key("due"), str(now), str(now + WAKE_RETRY_DELAY)))
     for reference in map(bytes.decode, taken):
         key = store.key("record", reference)

@@ -109,7 +109,7 @@ class Redactor:
         return Redactor(hmac.digest(self._key, b"\xff" + salt.encode(), "sha256"), self._known)
 
     def knowing(self, values: Iterable[str]) -> "Redactor":
-        """A redactor that also hides these values, and each of their lines, wherever they appear."""
+        """Return a redactor that also hides these values, and each of their lines, wherever they appear."""
         pieces = [piece.strip() for value in values for piece in (value, *value.splitlines())]
         return Redactor(self._key, [*self._known, *pieces]) if pieces else self
 
@@ -121,7 +121,7 @@ class Redactor:
         return f"hidden:{self.fingerprint(value)}"
 
     def text(self, text: str, found: list[str] | None = None) -> str:
-        """Returns `text` with its credentials hidden and every other byte as it was. Adds them to `found`."""
+        """Return `text` with its credentials hidden and every other byte as it was. Add them to `found`."""
 
         def hide(value: str) -> str:
             if found is not None:
@@ -134,7 +134,7 @@ class Redactor:
         return _replace_patterns(replace_spans(text, secret_spans(text), hide), hide)
 
     def known(self, text: str) -> str:
-        """Returns `text` with only the known values hidden."""
+        """Return `text` with only the known values hidden."""
         for value in self._known:
             if value in text:
                 text = text.replace(value, self.hide(value))

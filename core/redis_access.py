@@ -12,7 +12,7 @@ _CREDENTIALS = ("username", "password", "ssl_certfile", "ssl_keyfile", "ssl_pass
 
 
 def is_open_to_the_network(url: str, key: str) -> bool:
-    """Returns whether the server is off loopback and lets a client with no password or certificate use `key`.
+    """Return whether the server is off loopback and lets a client with no password or certificate use `key`.
 
     It changes nothing, provided that `key` does not exist.
     """
@@ -39,7 +39,7 @@ def is_open_to_the_network(url: str, key: str) -> bool:
 
 
 def _is_loopback(host: str) -> bool:
-    """Returns whether every address that the name resolves to is one of this machine's loopback."""
+    """Return whether every address that the name resolves to is one of this machine's loopback."""
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except OSError:

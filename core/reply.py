@@ -134,7 +134,7 @@ class Reply(Value):
         return f"{TONE_MARKS[self.tone]} {self.headline}".strip()
 
     def as_text(self) -> str:
-        """The whole reply, buttons apart, as plain text."""
+        """Return the whole reply, buttons apart, as plain text."""
         sections = [self.title, *(part.as_text() for part in self.parts), plain(self.footer)]
         return "\n\n".join(filter(None, sections))
 
@@ -144,7 +144,7 @@ def say(*pieces: str | Span, status: Status = "answered") -> Reply:
 
 
 def joined(replies: Sequence[Reply]) -> Reply:
-    """Several replies as one, with the headline of the first and the status of the last."""
+    """Return several replies as one, with the headline of the first and the status of the last."""
     first, *others = replies
     if others and not first.as_text():
         first = first.model_copy(

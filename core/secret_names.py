@@ -34,18 +34,18 @@ _MAX_NAME = 320
 
 
 def names_a_secret(name: str, value: str) -> bool:
-    """Whether a setting called `name` is a credential, rather than a flag or a reference to one."""
+    """Return whether a setting called `name` is a credential, rather than a flag or a reference to one."""
     return bool(value and SECRET_NAME.search(name) and not NOT_SECRET.match(value) and not MARKER.search(value))
 
 
 @lru_cache(maxsize=4096)
 def is_secret_setting(name: str) -> bool:
-    """Whether a field, key or variable holds a credential. `secret: db` and `existingSecret: db` only name one."""
+    """Return whether a field, key or variable holds a credential. `existingSecret: db` only names one."""
     name = name[-_MAX_NAME:]
     named = SECRET_NAME.search(name) or _SETTING_NAME.search(name)
     return bool(named) and not _REFERENCE.search(name) and not _DIRECTIVE.search(name)
 
 
 def could_be_secret(value: str) -> bool:
-    """False for an empty value, a flag, a placeholder, a path, and what is masked already."""
+    """Return false for an empty value, a flag, a placeholder, a path, and what is masked already."""
     return bool(value) and not NOT_SECRET.match(value) and not MARKER.search(value)

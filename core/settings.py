@@ -59,7 +59,7 @@ def read_settings() -> Settings:
 
 
 def from_environment(kind: type[S]) -> S:
-    """A mistake is told in one sentence that names the variable, and never its value."""
+    """Return the settings from the environment. An error names the variable, and never its value."""
     try:
         return kind()
     except ValidationError as error:

@@ -52,12 +52,12 @@ class Timing(Value):
     zone: str = "UTC"
 
     def after(self, moment: float) -> Iterator[float]:
-        """Every run later than `moment`, in order."""
+        """Yield every run later than `moment`, in order."""
         runs = merge(*(_runs(cron, self.zone, moment) for cron in self.crons))
         return (run for run, _ in groupby(runs) if run > moment)
 
     def latest(self, moment: float) -> float:
-        """The last run up to and including `moment`."""
+        """Return the last run up to and including `moment`."""
         # Within a repeated hour, an earlier instant can have a later wall time, so the search starts beyond it.
         backwards = (_runs(cron, self.zone, moment + _MAX_CLOCK_SHIFT, reverse=True) for cron in self.crons)
         return max(next((run for run in runs if run <= moment), 0) for runs in backwards)

@@ -13,7 +13,7 @@ SAVED = "saved_"  # before a saved tool's name, so that it cannot pass for a bui
 
 
 class ToolCall(Value):
-    """Making one has no effect. The tool checks its arguments when it runs."""
+    """A tool's name, cluster and arguments. Making one has no effect; the arguments are checked when it runs."""
 
     tool: str
     arguments: Json = {}

@@ -9,7 +9,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def series(items: Sequence[str], joiner: str = "and", limit: int = 8) -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
+    """Return `a, b and c` or, past `limit` items, `a, b and 7 more`."""
     shown = [*items[:limit], f"{len(items) - limit} more"] if len(items) > limit else list(items)
     return shown[0] if len(shown) == 1 else f" {joiner} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
@@ -30,7 +30,7 @@ def clock(timestamp: float) -> str:
 
 
 def nearest(word: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
-    """The candidates that `word` may be a slip for, best first."""
+    """Return the candidates that `word` may be a misspelling of, best first."""
     from rapidfuzz import fuzz, process  # only needed once something was not found
 
     pool = sorted(set(candidates))
@@ -40,6 +40,6 @@ def nearest(word: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
 
 
 def did_you_mean(word: str, candidates: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing."""
+    """Return " Did you mean ...?" to append to an error; empty if nothing is close."""
     close = nearest(word, candidates)
     return f" Did you mean {series(close, 'or')}?" if close else ""

@@ -236,7 +236,7 @@ class _YamlReader:
         return mapping
 
     def _merge(self, mapping: dict[str, Any], sources: Any) -> None:
-        """As in kubectl, merged keys replace those written above the `<<`, and the first of several sources wins."""
+        """Apply a `<<` as kubectl does: merged keys replace those above it, and the first of several sources wins."""
         for source in reversed(sources) if isinstance(sources, list) else [sources]:
             if not isinstance(source, dict):
                 raise ValueError("<< takes a mapping or a list of mappings")
@@ -252,7 +252,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    """PyYAML quotes what YAML 1.1 would misread, and this adds what kubectl would."""
+    """Return the node for a string, quoted if either YAML 1.1 or kubectl would misread it."""
     # Only double quotes escape what cannot be seen, such as a direction mark or YAML's other line breaks.
     style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
     if not style and not isinstance(plain_value(text), str):

@@ -116,6 +116,6 @@ def _entries(request: Request, turn: Turn) -> Iterator[Entry]:
 
 
 def _message(request: Request, reply: Reply) -> Message:
-    """The answer to a click on a card is for the clicker alone: everyone else sees the card change."""
+    """Return the reply's message. The answer to a click on a card is private, since others see the card change."""
     private = request.decision or reply.private
     return Message(conversation=request.conversation, reply=reply, private_to=request.sender.id if private else "")

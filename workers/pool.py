@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def run_pool(fast: int, model: int, heartbeat: Heartbeat) -> None:
-    """Runs until SIGTERM or SIGINT, then lets the jobs in hand finish.
+    """Run until SIGTERM or SIGINT, then let the jobs in hand finish.
 
     Raises `NotAdmitted` once the installation no longer takes this process, as after a change of key.
     """
@@ -79,7 +79,7 @@ def run_pool(fast: int, model: int, heartbeat: Heartbeat) -> None:
 
 
 def _print(audit_lines: str) -> None:
-    """Standard output carries the audit log and nothing else."""
+    """Write audit lines to standard output, which carries nothing else."""
     with suppress(BrokenPipeError):
         sys.stdout.buffer.write(audit_lines.encode())
         sys.stdout.buffer.flush()

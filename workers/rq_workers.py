@@ -34,7 +34,7 @@ class _Upkeep(BaseWorker):
     max_connection_wait_time = 2.0  # RQ backs off for up to a minute after Redis was away
 
     def subscribe(self) -> None:
-        """Nothing sends RQ's remote commands, and the thread that awaits them can hold up a shutdown for a minute."""
+        """Skip RQ's remote commands: nothing sends them, and their thread can hold up a shutdown for a minute."""
 
 
 class _ModelWorker(_Upkeep, Worker):
@@ -44,7 +44,7 @@ class _ModelWorker(_Upkeep, Worker):
 
 
 class _FastWorker(_Upkeep, SimpleWorker):
-    """Leaves out RQ's account of each job, which takes some twenty calls to Redis. The job's record has its own."""
+    """A worker that skips RQ's bookkeeping, some twenty calls to Redis for each job. The record has its own."""
 
     _last_beat = float("-inf")
 
@@ -78,7 +78,7 @@ class _FastWorker(_Upkeep, SimpleWorker):
 
 
 def take_jobs(name: QueueName) -> None:
-    """Returns on SIGTERM, or when this process should be replaced."""
+    """Run an RQ worker on that queue until SIGTERM, or until this process should be replaced."""
     runtime = worker_runtime()
     if name == "model":
         preload_model(runtime)

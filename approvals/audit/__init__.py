@@ -1,1 +1,1 @@
-"""The audit log: what a plan's life adds to it, its hash chain, and reading it. `core.audit` defines an entry."""
+"""The audit log's plan events, hash chain, retention and queries. `core.audit` defines an entry."""

@@ -29,11 +29,11 @@ PAGE = 500
 
 
 class Broken(KubehandError):
-    """The log is not as Kubehand wrote it."""
+    """The audit log was altered, or was signed with another key."""
 
 
 class Mark(NamedTuple):
-    """A place in the chain."""
+    """A position in the chain: an entry's number and its link."""
 
     seq: int = 0
     link: str = ""
@@ -43,7 +43,7 @@ class Mark(NamedTuple):
 
 
 def seal(runtime: Runtime) -> None:
-    """Links whatever is in the inbox."""
+    """Move the entries in the inbox onto the chain."""
     store = runtime.store
     inbox, head_key = store.key("audit-inbox"), store.key("audit-head")
     while store.redis.llen(inbox):
@@ -75,7 +75,7 @@ def seal(runtime: Runtime) -> None:
 
 
 def trim(runtime: Runtime, now: float) -> None:
-    """Removes the oldest page of what is past retention. Damage is never trimmed away: it stays to be found."""
+    """Remove up to a page of entries that are past retention. Damaged entries are kept, for `verify` to find."""
     if (retention := retention_in_force(runtime)) is None:
         return
     store, oldest = runtime.store, max(0, now - retention)
@@ -97,7 +97,7 @@ def trim(runtime: Runtime, now: float) -> None:
 
 
 def publish(runtime: Runtime, write: Callable[[str], None]) -> None:
-    """A worker pool's chore: link, hand each new line to `write` at least once, and trim."""
+    """Link waiting entries, pass each new line to `write` at least once, and trim. The worker pool calls this."""
     store = runtime.store
     seal(runtime)
     cursor, turn = store.key("audit-printed"), store.key("audit-printing")
@@ -123,7 +123,7 @@ def lines(store: Store, since: float = 0, newest_first: bool = False) -> Iterato
 
 
 def signed_again(old: Runtime, new: Runtime) -> tuple[int, list[tuple[str, bytes]]]:
-    """Returns the number of the last entry, and the head and start to store under a new key. Damage stays as it is."""
+    """Return the number of the last entry, and the head and start to store under a new key. Damage stays as it is."""
     store, marks = old.store, []
     newest = cast(Any, store.redis.xrevrange(store.key("audit"), count=1))
     last = int(newest[0][0].partition(b"-")[2]) if newest else 0  # where `seal` goes on from a damaged head
@@ -136,7 +136,7 @@ def signed_again(old: Runtime, new: Runtime) -> tuple[int, list[tuple[str, bytes
 
 
 def verify(runtime: Runtime, witness: Mark | None = None) -> tuple[Mark, Mark]:
-    """Where the chain starts and ends. `witness` is a mark kept elsewhere, which shows up an older copy put back."""
+    """Return the chain's start and end, or raise `Broken`. `witness`, an earlier end, detects a restored copy."""
     store = runtime.store
     seal(runtime)
     stored = cast(list[bytes | None], store.redis.mget(store.key("audit-start"), store.key("audit-head")))
@@ -160,7 +160,7 @@ def verify(runtime: Runtime, witness: Mark | None = None) -> tuple[Mark, Mark]:
 
 
 def verify_copy(runtime: Runtime, copy: Iterable[bytes]) -> tuple[Mark, Mark]:
-    """The same for an export or a worker's output. Unless that begins at entry 1, its first line is taken on trust."""
+    """Verify an export or a worker's output, as `verify` does. Its first line is trusted unless it is entry 1."""
     by_seq: dict[int, bytes] = {}
     for number, line in enumerate(copy, 1):
         if line.strip():
@@ -219,7 +219,7 @@ def _signed(runtime: Runtime, role: str, mark: Mark) -> str:
 
 
 def _opened(runtime: Runtime, role: str, stored: bytes | None) -> Mark | None:
-    """`None` if it is not Kubehand's."""
+    """Return the mark in a stored head or start, or `None` if its signature is wrong."""
     if stored is None:
         return Mark()
     seq, _, rest = stored.decode(errors="replace").partition(":")

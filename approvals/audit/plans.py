@@ -1,4 +1,4 @@
-"""What each change to a plan's record adds to the audit log. Derived from the change, so no step can be left out."""
+"""Derives audit entries from each change to a plan's record, so that no step can be left out."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 def retention_in_force(runtime: Runtime) -> int | None:
-    """Returns the seconds to which this process may trim the log, or `None` if it may not trim.
+    """Return the seconds to which this process may trim the log, or `None` if it may not trim.
 
     A longer retention applies at once, from any config. A shorter one applies only if it is written out in the file
     that set the present one, or once `shorten_retention` has confirmed it.
@@ -43,7 +43,7 @@ def _warn_once(kept: int, wanted: int) -> None:
 
 
 def shorten_retention(runtime: Runtime, seconds: int) -> None:
-    """Makes `seconds` the installation's retention, and records that in the log."""
+    """Make `seconds` the installation's retention, and record that in the log."""
     while (membership := runtime.membership) and seconds < (before := membership.record.retention):
         summary = f"The audit log's retention was shortened from {duration(before)} to {duration(seconds)}."
         noted = audited(runtime, Entry(event="installation", state="retention", summary=summary))

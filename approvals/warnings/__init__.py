@@ -1,1 +1,1 @@
-"""What else has to change? Checks a plan against the live objects around it."""
+"""Checks a plan against the live objects around it, and warns of what else it affects."""

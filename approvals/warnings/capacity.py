@@ -1,4 +1,4 @@
-"""Pods with no node to run on: because they grew, because they became choosier, or because their node is going."""
+"""Warns of pods left with no node to run on: they grew, their constraints narrowed, or their node is going."""
 
 from collections.abc import Iterator
 

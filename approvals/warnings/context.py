@@ -179,7 +179,7 @@ class PlanContext:
         return list(filter(is_running, relations.pods_of(self.now, obj))) if obj else []
 
     def missed(self, what: str, error: ClusterError) -> None:
-        """Notes something that a check needed and could not read. The snapshots note theirs by themselves."""
+        """Record something that a check needed and could not read. Snapshots record their own gaps."""
         why = "not permitted" if isinstance(error, Forbidden) else "the cluster did not answer"
         self._unseen.setdefault(what, "outside this channel" if isinstance(error, OutOfScope) else why)
 

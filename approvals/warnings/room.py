@@ -1,4 +1,4 @@
-"""Would the scheduler find room? A first-fit estimate from selectors, required node affinity, taints and requests.
+"""Estimates whether the scheduler would find room, by first fit on selectors, node affinity, taints and requests.
 
 It leaves out pod affinity, spread, ports, volume zones and preemption, so it can miss a pod that will not fit.
 """
@@ -28,7 +28,7 @@ class Room:
         return [node for node in self.nodes if suits(node, spec)]
 
     def place(self, spec: Json, pods: int) -> int:
-        """Takes room for as many as fit, and says how many did not."""
+        """Reserve room for as many of the pods as fit, and return how many did not."""
         needs = {**{name: need for name, need in pod_resources(spec, "requests").items() if need}, "pods": 1}
         for node in self.eligible(spec):
             if not pods:

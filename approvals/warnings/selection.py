@@ -1,4 +1,4 @@
-"""Labels and selectors that part company, leaving a Service, a budget or a network policy with no pods."""
+"""Warns of labels and selectors that stop matching, which leaves a Service, budget or network policy with no pods."""
 
 from collections.abc import Iterator
 
@@ -45,7 +45,7 @@ def _selects(context: PlanContext, selecting: Json, workload: Json) -> bool:
 
 
 def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | None:
-    """Points the selector at the labels' new values, or removes what served only a deleted workload."""
+    """Return a fix that points the selector at the new labels, or removes what served only a deleted workload."""
     if not edit.after:
         return context.offer(f"Delete {named(stranded)}", "delete", stranded, afterwards=True)
     labels, selector = relations.pod_labels(edit.after), relations.pod_selector(stranded) or {}

@@ -32,7 +32,7 @@ class _Payload(BaseModel):
 
 
 def read_notice(runtime: Runtime, route: str, body: bytes) -> NoticeRecord:
-    """Raises pydantic's `ValidationError` for anything else."""
+    """Return the record for a webhook's body. Raises pydantic's `ValidationError` if it is not a notification."""
     payload, now = _Payload.model_validate_json(body), time.time()
     alerts = sorted(payload.alerts, key=lambda alert: alert.status != "firing")
     firing = sum(alert.status == "firing" for alert in alerts) + payload.truncated * (payload.status == "firing")
@@ -44,7 +44,7 @@ def read_notice(runtime: Runtime, route: str, body: bytes) -> NoticeRecord:
 
 def _bounded(runtime: Runtime, alert: _Alert, now: float) -> Alert:
     def label(name: str, value: str) -> str:
-        """Its name may be all that marks a value as a secret."""
+        """Return a label's value, masked together with its name, which may be all that marks it as secret."""
         return runtime.redactor.text(f"{name}={value[: MAX_TEXT * 4]}").removeprefix(f"{name}=")[:MAX_TEXT]
 
     notes = alert.annotations or {}

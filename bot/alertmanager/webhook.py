@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def alertmanager_webhook(runtime: Runtime, settings: AlertmanagerSettings) -> Iterator[str]:
-    """Gives the address to which a route's name is added."""
+    """Serve the webhook in the background, and yield the URL to which a route's name is added."""
     token = settings.token.get_secret_value().strip()
     if len(token) < MIN_KEY_LENGTH:
         raise KubehandError(f"Set KUBEHAND_ALERTMANAGER_TOKEN to at least {MIN_KEY_LENGTH} random characters.")

@@ -35,12 +35,12 @@ class FileHost(NamedTuple):
 
 @cache
 def tls() -> ssl.SSLContext:
-    """Shared, because loading the system's certificates again for each call is slow."""
+    """Return the shared TLS context. Loading the system's certificates for each call would be slow."""
     return ssl.create_default_context()
 
 
 def read_files(files: Sequence[Attached], host: FileHost, has_text: bool) -> tuple[str, ...]:
-    """A screenshot beside a question is passed over; any other file that cannot be read refuses the whole message."""
+    """Return each file's text. Media beside a typed question is skipped; any other unreadable file is refused."""
     texts, room = [], MAX_BYTES
     for file in (each for each in files if not (has_text and each.media)):
         name = shorten(file.name or "the attached file", 80)

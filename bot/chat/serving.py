@@ -15,7 +15,7 @@ DRAIN_SECONDS = 10
 
 @contextmanager
 def serving(server: web.Application, host: str, port: int, threads: int, settings: str) -> Iterator[str]:
-    """Gives the origin. Handlers run blocking work with `asyncio.to_thread`. Leaving lets requests under way finish.
+    """Serve in the background and yield the origin. Handlers block only in `asyncio.to_thread`. Leaving drains it.
 
     `settings` names the variables to check if the address is taken.
     """

@@ -10,7 +10,7 @@ _ALLOWANCES = ((2400, 25, 20, 50), (1200, 15, 12, 25), (500, 8, 8, 25), (200, 4,
 
 
 def shorter(reply: Reply, note: str) -> Iterator[Reply]:
-    """Each ends with `note`, which says where the rest is."""
+    """Yield ever shorter forms of the reply. Each ends with `note`, which says where the rest is."""
     for characters, lines, parts, buttons in _ALLOWANCES:
         kept = [_part(part, characters, lines) for part in reply.parts[:parts]]
         yield reply.model_copy(
@@ -38,7 +38,7 @@ def _part(part: Part, characters: int, max_lines: int) -> Part:
 
 
 def _lines(lines: list[Line], room: int) -> list[Line]:
-    """Whole lines while they fit; only a first line is ever cut."""
+    """Return the whole lines that fit in `room` characters. Only a first line is ever cut."""
     kept: list[Line] = []
     for line in lines:
         size = len(plain(line)) + 1

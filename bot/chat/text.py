@@ -9,18 +9,18 @@ _UNSHOWABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069
 
 
 def showable(text: str) -> str:
-    """With a visible stand-in for each character that would be hidden or would disturb its neighbours."""
+    """Return the text with a visible stand-in for each control character or direction mark."""
     text = text.replace("\r\n", "\n")
     return _UNSHOWABLE.sub(lambda found: chr(0x2400 + ord(found[0])) if found[0] < " " else "\ufffd", text)
 
 
 def defang(text: str) -> str:
-    """Breaks addresses with an invisible joiner. An unfurl fetches an address with no click, which can leak data."""
+    """Return the text with an invisible joiner in each URL, since an unfurl would fetch it and could leak data."""
     return text.replace("://", ":\u2060//")
 
 
 def width(text: str) -> int:
-    """In UTF-16 units, the larger of the two ways in which a platform may be counting characters."""
+    """Return the length in UTF-16 units, the larger of the two ways in which a platform may count characters."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 

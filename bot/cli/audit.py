@@ -110,7 +110,7 @@ def shorten() -> None:
 
 @contextmanager
 def _runtime_for_a_copy() -> Iterator["Runtime"]:
-    """With a key and no KUBEHAND_REDIS_URL, the file may be another installation's, so nothing is joined."""
+    """Yield a runtime to verify a file with. Given only a key, it joins no installation: the file may be another's."""
     from bot.cli.private_state import terminal_connection
     from core.installation import Membership, NotAdmitted
     from core.runtime import Runtime, join, secret_key

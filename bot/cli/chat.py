@@ -38,7 +38,7 @@ def converse(terminal: Terminal) -> None:
 
 
 def read_message(prompt: str = "> ") -> str | None:
-    """`None` at the end. A paste, or everything between two ``` lines, is one message."""
+    """Return the next message, or `None` at the end of input. A paste or a ``` block is one message."""
     with suppress(ImportError):
         import readline  # noqa: F401 - importing it gives `input` line editing and history
     click.echo()
@@ -66,7 +66,7 @@ def show(reply: Reply) -> tuple[Button, ...]:
 
 
 def _more_was_pasted() -> bool:
-    """A paste seldom ends in a newline, and a terminal in its usual mode shows nothing of a line until it has one."""
+    """Return whether more input is waiting, even a last line that has no newline yet."""
     if not sys.stdin.isatty():
         return False
     usual = termios.tcgetattr(sys.stdin)
@@ -89,7 +89,7 @@ def _cards(terminal: Terminal, records: Sequence[PlanRecord]) -> dict[str, Reply
 
 
 def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]:
-    """Shows each card that has changed, as Slack would update it, waiting a little for a rollout under way.
+    """Show each card that has changed, as Slack would update it, waiting a little for a rollout under way.
 
     Mere progress takes one line, since the card may hold a long diff.
     """

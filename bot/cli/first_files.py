@@ -107,7 +107,7 @@ class Answers:
 
 
 def first_files(folder: Path, answers: Answers) -> tuple[dict[str, bytes], list[str]]:
-    """Each file's content by name, and what is left for the person to do."""
+    """Return each file's content by name, and the steps that are left for the person to do."""
     _check(answers)
     try:
         found, review = contexts(None), f"Check the clusters, people and channel in {folder / CONFIG}."
@@ -149,7 +149,7 @@ def first_files(folder: Path, answers: Answers) -> tuple[dict[str, bytes], list[
 
 
 def _kept_password(folder: Path) -> str:
-    """Returns Redis's password from an earlier run, so that a file written now agrees with one that is kept."""
+    """Return Redis's password from an earlier run, so that a file written now agrees with one that is kept."""
     for name, pattern in ((SECRETS, rf"redis://:(\w+)@localhost:{_REDIS_PORT}/"), (REDIS, r"(?m)^requirepass (\w+)$")):
         if found := re.search(pattern, _text(folder / name)):
             return found[1]
@@ -192,7 +192,7 @@ def _config(found: Contexts, answers: Answers) -> str:
 
 
 def _short_names(known: list[str]) -> dict[str, str]:
-    """Nobody types an ARN in chat: EKS, GKE and kubeadm contexts end in the cluster's name. Twins keep their own."""
+    """Return a name for each context: the cluster's name at the end of an EKS, GKE or kubeadm one, if unique."""
     short = [re.sub(r"^(arn:.*/|gke_.*_|.*@)", "", context) or context for context in known]
     return {
         context: name if short.count(name) == 1 and (name == context or name not in known) else context
@@ -201,6 +201,6 @@ def _short_names(known: list[str]) -> dict[str, str]:
 
 
 def _scalar(text: str) -> str:
-    """Bare where YAML reads that as the same text in any position, and otherwise quoted."""
+    """Return the text as a YAML scalar, quoted unless it reads the same bare in any position."""
     is_plain = re.fullmatch(r"\w[\w.@-]*", text) and dump([text]) == f"- {text}\n"
     return text if is_plain else json.dumps(text, ensure_ascii=False)

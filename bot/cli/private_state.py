@@ -38,7 +38,7 @@ def terminal_runtime() -> Iterator[Runtime]:
 
 @contextmanager
 def terminal_connection() -> Iterator[tuple[Settings, Store, Path | None]]:
-    """Yields the completed settings, a store that is not joined yet, and the key's file if the terminal keeps it."""
+    """Yield the completed settings, a store that is not joined yet, and the key's file if the terminal keeps it."""
     settings, key_file = read_settings(), None
     folder = (settings.state_dir or platformdirs.user_state_path("kubehand") / "terminal").expanduser().absolute()
     if settings.secret_key:
@@ -74,7 +74,7 @@ def _exclusively(folder: Path) -> Iterator[None]:
 
 
 def _kept_key(file: Path, store: Store) -> str:
-    """Returns the terminal's own key. One is made up only for a Redis that nobody has used."""
+    """Return the terminal's own key. One is made up only for a Redis that nobody has used."""
     if not file.exists() and is_in_use(store) and not file.exists():  # another terminal may have just made both
         raise missing_key()
     with _exclusively(file.parent):

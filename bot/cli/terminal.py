@@ -43,7 +43,7 @@ class Answer:
     choices: tuple[Json, ...] = ()  # each button's `label`, and the `text` that presses it
 
     def as_json(self) -> Json:
-        """The object that `--json` prints."""
+        """Return the object that `--json` prints."""
         return {
             "status": self.reply.status,
             "text": self.reply.as_text(),
@@ -78,7 +78,7 @@ class Terminal:
 
     @cached_property
     def _current_context(self) -> str | None:
-        """Read once, so that a `kubectl config use-context` in another shell does not move the conversation."""
+        """The kubeconfig's context, read once so that `use-context` in another shell does not move the conversation."""
         return None if self.runtime.settings.config else contexts(None).current
 
     def whereabouts(self) -> str:
@@ -95,7 +95,7 @@ class Terminal:
         return self._described(name) if name in known else ""
 
     def approve(self, plan: str, confirm: bool = False) -> Answer:
-        """An irreversible change asks twice, and `confirm` is the second answer. Without it, it is refused."""
+        """Approve the plan. An irreversible change is refused unless `confirm` is set."""
         decision = Decision(verb="confirm" if confirm else "approve", plan=plan)
         answer = self.send(decision)
         if answer.reply.status != "question":
@@ -107,7 +107,7 @@ class Terminal:
         return Answer(answer.reply.model_copy(update=stopped), answer.plans)
 
     def send(self, content: str | Button | Decision, files: tuple[str, ...] = ()) -> Answer:
-        """Waits for the reply and, after an approval, for the outcome and its first check."""
+        """Send a message or a click. Return the reply and, after an approval, the outcome and its first check."""
         request = self._request(content, files)
         accept(self.runtime, request)
         answer = self._answer_to(request.id)
@@ -122,12 +122,12 @@ class Terminal:
         return replace(answer, choices=tuple({"label": each.label, "text": self._text_for(each)} for each in pressable))
 
     def sequel(self, record: PlanRecord) -> Answer | None:
-        """What the model says once its plan has ended. It says that where the plan was asked for."""
+        """Return what the model says after its plan has ended, if that plan was asked for in a terminal."""
         id = follow_up(self.runtime, record) if record.plan.conversation.platform == "terminal" else None
         return answer if id and (answer := self._answer_to(id)).reply.as_text() else None
 
     def posts(self) -> list[Reply]:
-        """What schedules and watches have said in this thread since the last call. Cards are read from their plans."""
+        """Return what schedules and watches have posted in this thread since the last call, cards apart."""
         replies: list[Reply] = []
 
         def keep(outgoing: OutgoingMessage) -> bool:
@@ -138,7 +138,7 @@ class Terminal:
         return replies
 
     def help_along(self, reference: str, at_once: bool = False) -> None:
-        """Does a record's next piece of work if it is due and no worker will; otherwise lets a moment pass."""
+        """Run the record's next job if it is due and no worker is alive; otherwise sleep for a moment."""
         due = next_due(self.runtime.store, reference)
         if due and (at_once or due[0] <= time.time()) and not has_workers(self.runtime.store, due[1]):
             work_on(self.runtime, reference, due[1])

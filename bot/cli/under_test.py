@@ -1,4 +1,4 @@
-"""Kubehand as the evaluation meets it: the terminal behind `ask` and `approve`, without a new process for each call."""
+"""Adapts the terminal for the evaluation, so that `ask` and `approve` need no new process for each call."""
 
 import secrets
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _LEAD = "lead"
 
 
 class EvaluatedBot:
-    """One for each task, so that no task profits from another's memory, tools or cache.
+    """A fresh installation for one task, so that no task profits from another's memory, tools or cache.
 
     Only how to use a model is taken from the caller's settings. Their cluster, Redis and config never are.
     """
@@ -45,7 +45,7 @@ class EvaluatedBot:
         return self._asker.send(text).as_json()
 
     def approve(self, plan: str) -> Json:
-        """The lead may read nothing, so what a command printed is taken from the asker's own view."""
+        """Approve as the lead. Return the answer, with any command's output, which only the asker may read."""
         answer = self._lead.approve(plan, confirm=True)
         ran = self._asker.plan(plan)
         printed = [each.output for each in ran.journal if each.output]

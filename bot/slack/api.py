@@ -51,7 +51,7 @@ class _Client(WebClient):
 
 
 def web_client(settings: SlackSettings, timeout: int, paced_by: Runtime | None = None) -> WebClient:
-    """It never retries by itself: the SDK's retry can post twice, and its waits would hold a thread."""
+    """Return a client that never retries, since the SDK's retry can post twice and its waits would hold a thread."""
     client = _Client(
         settings.bot_token.get_secret_value().strip(),
         base_url=settings.api_url,
@@ -65,7 +65,7 @@ def web_client(settings: SlackSettings, timeout: int, paced_by: Runtime | None =
 
 @contextmanager
 def calling_slack() -> Iterator[None]:
-    """Turns the SDK's errors into `TryLater` or `SlackRefused`."""
+    """Turn the SDK's errors into `TryLater` or `SlackRefused`."""
     try:
         yield
     except SlackApiError as error:

@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def slack_edge(runtime: Runtime, settings: SlackSettings) -> Iterator[str]:
-    """Gives where it listens: "Socket Mode", or the URL of its endpoint. Leaving stops listening, then sending."""
+    """Run the edge, and yield "Socket Mode" or its endpoint's URL. Leaving stops listening, then sending."""
     sending, asking = web_client(settings, SEND_TIMEOUT, runtime), web_client(settings, LOOKUP_TIMEOUT)
     identity, missing = sign_in(settings, sending)
     for scope in missing:
@@ -80,7 +80,7 @@ def _using(variable: str, client: WebClient) -> Iterator[None]:
 
 
 def sign_in(settings: SlackSettings, client: WebClient) -> tuple[Json, list[str]]:
-    """Who the bot is, and the scopes that it lacks but can do without."""
+    """Check the tokens. Return the bot's identity, and the optional scopes that it lacks."""
     _check(settings)
     with _using("KUBEHAND_SLACK_BOT_TOKEN", client):
         answer = client.auth_test()

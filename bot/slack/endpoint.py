@@ -13,7 +13,7 @@ from bot.slack.manifest import EVENTS_PATH
 
 @contextmanager
 def listening(app: App, host: str, port: int, threads: int) -> Iterator[str]:
-    """Serves in the background, and gives the endpoint's URL. Leaving lets requests under way finish."""
+    """Serve in the background, and yield the endpoint's URL. Leaving lets requests under way finish."""
 
     async def receive(request: web.Request) -> web.Response:
         if not request.headers.get("X-Slack-Request-Timestamp", "").isdecimal():

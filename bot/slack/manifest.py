@@ -26,7 +26,7 @@ EVENTS = ("app_mention", "app_home_opened", "message.channels", "message.groups"
 
 
 def manifest(public_url: str = "") -> Json:
-    """For Socket Mode, or with `public_url` (where Slack can reach `kubehand serve`) for signed HTTP."""
+    """Return the app's manifest: for Socket Mode, or for signed HTTP if Slack can reach `public_url`."""
     endpoint = {"request_url": public_url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH} if public_url else {}
     command = {"command": COMMAND, "description": "Ask about Kubernetes", "usage_hint": "why is checkout failing?"}
     return {

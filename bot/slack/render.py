@@ -40,12 +40,12 @@ class Page:
 
     @property
     def arguments(self) -> Json:
-        """For any of the methods that write a message."""
+        """The keyword arguments for any Slack method that writes a message."""
         return {"text": self.text, "blocks": self.blocks, "parse": "none"}
 
 
 def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
-    """`value_of` gives a button's value. `thread` rides in the buttons' block id: an ephemeral's click lacks it."""
+    """Return the reply as one message, shortened to fit. Buttons carry `thread`, which an ephemeral's click lacks."""
     whole = reply.as_text()
     notification = escape(clip(" ".join(showable((reply.notification or whole)[:2000]).split()), MAX_NOTIFICATION))
     version = stable_id(whole)[:8]  # Slack wants a new block id with each update
@@ -59,12 +59,12 @@ def render(reply: Reply, value_of: ValueOf, thread: str = "") -> Page:
 
 
 def render_home(reply: Reply, value_of: ValueOf) -> Json:
-    """A card that is cut short loses its buttons too, since they come after it."""
+    """Return the Home tab's view. A card that is cut short loses its buttons too, since they come after it."""
     return {"type": "home", "blocks": _blocks(reply, value_of, stable_id(reply.as_text())[:8])[:MAX_HOME_BLOCKS]}
 
 
 def render_plain(reply: Reply) -> Page:
-    """For when Slack has refused the blocks. The fence keeps tables aligned and formatting characters literal."""
+    """Return the reply as one fenced block of text, for when Slack has refused the blocks."""
     whole = showable(reply.as_text()).strip("\n") or NOTHING
     shown = whole[:MAX_TEXT]
     while width(body := escape(shown).replace("`", "`\u2060")) > MAX_TEXT - 100:
@@ -155,7 +155,7 @@ def _button(index: int, button: Button, value_of: ValueOf) -> Json:
 
 
 def _footer(line: Line) -> Iterator[Json]:
-    """Small print is a context block, which takes only mrkdwn. Text that mrkdwn would alter is set in italics."""
+    """Yield the footer as a context block, or in italics if that block's mrkdwn would alter its text."""
     runs = _runs(line)
     if not _section(runs):
         return

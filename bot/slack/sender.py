@@ -70,7 +70,7 @@ class SlackSender:
         return _succeeds(partial(post, user=user, **page.arguments), unless=_ABSENT)
 
     def _put_with_file(self, outgoing: OutgoingMessage, reply: Reply, page: Page, channel: str, thread: str) -> None:
-        """Nobody can decide on a plan until the file with the rest of it is there."""
+        """Post the shortened page and attach the whole reply. A plan's buttons appear only once the file is there."""
         whole = reply.as_text()
         if outgoing.notes.get("attached") == stable_id(whole):
             self._put(outgoing, page, channel, thread)
@@ -90,7 +90,7 @@ class SlackSender:
             self._put(outgoing, page, channel, thread)
 
     def _put(self, outgoing: OutgoingMessage, page: Page, channel: str, thread: str) -> None:
-        """If the earlier message can no longer be edited, its new state is posted instead of lost."""
+        """Update the earlier message, or post a new one if there is none that can be edited."""
         if "ts" in outgoing.notes:
             update = partial(self._client.chat_update, channel=outgoing.notes["channel"], ts=outgoing.notes["ts"])
             if _succeeds(partial(update, **page.arguments), unless=_UNEDITABLE):
@@ -110,7 +110,7 @@ class SlackSender:
 
 
 def _succeeds(call: Callable[[], object], unless: tuple[str, ...]) -> bool:
-    """False if Slack refuses with one of those codes. Any other failure is raised."""
+    """Make the call, and return false if Slack refuses with a code in `unless`. Other failures are raised."""
     try:
         with calling_slack():
             call()

@@ -38,11 +38,11 @@ class Workspace:
         return Sender.model_validate({"platform": "slack", "id": user, **self._cached("user", user, self._user)})
 
     def known_name(self, user: str) -> str:
-        """Never asks Slack: a message can mention more people than there is time to look up."""
+        """Return the user's cached name, or else their id. It never calls Slack, so it is quick."""
         return str(orjson.loads(self._store.redis.get(self._key("user", user)) or b"{}").get("name") or user)
 
     def conversation(self, channel: str, thread: str, shared: bool = False, fresh: bool = False) -> Conversation:
-        """Refuses a channel that another organisation can read, unless the config allows that."""
+        """Return the conversation with its channel's name. Refuses a shared channel that the config does not allow."""
         where = Conversation(platform="slack", channel=channel, thread=thread, direct=channel.startswith(_DIRECT))
         if where.direct:
             return where
@@ -53,19 +53,19 @@ class Workspace:
         return where.model_copy(update={"channel_name": facts.name})
 
     def note_sharing(self, channel: str, shared: object) -> None:
-        """Keep for a moment what an event's envelope said of its channel."""
+        """Remember for a few seconds whether an event said that its channel is shared."""
         if shared is False:
             self._store.redis.set(self._key("unshared", channel), 1, ex=_RECENT)
         else:
             self._store.redis.delete(self._key("unshared", channel))
 
     def check_audience(self, message: Message) -> None:
-        """Raises unless Slack says, just now, that the message's channel is fit to receive it."""
+        """Raise unless Slack says, just now, that the message's channel is fit to receive it."""
         if not message.conversation.channel.startswith(_DIRECT):
             check_audience(self._runtime, message, self._channel_now)
 
     def _channel_now(self, conversation: Conversation) -> ChannelFacts:
-        """Slack allows few such calls, so in a busy workspace a recent event's word stands in for one."""
+        """Return the channel's current facts. Near Slack's rate limit, a recent event stands in for the call."""
         recent = self._store.redis.exists(self._key("unshared", conversation.channel))
         if recent and not has_room(self._store, _SPARE_CHECKS):
             return ChannelFacts(**self._cached("channel", conversation.channel, self._channel))
@@ -78,7 +78,7 @@ class Workspace:
             raise
 
     def refresh_groups(self) -> None:
-        """Publishes the members of each group in the config that no edge has refreshed lately."""
+        """Publish the members of each group in the config that no edge has refreshed lately."""
         config = self._runtime.config()
         for group in {group.slack for group in config.groups.values()} if config else ():
             turn = self._key("group-turn", group)

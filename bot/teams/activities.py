@@ -78,7 +78,7 @@ class Activity(_Part):
 
     @property
     def thread(self) -> str:
-        """Only channels have threads."""
+        """The thread's id; empty outside channels, which alone have threads."""
         return self.conversation.id.partition(_THREAD)[2]
 
     @property

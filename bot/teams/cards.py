@@ -75,14 +75,14 @@ def _run(text: str, **look: object) -> Json:
 
 
 def _fixed(text: str) -> str:
-    """A card collapses runs of spaces, which would lose a diff's indentation and a table's columns."""
+    """Return the text with its runs of spaces made non-breaking, or a card would lose indentation and columns."""
     return _COLLAPSING.sub(
         lambda spaces: "\xa0" + "\xa0" * (len(spaces[0]) - 2) + spaces[0][1:2], showable(text).replace("\t", "    ")
     )
 
 
 def _rows(actions: list[Json]) -> list[Json]:
-    """Teams cuts short the labels of a row that is too wide, and hides what is beyond six buttons."""
+    """Return the buttons in rows narrow enough that Teams neither cuts their labels nor hides any."""
     rows: list[list[Json]] = []
     for action in actions:
         if (

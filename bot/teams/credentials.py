@@ -22,7 +22,7 @@ _SCOPE = "https://api.botframework.com/.default"
 
 
 class BadCredentials(TryLater):
-    """Worth retrying, so that replies outlast the rotation of a secret."""
+    """Microsoft refused the bot's secret. It is retried, so that replies outlast the secret's rotation."""
 
 
 class SigningKeys:
@@ -41,7 +41,7 @@ class SigningKeys:
         self._fetched = time.monotonic()
 
     def find(self, id: str) -> Json | None:
-        """While Microsoft cannot be reached, the keys in hand go on serving."""
+        """Return the key with that id, refreshing if needed. Cached keys serve while Microsoft is unreachable."""
         if id not in self._keys or time.monotonic() - self._fetched > KEYS_LAST:
             with self._lock, suppress(TryLater):
                 if time.monotonic() - self._tried >= KEYS_REST:

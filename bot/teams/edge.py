@@ -21,7 +21,7 @@ LISTENERS = 16
 
 @contextmanager
 def teams_edge(runtime: Runtime, settings: TeamsSettings) -> Iterator[str]:
-    """Gives the URL of its endpoint. Leaving stops listening, then sending."""
+    """Run the edge, and yield its endpoint's URL. Leaving stops listening, then sending."""
     keys, token = sign_in(settings)
     tenant = Tenant(runtime, settings, token)
     server = endpoint(settings, keys, Listener(runtime, settings, tenant))

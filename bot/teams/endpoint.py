@@ -53,7 +53,7 @@ def endpoint(
 
 
 def _objection(activity: Activity, settings: TeamsSettings) -> str:
-    """The Bot Framework signs for anyone who can reach the bot: any tenant, and any of its other channels."""
+    """Return why a signed activity is refused (another tenant, channel or service URL); empty if it is not."""
     if activity.channel_id != CHANNEL:
         return f"it comes from {activity.channel_id[:40]!r}, not from Teams"
     if not activity.tenants or not all(map(settings.is_tenant, activity.tenants)):

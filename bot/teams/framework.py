@@ -39,7 +39,7 @@ class TeamsRefused(Undeliverable):
 
 
 def vouched_service_url(authorization: str, settings: TeamsSettings, keys: SigningKeys) -> str:
-    """Checks that the Bot Framework signed this token, for Teams and for this bot. Gives the service URL in it."""
+    """Return the token's service URL. Raises `Unauthorized` unless it was signed for Teams and for this bot."""
 
     async def key(id: str) -> SimpleNamespace:
         found = keys.find(id)
@@ -73,7 +73,7 @@ class Connector:
         self._settings, self._token, self._service_url, self._timeout = settings, token, service_url, timeout
 
     def send(self, conversation: str, activity: Json) -> str:
-        """Gives the new message's id."""
+        """Post the activity, and return the new message's id."""
         sent = self._call(lambda api: api.conversations.send_to_conversation(conversation, _model(activity), raw=True))
         return str(sent.get("id", ""))
 
@@ -83,7 +83,7 @@ class Connector:
         )
 
     def open_chat(self, person: str) -> str:
-        """Gives the id of the bot's personal chat with someone."""
+        """Return the id of the bot's personal chat with someone."""
         tenant = self._settings.tenant_id
         parameters = ConversationParameters(
             is_group=False,
@@ -98,7 +98,7 @@ class Connector:
         return self._call(lambda api: api.conversations.get_conversation_member(conversation, person, raw=True))
 
     def members(self, conversation: str, page: str) -> tuple[list[Json], str]:
-        """Gives one page of a conversation's members, and the token of the next page if there is one."""
+        """Return one page of a conversation's members, and the token of the next page if there is one."""
         found = self._call(
             lambda api: api.conversations.get_teams_conversation_paged_members(
                 conversation, MAX_PAGE, page or None, raw=True

@@ -24,7 +24,7 @@ _EXAMPLES = {
 
 
 def manifest(app_id: str, public_url: str) -> Json:
-    """`public_url` is where Teams reaches `kubehand serve`. The app is your own, so its legal links point there too."""
+    """Return the app's manifest. `public_url` is where Teams reaches `kubehand serve`; legal links point there too."""
     if not re.fullmatch(GUID, app_id):
         raise KubehandError("The Microsoft App ID is a GUID; copy it from the Azure Bot's Configuration page.")
     if not re.fullmatch(r"https://[^\s/@]+(/\S*)?", public_url):
@@ -69,7 +69,7 @@ def app_package(app_id: str, public_url: str) -> bytes:
 
 
 def _icon(size: int, radius: float, background: bytes) -> bytes:
-    """A white heptagon around a dot, as a PNG."""
+    """Return a PNG of a white heptagon around a dot."""
     sides = [(math.sin(turn * math.tau / 7), math.cos(turn * math.tau / 7)) for turn in range(7)]
 
     def pixel(column: int, row: int) -> bytes:

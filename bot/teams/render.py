@@ -60,7 +60,7 @@ def render(reply: Reply, value_of: ValueOf, max_pages: int = MAX_PAGES) -> Rende
 
 
 def render_plain(reply: Reply, max_pages: int = MAX_PAGES) -> Rendered:
-    """For when Teams has refused the usual form."""
+    """Return the reply as pages of plain text, for when Teams has refused the usual form."""
     pages, whole = _pages(reply, PLAIN_SIZE, max_pages)
     return Rendered(pages[0], pages[1:], whole)
 
@@ -108,7 +108,7 @@ def _pages(reply: Reply, size: int, max_pages: int) -> tuple[tuple[Json, ...], b
 
 
 def _rows(line: str, room: int) -> Iterator[str]:
-    """A line with its line break, in pieces if it could overflow a page by itself. `&` grows most, fivefold."""
+    """Yield the line and its line break in pieces that fit `room` even if escaping makes them five times longer."""
     line, step = line + "\n", room // 5
     return (line[start : start + step] for start in range(0, len(line), step))
 

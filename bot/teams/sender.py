@@ -56,14 +56,14 @@ class TeamsSender:
         return self._deliver(outgoing, here, rendered)
 
     def _render(self, outgoing: OutgoingMessage, reply: Reply) -> Rendered:
-        """A slot may be the diff that a plan's buttons wait for, and a private answer may be one that was asked for."""
+        """Render the reply. A slot or a private answer gets more pages, since it may be a diff to approve."""
         pages = MAX_PAGES_TO_APPROVE if outgoing.message.slot or outgoing.message.private_to else MAX_PAGES
         return (
             render_plain(reply, pages) if outgoing.plain else render(reply, partial(button_value, self._store), pages)
         )
 
     def _whisper(self, outgoing: OutgoingMessage, here: str, rendered: Rendered) -> bool:
-        """Teams has no message that only one member of a channel sees."""
+        """Send a private answer to the person's own chat, since Teams has no ephemeral messages in a channel."""
         try:
             chat = self._tenant.chat_with(outgoing.message.private_to)
             return self._deliver(outgoing, chat, rendered)
@@ -105,7 +105,7 @@ class TeamsSender:
         outgoing.note({f"{name}-shows": _fingerprint(activity)})
 
     def _update(self, conversation: str, id: str, activity: Json) -> bool:
-        """False if the message has been deleted, so that its new state is posted instead of lost."""
+        """Edit a message in place. Return false if it has been deleted."""
         try:
             self._teams.update(conversation, id, activity)
         except TeamsRefused as refused:

@@ -12,7 +12,7 @@ GUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
 def origin_of(url: str) -> str:
-    """With any user name left in, so that `https://good@evil/` equals no origin that we trust."""
+    """Return the URL's origin with any user name left in, so that `https://good@evil/` matches no trusted one."""
     try:
         parts = urlsplit(url)
     except ValueError:

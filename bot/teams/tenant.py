@@ -32,12 +32,12 @@ class Tenant:
         self._asking = Connector(settings, token, self._service_url, LOOKUP_TIMEOUT)
 
     def wait_for_turn(self, conversation: str) -> None:
-        """Keeps one more send or update within the rates that Teams publishes."""
+        """Wait until one more send or update fits the rates that Teams publishes, or raise `TryLater`."""
         windows = (RateLimit(f"teams:{seconds}:{conversation}", limit, seconds) for limit, seconds in _PER_CONVERSATION)
         pace(self._runtime, _PER_TENANT, *windows)
 
     def heard(self, activity: Activity) -> None:
-        """Notes the tenant's regional service URL, which is also right for conversations that the bot starts."""
+        """Remember the activity's regional service URL and personal chat, for conversations that the bot starts."""
         self._store.redis.set(self._key("service-url"), activity.service_url, ex=REMEMBERED)
         if activity.direct and activity.channel:
             self._store.redis.set(self._key("chat", named_sender(activity).id), activity.channel, ex=REMEMBERED)
@@ -52,7 +52,7 @@ class Tenant:
         return sender.model_copy(update=facts)
 
     def conversation(self, activity: Activity) -> Conversation:
-        """Refuses a channel that another organisation can read, unless the config allows that."""
+        """Return the conversation with its channel's name. Refuses a shared channel that the config does not allow."""
         where, team = named_conversation(activity), activity.channel_data.team.id
         shared, listed = activity.channel_data.channel.type == "shared", {}
         if team:
@@ -66,11 +66,11 @@ class Tenant:
         return where.model_copy(update={"channel_name": facts.name})
 
     def check_audience(self, message: Message) -> None:
-        """Raises unless Teams says, just now, that the message's channel or group chat is fit to receive it."""
+        """Raise unless Teams says, just now, that the message's channel or group chat is fit to receive it."""
         check_audience(self._runtime, message, self._channel_now)
 
     def _channel_now(self, where: Conversation) -> ChannelFacts:
-        """The team's list gives a channel's type. Failing that, as in a group chat, the members' tenants decide."""
+        """Return the channel's current facts, from its team's list or else from its members' tenants."""
         team, listed = known_facts(self._store, where).team, {}
         try:
             if team:
@@ -100,14 +100,14 @@ class Tenant:
         pace(self._runtime, _PER_TENANT, *windows)
 
     def chat_with(self, person: str) -> str:
-        """The id of the personal chat. Raises `TeamsRefused` if the bot may not start one."""
+        """Return the id of the personal chat. Raises `TeamsRefused` if the bot may not start one."""
         if not (chat := self._read("chat", person := person.lower())):
             chat = self.sending.open_chat(self._read("account", person) or person)
             self._store.redis.set(self._key("chat", person), chat, ex=REMEMBERED)
         return chat
 
     def note_origin(self, chat: str, message: str, origin: Conversation) -> None:
-        """A private answer has to go to the personal chat, but its buttons act where the question was asked."""
+        """Remember where a private answer was asked for, so that its buttons act there."""
         self._store.redis.set(self._key("origin", chat, message), origin.model_dump_json(), ex=RETENTION)
 
     def origin(self, click: Activity) -> Conversation | None:
@@ -147,7 +147,7 @@ def _listed(teams: Connector, team: str, channel: str) -> Json:
 
 
 def named_sender(activity: Activity) -> Sender:
-    """As far as the activity alone tells. A person's id is their Microsoft Entra object id."""
+    """Return the sender as the activity gives them, with no look-up. The id is their Microsoft Entra object id."""
     account = activity.sender
     is_bot = account.role == "bot" or account.id.startswith("28:")
     return Sender(
@@ -159,7 +159,7 @@ def named_sender(activity: Activity) -> Sender:
 
 
 def named_conversation(activity: Activity) -> Conversation:
-    """A personal chat goes by its person's id, so it is the same conversation whichever side started it."""
+    """Return the activity's conversation. A personal chat goes by its person's id, whichever side started it."""
     person = (activity.sender.aad_object_id or "").lower() if activity.direct else ""
     return Conversation(
         platform="teams", channel=person or activity.channel, thread=activity.thread, direct=activity.direct

@@ -16,7 +16,7 @@ _WWW = re.compile(r"(?i)(www)\.")
 
 
 def prose(text: str) -> str:
-    """Code is not put through this: it is there to be copied, so it stays exact."""
+    """Return the text with its links broken and its control characters visible. Not for code, which stays exact."""
     return _WWW.sub("\\1\u2060.", showable(defang(text)))
 
 
@@ -65,7 +65,7 @@ def _piece(piece: str | Span, mentions: dict[str, Json]) -> str:
 
 
 def joined_pieces(line: Line) -> Iterator[str | Span]:
-    """With neighbouring strings joined, or an address could be smuggled past `prose` in two halves."""
+    """Yield the pieces with neighbouring strings joined, so that no address passes `prose` in two halves."""
     pending = ""
     for piece in line:
         if isinstance(piece, str):

@@ -41,5 +41,5 @@ def is_error(line: str) -> bool:
 
 
 def continues(line: str) -> bool:
-    """Whether the line looks like part of the one before it, as the frames of a stack trace do."""
+    """Return whether the line looks like part of the one before it, as the frames of a stack trace do."""
     return line.startswith((" ", "\t"))

@@ -90,7 +90,7 @@ class PipedLines(Result):
     total: int
 
     def render(self) -> Reply:
-        """What is said beside the listings stays, since it may be that they were cut short."""
+        """Return the filtered listing. Notes beside it are kept, since they may say that it was cut short."""
         listings = [part for part in self.source.parts if isinstance(part, Listing)]
         shown: list[Part] = []
         if self.lines:

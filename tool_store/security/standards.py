@@ -51,7 +51,7 @@ class _Pod:
         return [each["name"] for each in self.containers if wrong(dig(each, "securityContext", *path))]
 
     def anywhere(self, wrong: Callable[[Any], object], *path: str) -> list[str]:
-        """The same for a setting that the pod has too; only values that are set count."""
+        """Return the pod and the containers in which this setting is set to a wrong value."""
         found = self.where(lambda value: value is not None and wrong(value), *path)
         return ["the pod", *found] if self.own(*path) is not None and wrong(self.own(*path)) else found
 

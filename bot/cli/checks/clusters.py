@@ -24,7 +24,7 @@ _AT_ONCE = 8
 
 
 def check_clusters(runtime: Runtime, config: Config | None) -> Iterator[Report]:
-    """With no config, only the kubeconfig's current context."""
+    """Yield a report on each cluster in the config or, with no config, on the kubeconfig's current context."""
     try:
         names = list(config.clusters) if config else [choose_cluster(Access(caller=_caller(None)), None)]
     except KubehandError as error:
@@ -36,7 +36,7 @@ def check_clusters(runtime: Runtime, config: Config | None) -> Iterator[Report]:
 
 
 def _caller(identity: Identity | None) -> Caller:
-    """With no identity, Kubehand's own account."""
+    """Return a caller with that identity; `None` stands for Kubehand's own account."""
     return Caller(name="doctor", identity=identity)
 
 
@@ -77,7 +77,7 @@ def _check_cluster(runtime: Runtime, config: Config | None, name: str) -> Iterat
 
 
 def _identities(runtime: Runtime, config: Config, cluster: str) -> Iterator[tuple[str, Identity | None]]:
-    """As `core.access` puts them together: a person also has the groups of the user groups that they are in."""
+    """Yield a label and an identity for everyone whom Kubehand impersonates there, with their inherited groups."""
     in_group = {name: _members(runtime, group.slack) for name, group in config.groups.items()}
 
     def inherited(accounts: tuple[str, ...]) -> list[str]:

@@ -76,7 +76,7 @@ def _setting(line: str) -> str:
 
 
 def check_installation(settings: Settings, config: Config | None, store: Store | None) -> Iterator[Report]:
-    """Reports whether the installation in Redis would admit this process, without joining it."""
+    """Report whether the installation in Redis would admit this process, without joining it."""
     try:
         key = secret_key(settings)
     except KubehandError as error:
