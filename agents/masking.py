@@ -127,7 +127,7 @@ class MessageMasker:
         return self._copies[text]
 
     def _call(self, call: ToolCall) -> ToolCall:
-        arguments, held = call.arguments, {}
+        arguments, held = call.arguments, Json()
         for name, value in arguments.items():
             if name in _PROSE and isinstance(value, str):
                 held[name] = self._copy(value)

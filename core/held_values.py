@@ -122,7 +122,7 @@ class _Walk:
 
     def secret(self, secret: Json) -> Json:
         """Hold all but the header, so that a misspelt or misplaced field keeps no value either."""
-        held = self.whole({key: each for key, each in secret.items() if key not in SECRET_HEADER})
+        held: Json = self.whole({key: each for key, each in secret.items() if key not in SECRET_HEADER})
         if isinstance(metadata := secret.get("metadata"), dict):
             held["metadata"] = self._mapping(metadata, "metadata")
             held["metadata"] |= {key: self.whole(metadata[key]) for key in SECRET_FIELDS if key in metadata}

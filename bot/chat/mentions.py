@@ -1,7 +1,6 @@
 """Tells a mention that addresses someone from one that is part of a value, as in `owner: "@kubehand"`."""
 
 import re
-from collections.abc import Callable
 
 _CODE = re.compile(r"apiVersion|\bkubectl\b|[`=]")
 
@@ -11,8 +10,8 @@ def holds_code(text: str) -> bool:
     return bool(_CODE.search(text))
 
 
-def without_own_mention(text: str, own: str, name: Callable[[], str]) -> str:
-    """Return the text without the mentions of the bot, which match `own`. In a value, one becomes `name()`."""
+def without_own_mention(text: str, own: str, name: str) -> str:
+    """Return the text without the mentions of the bot, which match `own`. In a value, one becomes `name`."""
     text = re.sub(rf"\A\s*{own}[:,]?", "", text)
     last = len(text.rstrip())
     manifest = text.find("apiVersion")
@@ -21,6 +20,6 @@ def without_own_mention(text: str, own: str, name: Callable[[], str]) -> str:
         before = text[max(0, found.start() - 2) : found.start()]
         in_manifest = 0 <= manifest < found.start() and (found.end(1) < last or before == ": ")
         in_value = before[-1:] in tuple("\"'“‘=`") or text[found.end(1) : found.end(1) + 1] in tuple("\"'”")
-        return name() + found[2] if in_manifest or in_value else ""
+        return name + found[2] if in_manifest or in_value else ""
 
     return re.sub(rf"({own})( ?)", replace, text)

@@ -46,7 +46,7 @@ def as_typed(text: str, bot: str, name_of: Callable[[str, bool], str]) -> str:
     pieces = text.split("```")
     pieces[::2] = [piece.replace("\xa0", " ") for piece in pieces[::2]]  # code stays as typed
     text = "```".join(pieces)
-    text = without_own_mention(text, rf"<@{re.escape(bot)}(?:\|[^<>]*)?>", lambda: f"<@{bot}>")
+    text = without_own_mention(text, rf"<@{re.escape(bot)}(?:\|[^<>]*)?>", f"<@{bot}>")
     is_exact = holds_code(_TAG.sub("", text))
     return _unescape(_TAG.sub(unwrap, text)).strip()
 

@@ -39,8 +39,7 @@ def as_typed(activity: Activity) -> str:
     pieces[::2] = [re.sub("[\u2060\u200b]", "", piece) for piece in pieces[::2]]  # code stays as typed
     text = "```".join(pieces)
     names = (each.mentioned.name for each in activity.mentions if each.mentioned.id == activity.recipient.id)
-    own = f"@{next(names, '')}"
-    return without_own_mention(text, _OWN, lambda: own).strip()
+    return without_own_mention(text, _OWN, f"@{next(names, '')}").strip()
 
 
 def quoted_text(activity: Activity) -> str:

@@ -259,3 +259,24 @@ def test_a_card_from_a_model_quotes_no_line_of_a_manifest(bot, namespace, model)
     model.script(call("apply", yaml=CONFIG_MAP, namespace=namespace), "Here it is.")
     answer = bot.ask(f"```yaml\n{CONFIG_MAP}```\nmake something sensible out of that")
     assert '@dev: "a manifest of 1 object"' in answer.reply.as_text()
+
+
+def test_a_number_that_only_the_preview_masks_can_be_revealed_and_confirms_no_guess(bot, lab, namespace):
+    version = {"name": "v1", "served": True, "storage": True}
+    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    group = f"{namespace}.example.com"
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": "Lock", "plural": "locks"}, "versions": [version]}
+    definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+    lab.apply(json.dumps(definition | {"metadata": {"name": f"locks.{group}"}}))
+    try:
+        lab.kubectl("wait", "--for=condition=Established", f"crd/locks.{group}")
+        lock = f"apiVersion: {group}/v1\nkind: Lock\nmetadata:\n  name: door\nspec:\n  password: 7351902\n"
+        answer = bot.ask(lock, namespace=namespace)
+        assert "7351902" not in answer.reply.as_text()
+        assert "7351902" in bot.approve(answer, "reveal").reply.as_text()
+        bot.approve(answer)
+        stored = bot.ask(f"kubectl get locks.{group} door -o yaml", namespace=namespace).reply.as_text()
+        [proposed], [real] = ({*FINGERPRINT.findall(text)} for text in (answer.reply.as_text(), stored))
+        assert proposed != real
+    finally:
+        lab.kubectl("delete", "crd", f"locks.{group}", "--wait=false")

@@ -46,6 +46,7 @@ def test_a_slash_command_gets_a_thread_under_a_masked_echo(either):
     [request], [echo] = either.requests(), either.slack.replies(either.shop)
     assert (request.conversation.thread, request.conversation.channel_name) == (echo.ts, "shop")
     assert echo.plain.startswith("@dev asked: set DB_PASSWORD to hidden:")
+    assert either.runtime.redactor.fingerprint("swordfish") not in echo.plain  # which a Secret's marker would have
     assert echo.pings == {either.dev.id}
     outside = either.slack.command(either.dev, either.slack.add_channel("other", has_bot=False), "/kubehand")
     assert len(either.requests()) == 1
