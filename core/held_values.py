@@ -7,8 +7,10 @@ never covers shell syntax, a second key or a line that could be a command.
 
 import base64
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from core.outline import Span
@@ -35,7 +37,7 @@ _CLOSED_QUOTES = re.compile(r"""(?>(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|\\.|[^'"\\]
 _STARTS_A_SHELL = re.compile(r"\s-\w*c\s|\b(?:eval|ssh)\s")
 _SETTING = re.compile(r"""\s*+(?:- )?["']?[\w.-]++["']?(?:: | = )\s*+""")
 _ENCODED_LINE = r"(?=[a-z/]*+[A-Z0-9+])[A-Za-z0-9+/]++=*+(?=[ \t\r]*+(?:\n|\\[rn]|-----END|\Z))"
-_ENCODED_LINES = re.compile(rf"(?:^|\n|\\n)[ \t]*+({_ENCODED_LINE}(?>(?:(?:\s|\\[rn])++{_ENCODED_LINE})*))")
+_ENCODED_LINES = re.compile(rf"(?:^|\n|\\n)[ \t]*+({_ENCODED_LINE}(?>(?:(?>(?:\s|\\[rn])+){_ENCODED_LINE})*))")
 _COMMAND = re.compile(r"[^;&|,\n]++")
 _MAX_LEAD = 300  # characters of a line that are read beside a value
 
@@ -103,7 +105,8 @@ class _Walk:
         if isinstance(value, dict):
             return self._mapping(value, name)
         if isinstance(value, list | tuple):
-            return [*self._items(value, name)]
+            items = [*self._items(value, name)]
+            return self._arguments(items) if name in _ARGUMENTS and all(type(each) is str for each in items) else items
         if not isinstance(value, str):
             return value
         repeated = value in self._known and (parent in _USER_KEYED or parent == "value")
@@ -166,6 +169,18 @@ class _Walk:
             is_flag = isinstance(item, str) and item.startswith("-")
             yield self.value(item, name if isinstance(item, str) and not is_flag else "", key)
             name = item if is_flag and "=" not in item else own  # ["--password", "..."]
+
+    def _arguments(self, words: list[str]) -> list[str]:
+        """Hold what only the words before it show to be a credential, as in `mysql -pVALUE`."""
+        line, starts = " ".join(words), [*accumulate((len(word) + 1 for word in words), initial=0)]
+        for start, _ in credential_spans(line):
+            index = bisect_right(starts, start) - 1
+            word, at, lead = words[index], start - starts[index], line[max(0, start - _MAX_LEAD) : start]
+            if not re.search(rf"\s|{MARKER.pattern}", word):  # any other may be a script, and has been searched
+                length = _length_in_script(lead, word[at:], "")
+                length = len(word) if length and not _STARTS_A_SHELL.search(lead) else length
+                words[index] = hold_spans(word, [(at, at + length)], self._hold)
+        return words
 
 
 def _is_secret(mapping: Json) -> bool:

@@ -119,7 +119,7 @@ def test_what_a_command_printed_goes_to_its_thread_or_if_unchecked_to_the_asker_
     assert "Only @ops gets it" in office.card(unchecked).as_text()
     assert "42-printed" in office.bot.ask(f"show {unchecked}", user="ops").reply.as_text()
 
-    direct = office.ask(command, "ops", private("ops"))
+    direct = office.ask(command.replace("exec", f"exec -n {namespace}"), "ops", private("ops"))
     office.sent.clear()
     office.bot.approve(direct, user="boss")
     office.deliver()

@@ -45,11 +45,13 @@ def held(data, is_secret=False):
         {"data": {"app.yaml": f"a: b\npassword: x;{VALUE}\ntoken: |\n  a b\n  {VALUE}\n"}},
         {"data": {"config": f"a: b\npassword: two {VALUE}\n"}},
         {"data": {"config": base64.b64encode(f"password={VALUE} and more".encode()).decode()}},
+        {"command": ["mysql", "-uroot", f"-pa;{VALUE}"], "args": ["redis-cli", "-a", VALUE, "info"]},
+        {"command": ["curl", "-u", f"bob:{VALUE}", "http://x"]},
         {"command": ["login", "--token", VALUE]},
         {"command": ["sh", "-c", f"PASSWORD='a;b {VALUE}' run; token=a1b2;secret={VALUE}&&mysql -p{VALUE}"]},
         *({"data": {"a": f"a: b\n{line}\n"}} for line in (f"requirepass {VALUE}", f'dbPass: "{VALUE}"')),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_a_secret_is_held(data):
     masked = json.dumps(held(data))
@@ -91,6 +93,14 @@ def test_a_patch_of_a_secret_keeps_only_its_keys_and_directives(patch):
 def test_nothing_that_could_run_is_held(script, shown):
     [masked] = held({"args": [script]})["args"]
     assert HELD.sub("§", masked) == (shown or script)
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [(["env", "PASSWORD=", "reboot"], "env PASSWORD= reboot"), (["ssh", "a", "mysql", "-pb;ls"], "ssh a mysql -p§;ls")],
+)
+def test_no_argument_that_could_run_is_held(words, shown):
+    assert HELD.sub("§", " ".join(held({"command": words})["command"])) == shown
 
 
 def test_names_labels_and_references_are_left_alone():
