@@ -90,8 +90,12 @@ def show_here(runtime: Runtime, request: Request, decision: Decision) -> None:
 
 
 def keep_waiting(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
-    """Expires a proposed plan, or reminds its approvers, if it is time to."""
-    if not _expire_if_due(runtime, lease) and time.time() >= (ledger.next_reminder(lease.record) or float("inf")):
+    """Expire a proposed plan, redraw its cards, or remind its approvers, if it is time to."""
+    if _expire_if_due(runtime, lease):
+        return
+    if lease.record.redraw:
+        ledger.redraw(runtime, lease)
+    elif time.time() >= (ledger.next_reminder(lease.record) or float("inf")):
         ledger.release(runtime, lease, lease.record.but(reminded=True))
 
 

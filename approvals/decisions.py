@@ -65,7 +65,10 @@ def _current_card(runtime: Runtime, request: Request, record: PlanRecord, refusa
         return refusal
     view = view_for(runtime, record.plan, request.sender)
     whole = [diff_reply(record.plan, view)] if inline_change(record.plan, view) is None else []
-    return joined([refusal, *whole, card(record, view)]).model_copy(update={"status": "refused"})
+    shown = [card(record, view)]
+    if any(vote.sender.key == request.sender.key for vote in record.unconfirmed):  # their first yes still counts
+        shown = [shown[0].model_copy(update={"buttons": ()}), second_asking(record.plan)]
+    return joined([refusal, *whole, *shown]).model_copy(update={"status": "refused"})
 
 
 def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Reply | None, Plan | None]:

@@ -22,7 +22,7 @@ from core.audit import audited
 from core.leases import Lease
 from core.metrics import counted
 from core.outbox import Message
-from core.records import Put
+from core.records import NOW, Put
 from core.request import Conversation, Sender
 from core.runtime import Runtime
 from core.store import Commands, Effect, Store
@@ -71,8 +71,17 @@ def release(
     runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord, *also: Effect, due: float | None = None
 ) -> None:
     if record.state == "proposed":
-        due = next_reminder(record) or record.expires
+        due = NOW if record.redraw else next_reminder(record) or record.expires
     lease.release(record, *_effects(runtime, lease.record, record), *also, due=due)
+
+
+def redraw(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
+    """Replace every posted card of a waiting plan, and work out afresh what each approver may see of it."""
+    plan, copies = lease.record.plan, lease.record.copies
+    views = _approvers_views(runtime, plan, tuple(place for place in copies if place.direct and not place.thread))
+    record = lease.record.but(redraw=False, views=lease.record.views | views)
+    places = (place for place in (plan.conversation, *copies) if place.capabilities.pushes)
+    release(runtime, lease, record, *(message for place in places for message in _first_showing(record, place)))
 
 
 def next_reminder(record: PlanRecord) -> float | None:

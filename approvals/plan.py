@@ -133,6 +133,7 @@ class PlanRecord(Record):
     expires: float
     copies: tuple[Conversation, ...] = ()  # where else the card is shown, such as in each approver's direct messages
     views: dict[str, View] = {}  # what each of those shows, by its conversation's key
+    redraw: bool = False  # its posted cards are out of date, and a worker has yet to replace them
     reminded: bool = False
     votes: tuple[Vote, ...] = ()
     unconfirmed: tuple[Vote, ...] = ()  # first answers to a change that asks twice

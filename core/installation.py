@@ -13,9 +13,9 @@ from typing import Any, cast
 
 from pydantic import ValidationError
 
-from core import unclaimed
 from core.errors import Refusal
 from core.keys import decrypt, derive, encrypt
+from core.migration import unclaimed
 from core.store import Commands, Effect, Store
 from core.values import Value
 

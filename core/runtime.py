@@ -10,6 +10,7 @@ from core.config_file import read_config
 from core.errors import KubehandError
 from core.installation import EarlierKeys, Membership
 from core.keys import derive
+from core.migration import bring_up_to_date
 from core.redaction import Redactor
 from core.request import Sender
 from core.settings import Settings
@@ -63,10 +64,14 @@ def open_runtime(settings: Settings) -> Runtime:
 
 
 def join(settings: Settings, store: Store, key_file: Path | None = None) -> Runtime:
-    """Raises `NotAdmitted`, with nothing written, if the installation has another key, or a config that this lacks."""
+    """Join the installation, and migrate its data if an earlier release wrote that.
+
+    Raises `NotAdmitted`, with nothing written, if the installation has another key, or a config that this lacks.
+    """
     membership = Membership(store, secret_key(settings), settings.config, key_file)
     try:
         membership.join(read_config(settings.config).audit.retention if settings.config else 0)
+        bring_up_to_date(store)
     except RedisError as error:
         raise redis_trouble(settings.redis_url or "", error) from None
     return Runtime(settings, Store(store.redis, store.prefix, membership), membership)

@@ -1,7 +1,7 @@
 """The connection to Redis, the key prefix, and the one way to change several keys atomically."""
 
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Protocol, cast
 from urllib.parse import urlsplit
 
 import orjson
@@ -10,7 +10,7 @@ from redis import AuthenticationError, Redis, RedisError
 from core.errors import KubehandError
 from core.redis_access import is_open_to_the_network
 
-FORMAT = 1
+FORMAT = 2
 
 Command = tuple[str | int | float, ...]
 
@@ -76,7 +76,7 @@ class Store:
 
 
 def open_store(url: str, prefix: str) -> Store:
-    """Connects, and refuses a Redis that is open to the network, or data written in another format.
+    """Connects, and refuses a Redis that is open to the network, or data of a later release. It writes nothing.
 
     `from_url` never retries, so no step is replayed.
     """
@@ -91,14 +91,17 @@ def open_store(url: str, prefix: str) -> Store:
                 "could approve a change. Give it a password (`requirepass`, or ACL users with `default` off), and "
                 "put that in KUBEHAND_REDIS_URL: redis://:PASSWORD@HOST:PORT/0."
             )
-        found = store.redis.get(store.key("format"))
-        if found is None:
-            store.redis.set(store.key("format"), FORMAT, nx=True)
+        require_readable(store)
     except RedisError as error:
         raise redis_trouble(url, error) from None
-    if found not in (None, str(FORMAT).encode()):
-        raise KubehandError(f"The data in Redis is not in format {FORMAT}, which this release reads; upgrade Kubehand.")
     return store
+
+
+def require_readable(store: Store) -> None:
+    """Raise unless the data is in this release's format, or in one that `core.migration` brings to it."""
+    found = cast(bytes | None, store.redis.get(store.key("format")))
+    if found is not None and found.removeprefix(b"to-") not in (b"%d" % each for each in range(1, FORMAT + 1)):
+        raise KubehandError(f"The data in Redis is not in format {FORMAT}, which this release reads; upgrade Kubehand.")
 
 
 def _place(url: str) -> str:

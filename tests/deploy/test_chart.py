@@ -141,6 +141,24 @@ def test_an_upgrade_keeps_the_key_and_the_password_and_never_makes_new_ones(lab,
     assert "Restore it" in upgrade().stderr
 
 
+def test_a_new_image_stops_the_old_pods_first_and_any_other_upgrade_rolls(lab, namespace, helm, render):
+    idle = {"replicas": 0}
+    values = REQUIRED | {"edge": REQUIRED["edge"] | idle, "worker": idle, "rbac": {"create": False}}
+    values |= {"redis": {"nodeSelector": {"lab.local/no-such": "node"}}}
+
+    def strategies(tag):
+        arguments = ("upgrade", "--install", "kubehand", CHART, "--namespace", namespace, f"--set=image.tag={tag}")
+        result = helm(*arguments, values=values, kubeconfig=lab.kubeconfig)
+        assert result.returncode == 0, result.stderr
+        found = lab.api.get(f"/apis/apps/v1/namespaces/{namespace}/deployments")["items"]
+        return [each["spec"]["strategy"]["type"] for each in found]
+
+    strategies("old")
+    assert strategies("old") == ["RollingUpdate"] * 2
+    assert strategies("new") == ["Recreate"] * 2
+    assert render()["Deployment/worker"]["spec"]["strategy"] == {"type": "Recreate"}  # the old image is not known
+
+
 class Release:
     """Runs a pod's container as a local process, with the command, Secrets, config and account that its spec gives."""
 

@@ -78,7 +78,7 @@ class Move:
 
     def stored(self, value, field=""):
         if isinstance(value, dict):
-            return _as_captured(value).replace(*self._namespaces)
+            return as_captured(value).replace(*self._namespaces)
         if field == "due":
             return self.time(float(value))
         return _compact(self.data(json.loads(value))) if value.startswith("{") else self.text(value)
@@ -90,28 +90,37 @@ class Move:
         return {f"kubehand:usage:day:{datetime.fromtimestamp(time.time() + wait, UTC).date()}" for wait in (0, 300)}
 
 
-def _as_captured(value, field=""):
+def as_captured(value, field=""):
     return base64.b64decode(value["base64"]) if isinstance(value, dict) else value
+
+
+def restore_key(redis, key, type, value, stored):
+    """`stored` returns each captured string as it should be written."""
+    match type:
+        case "string":
+            redis.set(key, stored(value))
+        case "list":
+            redis.rpush(key, *map(stored, value))
+        case "set":
+            redis.sadd(key, *map(stored, value))
+        case "zset":
+            redis.zadd(key, value)
+        case "hash":
+            redis.hset(key, mapping={name: stored(each, name) for name, each in value.items()})
+        case "stream":
+            for id, fields in value.items():
+                redis.xadd(key, {name: stored(each) for name, each in fields.items()}, id)
 
 
 def _restore_redis(redis, move):
     for captured, entry in frozen("redis.json").items():
-        value, stored = entry["value"], _as_captured if captured.startswith(SIGNED) else move.stored
+        value, stored = entry["value"], as_captured if captured.startswith(SIGNED) else move.stored
+        if entry["type"] == "zset":
+            value = move.data(value)
+        elif entry["type"] == "hash":
+            value = {move.text(name): each for name, each in value.items()}
         for key in move.keys(captured):
-            match entry["type"]:
-                case "string":
-                    redis.set(key, stored(value))
-                case "list":
-                    redis.rpush(key, *map(stored, value))
-                case "set":
-                    redis.sadd(key, *map(stored, value))
-                case "zset":
-                    redis.zadd(key, move.data(value))
-                case "hash":
-                    redis.hset(key, mapping={move.text(name): stored(each, name) for name, each in value.items()})
-                case "stream":
-                    for id, fields in value.items():
-                        redis.xadd(key, {name: stored(each) for name, each in fields.items()}, id)
+            restore_key(redis, key, entry["type"], value, stored)
             if entry["ttl"]:
                 redis.expire(key, entry["ttl"] - move.downtime)
 

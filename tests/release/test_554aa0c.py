@@ -304,10 +304,10 @@ def test_a_patch_that_mends_what_was_diagnosed_before_the_upgrade_is_remembered(
 @checks("freezes")
 def test_the_freeze_holds_until_it_is_lifted(site, slack):
     change = f"@kubehand kubectl create configmap more -n {site.namespace}-cold"
-    assert "lead froze changes" in slack.say(change).plain
+    assert re.search("lead froze changes.*stocktaking", slack.say(change).plain)
     assert "stocktaking" in slack.say("freezes", slack.driver.dm(slack.lead), slack.lead).plain
     slack.say(f"@kubehand unfreeze {site.namespace}-cold", user=slack.lead)
-    assert "froze" not in slack.say(change, button="Reject").plain
+    assert not re.search("froze|stocktaking", slack.say(change, button="Reject").plain)
 
 
 @checks("tool", "tool-counts", "tool-index", "tool-used")

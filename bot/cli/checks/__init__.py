@@ -15,6 +15,7 @@ from bot.cli.checks.report import Report
 from bot.cli.checks.storage import check_installation, check_redis, check_workers
 from core.config import Config
 from core.errors import KubehandError
+from core.migration import is_needed
 from core.runtime import Runtime
 from core.settings import Settings, read_settings
 from core.store import Store
@@ -32,7 +33,7 @@ def examine(role: str | None) -> Iterator[Report]:
     if role == "edge":
         yield Report("skip", "clusters and model", "An edge uses neither; run this where a worker runs too.")
     else:
-        yield from _check_worker_side(settings, config, store)
+        yield from _check_worker_side(settings, config, None if store and is_needed(store) else store)
     yield from check_no_chat_tokens() if role == "worker" else check_chat(config, required=role == "edge")
     yield from check_workers(settings, store)
 

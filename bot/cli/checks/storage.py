@@ -9,6 +9,7 @@ from bot.cli.checks.report import Report
 from core.config import Config
 from core.errors import KubehandError
 from core.installation import Membership, NotAdmitted, WrongKey
+from core.migration import is_needed
 from core.queues import has_workers
 from core.runtime import secret_key
 from core.settings import Settings
@@ -89,6 +90,12 @@ def check_installation(settings: Settings, config: Config | None, store: Store |
         yield Report("FAIL", "secret key" if isinstance(error, WrongKey) else "config", f"{cause.rstrip('.')}.", remedy)
         return
     yield Report("ok", "secret key", "It is set.")
+    if store and is_needed(store):
+        remedy = "Back Redis up, stop that release's processes, and start `kubehand worker`, which migrates it."
+        yield Report("warn", "Redis", "Its data is in an earlier release's format.", remedy)
+    if store and (unreadable := store.redis.scard(report := store.key("unreadable"))):
+        text = f"A migration could not read {count(unreadable, 'key')}."
+        yield Report("warn", "Redis", text, f"`redis-cli smembers {report}` lists them; delete that key after.")
     if record and config and config.audit.retention < record.retention:
         text = (
             f"The installation keeps it for {duration(record.retention)}, and this config says "

@@ -9,7 +9,10 @@
 {{- range keys .Values.worker.secrets .Values.worker.env }}
   {{- if regexMatch "^KUBEHAND_(SLACK|TEAMS|ALERTMANAGER)_" . }}{{ fail (printf "%s belongs under edge, not worker." .) }}{{ end }}
 {{- end }}
+{{- $repository := required "Set image.repository to where you pushed the image built from deploy/Dockerfile." .Values.image.repository }}
+{{- $image := printf "%s:%v" $repository (.Values.image.tag | default .Chart.AppVersion) }}
 {{- range $role := list "edge" "worker" }}
+{{- $live := lookup "apps/v1" "Deployment" $.Release.Namespace (printf "%s-%s" $name $role) }}
 {{- $own := get $.Values $role }}
 {{- $isWorker := eq $role "worker" }}
 {{- $ports := ternary dict (include "kubehand.ports" $ | fromYaml) $isWorker }}
@@ -21,7 +24,12 @@ metadata:
 spec:
   replicas: {{ $own.replicas }}
   strategy:
+    {{- if and $live (eq $image (first $live.spec.template.spec.containers).image) }}
+    type: RollingUpdate
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- else }}
+    type: Recreate  # another release may migrate the data, so the old pods stop first
+    {{- end }}
   selector:
     matchLabels:
       {{- include "kubehand.selector" (list $ $role) | nindent 6 }}
@@ -52,7 +60,7 @@ spec:
               {{- include "kubehand.selector" (list $ $role) | nindent 14 }}
       containers:
         - name: {{ $role }}
-          image: {{ required "Set image.repository to where you pushed the image built from deploy/Dockerfile." $.Values.image.repository }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}
+          image: {{ $image }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           {{- if $isWorker }}
           args: [worker, --fast={{ $own.fast }}, --model={{ $own.model }}]

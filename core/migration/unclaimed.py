@@ -59,7 +59,7 @@ def was_signed_with(store: Store, secret: str) -> bool:
 def had_config(store: Store) -> bool:
     """Returns whether the log shows something that happens only under a config."""
     newest = 0.0
-    for entry in _everything(store):
+    for entry in audit_entries(store):
         newest = max(newest, at := entry.get("at", newest))
         if (
             newest - at > Audit().retention + _DAY
@@ -92,7 +92,8 @@ def _signed_mark(key: bytes, role: str, stored: bytes) -> bool:
     return signature == sign(key, role, mark)
 
 
-def _everything(store: Store) -> Iterator[Json]:
+def audit_entries(store: Store) -> Iterator[Json]:
+    """Yield every entry, newest first, without verifying it."""
     waiting = cast(list[bytes], store.redis.lrange(store.key("audit-inbox"), 0, -1))
     yield from (_object(each.partition(b" ")[2]) for each in reversed(waiting))
     yield from (entry for entry, _ in _newest_first(store, ""))
