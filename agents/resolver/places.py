@@ -36,7 +36,7 @@ class PlaceFinder(NamedTuple):
                 namespaces.add(word)
             elif slot == "here":
                 namespaces.update(self._here(word))
-        if len(namespaces) == 2 and not clusters and (cluster := self._meant_as_cluster(namespaces, values)):
+        if len(namespaces) == 2 and not clusters and (cluster := self._meant_as_cluster(values)):
             raise self._unknown(cluster, "cluster", [])
         if len(clusters) > 1 or len(namespaces) > 1:
             raise NoMatch
@@ -58,14 +58,17 @@ class PlaceFinder(NamedTuple):
             raise NoMatch(Question(f"In which namespace: {last}, which this thread was about, or {usual}?"))
         return [] if word == "here" else [last]
 
-    def _meant_as_cluster(self, words: set[str], values: Values) -> str | None:
-        """Return the one of two places, as in "use prod-eu shop", that names nothing while the other is a namespace."""
+    def _meant_as_cluster(self, values: Values) -> str | None:
+        """Return which of two places, as in "use prod-eu shop", is an unknown cluster. "Use common sense" has none."""
+        words = [word for slot, word in values if slot in ("place", "namespace")]
         for cluster in [self.lookup.usual_cluster] if self.lookup.usual_cluster else self.lookup.clusters.values():
             with suppress(KubehandError):
                 lookup = self.lookup.at(cluster)
-                word, *others = [*(words - {*lookup.namespaces})] or [""]
-                if not others and ("place", word) in values and not lookup.called(word, WORKLOADS, ""):
-                    return word
+                unknown = [word for word in words if word not in lookup.namespaces]
+                for word in unknown[:1]:
+                    is_a_name = len(unknown) == 1 or not word.isalpha() or self._clusters_like(word)
+                    if is_a_name and ("place", word) in values and not lookup.called(word, WORKLOADS, ""):
+                        return word
         return None
 
     def _require_namespace(self, cluster: str | None, namespace: str) -> None:

@@ -5,7 +5,7 @@ person is asked. A value in quotes is never in doubt.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from agents.parsing.english.words import KEY
@@ -39,7 +39,7 @@ def plain_pairs(entries: Sequence[TypedPair]) -> Pairs:
 
 def calls_with(entries: Sequence[TypedPair], build: Callable[[dict[str, str]], Calls], secret: bool = False) -> Calls:
     """Return the calls that `build` makes of the values. If one is in doubt, raise a `Question` that offers both."""
-    found = [_read(entry, secret) for entry in entries]
+    found = [_read(each, secret) for entry in entries for each in _apart(entry)]
     doubts = [each for each in found if isinstance(each, Doubt)]
 
     def calls(choice: Pairs) -> Calls:
@@ -60,28 +60,35 @@ def unique(pairs: Pairs) -> dict[str, str]:
     return values
 
 
+def _apart(entry: TypedPair) -> Iterator[TypedPair]:
+    """Yield the entries of `a=1,b=2`, as far as a comma evidently starts a key: after a simple value, in like case."""
+    while not entry.quoted and (first := re.fullmatch(rf"([^=,;]*=*),({KEY})=(.*)", entry.value)):
+        if "://" in first[1] or entry.key.isupper() != first[2].isupper():
+            break
+        yield TypedPair(entry.key, first[1], quoted=True)
+        entry = entry._replace(key=first[2], value=first[3])
+    yield entry
+
+
 def _read(entry: TypedPair, secret: bool) -> Pairs | Doubt:
     key, value = entry.key, entry.value
-    if entry.quoted:
-        return [(key, value)]
-    last_key, last_value = _split(key, value, ",")[-1]
-    secret = secret or is_secret_setting(key) or is_secret_setting(last_key)
-    endings = _endings(value, last_value, entry.before, secret)
-    splits = [_splits(key, each) for each in endings]
-    if len(splits) > 1:
-        if len(splits[0]) > 1:
-            raise _unclear()
+    endings = [value] if entry.quoted else _endings(entry, secret or is_secret_setting(key))
+    apart = [] if entry.quoted else _further_keys(key, endings[0])
+    if len(endings) > 1 and apart:
+        raise _unclear()
+    if len(endings) > 1:
         question = f"The entry for {key} ends in punctuation. Is that part of the value?"
-        return Doubt(question, {"Keep it": splits[0][0], "Leave it out": splits[1][0]})
-    if len(splits[0]) > 1:
+        return Doubt(question, {"Keep it": [(key, value)], "Leave it out": [(key, endings[1])]})
+    if apart:
         question = f"Is all that follows {key} its value, or does it hold further keys?"
-        return Doubt(question, {"One value": splits[0][0], "Separate keys": splits[0][1]})
-    return splits[0][0]
+        return Doubt(question, {"One value": [(key, endings[0])], "Separate keys": apart})
+    return [(key, endings[0])]
 
 
-def _endings(value: str, last_value: str, before: str, secret: bool) -> list[str]:
+def _endings(entry: TypedPair, secret: bool) -> list[str]:
     """Return the value with its last character, or without it if that is the sentence's; both if it may be either."""
-    mark, is_plain = value[-1:], not secret and re.fullmatch(r"[\w-]*.", last_value)
+    value, before = entry.value, entry.before
+    mark, is_plain = value[-1:], not secret and re.fullmatch(r"(.*=)?[\w-]+.", value)
     if mark == ",":
         return [value, value[:-1]] if secret and before != "entry" else [value[:-1]]
     if (mark in (".", "?") and not before) or (mark == ";" and value.count(";") == 1):
@@ -89,15 +96,12 @@ def _endings(value: str, last_value: str, before: str, secret: bool) -> list[str
     return [value]
 
 
-def _splits(key: str, value: str) -> list[Pairs]:
-    """Return one pair for `a=1,2` and two for `a=1,b=2`. For `opts=a=1,b=2` return both readings, the whole first."""
-    whole, by_comma = [(key, value)], _split(key, value, ",")
-    if len(by_comma) == 1:
-        apart = _split(key, value, "; ")
-        return [whole] if len(apart) == 1 or re.search("=|://", apart[0][1]) else [whole, apart]
-    are_simple = not any(re.search(r"=[^=]|[,;?]|://", each) for _, each in by_comma[:-1])
-    are_alike = len({each.isupper() for each, _ in by_comma}) == 1
-    return [by_comma] if are_simple and are_alike else [whole, by_comma]
+def _further_keys(key: str, value: str) -> Pairs:
+    """Return the pairs that `opts=a=1,b=2` or `a=1;b=2` may be. A connection string or `a=1,2` has none."""
+    by_comma, otherwise = _split(key, value, ","), _split(key, value, "; ")
+    if len(by_comma) > 1:
+        return by_comma
+    return otherwise if len(otherwise) > 1 and not re.search("=|://", otherwise[0][1]) else []
 
 
 def _split(key: str, value: str, separators: str) -> Pairs:

@@ -44,6 +44,7 @@ def say(bot, namespace):
         ('user=a,pass="it’s “a” $ecret, b=c?"', {"user": "a", "pass": "it’s “a” $ecret, b=c?"}),
         ("token=YWJjZA==,pass=p@$s'w*rd?#", {"token": "YWJjZA==", "pass": "p@$s'w*rd?#"}),
         ("user=“a b” and pass='c \"d\"'", {"user": "a b", "pass": 'c "d"'}),
+        ("user=a,pass=x=1,y=2 >> one value", {"user": "a", "pass": "x=1,y=2"}),
         ("pass=hunter2. >> keep it", {"pass": "hunter2."}),
         ("pass=hunter2? >> leave it out", {"pass": "hunter2"}),
     ],
