@@ -33,7 +33,7 @@ def examine(runtime: Runtime, record: AlertThread) -> AlertThread:
     if isinstance(named := cluster_of_alert(context, clues_in(text)), ClusterQuestion):
         is_new = not record.question or record.question.reason != named.reason
         waiting = (*record.waiting, explain(named.asking(WHY))) if is_new else record.waiting
-        question = named.model_copy(update={"alerts": {**_by_cluster(record.alerts), "": text}})
+        question = named.but(alerts={**_by_cluster(record.alerts), "": text})
         return record.but(question=question, found=None, cause="", waiting=waiting, fix=None)
     record = record.but(question=None, cluster=named or context.named_cluster)
     try:

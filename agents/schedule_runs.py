@@ -46,7 +46,7 @@ def after_failure(record: ScheduleRecord, error: KubehandError, now: float) -> t
     if record.timing.latest(now) <= record.done_until:
         return record, None
     failed = {"tone": "warning", "headline": f"Could not run: {record.what}", "buttons": ()}
-    return record.but(done_until=now), _signed(explain(error).model_copy(update=failed), record, now)
+    return record.but(done_until=now), _signed(explain(error).but(**failed), record, now)
 
 
 def run_chosen(turn: Turn) -> Turn:
@@ -90,7 +90,7 @@ def _signed(reply: Reply, record: ScheduleRecord, now: float) -> Reply:
         return reply  # a quiet day is one line
     facts = [plain(reply.footer), f"schedule {record.id}, as {record.runs_as}", late]
     headline = reply.headline or record.what
-    return reply.model_copy(update={"headline": headline, "footer": (" · ".join(filter(None, facts)),)})
+    return reply.but(headline=headline, footer=(" · ".join(filter(None, facts)),))
 
 
 def _stopped(record: ScheduleRecord) -> Reply:

@@ -46,7 +46,7 @@ def perform(context: Context, calls: Sequence[ToolCall], warnings: Sequence[str]
     if plan:
         about_input = (PlanWarning(check="input", text=text) for text in warnings)
         reason = next((each.reason for _, each in proposals if each.reason), plan.reason)
-        plan = plan.model_copy(update={"warnings": (*about_input, *plan.warnings), "reason": reason})
+        plan = plan.but(warnings=(*about_input, *plan.warnings), reason=reason)
     else:
         replies += map(say, warnings)
     return Turn(joined(replies) if replies else None, plan, tuple(calls), results)
@@ -57,7 +57,7 @@ def with_remarks(turn: Turn, remarks: Sequence[str]) -> Turn:
     if not remarks:
         return turn
     reply = turn.reply or Reply()
-    return replace(turn, reply=reply.model_copy(update={"parts": (*reply.parts, paragraph(" ".join(remarks)))}))
+    return replace(turn, reply=reply.but(parts=(*reply.parts, paragraph(" ".join(remarks)))))
 
 
 def _notes(proposal: Proposal) -> Reply:

@@ -29,7 +29,7 @@ def resolve_sentence(context: Context, sentence: str) -> Resolution:
     """Resolve a sentence as a message in an empty thread. Run its calls in a read-only context."""
     from agents.resolver.resolving import resolve  # a watch has no use for the parsers
 
-    request = context.request.model_copy(update={"text": sentence, "quoted": ""})
+    request = context.request.but(text=sentence, quoted="")
     resolution = resolve(replace(context, request=request, read_only=True), Thread(), TypedMessage(sentence))
     if not (resolution and resolution.calls):
         raise Refusal(

@@ -67,11 +67,11 @@ def card(record: PlanRecord, view: View | None = None) -> Reply:
 
 def copy_of_card(record: PlanRecord, view: View) -> Reply:
     """Return the card for an approver elsewhere, without a command's output or buttons that start a new plan."""
-    reply, origin = card(record, view.model_copy(update={"output": "none"})), record.plan.conversation
+    reply, origin = card(record, view.but(output="none")), record.plan.conversation
     deciding = [each for each in reply.buttons if isinstance(each.action, Decision) and record.state == "proposed"]
     where = origin.capabilities.private_place if origin.direct else "a channel"
     footer = (f"Asked in {f'#{origin.channel_name}' if origin.channel_name else where} · ", *reply.footer)
-    return reply.model_copy(update={"buttons": tuple(deciding), "footer": footer})
+    return reply.but(buttons=tuple(deciding), footer=footer)
 
 
 def second_asking(plan: Plan) -> Reply:
@@ -117,7 +117,7 @@ def diff_reply(plan: Plan, view: View) -> Reply:
 def checked(record: PlanRecord, view: View) -> Check | None:
     """Return the plan's check as the view allows it: the report of a revert quotes the object's new value."""
     if record.check and record.check.state == "reverted" and view.unreadable:
-        return record.check.model_copy(update={"summary": "Someone or something has changed it again since"})
+        return record.check.but(summary="Someone or something has changed it again since")
     return record.check
 
 

@@ -33,7 +33,7 @@ def with_dependents(config: Config | None, reader: Reader, steps: tuple[Step, ..
     if not named:
         return steps
     cascade = _Cascade(reader, named)
-    return tuple(step.model_copy(update={"dependents": cascade.of(step)}) for step in steps)
+    return tuple(step.but(dependents=cascade.of(step)) for step in steps)
 
 
 class _Cascade:

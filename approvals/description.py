@@ -56,8 +56,8 @@ def as_shown(step: Step) -> Step:
 
     if not step.supplied:
         return step
-    changes = tuple(change.model_copy(update={"after": given(change.after)}) for change in step.changes)
-    return step.model_copy(update={"after": shown(step.before, step.after), "changes": changes})
+    changes = tuple(change.but(after=given(change.after)) for change in step.changes)
+    return step.but(after=shown(step.before, step.after), changes=changes)
 
 
 def action(step: Step) -> str:

@@ -47,7 +47,7 @@ def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
             _await_prerequisites(writer, step)
         ledger.save(runtime, lease, record.but(journal=(*record.journal, Outcome(state="sent"))))
         if (outcome := _run(writer, step, current)).private:  # it may hold a Secret's value
-            outcome = outcome.model_copy(update={"output": runtime.vault(record.plan.requester).hold(outcome.output)})
+            outcome = outcome.but(output=runtime.vault(record.plan.requester).hold(outcome.output))
         record = record.but(journal=(*record.journal, outcome))
         if record.journal[-1].state != "done":
             break

@@ -21,7 +21,7 @@ def notices(old: PlanRecord, new: PlanRecord) -> Iterator[Message]:
 
 def glass_broken(record: PlanRecord, vote: Vote, approvers: tuple[Conversation, ...]) -> list[Message]:
     text = paragraph(f'{_name(vote.sender)} ran this without the approval of {record.needs}: "{vote.emergency}"')
-    reply = _notice(record, "warning", "break-glass").model_copy(update={"parts": (text,)})
+    reply = _notice(record, "warning", "break-glass").but(parts=(text,))
     return [Message(conversation=place, reply=reply) for place in (record.plan.conversation, *approvers)]
 
 
@@ -38,7 +38,7 @@ def _reminders(record: PlanRecord) -> Iterator[Message]:
     voted = {(vote.sender.platform, vote.sender.id) for vote in record.votes}
     chats = [place for place in record.copies if not place.thread and (place.platform, place.channel) not in voted]
     text = f"This needs {record.needs}, and expires at {clock(record.expires)}. Its card is above."
-    reply = _notice(record, "waiting", "still waiting").model_copy(update={"parts": (paragraph(text),)})
+    reply = _notice(record, "waiting", "still waiting").but(parts=(paragraph(text),))
     yield from (Message(conversation=place, reply=reply) for place in chats)
 
 
@@ -46,7 +46,7 @@ def _ending(record: PlanRecord) -> Reply | None:
     if record.state in ("expired", "stale"):
         again = Button(label="Preview again", action=Decision(verb="refresh", plan=record.id))
         verdict = "expired" if record.state == "expired" else "not run"
-        return _notice(record, "stopped", verdict, record.note).model_copy(update={"buttons": (again,)})
+        return _notice(record, "stopped", verdict, record.note).but(buttons=(again,))
     if record.state == "rejected" and record.ended_by and record.ended_by.key != record.plan.requester.key:
         reason = f": {record.note}" if record.note else "."
         return _notice(record, "stopped", "rejected", f"Rejected by {_name(record.ended_by)}{reason}")

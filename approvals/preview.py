@@ -32,7 +32,7 @@ def preview(writer: Writer, operation: Operation, earlier: list[Step], redactor:
     discovery, target = writer.reader.discovery, operation.target
     step = _preview(writer, operation, earlier, redactor)
     names = {"kind_names": names_of(discovery, target, earlier), "contents": contents_of(discovery, step)}
-    return step.model_copy(update=names)
+    return step.but(**names)
 
 
 def _preview(writer: Writer, operation: Operation, earlier: list[Step], redactor: Redactor) -> Step:
@@ -51,11 +51,11 @@ def _preview(writer: Writer, operation: Operation, earlier: list[Step], redactor
     if isinstance(operation, Exec):
         _require_exec_rights(writer, target)
     if current and pod_spec(current) and (health := assess(current)):
-        step = step.model_copy(update={"health": health.brief, "unwell": health.state != "ready"})
+        step = step.but(health=health.brief, unwell=health.state != "ready")
     if current and isinstance(operation, Patch) and operation.copied_from and verb_of(operation) == "rollback":
         source = operation.copied_from
         goal = revision_of(reader.get(source.kind, source.name, source.namespace))
-        return step.model_copy(update={"revisions": (revisions(reader, current)[-1].number, goal.number)})
+        return step.but(revisions=(revisions(reader, current)[-1].number, goal.number))
     return step
 
 
@@ -143,9 +143,9 @@ def _untested(operation: Create | Apply, needed: Ref, redactor: Redactor, valid:
 
 def _is_valid_elsewhere(writer: Writer, operation: Create | Apply) -> bool:
     """Return whether it passes a dry run in `default`. Raises only for what would be wrong in any namespace."""
-    target = operation.target.model_copy(update={"namespace": "default"})
+    target = operation.target.but(namespace="default")
     try:
-        writer.dry_run(Create(target=target, body=_named(operation.model_copy(update={"target": target}))), None)
+        writer.dry_run(Create(target=target, body=_named(operation.but(target=target))), None)
     except ClusterError as error:
         if error.status in (400, 422) and "admission" not in str(error).lower():
             raise KubehandError(f"{operation.target} is not valid. {error}") from None

@@ -105,11 +105,11 @@ def _with_values_held(operation: Operation, vault: Vault) -> Operation:
     """Return the operation with its secret values held. Those that a model or a tool wrote are not held yet."""
     if isinstance(operation, Exec):
         command = with_values_held({"command": operation.command}, vault.hold)["command"]
-        return operation.model_copy(update={"command": tuple(command)})
+        return operation.but(command=tuple(command))
     if not isinstance(operation, Create | Apply | Patch) or operation.copied_from:
         return operation
     body = with_values_held(operation.body, vault.hold, is_secret=operation.target.kind == "Secret")
-    return operation.model_copy(update={"body": body})
+    return operation.but(body=body)
 
 
 def _with_supplied(step: Step, writer: Writer) -> Step:
@@ -119,7 +119,7 @@ def _with_supplied(step: Step, writer: Writer) -> Step:
         supplied = {masked: text if isinstance(text, str) else "***" for masked, text in pairs}
     else:
         supplied = {masked: writer.supplied[masked] for masked in leaves(step.after) if masked in writer.supplied}
-    return step.model_copy(update={"supplied": supplied})
+    return step.but(supplied=supplied)
 
 
 def _require_independent(step: Step, earlier: list[Step]) -> None:

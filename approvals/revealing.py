@@ -40,9 +40,7 @@ def with_output(runtime: Runtime, record: PlanRecord) -> PlanRecord:
         except KubehandError:
             return "(This output has expired.)"
 
-    journal = (
-        each.model_copy(update={"output": opened(each.output)}) if each.private else each for each in record.journal
-    )
+    journal = (each.but(output=opened(each.output)) if each.private else each for each in record.journal)
     return record.but(journal=tuple(journal))
 
 

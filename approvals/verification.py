@@ -48,10 +48,8 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
         check = last
     elif not check.final and age > limits.timeout:
         state = "ready" if check.state == "ready" else "failing"
-        check = check.model_copy(
-            update={"state": state, "summary": f"After {duration(age)}: {check.summary}", "final": True}
-        )
-    check = check.model_copy(update={"announced": _announcement(check, last, now, limits)})
+        check = check.but(state=state, summary=f"After {duration(age)}: {check.summary}", final=True)
+    check = check.but(announced=_announcement(check, last, now, limits))
     lasting = any(
         not isinstance(step.operation, Exec) and step.operation.target.kind != "Pod" for step in record.plan.steps
     )
@@ -137,7 +135,7 @@ class _Inspection:
         if owner and owner["kind"] in LONG_RUNNING:
             place = {"api_version": owner["apiVersion"], "kind": owner["kind"], "name": owner["name"]}
             try:
-                workload = self._find(target.model_copy(update=place))
+                workload = self._find(target.but(**place))
             except KubehandError:
                 workload = None
             if workload and (observation := self._health(workload)).state != "ready":

@@ -63,7 +63,7 @@ def shown_steps(plan: Plan, view: View) -> list[ShownStep]:
         else:
             proposed = None if is_copied(plan, step) else {*leaves(getattr(step.operation, "body", None))}
             changes = tuple(_without_contents(change, proposed) for change in step.changes)
-            shown.append(ShownStep(step.model_copy(update={"changes": changes}), False))
+            shown.append(ShownStep(step.but(changes=changes), False))
     return shown
 
 

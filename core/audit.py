@@ -65,7 +65,7 @@ def signature(runtime: Runtime, *parts: str) -> str:
 
 def audited(runtime: Runtime, entry: Entry) -> Effect:
     bounded = {"text": shorten(entry.text, MAX_TEXT), "summary": shorten(entry.summary, MAX_TEXT)}
-    body = entry.model_copy(update=bounded).model_dump_json(exclude_defaults=True)
+    body = entry.but(**bounded).model_dump_json(exclude_defaults=True)
     return Commands(("RPUSH", runtime.store.key("audit-inbox"), f"{signature(runtime, 'entry', body)} {body}"))
 
 
@@ -78,5 +78,5 @@ def arrival(request: Request) -> Entry:
     entry = about(request, "request", at=request.received_at, text="\n".join((request.text, *request.files)))
     if decision := request.decision:
         fields = {"summary": decision.verb, "plan": shorten(decision.plan, 40), "text": decision.reason}
-        return entry.model_copy(update=fields)
+        return entry.but(**fields)
     return entry

@@ -45,7 +45,7 @@ def pressed(store: Store, value: str) -> Button | None:
 def with_reason(button: Button, reason: str) -> Button:
     """Return a Reject button with the reason that was typed beside it. Any other is returned as it is."""
     if isinstance(button.action, Decision) and button.action.verb == "reject":
-        return Button(label=button.label, action=button.action.model_copy(update={"reason": reason.strip()[:500]}))
+        return Button(label=button.label, action=button.action.but(reason=reason.strip()[:500]))
     return button
 
 

@@ -37,7 +37,7 @@ def known_facts(store: Store, conversation: Conversation) -> ChannelFacts:
 def with_current_name(store: Store, conversation: Conversation) -> Conversation:
     """Return a stored conversation with the name that an edge last saw on its channel."""
     name = known_facts(store, conversation).name
-    return conversation.model_copy(update={"channel_name": name}) if name else conversation
+    return conversation.but(channel_name=name) if name else conversation
 
 
 def channel_entry(store: Store, config: Config, conversation: Conversation) -> Channel:

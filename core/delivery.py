@@ -225,7 +225,7 @@ class _Claim:
         """Record a message as undeliverable and return false. A private message's content is not kept."""
         log.error("Parked a reply to %s: %s", self._conversation, reason)
         if message and (message.private_to or message.conversation.direct):
-            message = message.model_copy(update={"reply": None})
+            message = message.but(reply=None)
         body = message.model_dump_json() if message else ""
         parked = self._store.key("outbox-parked", self._platform)
         entry = orjson.dumps({"at": time.time(), "reason": reason, "message": body[:20_000]})
@@ -243,7 +243,7 @@ def _without_buttons(message: Message, why: str) -> Message:
     if reply is None or not reply.buttons:
         return message
     parts = (paragraph(why), *reply.parts)  # first, where shortening cannot remove it
-    return message.model_copy(update={"reply": reply.model_copy(update={"buttons": (), "parts": parts})})
+    return message.but(reply=reply.but(buttons=(), parts=parts))
 
 
 def drain(store: Store, conversation: Conversation, send: MessageSender) -> None:

@@ -46,10 +46,10 @@ def _store(runtime: Runtime, request: Request, refusal: str) -> bool:
         limited = [counted(runtime.store, "rate_limited", over.limit)]
         if request.files or len(request.text) > MAX_CONTROL:
             refusal = over.sentence
-        request = request.model_copy(update={"over_limit": over.sentence})  # the router lets a control through
+        request = request.but(over_limit=over.sentence)  # the router lets a control through
     if refusal:
         reply = say(refusal, status="refused")
-        emptied = request.model_copy(update={"text": "", "files": (), "quoted": "", "decision": None})
+        emptied = request.but(text="", files=(), quoted="", decision=None)
         record = RequestRecord(id=request.id, request=emptied, stage="answered", reply=reply)
         told = [refusal_for_anyone(request, reply)] if request.addressed else []
         noted = [audited(runtime, about(emptied, "refusal", summary=refusal))] if request.addressed else []

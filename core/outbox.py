@@ -51,4 +51,4 @@ class Message(Value):
 def thread_under(store: Store, channel: Conversation, slot: str) -> Conversation | None:
     """Return the thread under a slot that was posted to a channel itself, or `None` until it is delivered."""
     thread = cast(bytes | None, store.redis.hget(store.key("slot", channel.key, slot), "note:thread"))
-    return channel.model_copy(update={"thread": thread.decode()}) if thread else None
+    return channel.but(thread=thread.decode()) if thread else None

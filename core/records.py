@@ -10,7 +10,7 @@ only under its lease (`core.leases`).
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 from core.queues import QueueName, enqueue, has_workers, is_waiting
 from core.store import Command, Effect, Store
@@ -35,10 +35,6 @@ class Record(Value):
     @property
     def reference(self) -> str:
         return f"{self.kind}:{self.id}"
-
-    def but(self, **fields: object) -> Self:
-        """Return a copy with those fields changed."""
-        return self.model_copy(update=fields)
 
 
 R = TypeVar("R", bound=Record)

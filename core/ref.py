@@ -28,7 +28,7 @@ class Ref(Value):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     def on(self, cluster: str) -> "Ref":
-        return self.model_copy(update={"cluster": cluster})
+        return self.but(cluster=cluster)
 
     def __str__(self) -> str:
         return f"{self.kind} {self.place}"

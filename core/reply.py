@@ -147,10 +147,8 @@ def joined(replies: Sequence[Reply]) -> Reply:
     """Return several replies as one, with the headline of the first and the status of the last."""
     first, *others = replies
     if others and not first.as_text():
-        first = first.model_copy(
-            update={"tone": others[0].tone, "headline": others[0].headline, "cluster": others[0].cluster}
-        )
-        others[0] = others[0].model_copy(update={"tone": "plain", "headline": ""})
+        first = first.but(tone=others[0].tone, headline=others[0].headline, cluster=others[0].cluster)
+        others[0] = others[0].but(tone="plain", headline="")
     parts = list(first.parts)
     for earlier, reply in zip(replies, others, strict=False):
         parts += [paragraph(*earlier.footer)] if earlier.footer else []

@@ -104,9 +104,7 @@ class Request(Value):
     def pressing(self, label: str, action: Decision | Calls) -> "Request":
         """Return the request that a click on such a button makes."""
         if isinstance(action, Decision):
-            return self.model_copy(update={"decision": action})
+            return self.but(decision=action)
         if action[0].tool == ASK:
-            return self.model_copy(
-                update={"text": action[0].arguments["text"], "cluster": action[0].cluster or self.cluster}
-            )
-        return self.model_copy(update={"text": f"pressed {label}", "calls": action})
+            return self.but(text=action[0].arguments["text"], cluster=action[0].cluster or self.cluster)
+        return self.but(text=f"pressed {label}", calls=action)

@@ -63,7 +63,7 @@ def unseal_wording(runtime: Runtime, owner: Sender, text: str) -> str:
 
 def _with_message(request: Request, message: list[str], is_sealed: bool) -> Request:
     text, quoted, reason, *files = message
-    decision = request.decision and request.decision.model_copy(update={"reason": reason})
+    decision = request.decision and request.decision.but(reason=reason)
     fields = {"text": text, "files": tuple(files), "quoted": None if request.quoted is None else quoted}
     return request.model_copy(update={**fields, "decision": decision, "sealed": is_sealed})
 

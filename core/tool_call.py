@@ -20,7 +20,7 @@ class ToolCall(Value):
     cluster: str = ""  # empty: the thread's, or else the channel's
 
     def on(self, cluster: str) -> "ToolCall":
-        return self.model_copy(update={"cluster": cluster})
+        return self.but(cluster=cluster)
 
 
 Calls = tuple[ToolCall, ...]  # that belong together: what they propose becomes one plan

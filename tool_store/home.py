@@ -45,7 +45,7 @@ class HomePage(Result):
         for record, view in self.cards:
             shown, choices = _card(record, view)
             parts += shown
-            buttons += [button.model_copy(update={"under": len(parts) - 1}) for button in choices]
+            buttons += [button.but(under=len(parts) - 1) for button in choices]
         if more := self.waiting - len(self.cards):
             parts.append(paragraph(f"And {more} more, which appear as you decide these."))
         if own := self.own[:MAX_LISTED]:

@@ -39,12 +39,12 @@ class Result:
         """Return a reply whose headline names the cluster, and which ends with what was not checked."""
         named = " · ".join(filter(None, [self.cluster, headline])) if headline else ""
         parts += tuple(map(paragraph, self.not_checked))
-        return Reply(headline=named, parts=parts, cluster=self.cluster).model_copy(update=more)
+        return Reply(headline=named, parts=parts, cluster=self.cluster).but(**more)
 
     def reply_with_notes(self, headline: str, parts: Iterable[Part], notes: Iterable[str], **more: object) -> Reply:
         """Return a reply whose footer has the notes and then what was not checked."""
         footer = footer_of([*notes, *self.not_checked])
-        return self.reply(headline, **more).model_copy(update={"parts": tuple(parts), "footer": footer})
+        return self.reply(headline, **more).but(parts=tuple(parts), footer=footer)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +73,7 @@ class Findings(Facts):
     findings: tuple[Finding, ...] = ()
 
     def render(self) -> Reply:
-        return super().render().model_copy(update={"findings": self.findings})
+        return super().render().but(findings=self.findings)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -92,7 +92,7 @@ def _finish(runtime: Runtime, lease: Lease[RequestRecord], request: Request, tur
     effects = [*(audited(runtime, entry) for entry in _entries(request, turn)), *effects]
     if not request.conversation.capabilities.pushes:
         kept = progress.with_diagnosis(runtime.store, request, reply) if by_model and reply else reply or Reply()
-        kept = kept.model_copy(update={"plans": (*kept.plans, turn.plan.id)}) if turn.plan else kept
+        kept = kept.but(plans=(*kept.plans, turn.plan.id)) if turn.plan else kept
     elif by_model:
         effects[:0] = progress.settled(runtime.store, request, reply)
     elif reply and reply.as_text():
@@ -101,7 +101,7 @@ def _finish(runtime: Runtime, lease: Lease[RequestRecord], request: Request, tur
     if status:
         latency = timed(runtime.store, "answer_seconds", lease.record.stage, took)
         effects += [counted(runtime.store, "answers", status), *latency]
-    lease.release(lease.record.model_copy(update={"request": request, "stage": "answered", "reply": kept}), *effects)
+    lease.release(lease.record.but(request=request, stage="answered", reply=kept), *effects)
     log.info("Finished in %.3f s: %s.", took, f"proposed {turn.plan.id}" if turn.plan else status or "nothing to say")
 
 

@@ -22,7 +22,7 @@ def hand_over(store: Store, lease: Lease[RequestRecord], request: Request, threa
     thread.model_askers[request.sender.key] = True
     seen = [Message(conversation=request.conversation, acknowledge=request.message)]
     effects: list[Effect] = [joining(store, request), thread, *(seen if request.message and request.addressed else ())]
-    record = lease.record.model_copy(update={"stage": "model", "request": request})
+    record = lease.record.but(stage="model", request=request)
     lease.release(record, *effects, *also, due=NOW, queue="model")
 
 

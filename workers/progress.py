@@ -24,7 +24,7 @@ class Progress:
 
     def __call__(self, doing: str, diagnosis: Reply | None) -> None:
         request, shown = self._lease.record.request, diagnosis or Reply(tone="working", headline="Working on it")
-        reply = shown.model_copy(update={"buttons": (*shown.buttons, _STOP), "footer": (f"Now: {doing}…",)})
+        reply = shown.but(buttons=(*shown.buttons, _STOP), footer=(f"Now: {doing}…",))
         kept = diagnosis.model_dump_json() if diagnosis else ""
         mark = Commands(("SET", _key(self._store, request), kept, "EX", RequestRecord.retention))
         self._lease.emit(mark, *([_in_place(request, reply)] if request.conversation.capabilities.pushes else []))
@@ -45,7 +45,7 @@ def settled(store: Store, request: Request, reply: Reply | None) -> list[Message
 def with_diagnosis(store: Store, request: Request, reply: Reply) -> Reply:
     """Return the reply below any diagnosis that was shown, for a platform that gets only one reply."""
     shown = cast(bytes | None, store.redis.get(_key(store, request)))
-    return joined([Reply.model_validate_json(shown).model_copy(update={"findings": ()}), reply]) if shown else reply
+    return joined([Reply.model_validate_json(shown).but(findings=()), reply]) if shown else reply
 
 
 def _in_place(request: Request, reply: Reply) -> Message:

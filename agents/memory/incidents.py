@@ -39,7 +39,7 @@ def note_problems(thread: Thread, reply: Reply) -> None:
     """Keep the problems that a reply reports in the thread, where `record_fix` looks for them."""
     expires = time.time() + PROBLEM_RETENTION
     for id, finding in _problems(reply).items():
-        brief = finding.model_copy(update={"cause": shorten(finding.cause, MAX_CAUSE_LENGTH), "evidence": ()})
+        brief = finding.but(cause=shorten(finding.cause, MAX_CAUSE_LENGTH), evidence=())
         thread.problems[id] = Problem(finding=brief, expires=expires)
     thread.problems = dict(sorted(thread.problems.items(), key=lambda item: item[1].expires)[-MAX_PROBLEMS:])
 
@@ -56,7 +56,7 @@ def with_past_fixes(store: Store, conversation: Conversation, reply: Reply, caus
             what = f"{finding.name}, {duration(time.time() - past.at)} ago" + (f": {past.cause}" if causes else "")
             lines.append((f"{what.rstrip('.')}. Fixed by {past.plan}: {past.fix}",))
     before = (paragraph("Seen before in this channel:"), Bullets(lines=tuple(lines[:MAX_KEPT]))) if lines else ()
-    return reply.model_copy(update={"parts": (*reply.parts, *before)})
+    return reply.but(parts=(*reply.parts, *before))
 
 
 def record_fix(store: Store, record: PlanRecord) -> None:

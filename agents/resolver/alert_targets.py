@@ -37,7 +37,7 @@ def locate(context: Context, text: str) -> AlertTargets | None:
         raise Question(f"Which cluster is the alert about: {series([*choices], 'or')}?", choices)
     unseen = series([*searched.failures], "or")
     remark = f"I could not look on {unseen}, which the alert may be about instead." if searched.failures else ""
-    return exact[0].model_copy(update={"remark": remark}) if exact else None
+    return exact[0].but(remark=remark) if exact else None
 
 
 def diagnosis_call(found: AlertTargets) -> ToolCall:

@@ -35,7 +35,7 @@ def under_alert(context: Context, thread: Thread, message: TypedMessage) -> tupl
     request, anew, chosen = context.request, _quotes_anew(context.request), thread.cluster
     named = cluster_of_alert(context, clues_in(request.quoted)) if request.quoted else None
     if isinstance(named, ClusterQuestion):
-        open_question(thread, named.model_copy(update={"alerts": {"": request.quoted}}))
+        open_question(thread, named.but(alerts={"": request.quoted}))
     elif anew:
         thread.alert_question = None
     if (question := thread.alert_question) and not (question.answered and context.named_cluster):
@@ -48,7 +48,7 @@ def under_alert(context: Context, thread: Thread, message: TypedMessage) -> tupl
             return _undecided(context, question, message), message
         _answer(thread, question, cluster)
         alert, message = question.alerts.get(cluster.lower(), question.alerts[""]), replace(message, addressed=True)
-        request = request.model_copy(update={"cluster": cluster, "quoted": alert, "addressed": True})
+        request = request.but(cluster=cluster, quoted=alert, addressed=True)
     elif isinstance(named, str) and (not chosen or (anew and chosen != named)):
         thread.move_to(named)  # even if nothing is found there, the thread is not about the usual cluster
     context = _in_scope_of(thread, replace(context, request=request))
@@ -83,7 +83,7 @@ def open_question(thread: Thread, question: ClusterQuestion) -> None:
     """Put the question to the thread. If the same one was answered before, it stays answered."""
     earlier = thread.alert_question
     answered = bool(earlier and earlier.answered and earlier.reason == question.reason)
-    thread.alert_question = question.model_copy(update={"answered": answered})
+    thread.alert_question = question.but(answered=answered)
 
 
 def point_at(thread: Thread, found: AlertTargets, anew: bool = False) -> bool:
@@ -127,7 +127,7 @@ def _without_a_cluster(context: _Undecided, thread: Thread, message: TypedMessag
 
 
 def _answer(thread: Thread, question: ClusterQuestion, cluster: str) -> None:
-    thread.alert_question = question.model_copy(update={"answered": True})
+    thread.alert_question = question.but(answered=True)
     if thread.cluster != cluster:
         thread.move_to(cluster)
 

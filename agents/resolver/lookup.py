@@ -67,7 +67,7 @@ class ClusterLookup:
         moved = copy(self)
         moved.context = self.context.at(cluster, namespace)
         if namespace == EVERYWHERE:
-            access = self.context.access.model_copy(update={"default_namespace": None})
+            access = self.context.access.but(default_namespace=None)
             moved.context = replace(moved.context, named_namespace=None, access=access)
         return moved
 

@@ -89,7 +89,7 @@ def read_history(runtime: Runtime, reader: Reader, request: Request, wanted: Aud
         if not local:
             if not any(map(in_scope, places)) or entry.event in ("request", "answer", "refusal"):
                 continue
-            entry = entry.model_copy(update={"text": "", "conversation": None})
+            entry = entry.but(text="", conversation=None)
         allowed = all(map(in_scope, places))
         if allowed and all(map(may_get, places)):
             shown.append(entry)
@@ -114,8 +114,8 @@ def _took_part(person: Sender, entry: Entry) -> bool:
 def _title_only(entry: Entry, titles: dict[str, str]) -> Entry:
     """Return the entry with nothing of its objects' content. `titles` collects each plan's, newest entry first."""
     if entry.event == "check":
-        return entry.model_copy(update={"summary": entry.state})
-    return entry.model_copy(update={"summary": titles.setdefault(entry.plan, plan_title(entry)), "changes": ()})
+        return entry.but(summary=entry.state)
+    return entry.but(summary=titles.setdefault(entry.plan, plan_title(entry)), changes=())
 
 
 def _same_audience(one: Conversation, other: Conversation) -> bool:

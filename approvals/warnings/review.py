@@ -83,11 +83,9 @@ def with_consequences(plan: Plan, reader: Reader) -> Plan:
             with _noting("what data is lost", gaps):
                 losses[edit.step.operation.target] = deletion.loss(context, edit)
         gaps[:0] = context.unseen()
-    steps = tuple(step.model_copy(update={"loss": losses.get(step.operation.target, "")}) for step in plan.steps)
+    steps = tuple(step.but(loss=losses.get(step.operation.target, "")) for step in plan.steps)
     unchecked = tuple(dict.fromkeys(gaps))
-    return plan.model_copy(
-        update={"impact": summary, "warnings": tuple(warnings), "unchecked": unchecked, "steps": steps}
-    )
+    return plan.but(impact=summary, warnings=tuple(warnings), unchecked=unchecked, steps=steps)
 
 
 def _warnings(check: WarningRule, context: PlanContext, edits: list[Edit]) -> list[PlanWarning]:

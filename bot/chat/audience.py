@@ -42,7 +42,7 @@ def check_audience(runtime: Runtime, message: Message, look_up: Callable[[Conver
     note_facts(runtime.store, where, facts)
     if facts.shared:
         raise Withheld(_shared(where.channel))
-    renamed = where.model_copy(update={"channel_name": facts.name})
+    renamed = where.but(channel_name=facts.name)
     if config is None or not where.channel_name:
         return
     if find_entry(config, renamed, facts.team) != find_entry(config, where, facts.team):

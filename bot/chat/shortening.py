@@ -13,13 +13,11 @@ def shorter(reply: Reply, note: str) -> Iterator[Reply]:
     """Yield ever shorter forms of the reply. Each ends with `note`, which says where the rest is."""
     for characters, lines, parts, buttons in _ALLOWANCES:
         kept = [_part(part, characters, lines) for part in reply.parts[:parts]]
-        yield reply.model_copy(
-            update={
-                "headline": shorten(reply.headline, 200),
-                "parts": (*kept, paragraph(note)),
-                "buttons": reply.buttons[:buttons],
-                "footer": _line(reply.footer, min(characters, 500)),
-            }
+        yield reply.but(
+            headline=shorten(reply.headline, 200),
+            parts=(*kept, paragraph(note)),
+            buttons=reply.buttons[:buttons],
+            footer=_line(reply.footer, min(characters, 500)),
         )
 
 
@@ -34,7 +32,7 @@ def _part(part: Part, characters: int, max_lines: int) -> Part:
     lines = _lines(list(part.lines[:max_lines]), characters)
     if left_out := len(part.lines) - len(lines):
         lines.append((f"… {left_out:,} more",))
-    return part.model_copy(update={"lines": tuple(lines)})
+    return part.but(lines=tuple(lines))
 
 
 def _lines(lines: list[Line], room: int) -> list[Line]:
@@ -56,7 +54,7 @@ def _line(line: Line, room: int) -> Line:
             return (*kept, "…")
         text = plain((piece,))
         short = shorten(text, room)
-        kept.append(short if isinstance(piece, str) else piece.model_copy(update={"text": short}))
+        kept.append(short if isinstance(piece, str) else piece.but(text=short))
         if len(text) > room:
             break
         room -= len(text) or 1

@@ -104,7 +104,7 @@ class Terminal:
             return self.send(decision)
         again = paragraph("Nothing has run. To go ahead, repeat the command with --confirm.")
         stopped = {"status": "refused", "parts": (answer.reply.parts[0], again), "buttons": ()}
-        return Answer(answer.reply.model_copy(update=stopped), answer.plans)
+        return Answer(answer.reply.but(**stopped), answer.plans)
 
     def send(self, content: str | Button | Decision, files: tuple[str, ...] = ()) -> Answer:
         """Send a message or a click. Return the reply and, after an approval, the outcome and its first check."""
@@ -113,7 +113,7 @@ class Terminal:
         answer = self._answer_to(request.id)
         if answer.reply.status != "refused" and answer.plans and (sequel := self.sequel(answer.plans[0])):
             status = "proposed" if sequel.plans else answer.reply.status  # a failing model does not undo the change
-            both = joined([answer.reply, sequel.reply]).model_copy(update={"status": status})
+            both = joined([answer.reply, sequel.reply]).but(status=status)
             answer = Answer(both, (*answer.plans, *sequel.plans))
         if not has_workers(self.runtime.store, "fast"):
             seal(self.runtime)
@@ -181,13 +181,13 @@ class Terminal:
                 raise KubehandError(EXPIRED)
             content = button
         if isinstance(content, str):
-            request = request.model_copy(update={"text": content})
+            request = request.but(text=content)
         else:
             request = request.pressing(
                 *((content.label, content.action) if isinstance(content, Button) else ("", content))
             )
         # With no config, a worker elsewhere may have another current context than this person has.
-        return request if request.decision else request.model_copy(update={"default_cluster": self._current_context})
+        return request if request.decision else request.but(default_cluster=self._current_context)
 
     def _answer_to(self, request: str) -> Answer:
         while (record := load(self.runtime.store, RequestRecord, request)) and record.reply is None:
@@ -195,7 +195,7 @@ class Terminal:
         if record is None or record.reply is None:
             raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
         if record.reply.private:  # it may hold a value that is otherwise stored only encrypted
-            self.runtime.store.commit(Put(record.model_copy(update={"reply": Reply()})))
+            self.runtime.store.commit(Put(record.but(reply=Reply())))
         return self._with_plans(record.reply)
 
     def _with_plans(self, reply: Reply) -> Answer:

@@ -107,7 +107,7 @@ class _Listeners:
             accept(self._runtime, draft, str(refusal))
             return
         self._accept(
-            draft.model_copy(update={"text": typed}),
+            draft.but(text=typed),
             shared=bool(body.get("is_ext_shared_channel")),
             files=lambda: read_attachments(event.get("files") or [], self._settings, bool(typed)),
             comes_again=request.headers.get("x-slack-retry-num", ["0"])[0] == "0",
@@ -255,7 +255,7 @@ class _Listeners:
                 self._runtime, draft, f"Slack would not tell me who or where you are: {error}. I did nothing; {step}."
             )
         else:
-            accept(self._runtime, draft.model_copy(update=facts))
+            accept(self._runtime, draft.but(**facts))
 
 
 def _not_posted(error: Exception) -> str:

@@ -50,7 +50,7 @@ class Workspace:
         note_facts(self._store, where, facts)
         if shared or facts.shared:
             require_sharing_allowed(self._runtime, channel)
-        return where.model_copy(update={"channel_name": facts.name})
+        return where.but(channel_name=facts.name)
 
     def note_sharing(self, channel: str, shared: object) -> None:
         """Remember for a few seconds whether an event said that its channel is shared."""

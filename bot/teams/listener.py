@@ -62,14 +62,12 @@ class Listener:
         # Teams does not give a bot the post that a thread hangs under.
         midway = activity.thread not in ("", activity.id)
         unread = midway and not threads.has_joined(self._store, activity.channel, activity.thread)
-        draft = draft.model_copy(update={"quoted": quoted_text(activity) or (None if unread else "")})
+        draft = draft.but(quoted=quoted_text(activity) or (None if unread else ""))
         if addressed and activity.thread:
             threads.join(self._store, activity.channel, activity.thread)
         for_another = draft.sender.outsider == "bot" or (activity.mentions and text.startswith("@"))
         if addressed or (not for_another and threads.has_joined(self._store, activity.channel, activity.thread)):
-            self._accept(
-                activity, draft.model_copy(update={"text": text, "message": activity.id, "addressed": addressed})
-            )
+            self._accept(activity, draft.but(text=text, message=activity.id, addressed=addressed))
 
     def _accept(self, activity: Activity, draft: Request, origin: Conversation | None = None) -> None:
         """Adds what has to be asked of Teams. Without those facts nothing is done, since access depends on them."""
@@ -86,7 +84,7 @@ class Listener:
             refusal = f"Teams would not tell me who or where you are: {error}. I did nothing; {step}."
             accept(self._runtime, draft, refusal)
         else:
-            accept(self._runtime, draft.model_copy(update=facts))
+            accept(self._runtime, draft.but(**facts))
 
 
 def _draft(activity: Activity) -> Request:

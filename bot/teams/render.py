@@ -45,7 +45,7 @@ def render(reply: Reply, value_of: ValueOf, max_pages: int = MAX_PAGES) -> Rende
 
     if reply.buttons and not (deciding or reply.plans) and any(map(_is_wide, reply.parts)):
         # A card wraps a table into nonsense, and a text message scrolls it sideways.
-        answer = render(reply.model_copy(update={"buttons": ()}), value_of, max_pages)
+        answer = render(reply.but(buttons=()), value_of, max_pages)
         if _fits(buttons := card_activity(Reply(buttons=reply.buttons), value_of)):
             return replace(answer, pages=(*answer.pages, buttons))
     short = len(text) <= MAX_SIZE and not (as_card and text.count("\n") >= MAX_CARD_LINES)
@@ -53,9 +53,9 @@ def render(reply: Reply, value_of: ValueOf, max_pages: int = MAX_PAGES) -> Rende
         return Rendered(complete)
     pages, whole = _pages(reply, MAX_SIZE, MAX_PAGES_TO_APPROVE if deciding else max_pages)
     if deciding and not whole:
-        reply = reply.model_copy(update={"buttons": (), "parts": (paragraph(WITHHELD), *reply.parts)})
+        reply = reply.but(buttons=(), parts=(paragraph(WITHHELD), *reply.parts))
     form = next(each for each in shorter(reply, _FOLLOWS if whole else _PARTLY_FOLLOWS) if _fits(activity(each)))
-    inert = activity(form.model_copy(update={"buttons": ()})) if deciding and whole else None
+    inert = activity(form.but(buttons=())) if deciding and whole else None
     return Rendered(activity(form), pages, whole, inert)
 
 

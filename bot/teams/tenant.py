@@ -49,7 +49,7 @@ class Tenant:
         # By this id, unlike the directory's, the bot can write to a team's member who has not installed it.
         self._store.redis.set(self._key("account", sender.id), activity.sender.id, ex=REMEMBERED)
         facts = cached(self._store, self._key("user", sender.id), lambda: self._standing(activity))
-        return sender.model_copy(update=facts)
+        return sender.but(**facts)
 
     def conversation(self, activity: Activity) -> Conversation:
         """Return the conversation with its channel's name. Refuses a shared channel that the config does not allow."""
@@ -63,7 +63,7 @@ class Tenant:
             note_facts(self._store, where, facts)
         if facts.shared:
             require_sharing_allowed(self._runtime, where.channel)
-        return where.model_copy(update={"channel_name": facts.name})
+        return where.but(channel_name=facts.name)
 
     def check_audience(self, message: Message) -> None:
         """Raise unless Teams says, just now, that the message's channel or group chat is fit to receive it."""

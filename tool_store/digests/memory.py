@@ -39,7 +39,7 @@ class Memory(Value):
         present = {each.key: each for each in reversed(sample.observations) if each.until is None}
         for key, item in items.items():
             if key not in present and item.ended is None and sample.would_have_seen(item.observation):
-                items[key] = item.model_copy(update={"ended": now})
+                items[key] = item.but(ended=now)
         for key, observation in present.items():
             items[key] = _seen_again(items.get(key), observation, now)
         for each in sample.observations:
@@ -49,12 +49,12 @@ class Memory(Value):
             filter(_matters, items.values()), key=lambda item: (item.ended is not None, -item.observation.rank)
         )
         outages = {name: (self.outages.get(name, (now, now))[0], now) for name in sample.unreachable}
-        return self.model_copy(update={"items": tuple(kept[:MAX_ITEMS]), "outages": self.outages | outages})
+        return self.but(items=tuple(kept[:MAX_ITEMS]), outages=self.outages | outages)
 
     def after_reporting(self, sample: Sample, now: float) -> "Memory":
         """Return the state that the next digest is compared with."""
         ongoing = (item for item in self.items if item.ended is None)
-        fresh = (item.model_copy(update={"reported": item.observation, "episodes": 1}) for item in ongoing)
+        fresh = (item.but(reported=item.observation, episodes=1) for item in ongoing)
         return Memory(since=now, items=tuple(fresh), gaps=sample.gaps)
 
 
@@ -62,7 +62,7 @@ def _seen_again(item: Item | None, observation: Observation, now: float) -> Item
     if item is None:
         return Item(observation=observation, began=min(observation.since or now, now))
     episodes = item.episodes + (item.ended is not None)
-    return item.model_copy(update={"observation": observation, "ended": None, "episodes": episodes})
+    return item.but(observation=observation, ended=None, episodes=episodes)
 
 
 def _matters(item: Item) -> bool:

@@ -86,7 +86,7 @@ def export_tool(context: Context, arguments: NamedTool) -> ExportedTool:
 
 def details(registry: Registry, current: Saved, number: int | None = None) -> Facts:
     """Return all that is known of a tool, with the source of that version or else of the current one."""
-    saved = replace(current, record=current.record.model_copy(update={"current": number})) if number else current
+    saved = replace(current, record=current.record.but(current=number)) if number else current
     definition, contract, counts = saved.definition, saved.definition.contract, registry.counts(saved)
     where = "shared with every channel" if saved.scope == SHARED else "in this channel only"
     where += f" (v{current.record.current} is in use)" * (saved.version != current.version)

@@ -170,7 +170,7 @@ class _HostCalls:
         if len(self.changes) >= MAX_OPERATIONS:
             raise Refusal(f"That is more than {MAX_OPERATIONS} changes, the most that a plan holds; narrow it.")
         self._spend(100 * len(orjson.dumps(change.body)))  # these are kept, so they count for more
-        self.changes.append(change.model_copy(update={"kind": resource.qualified}))
+        self.changes.append(change.but(kind=resource.qualified))
 
     def _to_read(self, kind: str) -> Resource:
         known = (each for each in self._data.discovery.resources() if each.qualified in self._readable)

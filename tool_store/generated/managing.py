@@ -49,9 +49,7 @@ class ShareReview(Result):
 
     def render(self) -> Reply:
         parts = (paragraph(self.remarks), *self.details.parts)
-        return self.details.render().model_copy(
-            update={"status": "question", "parts": parts, "buttons": (self.confirm,)}
-        )
+        return self.details.render().but(status="question", parts=parts, buttons=(self.confirm,))
 
 
 @bot_state_tool

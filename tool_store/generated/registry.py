@@ -174,7 +174,7 @@ class Registry:
 
     def share(self, saved: Saved) -> Saved:
         """Move the current version to the shared scope, and drop the others, which were not reviewed."""
-        version = saved.version.model_copy(update={"shared_by": self._request.sender})
+        version = saved.version.but(shared_by=self._request.sender)
         shared = self._append(SHARED, version, "shared")
         self._store.commit(
             self._removal(saved.scope, saved.name),
@@ -184,7 +184,7 @@ class Registry:
         return shared
 
     def update(self, saved: Saved, event: str, **fields: object) -> Saved:
-        return self._write(saved.scope, saved.record.model_copy(update=fields), saved.stored, event)
+        return self._write(saved.scope, saved.record.but(**fields), saved.stored, event)
 
     def remove(self, scope: str, name: str) -> None:
         entry = about(self._request, "tool", state="deleted", summary=name)
@@ -213,7 +213,7 @@ class Registry:
             raise Refusal(f"There are already {MAX_TOOLS:,} tools here; delete some first.")
         earlier = before.record.versions if before else ()
         number = earlier[-1].number + 1 if earlier else 1
-        versions = (*earlier, version.model_copy(update={"number": number}))[-MAX_VERSIONS:]
+        versions = (*earlier, version.but(number=number))[-MAX_VERSIONS:]
         return self._write(scope, ToolRecord(versions=versions, current=number), before.stored if before else "", event)
 
     def _write(self, scope: str, record: ToolRecord, replaces: str, event: str) -> Saved:

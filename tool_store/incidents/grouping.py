@@ -66,7 +66,7 @@ def _folded(record: AlertThread, group: str, notice: Notice) -> AlertThread:
     if earlier.received >= notice.received if earlier else len(record.notices) >= MAX_GROUPS:
         return record
     if record.notices.keys() - {group}:
-        notice = notice.model_copy(update={"alerts": notice.alerts[:MAX_IN_A_STORM]})
+        notice = notice.but(alerts=notice.alerts[:MAX_IN_A_STORM])
     after = record.but(notices=record.notices | {group: notice})
     if not after.firing:
         if record.resolved or not record.notices:

@@ -79,7 +79,7 @@ def metrics(context: Context, arguments: Metrics) -> ResourceUsage:
     of_nodes = context.reader.resource(kind).kind == "Node" if kind else arguments.of == "nodes"
     if of_nodes != (arguments.of == "nodes") and "of" in arguments.model_fields_set:
         raise KubehandError(f"I cannot single out the {arguments.of} of {kind}; ask for one or the other.")
-    arguments = arguments.model_copy(update={"namespace": namespace, "of": "nodes" if of_nodes else arguments.of})
+    arguments = arguments.but(namespace=namespace, of="nodes" if of_nodes else arguments.of)
     label, measured = _nodes(context, arguments) if arguments.of == "nodes" else _pods(context, arguments)
     rows = [part for row in measured.rows for part in row.parts] if arguments.of == "containers" else measured.rows
     rows = _sorted(rows, arguments.sort)

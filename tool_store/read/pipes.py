@@ -98,7 +98,7 @@ class PipedLines(Result):
         elif listings:
             shown = [paragraph(f"Of {self.total:,} lines, none is left after the pipe.")]
         others = (part for part in self.source.parts if not isinstance(part, Listing))
-        return self.source.model_copy(update={"parts": (*shown, *others)})
+        return self.source.but(parts=(*shown, *others))
 
 
 @tool

@@ -27,7 +27,7 @@ class ScheduleList(Result):
         if not self.records:
             return say(NONE_HERE)
         buttons = tuple(
-            button.model_copy(update={"label": f"{button.label} {record.id}", "under": index})
+            button.but(label=f"{button.label} {record.id}", under=index)
             for index, record in enumerate(self.records[:MAX_WITH_BUTTONS])
             for button in _buttons(record)
         )

@@ -128,7 +128,7 @@ def _tried(context: Context, arguments: NewSchedule, now: float) -> ScheduleReco
     where = context.request.conversation
     record = ScheduleRecord(
         id="",
-        conversation=where.model_copy(update={"thread": ""}) if where.capabilities.shared_channels else where,
+        conversation=where.but(thread="") if where.capabilities.shared_channels else where,
         timing=arguments.timetable.timing,
         author=context.request.sender,
         done_until=now,

@@ -45,7 +45,7 @@ def check(context: Context, record: WatchRecord, now: float) -> Checked:
     news = replace(news, parts=news.parts + shown.parts, buttons=(*shown.buttons, record.stop_button))
     news = replace(news, footer=shown.footer, findings=found.findings, fix=found.fix)
     told = {"failing": (*{*worst.failing, *state.failing},), "unready": max(worst.unready, state.unready)}
-    return record.but(worst=state.model_copy(update=told)), replace(news, subject=record.target.on(record.cluster))
+    return record.but(worst=state.but(**told)), replace(news, subject=record.target.on(record.cluster))
 
 
 def after_failure(record: WatchRecord, error: KubehandError, final: bool) -> Checked:

@@ -118,10 +118,7 @@ def unblocking(case: Case, failing: PodFailure, cause: Cause) -> Cause:
             f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."
         )
         return replace(cause, text=text, fixes=(delete,))
-    fixes = [
-        fix.model_copy(update={"calls": (*fix.calls, *delete.calls)}) if _changes(fix, workload) else fix
-        for fix in cause.fixes
-    ]
+    fixes = [fix.but(calls=(*fix.calls, *delete.calls)) if _changes(fix, workload) else fix for fix in cause.fixes]
     return replace(cause, fixes=tuple(fixes))
 
 
