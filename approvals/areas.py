@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from core.access import Caller
-from core.config import Config, Rule, matches
+from core.config import Config, Rule, is_literal, matches
 from core.config_rules import takes_precedence
 
 
@@ -45,10 +45,6 @@ def overlap(one: str, other: str) -> bool:
         return covers(one, other) or covers(other, one)
     first, second = (re.split(r"[*?\[]", pattern)[0] for pattern in (one, other))
     return first.startswith(second) or second.startswith(first)
-
-
-def is_literal(pattern: str) -> bool:
-    return not set("*?[") & set(pattern)
 
 
 def widest(areas: Iterable[Area]) -> list[Area]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from approvals.plan import PlanRecord
 from core.config import Config, Rule
 from core.directory import members
-from core.platforms import CAPABILITIES
-from core.request import Conversation, Platform, Request, Sender
+from core.platforms import CAPABILITIES, Platform
+from core.request import Conversation, Request, Sender
 from core.store import Store
 
 MAX_MESSAGED = 25

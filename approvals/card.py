@@ -10,9 +10,9 @@ from approvals.reversibility import losses, no_undo
 from approvals.undoing import can_undo
 from approvals.visibility import shown_steps, thread_view, withheld_targets
 from approvals.warnings.showing import consequence_lines, offer_buttons
-from core.redaction import HELD
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, bold, mention, paragraph
 from core.request import Decision
+from core.secret_names import HELD
 from core.wording import clock, count, series
 
 MAX_BRIEF_LINES = 12

@@ -13,8 +13,8 @@ from approvals.visibility import is_copied, leaves
 from cluster.operations import Exec
 from core.errors import KubehandError
 from core.held_values import SECRET_FIELDS
-from core.redaction import HELD, HIDDEN
 from core.runtime import Runtime
+from core.secret_names import HELD, HIDDEN
 
 
 def can_reveal(plan: Plan) -> bool:

@@ -12,7 +12,7 @@ from cluster.kinds import ROLLING
 from cluster.masking import LAST_APPLIED
 from cluster.objects import controller_of, dig
 from cluster.operations import Delete, Evict, Exec, Patch
-from core.redaction import MARKER
+from core.secret_names import MARKER
 from core.values import Json
 from core.wording import series
 

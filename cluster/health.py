@@ -9,7 +9,7 @@ from cluster.kinds import LONG_RUNNING, ROLLING
 from cluster.objects import condition, dig, is_ready
 from core.values import Json
 
-_STARTING = ("ContainerCreating", "PodInitializing")
+STARTING = ("ContainerCreating", "PodInitializing")
 _GOOD_CONDITIONS = ("Ready", "Available", "Established")
 
 
@@ -87,7 +87,7 @@ def pod_trouble(pod: Json) -> PodTrouble | None:
             return PodTrouble(
                 ended.get("reason", "Error"), container=status["name"], exit_code=ended.get("exitCode", 0)
             )
-        if waiting and waiting.get("reason") not in _STARTING:
+        if waiting and waiting.get("reason") not in STARTING:
             return PodTrouble(waiting.get("reason", "Waiting"), waiting.get("message", ""), status["name"])
     failed = dig(pod, "status", "phase") == "Failed"
     return PodTrouble(dig(pod, "status", "reason", default="Failed")) if failed else None

@@ -11,7 +11,7 @@ from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound, OutOfScope
 from cluster.fan_out import in_parallel
 from cluster.objects import dig, name_of
-from core.config import Channel, Config, Rule
+from core.config import Channel, Config, Rule, is_literal
 from core.errors import Question
 from core.ref import Ref
 from core.wording import did_you_mean, series
@@ -120,7 +120,7 @@ class Names:
         known = dict.fromkeys(
             [*scope.namespaces, self._default, *(name for each in entries for name in each.namespaces)]
         )
-        return [name for name in known if name and not set("*?[") & set(name) and scope.allows(name)]
+        return [name for name in known if name and is_literal(name) and scope.allows(name)]
 
     def _search(self, key: tuple[str, str, str]) -> list[Ref]:
         kind, namespace, name = key

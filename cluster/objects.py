@@ -52,6 +52,16 @@ def timestamp(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
+def last_seen(event: Json) -> str:
+    """Return when an event last occurred, as the server wrote it."""
+    latest = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
+    return str(latest or event["metadata"]["creationTimestamp"])
+
+
+def event_time(event: Json) -> float:
+    return timestamp(last_seen(event))
+
+
 def condition(obj: Json, kind: str) -> Json:
     """Return the status condition of that type; empty if there is none."""
     return next((each for each in dig(obj, "status", "conditions", default=()) if dig(each, "type") == kind), {})

@@ -89,7 +89,7 @@ class PodSecrets:
         return PodOutput(redactor, variables, values, all(current.values()) and not external)
 
     def mask_quoted_output(self, obj: Json) -> None:
-        """Masks, in place, a pod's termination messages, or the output of a probe or hook in an event."""
+        """Mask, in place, a pod's termination messages, or the output of a probe or hook in an event."""
         kind = obj.get("kind")
         if kind == "Pod" and obj.get("apiVersion") == "v1" and (status := obj.get("status")):
             for each in (each for field in _STATUSES for each in status.get(field) or ()):

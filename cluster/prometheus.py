@@ -19,8 +19,9 @@ from cluster.objects import name_of, namespace_of
 from cluster.reader import Reader
 from core.config import PrometheusSettings
 from core.errors import KubehandError
-from core.redaction import Redactor, names_a_secret
+from core.redaction import Redactor
 from core.runtime import Runtime
+from core.secret_names import names_a_secret
 from core.values import Json
 from core.wording import series, shorten
 

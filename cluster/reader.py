@@ -25,6 +25,7 @@ from cluster.table_cells import masked_row
 from cluster.transport import Query
 from cluster.transport import close_idle_connections as close_idle_connections
 from core.access import Access
+from core.config import is_literal
 from core.errors import KubehandError
 from core.runtime import Runtime
 from core.values import Json
@@ -248,8 +249,7 @@ class Reader:
         if "list" not in resource.verbs:
             raise KubehandError(f"{resource.kind} objects cannot be listed.")
         # A person whose rights cover only the channel's namespaces may not list across the cluster.
-        spelt_out = not any(set("*?[") & set(pattern) for pattern in self.scope.namespaces)
-        by_scope = resource.namespaced and not namespace and spelt_out
+        by_scope = resource.namespaced and not namespace and all(map(is_literal, self.scope.namespaces))
         for each in self.scope.namespaces if by_scope else (namespace,):
             fetch = partial(self._page, resource, self._connection.collection(resource, each), query, accept)
             page = fetch(None)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cluster.kinds import ROLLING, TOP_LEVEL, pod_spec_path
 from cluster.objects import Use, config_references, dig, name_of, namespace_of, pod_spec
 from cluster.ownership import descendants, workload_of
-from cluster.selectors import selects
+from cluster.selectors import required_labels, selects
 from cluster.snapshot import WARNINGS, Snapshot
 from core.values import Json
 
@@ -47,7 +47,7 @@ def pod_selector(obj: Json) -> Json | None:
 def labelled(snapshot: Snapshot, kind: str, selector: Json, namespace: str) -> list[Json]:
     """Return the pods that a selector matches, or the workloads of one kind whose pods it would match."""
     index = snapshot.grouped(kind, _label_pairs, namespace)
-    narrowest = min((index.get(pair, ()) for pair in _required(selector)), key=len, default=None)
+    narrowest = min((index.get(pair, ()) for pair in required_labels(selector)), key=len, default=None)
     candidates = snapshot.all(kind, namespace) if narrowest is None else narrowest
     return [each for each in candidates if selects(selector, pod_labels(each))]
 
@@ -146,18 +146,13 @@ def _distinct(objects: list[Json]) -> list[Json]:
     return list({each["metadata"]["uid"]: each for each in objects}.values())
 
 
-def _required(selector: Json) -> list[tuple[str, str]]:
-    structured = "matchLabels" in selector or "matchExpressions" in selector
-    return list(((selector.get("matchLabels") or {}) if structured else selector).items())
-
-
 def _label_pairs(obj: Json) -> list[tuple[str, str]]:
     return list(pod_labels(obj).items())
 
 
 def _selector_anchor(obj: Json) -> Sequence[Hashable]:
     selector = pod_selector(obj)
-    return [] if selector is None else _required(selector)[:1] or [None]
+    return [] if selector is None else required_labels(selector)[:1] or [None]
 
 
 def _node_name(pod: Json) -> list[str]:

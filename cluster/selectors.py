@@ -7,12 +7,16 @@ from core.values import Json
 _WRITTEN = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
 
 
-def _requirements(selector: Json) -> list[tuple[str, str, list[str]]]:
+def required_labels(selector: Json) -> list[tuple[str, str]]:
+    """Return the keys and values that the selector asks for exactly, leaving out its expressions."""
     structured = "matchLabels" in selector or "matchExpressions" in selector
-    labels = (selector.get("matchLabels") or {}) if structured else selector
+    return list(((selector.get("matchLabels") or {}) if structured else selector).items())
+
+
+def _requirements(selector: Json) -> list[tuple[str, str, list[str]]]:
     expressions = selector.get("matchExpressions") or ()
     return [
-        *((key, "In", [value]) for key, value in labels.items()),
+        *((key, "In", [value]) for key, value in required_labels(selector)),
         *((each["key"], each["operator"], each.get("values") or []) for each in expressions),
     ]
 

@@ -23,9 +23,9 @@ from core.access import Access
 from core.config import Identity
 from core.errors import KubehandError, Refusal
 from core.held_values import map_strings
-from core.redaction import HELD, HIDDEN
 from core.ref import Ref
 from core.runtime import Runtime
+from core.secret_names import HELD, HIDDEN
 from core.values import Json
 from core.vault import Vault
 

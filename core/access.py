@@ -1,7 +1,7 @@
 """Who a sender is to Kubernetes, and what may be touched from where they wrote."""
 
 from core.channels import channel_entry
-from core.config import Channel, Config, Identity, Posting, matches
+from core.config import Channel, Config, Identity, Posting, is_literal, matches
 from core.directory import members
 from core.errors import Refusal
 from core.platforms import CAPABILITIES
@@ -64,7 +64,7 @@ def posting_access(config: Config, name: str, posting: Posting) -> Access:
 
 def _within(config: Config, channel: Channel, caller: Caller) -> Access:
     clusters = tuple(name for name in config.clusters if matches(channel.clusters, name))
-    only_namespace = len(channel.namespaces) == 1 and not set("*?[") & set(channel.namespaces[0])
+    only_namespace = len(channel.namespaces) == 1 and is_literal(channel.namespaces[0])
     return Access(
         caller=caller,
         scope=Scope(namespaces=channel.namespaces, cluster_kinds=channel.cluster_kinds),

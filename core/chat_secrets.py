@@ -10,8 +10,8 @@ from contextlib import suppress
 from itertools import pairwise
 
 from core.held_values import SECRET_FIELDS, SECRET_HEADER, Hold, credential_spans, hold_spans, hold_whole
-from core.redaction import MARKER, MIN_KNOWN_LENGTH, SECRET_NAME, Redactor
-from core.secret_names import could_be_secret, is_secret_setting
+from core.redaction import MIN_KNOWN_LENGTH, Redactor
+from core.secret_names import MARKER, SECRET_NAME, could_be_secret, is_secret_setting
 from core.yaml_text import YamlError, load_documents
 
 _STRAIGHT = str.maketrans("“”‘’\xa0", "\"\"'' ", "\ufeff\u200b\u2060")

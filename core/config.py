@@ -20,6 +20,11 @@ def matches(patterns: Iterable[str], name: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def is_literal(pattern: str) -> bool:
+    """Return whether the pattern has no wildcard, and so is a name."""
+    return not set("*?[") & set(pattern)
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 

@@ -26,8 +26,9 @@ from redis import RedisError
 
 from core.leases import TERM, LeaseLost
 from core.outbox import RETENTION, Message
+from core.platforms import Platform
 from core.reply import paragraph
-from core.request import Conversation, Platform
+from core.request import Conversation
 from core.store import Command, Commands, Store
 from core.withholding import notices
 

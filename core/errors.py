@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from core.tool_call import Calls, ToolCall
 
+MAX_CHOICES = 8  # buttons under a question
+
 
 class KubehandError(Exception):
     """Something went wrong. The reply's status is `failed`."""

@@ -14,8 +14,8 @@ from itertools import accumulate
 from typing import Any
 
 from core.outline import Span
-from core.redaction import MARKER, MIN_KNOWN_LENGTH, Redactor
-from core.secret_names import could_be_secret, is_secret_setting
+from core.redaction import MIN_KNOWN_LENGTH, Redactor
+from core.secret_names import MARKER, could_be_secret, is_secret_setting
 from core.values import Json
 
 Hold = Callable[[str], str]  # stores a value, and returns its marker

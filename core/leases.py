@@ -33,7 +33,7 @@ redis.call('PEXPIRE', KEYS[1], ARGV[3])
 redis.call('ZADD', KEYS[3], 'XX', ARGV[4], ARGV[2])
 return 1
 """
-# Lets go without a change: the record is due when it was, but no sooner than ARGV[4].
+# Releases the lease without a change: the record is due when it was, but no sooner than ARGV[4].
 _ABANDON = """
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
 redis.call('DEL', KEYS[1])

@@ -11,7 +11,7 @@ QueueName = Literal["fast", "model"]
 
 JOB = "workers.jobs.wake"
 JOB_TIMEOUT = 15 * 60
-ROLL_CALL = 5  # seconds for which a pool's last sign of life counts
+HEARTBEAT_TTL = 5  # seconds for which a pool's last sign of life counts
 
 _NOTE_JOB = "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], 'job', ARGV[1]) end"
 
@@ -38,7 +38,7 @@ def is_waiting(store: Store, name: QueueName, job: str) -> bool:
 
 
 def report_alive(store: Store, name: QueueName) -> None:
-    store.redis.set(store.key("workers", name), 1, ex=ROLL_CALL)
+    store.redis.set(store.key("workers", name), 1, ex=HEARTBEAT_TTL)
 
 
 def has_workers(store: Store, name: QueueName) -> bool:

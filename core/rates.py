@@ -19,7 +19,7 @@ MAX_PAUSE = 2.5  # seconds that a sender waits in place; for longer it hands the
 _IN_TRANSIT = 0.25  # a platform counts a call when it arrives, a moment after it is counted here
 
 
-# KEYS: the windows. ARGV: the entry, then each window's most and seconds. Gives the window that is full, from 1, and
+# KEYS: the windows. ARGV: the entry, then each window's limit and length. Returns the full window, from 1, and
 # the milliseconds until it has room; or else enters all of them. An entry that is there already passes.
 _ENTER = """
 local clock = redis.call('TIME')

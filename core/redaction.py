@@ -10,12 +10,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from core.embedded_secrets import replace_spans, secret_spans
-from core.secret_names import HELD as HELD
-from core.secret_names import HIDDEN as HIDDEN
-from core.secret_names import MARKER as MARKER
-from core.secret_names import NOT_SECRET, SECRET_WORD
-from core.secret_names import SECRET_NAME as SECRET_NAME
-from core.secret_names import names_a_secret as names_a_secret
+from core.secret_names import MARKER, NOT_SECRET, SECRET_WORD
 
 MIN_KNOWN_LENGTH = 6  # masking every "1", "true" or "admin" that is also in some Secret would leave logs unreadable
 

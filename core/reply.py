@@ -11,7 +11,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from core.errors import KubehandError, Question, Refusal
-from core.request import Decision, Platform, Sender
+from core.platforms import Platform
+from core.request import Decision, Sender
 from core.tool_call import Calls, ToolCall, ask
 from core.values import Value
 

@@ -7,8 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from core.platforms import CAPABILITIES, Capabilities
-from core.platforms import Platform as Platform
+from core.platforms import CAPABILITIES, Capabilities, Platform
 from core.tool_call import ASK, Calls
 from core.values import Value
 

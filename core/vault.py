@@ -5,7 +5,8 @@ from typing import cast
 from core.config import MAX_EXPIRY
 from core.errors import KubehandError
 from core.keys import decrypt, encrypt
-from core.redaction import HELD, Redactor
+from core.redaction import Redactor
+from core.secret_names import HELD
 from core.store import Store
 
 RETENTION = MAX_EXPIRY + 3600  # outlasts any plan that may need the value

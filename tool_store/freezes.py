@@ -4,12 +4,13 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
-from approvals.areas import Area, covers, gatekeepers, gatekeeping_areas, is_literal, overlap, widest
+from approvals.areas import Area, covers, gatekeepers, gatekeeping_areas, overlap, widest
 from approvals.freezes import Freeze, in_force
 from cluster.credentials import choose_cluster
 from cluster.errors import Forbidden
 from core.audit import Event, about, audited
-from core.errors import KubehandError, Question, Refusal
+from core.config import is_literal
+from core.errors import MAX_CHOICES, KubehandError, Question, Refusal
 from core.reply import Paragraph, Tone
 from core.store import Command, Commands
 from core.tool_call import call
@@ -18,8 +19,6 @@ from core.wording import duration, series, shorten
 from tool_store.context import Context
 from tool_store.result import Facts
 from tool_store.tool import bot_state_tool, tool
-
-MAX_CHOICES = 8
 
 
 class _Which(Value):

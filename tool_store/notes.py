@@ -8,9 +8,9 @@ import time
 from typing import cast
 
 from core.errors import KubehandError, Question, Refusal
-from core.redaction import MARKER
 from core.reply import Bullets, paragraph
 from core.request import Request, stable_id
+from core.secret_names import MARKER
 from core.store import Store
 from core.tool_call import call
 from core.values import Value

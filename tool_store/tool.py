@@ -7,8 +7,7 @@ from typing import Generic, Literal, TypeVar, get_args, get_type_hints
 
 from core.values import Value
 from tool_store.context import Context
-from tool_store.result import Proposal as Proposal
-from tool_store.result import Result
+from tool_store.result import Proposal, Result
 
 A = TypeVar("A", bound=Value)
 Mark = Literal["read", "propose", "bot-state"]  # the last changes Kubehand's own records, at once and with no plan

@@ -6,8 +6,8 @@ from typing import Any
 
 from cluster.discovery import Resource
 from cluster.errors import ClusterError
-from core.redaction import MARKER
 from core.ref import Ref
+from core.secret_names import MARKER
 from core.tool_call import ToolCall
 from core.values import Json
 from tool_store.arguments import Selection

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import PREFERENCE, ROLLING, WORKLOAD, WORKLOADS
-from agents.parsing.english.match import MAX_CHOICES, Match, kind_of
+from agents.parsing.english.match import Match, kind_of
 from agents.parsing.english.slots import Mention
 from agents.resolver.lookup import ClusterLookup
 from cluster.errors import NotFound
-from core.errors import Question
+from core.errors import MAX_CHOICES, Question
 from core.ref import Ref
 from core.tool_call import ToolCall, ask
 from core.wording import nearest, series

@@ -71,7 +71,7 @@ def seal(runtime: Runtime) -> None:
             if len(waiting) < PAGE:
                 return
         elif stored is not None and store.redis.get(head_key) == stored:
-            store.redis.delete(head_key)  # so mangled that it cannot even be the guard
+            store.redis.delete(head_key)  # it is too damaged to serve as the guard
 
 
 def trim(runtime: Runtime, now: float) -> None:
@@ -150,7 +150,7 @@ def verify(runtime: Runtime, witness: Mark | None = None) -> tuple[Mark, Mark]:
                 raise Broken(f"Entry {end.seq} is not the one that was written first: the log was rewound.")
     except Broken:
         if store.redis.get(store.key("audit-start")) != stored[0]:
-            return verify(runtime, witness)  # retention overtook the reading
+            return verify(runtime, witness)  # the log was trimmed while it was being read
         raise
     if end.seq and not store.redis.exists(store.key("audit-head")):
         raise Broken("The head of the chain was removed, so entries at its end may have been too.")

@@ -7,7 +7,7 @@ from approvals.warnings.configuration import entries
 from approvals.warnings.context import Edit, PlanContext, WarningText, check
 from cluster import relations
 from cluster.objects import Use, dig, name_of, named
-from core.redaction import HIDDEN
+from core.secret_names import HIDDEN
 from core.wording import did_you_mean
 
 _MADE_WITH_A_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))

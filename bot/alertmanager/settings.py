@@ -3,8 +3,6 @@
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.settings import from_environment
-
 
 class AlertmanagerSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="KUBEHAND_ALERTMANAGER_", env_ignore_empty=True, frozen=True)
@@ -12,7 +10,3 @@ class AlertmanagerSettings(BaseSettings):
     token: SecretStr = SecretStr("")  # set: the webhook listens
     host: str = "127.0.0.1"
     port: int = Field(default=9095, ge=0, le=65535)
-
-
-def read_alertmanager_settings() -> AlertmanagerSettings:
-    return from_environment(AlertmanagerSettings)

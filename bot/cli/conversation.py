@@ -15,17 +15,19 @@ from core.errors import KubehandError
 if TYPE_CHECKING:
     from bot.cli.terminal import Answer, Terminal
 
-_user = click.option("--user", metavar="NAME", help="Who is speaking. Default: your login name.")
+user_option = click.option("--user", metavar="NAME", help="Who is speaking. Default: your login name.")
 _thread = click.option("--thread", metavar="ID", help="Continue this conversation. Default: a new one.")
-_cluster = click.option("--cluster", metavar="C", help="Default: the only one, or the kubeconfig's current context.")
+cluster_option = click.option(
+    "--cluster", metavar="C", help="Default: the only one, or the kubeconfig's current context."
+)
 _namespace = click.option("--namespace", metavar="NS", help="For messages that name none.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@_user
+@user_option
 @_thread
-@_cluster
+@cluster_option
 @_namespace
 @_json
 @click.argument("text", nargs=-1, required=True)
@@ -47,7 +49,7 @@ def ask(text: tuple[str, ...], as_json: bool, **where: str | None) -> None:
 
 @click.command()
 @click.argument("plan_id")
-@_user
+@user_option
 @click.option("--confirm", is_flag=True, help="Go ahead with a change that cannot be undone.")
 @_json
 def approve(plan_id: str, user: str | None, confirm: bool, as_json: bool) -> None:
@@ -57,7 +59,7 @@ def approve(plan_id: str, user: str | None, confirm: bool, as_json: bool) -> Non
 
 @click.command()
 @click.argument("plan_id")
-@_user
+@user_option
 @click.option("--reason", default="", help="Shown on the card.")
 @_json
 def reject(plan_id: str, user: str | None, reason: str, as_json: bool) -> None:
@@ -69,9 +71,9 @@ def reject(plan_id: str, user: str | None, reason: str, as_json: bool) -> None:
 
 
 @click.command()
-@_user
+@user_option
 @_thread
-@_cluster
+@cluster_option
 @_namespace
 def chat(**where: str | None) -> None:
     """Hold a conversation, as in a Slack thread."""

@@ -4,6 +4,8 @@ import sys
 
 import click
 
+from bot.cli.lab import lab_errors
+
 NAMESPACE = "shop"
 
 
@@ -14,21 +16,18 @@ def demo(port: int) -> None:
 
     With no terminal it ends after the incident. Everything it starts is removed when it ends.
     """
-    from lab.cluster import LabError, start_lab
+    from lab.cluster import start_lab
     from lab.demo.open_floor import take_questions
     from lab.demo.story import narrate, play
     from lab.playground import playground
     from lab.stage import running_stage
 
-    try:
-        with start_lab(progress=click.echo) as lab:
-            click.secho(f"Cluster: lab ({lab.server}). Slack is a local stand-in; the rest is real.", bold=True)
-            lab.create_namespace(NAMESPACE)
-            with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage, playground(stage, port) as address:
-                thread = play(stage, NAMESPACE)
-                if sys.stdin.isatty() and sys.stdout.isatty():
-                    take_questions(stage, thread, address)
-                else:
-                    narrate("There is no terminal, so the demo ends here. In one, it stays open with a playground.")
-    except (LabError, TimeoutError) as error:
-        raise click.ClickException(str(error)) from None
+    with lab_errors(), start_lab(progress=click.echo) as lab:
+        click.secho(f"Cluster: lab ({lab.server}). Slack is a local stand-in; the rest is real.", bold=True)
+        lab.create_namespace(NAMESPACE)
+        with running_stage(lab, lab.state_dir / "demo", NAMESPACE) as stage, playground(stage, port) as address:
+            thread = play(stage, NAMESPACE)
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                take_questions(stage, thread, address)
+            else:
+                narrate("There is no terminal, so the demo ends here. In one, it stays open with a playground.")

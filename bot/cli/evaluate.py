@@ -1,13 +1,15 @@
 """`kubehand eval`. The lab and the product are imported late, to keep `--help` quick."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from bot.cli.lab import lab_errors, progress
 
 if TYPE_CHECKING:
     from core.settings import Settings
@@ -17,7 +19,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _SMOLLM = "smollm"
 _folder = click.Path(file_okay=False, path_type=Path)
-_say = partial(click.echo, err=True)
 
 
 @click.group("eval")
@@ -43,7 +44,7 @@ def tasks(**filters: Any) -> None:
     """List the tasks."""
     from lab.evaluation.catalogue import select
 
-    with _explained():
+    with lab_errors():
         for task in sorted(select(**filters), key=lambda task: (task.kind, task.tier, task.id)):
             click.echo(f"{task.kind:<10} {task.tier}  {task.id:<26} {' '.join(' / '.join(task.ask).split())}")
 
@@ -83,7 +84,7 @@ def run(
 
     if baseline and (model or judge):
         raise click.UsageError("The baseline uses no model and no judge.")
-    with _explained(), ExitStack() as stack:
+    with lab_errors(), ExitStack() as stack:
         chosen = select(**filters)
         settings = _settings("none" if baseline else model, steps, seconds, stack)
         second_opinion = _judge(settings, judge, judge_url) if judge else None
@@ -95,13 +96,13 @@ def run(
         )
         done = {trace.task for trace in open_run(folder, conditions).traces}
         if waiting := [task for task in chosen if task.id not in done]:
-            lab = stack.enter_context(start_lab(real_node=True, progress=_say))
+            lab = stack.enter_context(start_lab(real_node=True, progress=progress))
             attempt = by_kubectl if baseline else ByProduct(partial(EvaluatedBot, lab, settings), second_opinion)
             traces = run_tasks(lab, waiting, attempt, jobs or (1 if settings.model else 6))
             for number, trace in enumerate(traces, len(done) + 1):
                 record(folder, trace)
                 verdict = f"FAIL  {found[0][:120]!r}" if (found := faults(trace)) else "ok"
-                _say(f"{number:>3}/{len(chosen)} {trace.task:<26} {verdict}")
+                progress(f"{number:>3}/{len(chosen)} {trace.task:<26} {verdict}")
         (folder / "summary.json").write_text(_report((folder,), as_json=True))
         (folder / "report.md").write_text(_report((folder,), failures=True), encoding="utf-8")
         click.echo(_report((folder,)), nl=False)
@@ -113,7 +114,7 @@ def run(
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list with one summary for each run.")
 def report(folders: tuple[Path, ...], failures: bool, as_json: bool) -> None:
     """Compare runs, finished or not. Every figure is computed afresh from their traces."""
-    with _explained():
+    with lab_errors():
         click.echo(_report(folders, failures, as_json), nl=False)
 
 
@@ -136,7 +137,7 @@ def _settings(model: str | None, steps: int | None, seconds: int | None, stack: 
     # A fallback would answer in the place of the model that is being scored.
     given: dict[str, Any] = read_settings().model_dump() | {"fallback_model": None}
     if model == _SMOLLM:
-        given |= {"model_key": None, "second_model": None, **stack.enter_context(start_smollm(_say))}
+        given |= {"model_key": None, "second_model": None, **stack.enter_context(start_smollm(progress))}
     elif model:
         given |= {"model": None if model == "none" else model}
     budget = {"request_steps": steps, "request_seconds": seconds}
@@ -158,15 +159,3 @@ def _judge(settings: "Settings", judge: str, url: str | None) -> "Judge":
         raise click.BadParameter("it must differ from the models under test.", param_hint="--judge")
     context = OLLAMA_CONTEXT if provider == "ollama" else HOSTED_CONTEXT
     return open_judge(Choice("model", provider, name, url, None, context), settings.model_timeout)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    from lab.cluster import LabError
-
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except (LabError, OSError) as error:
-        raise click.ClickException(str(error)) from None

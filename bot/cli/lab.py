@@ -1,6 +1,8 @@
 """`kubehand lab`: a local cluster to try Kubehand on. The lab is imported late, to keep `--help` quick."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -29,18 +31,16 @@ def up(state_dir: Path | None, real_node: bool | None) -> None:
 
     Only the export line goes to standard output, so this works: eval "$(kubehand lab up)"
     """
-    from lab.cluster import LabError, bring_up
+    from lab.cluster import bring_up
 
-    try:
-        running = bring_up(state_dir, real_node, progress=_say)
-    except (LabError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+    with lab_errors():
+        running = bring_up(state_dir, real_node, progress=progress)
     simulated = f"simulated: pods are marked as running, but nothing runs. {running.why_simulated}"
-    _say(f"Cluster  {running.server} (etcd, API server, controller manager, scheduler)")
-    _say(f"Node     {'real: kubelet and containerd' if running.real_node else simulated}")
-    _say(f"Redis    {running.redis_url.rpartition('@')[2]}")
-    _say(f"kubectl  {running.kubectl_path}")
-    _say("Stop it with `kubehand lab down`. To use it:")
+    progress(f"Cluster  {running.server} (etcd, API server, controller manager, scheduler)")
+    progress(f"Node     {'real: kubelet and containerd' if running.real_node else simulated}")
+    progress(f"Redis    {running.redis_url.rpartition('@')[2]}")
+    progress(f"kubectl  {running.kubectl_path}")
+    progress("Stop it with `kubehand lab down`. To use it:")
     click.echo(f"export KUBECONFIG={shlex.quote(str(running.kubeconfig))} KUBEHAND_REDIS_URL={running.redis_url}")
 
 
@@ -48,14 +48,25 @@ def up(state_dir: Path | None, real_node: bool | None) -> None:
 @_state_dir
 def down(state_dir: Path | None) -> None:
     """Stop the lab and delete everything in it."""
-    from lab.cluster import LabError, bring_down
+    from lab.cluster import bring_down
 
-    try:
+    with lab_errors():
         found = bring_down(state_dir)
-    except (LabError, OSError) as error:
-        raise click.ClickException(str(error)) from error
     click.echo("The lab is down." if found else "No lab was running.")
 
 
-def _say(message: str) -> None:
+def progress(message: str) -> None:
     click.echo(message, err=True)
+
+
+@contextmanager
+def lab_errors() -> Iterator[None]:
+    """Report the lab's failures as the command's own, with no traceback."""
+    from lab.cluster import LabError
+
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (LabError, OSError) as error:
+        raise click.ClickException(str(error)) from None

@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -27,35 +27,25 @@ health_port_option = click.option(
 )
 
 
-def _slack() -> Edge | None:
-    from bot.slack.edge import slack_edge
-    from bot.slack.settings import read_slack_settings
+def _edges() -> Iterator[tuple[str, Edge]]:
+    """Yield each edge that has credentials, by name. The others, which are slow to import, are not loaded."""
+    from bot.alertmanager.settings import AlertmanagerSettings
+    from bot.slack.settings import SlackSettings
+    from bot.teams.settings import TeamsSettings
+    from core.settings import from_environment
 
-    settings = read_slack_settings()
-    return partial(slack_edge, settings=settings) if settings.wanted else None
+    if (slack := from_environment(SlackSettings)).wanted:
+        from bot.slack.edge import slack_edge
 
+        yield "Slack", partial(slack_edge, settings=slack)
+    if (teams := from_environment(TeamsSettings)).wanted:
+        from bot.teams.edge import teams_edge
 
-def _teams() -> Edge | None:
-    from bot.teams.settings import read_teams_settings
+        yield "Teams", partial(teams_edge, settings=teams)
+    if (alerts := from_environment(AlertmanagerSettings)).token:
+        from bot.alertmanager.webhook import alertmanager_webhook
 
-    if not (settings := read_teams_settings()).wanted:
-        return None
-    from bot.teams.edge import teams_edge  # botbuilder takes a while to import
-
-    return partial(teams_edge, settings=settings)
-
-
-def _alertmanager() -> Edge | None:
-    from bot.alertmanager.settings import read_alertmanager_settings
-
-    if not (settings := read_alertmanager_settings()).token:
-        return None
-    from bot.alertmanager.webhook import alertmanager_webhook
-
-    return partial(alertmanager_webhook, settings=settings)
-
-
-_PLATFORMS = {"Slack": _slack, "Teams": _teams, "Alertmanager": _alertmanager}
+        yield "Alertmanager", partial(alertmanager_webhook, settings=alerts)
 
 
 @click.command()
@@ -72,7 +62,7 @@ def serve(health_port: int | None) -> None:
     from core.runtime import open_runtime
     from core.settings import read_settings
 
-    edges = {name: edge for name, configured in _PLATFORMS.items() if (edge := configured())}
+    edges = dict(_edges())
     if not edges:
         raise KubehandError(
             "Set KUBEHAND_SLACK_BOT_TOKEN and KUBEHAND_SLACK_APP_TOKEN (docs/slack.md), or KUBEHAND_TEAMS_APP_ID, "

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from bot.cli.conversation import ask
+from bot.cli.conversation import ask, cluster_option, user_option
 from core.errors import KubehandError
 
 if TYPE_CHECKING:
@@ -18,11 +18,9 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_user = click.option("--user", metavar="NAME", help="Who is speaking. Default: your login name.")
 _channel = click.option(
     "--channel", metavar="slack:ID|teams:ID", help="That channel's tools, instead of the terminal's."
 )
-_cluster = click.option("--cluster", metavar="C", help="Default: the only one, or the kubeconfig's current context.")
 _namespace = click.option("--namespace", metavar="NS", help="For a tool that takes one.")
 
 
@@ -32,12 +30,12 @@ def tools() -> None:
 
 
 def _about_one(command: F) -> F:
-    return click.argument("name")(_user(_channel(command)))
+    return click.argument("name")(user_option(_channel(command)))
 
 
 @tools.command("list")
 @click.argument("words", nargs=-1)
-@_user
+@user_option
 @_channel
 def list_(words: tuple[str, ...], **who: str | None) -> None:
     """List the tools, or those that best fit WORDS."""
@@ -55,8 +53,8 @@ def show(name: str, version: str, **who: str | None) -> None:
 @tools.command()
 @click.argument("name")
 @click.argument("arguments", nargs=-1, metavar="[NAME=VALUE]...")
-@_user
-@_cluster
+@user_option
+@cluster_option
 @_namespace
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, as `ask` does.")
 @click.pass_context
@@ -123,9 +121,9 @@ def export(name: str, **who: str | None) -> None:
 @click.argument(
     "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 )
-@_user
+@user_option
 @_channel
-@_cluster
+@cluster_option
 @_namespace
 @click.option("--with", "arguments", multiple=True, metavar="NAME=VALUE", help="An argument for the live run.")
 @click.option("--check", is_flag=True, help="Run the checks, and save nothing.")

@@ -15,7 +15,7 @@ from core.delivery import TryLater, Undeliverable
 from core.rates import RateLimit, pace
 from core.runtime import Runtime
 
-# A bad token is here because replies should outlast its rotation.
+# Errors worth retrying. A bad token is among them, so that replies outlast its rotation.
 _PASSING = {
     *("ratelimited", "rate_limited", "message_limit_exceeded", "update_failed"),
     *("internal_error", "fatal_error", "service_unavailable", "request_timeout"),

@@ -98,7 +98,7 @@ def socket_url(client: WebClient, token: str) -> str:
 
 class _SocketHandler(SocketModeHandler):
     def handle(self, client: SocketModeClient, req: SocketModeRequest) -> None:  # type: ignore[override]
-        # Or each acknowledgement would wait until the network had confirmed the one before it.
+        # Otherwise each acknowledgement would wait until the network had confirmed the one before it.
         if sock := client.current_session and client.current_session.sock:
             with suppress(OSError):
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

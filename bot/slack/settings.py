@@ -3,8 +3,6 @@
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.settings import from_environment
-
 
 class SlackSettings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -21,7 +19,3 @@ class SlackSettings(BaseSettings):
     @property
     def wanted(self) -> bool:
         return bool(self.bot_token or self.app_token or self.signing_secret)
-
-
-def read_slack_settings() -> SlackSettings:
-    return from_environment(SlackSettings)

@@ -6,8 +6,6 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from core.settings import from_environment
-
 GUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
@@ -53,7 +51,3 @@ class TeamsSettings(BaseSettings):
 
     def is_tenant(self, tenant: str) -> bool:
         return tenant.lower() == self.tenant_id.lower()
-
-
-def read_teams_settings() -> TeamsSettings:
-    return from_environment(TeamsSettings)

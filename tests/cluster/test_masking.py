@@ -7,7 +7,8 @@ import random
 import pytest
 
 from cluster.masking import LAST_APPLIED, Masker
-from core.redaction import HIDDEN, Redactor
+from core.redaction import Redactor
+from core.secret_names import HIDDEN
 from tests.samples import config_map
 
 REDACTOR = Redactor(b"key")

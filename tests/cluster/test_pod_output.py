@@ -4,7 +4,8 @@ import pytest
 
 from cluster.pod_output import PodOutput
 from cluster.pod_variables import Variables
-from core.redaction import HIDDEN, Redactor
+from core.redaction import Redactor
+from core.secret_names import HIDDEN
 
 NAMES = {"DSN", "PIN", "SIGNING_PHRASE", "CODE"}
 NAMED = Variables(secret=NAMES, unread=NAMES, plain={"MODE"})

@@ -3,7 +3,8 @@
 import pytest
 
 from core.chat_secrets import masked_text, without_echoes
-from core.redaction import HELD, Redactor
+from core.redaction import Redactor
+from core.secret_names import HELD
 
 VALUE = "Zq7xPlanted9"
 REDACTOR = Redactor(b"key")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.held_values import map_strings, with_values_held
-from core.redaction import HELD
+from core.secret_names import HELD
 
 VALUE = "Zq7xPlanted9"
 KEY = f"-----BEGIN PRIVATE KEY-----\n{VALUE}\n{VALUE}==\n-----END PRIVATE KEY-----\n"

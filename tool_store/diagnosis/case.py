@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cluster.errors import ClusterError
-from cluster.objects import dig, name_of, named, namespace_of, qualified_kind, timestamp
+from cluster.objects import dig, event_time, name_of, named, namespace_of, qualified_kind, timestamp
 from cluster.relations import events_of
 from cluster.snapshot import Snapshot
 from core.ref import Ref
@@ -103,11 +103,6 @@ class Case:
             self.checked[check] = self.checked.get(check, True) and not causes
             found += causes
         return found
-
-
-def event_time(event: Json) -> float:
-    last = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
-    return timestamp(last or event["metadata"]["creationTimestamp"])
 
 
 def _order(event: Json) -> tuple[float, str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from approvals.changes import Change, changes
+from approvals.classification import RESTARTED_AT
 from cluster.kinds import KINDS, ROLLING
 from cluster.objects import dig, timestamp
 from cluster.ownership import children
@@ -16,7 +17,6 @@ from core.values import Json
 from core.wording import shorten
 
 _REUSED = "deployment.kubernetes.io/revision-history"
-_RESTARTED = "kubectl.kubernetes.io/restartedAt"
 _MAX_VALUE_LENGTH = 60
 _NOTABLE = ("image", "resources", "command", "args", "env")  # said first
 
@@ -28,7 +28,7 @@ class RecentRollout(NamedTuple):
 
     def changes_from(self, earlier: "RecentRollout") -> list[Change]:
         found = changes(earlier.revision.template, self.revision.template)
-        real = [change for change in found if _RESTARTED not in change.path]
+        real = [change for change in found if RESTARTED_AT not in change.path]
         return sorted(real, key=lambda change: min(map(_interest, change.path)))
 
 

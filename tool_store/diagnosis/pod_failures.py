@@ -6,7 +6,7 @@ Most false alarms are settled here: finished, departing and recovered pods are n
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from cluster.health import assess, container_statuses
+from cluster.health import STARTING, assess, container_statuses
 from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, named, namespace_of, timestamp
 from cluster.relations import pods_of, uses
 from core.ref import Ref
@@ -15,10 +15,9 @@ from core.wording import count
 from tool_store.diagnosis.case import RECENT, Case
 from tool_store.diagnosis.causes import Cause, Output, Rank
 
-STARTING = ("ContainerCreating", "PodInitializing")
 KILLED = (137, 143)
 
-_MAX_LOOP = 15 * 60  # a container that lasted longer than this had a mishap rather than a crash loop
+_MAX_LOOP = 15 * 60  # a container that lasted longer than this crashed once, and is not in a loop
 _MAX_BACK_OFF = 5 * 60
 
 

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from approvals.audit.history import AuditQuery, History, read_history
 from cluster.kinds import ROLLING
-from cluster.objects import condition, dig, name_of, named, namespace_of, pod_spec, timestamp
+from cluster.objects import condition, dig, event_time, name_of, named, namespace_of, pod_spec, timestamp
 from cluster.ownership import workload_of
 from cluster.relations import autoscalers_of, events_of, pods_of, routes_to, selecting, uses
 from cluster.snapshot import Snapshot
@@ -24,7 +24,6 @@ from core.values import Json
 from core.wording import clock, count, duration, series
 from tool_store.arguments import NO_SELECTORS, Selection, Window
 from tool_store.context import Context
-from tool_store.diagnosis.case import event_time
 from tool_store.diagnosis.causes import quote
 from tool_store.diagnosis.history import in_words, last_update, rollouts
 from tool_store.diagnosis.investigation import unseen_in_words

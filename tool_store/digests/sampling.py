@@ -10,7 +10,7 @@ from cluster.errors import Forbidden, NotFound
 from cluster.fan_out import fan_out
 from cluster.health import assess
 from cluster.kinds import ROLLING, TOP_LEVEL
-from cluster.objects import name_of, timestamp
+from cluster.objects import event_time, name_of, timestamp
 from cluster.ownership import is_named_after, workload_of
 from cluster.snapshot import WARNINGS, Snapshot
 from core.errors import Refusal
@@ -20,7 +20,6 @@ from core.values import Json, Value
 from core.wording import series, shorten
 from tool_store.arguments import EVERYWHERE
 from tool_store.context import Context
-from tool_store.diagnosis.case import event_time
 from tool_store.diagnosis.causes import Cause
 from tool_store.diagnosis.investigation import Diagnosis, investigate
 

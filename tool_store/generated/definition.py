@@ -23,7 +23,7 @@ from pydantic import (
 from cluster.quantities import parse_quantity
 from core.durations import parse_duration
 from core.errors import KubehandError
-from core.redaction import HELD, SECRET_NAME
+from core.secret_names import HELD, SECRET_NAME
 from core.values import Json, Value
 from core.wording import series, shorten
 from core.yaml_files import load_own_file

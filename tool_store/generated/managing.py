@@ -7,8 +7,8 @@ import hmac
 from dataclasses import dataclass
 
 from core.errors import KubehandError, Refusal
-from core.redaction import HELD
 from core.reply import Button, Reply, code, paragraph
+from core.secret_names import HELD
 from core.tool_call import call
 from core.wording import count, series
 from tool_store.context import Context

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import compress
 
 from cluster.kinds import WORKLOADS
-from cluster.objects import dig, name_of, namespace_of, timestamp
+from cluster.objects import dig, event_time, last_seen, name_of, namespace_of
 from core.values import Json
 from core.wording import duration, shorten
 from tool_store.arguments import NO_SELECTORS, Bounded, Filter, Hidden, Selection, Window
@@ -48,11 +48,7 @@ def events(context: Context, arguments: Events) -> Rows:
         fields = "involvedObject.kind=Pod" + (f",type={wanted['type']}" if wanted["type"] else "")
         found += [e for e in reader.list("events", namespace, fields=fields) if e["involvedObject"].get("name") in pods]
     start = time.time() - arguments.since if arguments.since else 0
-    found = [
-        e
-        for e in found
-        if timestamp(_last_seen(e)) >= start and arguments.matches(f"{e.get('reason')} {e.get('message')}")
-    ]
+    found = [e for e in found if event_time(e) >= start and arguments.matches(f"{e.get('reason')} {e.get('message')}")]
     about = " ".join(filter(None, [resource and resource.singular, name]))
     what = f"{'warnings' if arguments.errors else 'events'}{about and f' for {about}'}"
     what += f" in {namespace}" if namespace else "" if about else " in all namespaces"
@@ -78,10 +74,10 @@ def event_rows(found: Iterable[Json], without: tuple[str, ...]) -> RowGroup:
     """Return a row for each event, oldest first, without those columns. A row refers to the event's object."""
     shown = [name not in without for name in _COLUMNS]
     rows = []
-    for event in sorted(found, key=_last_seen):
+    for event in sorted(found, key=last_seen):
         times = dig(event, "series", "count") or event.get("count") or 1
         first = event.get("firstTimestamp") or event.get("eventTime")
-        seen = age(_last_seen(event)) + (f" (x{times} over {age(first)})" if times > 1 else "")
+        seen = age(last_seen(event)) + (f" (x{times} over {age(first)})" if times > 1 else "")
         version, kind, namespace, name = (
             dig(event, "involvedObject", key, default="") for key in ("apiVersion", "kind", "namespace", "name")
         )
@@ -89,8 +85,3 @@ def event_rows(found: Iterable[Json], without: tuple[str, ...]) -> RowGroup:
         cells = [namespace_of(event), seen, event.get("type", ""), event.get("reason", ""), f"{kind}/{name}", message]
         rows.append(Row([*compress(cells, shown)], version, kind, namespace, name))
     return RowGroup([*compress(_COLUMNS, shown)], rows)
-
-
-def _last_seen(event: Json) -> str:
-    latest = dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
-    return str(latest or event["metadata"]["creationTimestamp"])

@@ -11,9 +11,9 @@ from typing import Literal, cast
 from core.errors import KubehandError, Question, Refusal
 from core.leases import Lease, leased
 from core.records import Put, create, load
-from core.redaction import MARKER
 from core.reply import Button, paragraph
 from core.request import stable_id
+from core.secret_names import MARKER
 from core.timetable import Timetable
 from core.tool_call import Calls, ToolCall, call
 from core.values import Value

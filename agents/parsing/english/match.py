@@ -11,13 +11,11 @@ from agents.parsing.english.words import split
 from agents.parsing.kubectl import calls_for
 from agents.parsing.lookup import EVERYWHERE, Lookup
 from cluster.errors import NotFound
-from core.errors import Question
+from core.errors import MAX_CHOICES, Question
 from core.ref import Ref
 from core.request import TypedMessage
 from core.tool_call import Calls, ToolCall, ask, call
 from core.values import Json
-
-MAX_CHOICES = 8
 
 
 class Place(NamedTuple):

@@ -10,13 +10,11 @@ from agents.parsing.kubectl.flags import dashed
 from agents.parsing.kubectl.lookup import KubectlLookup
 from agents.parsing.lookup import Lookup
 from cluster.errors import ClusterError, NotFound, UnknownKind
-from core.errors import KubehandError, Question, Refusal
+from core.errors import MAX_CHOICES, KubehandError, Question, Refusal
 from core.ref import Ref
 from core.tool_call import ToolCall, call
 from core.values import Json
 from core.yaml_text import dump
-
-MAX_CHOICES = 8
 
 _IS_IT_ALL = "Is everything after -- part of the command? If it is, put its words in quotes, or press the button."
 

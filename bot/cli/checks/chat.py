@@ -11,11 +11,12 @@ from bot.cli.checks.report import Report
 from bot.slack.api import SlackRefused, calling_slack, web_client
 from bot.slack.edge import SEND_TIMEOUT, sign_in, socket_url
 from bot.slack.manifest import SCOPES
-from bot.slack.settings import read_slack_settings
-from bot.teams.settings import read_teams_settings
+from bot.slack.settings import SlackSettings
+from bot.teams.settings import TeamsSettings
 from core.config import Config
 from core.delivery import TryLater
 from core.errors import KubehandError
+from core.settings import from_environment
 from core.values import Json
 from core.wording import series
 
@@ -43,7 +44,7 @@ def check_chat(config: Config | None, required: bool) -> Iterator[Report]:
 
 
 def _check_slack(config: Config | None) -> Iterator[Report]:
-    if not (settings := read_slack_settings()).wanted:
+    if not (settings := from_environment(SlackSettings)).wanted:
         return
     client = web_client(settings, SEND_TIMEOUT)
     identity, missing = sign_in(settings, client)
@@ -96,7 +97,7 @@ def _fault(answer: SlackResponse) -> str:
 
 
 def _check_teams() -> Iterator[Report]:
-    if not (settings := read_teams_settings()).wanted:
+    if not (settings := from_environment(TeamsSettings)).wanted:
         return
     from bot.teams import edge  # botbuilder takes a while to import
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from redis import RedisError
@@ -10,17 +9,16 @@ from redis import RedisError
 from bot.cli.checks.report import Report
 from cluster.credentials import choose_cluster
 from cluster.errors import ClusterError, Forbidden
+from cluster.fan_out import MAX_CLUSTERS_AT_ONCE, in_parallel
 from cluster.prometheus import open_prometheus
 from cluster.reader import Reader, open_reader
 from core.access import Access, Caller, posting_access
-from core.config import Config, Identity, matches
+from core.config import Config, Identity, is_literal, matches
 from core.directory import members
 from core.errors import KubehandError
 from core.request import stable_id
 from core.runtime import Runtime
 from core.wording import series
-
-_AT_ONCE = 8
 
 
 def check_clusters(runtime: Runtime, config: Config | None) -> Iterator[Report]:
@@ -30,9 +28,8 @@ def check_clusters(runtime: Runtime, config: Config | None) -> Iterator[Report]:
     except KubehandError as error:
         yield Report("FAIL", "clusters", str(error), "If only `kubehand serve` runs here, pass --role edge.")
         return
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        for results in pool.map(lambda name: list(_check_cluster(runtime, config, name)), names):
-            yield from results
+    for reports in in_parallel(lambda name: list(_check_cluster(runtime, config, name)), names, MAX_CLUSTERS_AT_ONCE):
+        yield from reports
 
 
 def _caller(identity: Identity | None) -> Caller:
@@ -118,7 +115,7 @@ def _check_identity(
         except Forbidden:
             return Report("FAIL", subject, f"Kubehand may not impersonate {who}.", _grant(bot, account, identity))
         named = {each for channel in config.channels for each in (*channel.namespaces, channel.default_namespace)}
-        places = ["", *sorted(each for each in named | {"default"} if each and not set(each) & set("*?["))]
+        places = ["", *sorted(each for each in named | {"default"} if each and is_literal(each))]
         if any(reader.may({"verb": "list", "resource": "pods", "namespace": place}) for place in places):
             return Report("ok", subject, f"Kubehand acts as {who}.")
     except KubehandError as error:

@@ -13,7 +13,7 @@ from bot.cli.main import main
 from bot.slack.manifest import manifest
 from core.directory import publish_members
 from core.intake import accept
-from core.queues import ROLL_CALL
+from core.queues import HEARTBEAT_TTL
 from lab.cluster import redis_server_path
 from lab.cluster.processes import dying_with_parent, free_ports
 from lab.models import Fails, ModelServer, Says
@@ -26,7 +26,7 @@ class Clinic:
         self.bot, self.slack, self.namespace = bot, slack, namespace
         bot.set(redis_url=redis_url)
         self.store = bot.runtime.store
-        self.store.redis.set(self.store.key("workers", "fast"), 1, ex=ROLL_CALL * 60)
+        self.store.redis.set(self.store.key("workers", "fast"), 1, ex=HEARTBEAT_TTL * 60)
         self.people = {
             name: {"slack": slack.add_user(name).id, "user": name, "terminal": name} for name in ("dev", "lead")
         }

@@ -14,9 +14,10 @@ import requests
 
 from bot.teams import credentials
 from bot.teams.package import app_package
-from bot.teams.settings import read_teams_settings
+from bot.teams.settings import TeamsSettings
 from core.errors import KubehandError
 from core.reply import say
+from core.settings import from_environment
 
 
 def greeting(team):
@@ -125,7 +126,7 @@ def test_it_does_not_start_without_signing_keys_or_with_an_unprotected_address(i
         pass
     monkeypatch.setenv("KUBEHAND_TEAMS_OPENID_URL", "http://keys.example/")
     with pytest.raises(KubehandError, match="KUBEHAND_TEAMS_OPENID_URL is not valid: it should start with https"):
-        read_teams_settings()
+        from_environment(TeamsSettings)
 
 
 def test_the_app_package_holds_a_manifest_and_icons_of_the_sizes_that_teams_wants():

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from approvals.fixes import SuggestedFix, create_account_call
-from cluster.objects import condition, dig, name_of, named, namespace_of, timestamp
+from cluster.objects import condition, dig, event_time, name_of, named, namespace_of, timestamp
 from cluster.ownership import children
 from cluster.quantities import parse_quantity
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import blame
-from tool_store.diagnosis.case import Case, event_time
+from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.extensions import webhook_called

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from cluster.health import assess
-from cluster.objects import condition, dig, is_ready, named, pod_spec, qualified_kind, timestamp
+from cluster.objects import condition, dig, event_time, is_ready, named, pod_spec, qualified_kind, timestamp
 from cluster.ownership import children, descendants
 from core.ref import Ref
 from core.values import Json
 from core.wording import duration
 from tool_store.diagnosis.blame import blame
-from tool_store.diagnosis.case import RECENT, Case, event_time
+from tool_store.diagnosis.case import RECENT, Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quote, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 

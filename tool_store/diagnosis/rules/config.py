@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cluster.health import container_statuses
+from cluster.health import STARTING, container_statuses
 from cluster.objects import dig, name_of, named, namespace_of, timestamp
 from cluster.relations import users_of, uses
 from core.ref import Ref
@@ -13,7 +13,7 @@ from core.wording import clock, did_you_mean, series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.history import last_update
-from tool_store.diagnosis.pod_failures import STARTING, PodFailure, live_pods
+from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 _FIELDS = ("env", "envFrom", "volumes")

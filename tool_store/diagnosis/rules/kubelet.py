@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cluster.health import STARTING
 from cluster.objects import condition, dig, named
 from core.wording import count
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, quoted_from
-from tool_store.diagnosis.pod_failures import STARTING, PodFailure, phase
+from tool_store.diagnosis.pod_failures import PodFailure, phase
 
 _SYMPTOM = "Not starting"
 _REJECTIONS = {

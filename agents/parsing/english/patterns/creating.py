@@ -2,11 +2,11 @@
 
 from agents.parsing.english.entries import calls_with
 from agents.parsing.english.kinds import ROLLING
-from agents.parsing.english.match import MAX_CHOICES, Match, kind_of
+from agents.parsing.english.match import Match, kind_of
 from agents.parsing.english.pattern import Outcome, changes
 from cluster.objects import dig
 from cluster.selectors import selector_text
-from core.errors import KubehandError, Question
+from core.errors import MAX_CHOICES, KubehandError, Question
 from core.ref import Ref
 from core.tool_call import Calls
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from agents.parsing.candidate import NoMatch
 from agents.parsing.english.kinds import ANYTHING, ROLLING, WORKLOADS
-from agents.parsing.english.match import MAX_CHOICES, Match, selector_in
+from agents.parsing.english.match import Match, selector_in
 from agents.parsing.english.pattern import Outcome, changes
 from agents.parsing.english.slots import Mention
 from cluster.health import assess
 from cluster.objects import dig, name_of
-from core.errors import Question
+from core.errors import MAX_CHOICES, Question
 from core.ref import Ref
 from core.tool_call import call
 from core.values import Json
