@@ -60,7 +60,7 @@ class PlaceFinder(NamedTuple):
 
     def _meant_as_cluster(self, values: Values) -> str | None:
         """Return which of two places, as in "use prod-eu shop", is an unknown cluster. "Use common sense" has none."""
-        words = [word for slot, word in values if slot in ("place", "namespace")]
+        words = [str(word) for slot, word in values if slot in ("place", "namespace")]
         for cluster in [self.lookup.usual_cluster] if self.lookup.usual_cluster else self.lookup.clusters.values():
             with suppress(KubehandError):
                 lookup = self.lookup.at(cluster)
