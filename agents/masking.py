@@ -9,7 +9,7 @@ from typing import Any
 
 from redis import RedisError
 
-from core.chat_secrets import hidden_for_good, masked_text, without_echoes, without_values
+from core.chat_secrets import hidden_for_good, masked_command, masked_text, without_echoes, without_values
 from core.errors import KubehandError, Refusal
 from core.held_values import SECRET_FIELDS, decoded, with_values_held
 from core.reply import Button, Listing, Part, Reply, Span
@@ -91,9 +91,8 @@ class MessageMasker:
             files = [dump(_without_secret_numbers(each)) for each in objects]
         else:
             values = {each for value in self._parsed_values for each in (value, decoded(value)) if each}
-            text = without_values(message.text, values, self._hold)
-            is_all_code = {each.tool for each in self._parsed} == {"exec"} and " #" not in text
-            text = text if is_all_code else self._copy(text)  # a comment or an overridden flag is in no call
+            is_all_code = {each.tool for each in self._parsed} == {"exec"} and " #" not in message.text
+            text = (without_values if is_all_code else masked_command)(message.text, values, self._hold)
             files = [*map(dump, objects)] if objects and message.files else [*map(self._copy, message.files)]
         fields = {"text": text, "files": tuple(files), "addressed": message.addressed, "sealed": False}
         return request.model_copy(update=fields)

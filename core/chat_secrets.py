@@ -24,6 +24,7 @@ _QUOTED = rf""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'|{_CURLY}"""
 _WORD = rf"""(?s:(?>(?:{_QUOTED}|["'“‘][^\n]*+|\\.|(?!;(?:\s|$)|,[\w.-]++=)[^\s`])+))"""
 _ARGUMENT = re.compile(rf"(?<![^\s`,])((?:--|[—–])(?:docker-password|from-literal)(?>(?:\s|\\\s)+))?({_WORD})")
 _PATCH = re.compile(rf"(\s(?:-p|--patch)[= ]++)({_WORD})")
+_CODE_OR_WORD = re.compile(rf"((?<!\S)--(?>(?:[ \t]++(?![#&|]){_WORD})+))|{_WORD}")
 _ASSIGNMENT = re.compile(r"(?s)((?:--env=|(?:--|[—–])from-literal=|[—–])?([\w.-]++)=)(.+)")
 _VARIABLE = re.compile(r"\$[A-Z_]{2,}+[0-9]?|\$\{\w++\}")
 _PLAIN_CHANGE = re.compile(
@@ -59,6 +60,19 @@ def masked_text(text: str, hold: Hold) -> str:
     documents = re.split(r"(?m)^(?=---)", re.sub(r"\r\n?", "\n", text))
     masked = "".join(_masked_document(document, holding) for document in documents)
     return masked if held else text
+
+
+def masked_command(text: str, values: Collection[str], hold: Hold) -> str:
+    """Return a parsed message without the `values` that were held in it.
+
+    It is also masked generously, since a comment or an overridden flag is in no call. What follows `--` is not: that
+    is code, which an approver has to see.
+    """
+    pieces, position = [], 0
+    for code in (match for match in _CODE_OR_WORD.finditer(text) if match[1]):
+        pieces += [masked_text(text[position : code.start()], hold), code[0]]
+        position = code.end()
+    return without_values("".join(pieces) + masked_text(text[position:], hold), values, hold)
 
 
 def hidden_for_good(redactor: Redactor, text: str, limit: int, scope: str = "") -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.chat_secrets import masked_text, without_echoes
+from core.chat_secrets import masked_command, masked_text, without_echoes
 from core.redaction import Redactor
 from core.secret_names import HELD
 
@@ -135,3 +135,17 @@ def test_a_marker_stands_for_the_value_and_nothing_of_it_is_left(text, value):
 )
 def test_an_error_does_not_repeat_a_value_whole_or_in_part(error, shown):
     assert without_echoes(error, ["correct horse battery", "abc$defgh"]) == shown
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "shown"),
+    [
+        (r"""k patch secret a -p '{"stringData": {"a": "x7\n"}}'""", ["x7\n", ": "], None),
+        ("k create secret generic a --from-literal='a=x7 -- x7' # x7", ["x7 -- x7"], None),
+        ("k run a -- sh -c 'TOKEN=x7;ls' # token=x7abc", ["x7"], "k run a -- sh -c 'TOKEN=§;ls' # token=§"),
+    ],
+)
+def test_the_copy_of_a_command_keeps_its_code_and_none_of_its_values(text, values, shown):
+    copy = HELD.sub("§", masked_command(text, values, lambda value: f"held:{REDACTOR.fingerprint(value)}"))
+    assert "x7" not in copy
+    assert shown in (None, copy)
