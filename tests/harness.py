@@ -91,7 +91,7 @@ class Bot:
         """Runs the plan's checks as they fall due, until `until` holds."""
 
         def step():
-            self.terminal().help_along(f"plan:{id}")
+            self.terminal().run_if_due(f"plan:{id}")
             return until(record := self.plan(id)) and record
 
         return self.lab.wait_for(step, timeout, what=f"plan {id}")

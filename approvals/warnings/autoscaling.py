@@ -38,8 +38,8 @@ def _new_bounds(context: PlanContext, autoscaler: Json, low: int, high: int) -> 
     label, owner = f"Set the autoscaler to {bounds} instead", controller_of(autoscaler)
     if owner and owner["kind"] == "ScaledObject":  # KEDA rewrites the HPA from it
         scaled = {**owner, "metadata": {"name": owner["name"], "namespace": namespace_of(autoscaler)}}
-        return context.offer_patch(label, scaled, {"spec": {"minReplicaCount": low, "maxReplicaCount": high}})
-    return context.offer_patch(label, autoscaler, {"spec": {"minReplicas": low, "maxReplicas": high}})
+        return context.patch_fix(label, scaled, {"spec": {"minReplicaCount": low, "maxReplicaCount": high}})
+    return context.patch_fix(label, autoscaler, {"spec": {"minReplicas": low, "maxReplicas": high}})
 
 
 def _bears_on_autoscaler(edit: Edit) -> bool:
@@ -59,7 +59,7 @@ def idle_autoscaler(context: PlanContext, edits: list[Edit]) -> Iterator[Warning
             if not edit.after:
                 yield (
                     f"HPA {name_of(autoscaler)} is left with nothing to scale.",
-                    context.offer(f"Delete HPA {name_of(autoscaler)}", "delete", autoscaler, afterwards=True),
+                    context.fix(f"Delete HPA {name_of(autoscaler)}", "delete", autoscaler, afterwards=True),
                 )
             elif not list(_blind_spots(context, autoscaler, edit.before)):
                 yield from _blind_spots(context, autoscaler, edit.after)

@@ -47,11 +47,11 @@ def no_slack(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
             needed, total = _must_stay(context.then, budget)
             if 0 < total <= needed:
                 body = {"spec": {"minAvailable": None, "maxUnavailable": 1}}
-                offer = context.offer_patch(f"Let {name_of(budget)} spare one pod", budget, body)
+                fix = context.patch_fix(f"Let {name_of(budget)} spare one pod", budget, body)
                 yield (
                     f"{named(budget)} needs {count(needed, 'pod')} available and there will be {total}, "
                     "so it will block every eviction and node drain.",
-                    None if edit.kind == _BUDGET else offer,
+                    None if edit.kind == _BUDGET else fix,
                 )
 
 

@@ -80,10 +80,8 @@ def needs_restart(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
         ]
         restartable = [each for each in (*frozen, *refreshed) if each["kind"] in ROLLING]
         label = f"Restart {name_of(restartable[0]) if len(restartable) == 1 else f'{len(restartable)} workloads'}"
-        offer = (
-            context.offer(label, "rollout", *restartable, action="restart", afterwards=True) if restartable else None
-        )
-        yield from ((sentence, offer) for sentence in sentences if isinstance(sentence, str))
+        fix = context.fix(label, "rollout", *restartable, action="restart", afterwards=True) if restartable else None
+        yield from ((sentence, fix) for sentence in sentences if isinstance(sentence, str))
 
 
 def _uses(workload: Json, edit: Edit) -> list[Use]:

@@ -192,13 +192,13 @@ class PlanContext:
             for why in dict.fromkeys(self._unseen.values())
         ]
 
-    def offer(self, label: str, tool: str, *objects: Json, afterwards: bool = False, **arguments: Any) -> SuggestedFix:
+    def fix(self, label: str, tool: str, *objects: Json, afterwards: bool = False, **arguments: Any) -> SuggestedFix:
         """Return a fix that calls one tool on each of these objects."""
         calls = tuple(call(tool, Ref.of(obj), cluster=self.reader.cluster, **arguments) for obj in objects)
         return SuggestedFix(label=label, calls=calls, afterwards=afterwards)
 
-    def offer_patch(self, label: str, obj: Json, body: Json, afterwards: bool = False) -> SuggestedFix:
-        return self.offer(label, "patch", obj, afterwards=afterwards, patch=body, type="merge")
+    def patch_fix(self, label: str, obj: Json, body: Json, afterwards: bool = False) -> SuggestedFix:
+        return self.fix(label, "patch", obj, afterwards=afterwards, patch=body, type="merge")
 
 
 def _edits(steps: Sequence[Step]) -> list[Edit]:

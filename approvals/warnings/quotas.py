@@ -96,8 +96,8 @@ def _overdrawn(context: PlanContext, quota: Json, edits: list[Edit]) -> Iterator
         figures = series([f"{n} {format_quantity(n, short[n])} of {format_quantity(n, hard[n])}" for n in short])
         problem = "new pods will be refused" if over else "the rollout will stall, with no room for its extra pod"
         enough = {name: format_quantity(name, max(short[name], needs[name] + surge[name])) for name in short}
-        offer = context.offer_patch(f"Raise quota {name_of(quota)}", quota, {"spec": {"hard": enough}})
-        yield f"This needs more than {named(quota)} allows ({figures}), so {problem}.", None if lowered else offer
+        fix = context.patch_fix(f"Raise quota {name_of(quota)}", quota, {"spec": {"hard": enough}})
+        yield f"This needs more than {named(quota)} allows ({figures}), so {problem}.", None if lowered else fix
 
 
 def _charge(spec: Json, name: str) -> float:

@@ -27,10 +27,10 @@ def missing_for_pods(context: PlanContext, edits: list[Edit]) -> Iterator[Warnin
         subject, outcome = named(edit.after), f"its new pods {'may' if use.optional else 'will'} not start"
         if context.then.lacks(use.kind, use.name, edit.namespace):
             create = create_account_call(context.reader.cluster, edit.namespace, use.name)
-            offer = SuggestedFix(label=f"Create ServiceAccount {use.name}", calls=(create,))
+            fix = SuggestedFix(label=f"Create ServiceAccount {use.name}", calls=(create,))
             hint = context.then.nearest(use.kind, use.name, edit.namespace)
             text = f"{subject} needs {use.kind} {use.name}, which does not exist, so {outcome}.{hint}"
-            yield text, offer if use.kind == "ServiceAccount" and not hint else None
+            yield text, fix if use.kind == "ServiceAccount" and not hint else None
         source = context.then.whole(use.kind, use.name, edit.namespace) if use.key else None
         if source and use.key not in entries(source):
             hint = did_you_mean(use.key, entries(source))

@@ -17,7 +17,7 @@ def held_back(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         workload = edit.after
         if dig(workload, "spec", "paused"):
-            resume = context.offer(f"Resume {name_of(workload)}", "rollout", workload, action="resume", afterwards=True)
+            resume = context.fix(f"Resume {name_of(workload)}", "rollout", workload, action="resume", afterwards=True)
             yield f"{named(workload)} is paused, so no pod gets this until it is resumed.", resume
         elif not rolls_out(edit) and not (edit.kind == "ReplicaSet" and controller_of(workload)):
             if not all(map(context.removes, context.running_pods(edit.before))):

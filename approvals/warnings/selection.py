@@ -47,7 +47,7 @@ def _selects(context: PlanContext, selecting: Json, workload: Json) -> bool:
 def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | None:
     """Return a fix that points the selector at the new labels, or removes what served only a deleted workload."""
     if not edit.after:
-        return context.offer(f"Delete {named(stranded)}", "delete", stranded, afterwards=True)
+        return context.fix(f"Delete {named(stranded)}", "delete", stranded, afterwards=True)
     labels, selector = relations.pod_labels(edit.after), relations.pod_selector(stranded) or {}
     wanted = selector if stranded["kind"] == "Service" else selector.get("matchLabels") or {}
     if selector.get("matchExpressions") or not wanted.keys() & labels.keys() or edit.kind == "Pod":
@@ -55,7 +55,7 @@ def _follow(context: PlanContext, stranded: Json, edit: Edit) -> SuggestedFix | 
     moved: Json = {key: labels.get(key) for key, value in wanted.items() if labels.get(key) != value}
     field = "podSelector" if stranded["kind"] == "NetworkPolicy" else "selector"
     body = {"spec": {field: moved if stranded["kind"] == "Service" else {"matchLabels": moved}}}
-    return context.offer_patch(f"Update {named(stranded)}", stranded, body, afterwards=True)
+    return context.patch_fix(f"Update {named(stranded)}", stranded, body, afterwards=True)
 
 
 def _reselects(edit: Edit) -> bool:

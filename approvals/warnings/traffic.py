@@ -72,7 +72,7 @@ def _retarget(
         {**each, "targetPort": numbers[0]} if target_port(each) == target else each for each in service["spec"]["ports"]
     ]
     label = f"Point {named(service)} at {numbers[0]}"
-    return context.offer_patch(label, service, {"spec": {"ports": mended}}, afterwards=True)
+    return context.patch_fix(label, service, {"spec": {"ports": mended}}, afterwards=True)
 
 
 def _bears_on_routes(edit: Edit) -> bool:

@@ -22,7 +22,7 @@ _FOLLOW = 20  # seconds for which the result of a change is watched before the p
 
 
 def converse(terminal: Terminal) -> None:
-    click.secho(terminal.whereabouts(), bold=True)
+    click.secho(terminal.default_cluster_line(), bold=True)
     click.secho(f"You are {terminal.user}. Try `help`. A number presses that button; Ctrl-D leaves.", dim=True)
     buttons: tuple[Button, ...] = ()
     watched: dict[str, Reply] = {}
@@ -98,7 +98,7 @@ def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]
     for id in list(watched):
         view = terminal.view(terminal.plan(id))
         while True:
-            terminal.help_along(terminal.plan(id).reference)
+            terminal.run_if_due(terminal.plan(id).reference)
             record = terminal.plan(id)
             if card(record, view) != watched[id]:
                 earlier, watched[id] = watched[id], card(record, view)
@@ -106,9 +106,9 @@ def _follow(terminal: Terminal, watched: dict[str, Reply]) -> tuple[Button, ...]
                     click.secho(f"{printable(record.check.summary)}. Enter shows any later news.", dim=True)
                 else:
                     buttons = show(watched[id])
-                if record.check and record.check.final and (sequel := terminal.sequel(record)):
-                    buttons = show(sequel.reply) or buttons
-                    watched |= _cards(terminal, sequel.plans)
+                if record.check and record.check.final and (later := terminal.model_follow_up(record)):
+                    buttons = show(later.reply) or buttons
+                    watched |= _cards(terminal, later.plans)
             if not (record.check and record.check.state == "watching" and time.monotonic() < deadline):
                 break
     return buttons

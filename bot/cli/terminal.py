@@ -81,7 +81,7 @@ class Terminal:
         """The kubeconfig's context, read once so that `use-context` in another shell does not move the conversation."""
         return None if self.runtime.settings.config else contexts(None).current
 
-    def whereabouts(self) -> str:
+    def default_cluster_line(self) -> str:
         """Return a line that says which cluster a message that names none is about."""
         context = context_for(self.runtime, self._request(""), Thread.load(self.runtime.store, self.conversation))
         if not (context.named_cluster or context.access.default_cluster) and context.access.clusters:
@@ -111,17 +111,17 @@ class Terminal:
         request = self._request(content, files)
         accept(self.runtime, request)
         answer = self._answer_to(request.id)
-        if answer.reply.status != "refused" and answer.plans and (sequel := self.sequel(answer.plans[0])):
-            status = "proposed" if sequel.plans else answer.reply.status  # a failing model does not undo the change
-            both = joined([answer.reply, sequel.reply]).but(status=status)
-            answer = Answer(both, (*answer.plans, *sequel.plans))
+        if answer.reply.status != "refused" and answer.plans and (later := self.model_follow_up(answer.plans[0])):
+            status = "proposed" if later.plans else answer.reply.status  # a failing model does not undo the change
+            both = joined([answer.reply, later.reply]).but(status=status)
+            answer = Answer(both, (*answer.plans, *later.plans))
         if not has_workers(self.runtime.store, "fast"):
             seal(self.runtime)
             trim(self.runtime, time.time())
         pressable = (each for each in answer.reply.buttons if not isinstance(each.action, Decision))
         return replace(answer, choices=tuple({"label": each.label, "text": self._text_for(each)} for each in pressable))
 
-    def sequel(self, record: PlanRecord) -> Answer | None:
+    def model_follow_up(self, record: PlanRecord) -> Answer | None:
         """Return what the model says after its plan has ended, if that plan was asked for in a terminal."""
         id = follow_up(self.runtime, record) if record.plan.conversation.platform == "terminal" else None
         return answer if id and (answer := self._answer_to(id)).reply.as_text() else None
@@ -137,7 +137,7 @@ class Terminal:
         drain(self.runtime.store, self.conversation, keep)
         return replies
 
-    def help_along(self, reference: str, at_once: bool = False) -> None:
+    def run_if_due(self, reference: str, at_once: bool = False) -> None:
         """Run the record's next job if it is due and no worker is alive; otherwise sleep for a moment."""
         due = next_due(self.runtime.store, reference)
         if due and (at_once or due[0] <= time.time()) and not has_workers(self.runtime.store, due[1]):
@@ -191,7 +191,7 @@ class Terminal:
 
     def _answer_to(self, request: str) -> Answer:
         while (record := load(self.runtime.store, RequestRecord, request)) and record.reply is None:
-            self.help_along(record.reference)
+            self.run_if_due(record.reference)
         if record is None or record.reply is None:
             raise KubehandError("Redis lost the request before it was answered; check that it keeps its data.")
         if record.reply.private:  # it may hold a value that is otherwise stored only encrypted
@@ -205,7 +205,7 @@ class Terminal:
         replies, records = [reply] if reply.as_text() or reply.model_calls else [], []
         for id in reply.plans:
             while _is_under_way(record := self.plan(id)):
-                self.help_along(record.reference, at_once=True)
+                self.run_if_due(record.reference, at_once=True)
             view = self.view(record)
             records.append(record.but(check=checked(record, view)))
             if record.state == "proposed" and inline_change(record.plan, view) is None:

@@ -44,7 +44,7 @@ class SlackSender:
         if message.private_to and not conversation.direct:
             # An ephemeral message cannot have a file, and cannot reach someone who has left the channel.
             if "direct" not in outgoing.notes:
-                shown = self._whisper(outgoing, self._page(outgoing, _SENT_DIRECTLY) if page.cut else page)
+                shown = self._send_privately(outgoing, self._page(outgoing, _SENT_DIRECTLY) if page.cut else page)
                 if shown and not page.cut:
                     return True
                 outgoing.note({"direct": "yes"})
@@ -64,7 +64,7 @@ class SlackSender:
             return render_plain(reply)
         return render(reply, partial(button_value, self._store), outgoing.message.conversation.thread)
 
-    def _whisper(self, outgoing: OutgoingMessage, page: Page) -> bool:
+    def _send_privately(self, outgoing: OutgoingMessage, page: Page) -> bool:
         where, user = outgoing.message.conversation, outgoing.message.private_to
         post = partial(self._client.chat_postEphemeral, channel=where.channel, thread_ts=where.thread or None)
         return _succeeds(partial(post, user=user, **page.arguments), unless=_ABSENT)

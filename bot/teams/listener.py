@@ -25,7 +25,7 @@ class Listener:
 
     def __call__(self, activity: Activity) -> Json | None:
         """Takes an authenticated activity. Gives the answer to a click, once the request is stored."""
-        self._tenant.heard(activity)
+        self._tenant.note_addresses(activity)
         if activity.type == "invoke" and activity.name == "adaptiveCard/action":
             return self._executed(activity)
         if activity.type == "message" and activity.value is not None:  # Action.Submit, from an older client

@@ -50,7 +50,7 @@ class TeamsSender:
         rendered = self._render(outgoing, message.reply)
         own_chat = conversation.channel == message.private_to.lower() if is_person else conversation.direct
         if message.private_to and not own_chat:
-            return self._whisper(outgoing, here, rendered)
+            return self._send_privately(outgoing, here, rendered)
         if not (is_person or conversation.direct):
             self._tenant.check_audience(message)
         return self._deliver(outgoing, here, rendered)
@@ -62,7 +62,7 @@ class TeamsSender:
             render_plain(reply, pages) if outgoing.plain else render(reply, partial(button_value, self._store), pages)
         )
 
-    def _whisper(self, outgoing: OutgoingMessage, here: str, rendered: Rendered) -> bool:
+    def _send_privately(self, outgoing: OutgoingMessage, here: str, rendered: Rendered) -> bool:
         """Send a private answer to the person's own chat, since Teams has no ephemeral messages in a channel."""
         try:
             chat = self._tenant.chat_with(outgoing.message.private_to)

@@ -36,7 +36,7 @@ class Tenant:
         windows = (RateLimit(f"teams:{seconds}:{conversation}", limit, seconds) for limit, seconds in _PER_CONVERSATION)
         pace(self._runtime, _PER_TENANT, *windows)
 
-    def heard(self, activity: Activity) -> None:
+    def note_addresses(self, activity: Activity) -> None:
         """Remember the activity's regional service URL and personal chat, for conversations that the bot starts."""
         self._store.redis.set(self._key("service-url"), activity.service_url, ex=REMEMBERED)
         if activity.direct and activity.channel:
@@ -48,7 +48,7 @@ class Tenant:
             return sender
         # By this id, unlike the directory's, the bot can write to a team's member who has not installed it.
         self._store.redis.set(self._key("account", sender.id), activity.sender.id, ex=REMEMBERED)
-        facts = cached(self._store, self._key("user", sender.id), lambda: self._standing(activity))
+        facts = cached(self._store, self._key("user", sender.id), lambda: self._membership(activity))
         return sender.but(**facts)
 
     def conversation(self, activity: Activity) -> Conversation:
@@ -114,7 +114,7 @@ class Tenant:
         found = self._read("origin", click.channel, click.reply_to_id or "") if click.direct else ""
         return Conversation.model_validate_json(found) if found else None
 
-    def _standing(self, activity: Activity) -> Json:
+    def _membership(self, activity: Activity) -> Json:
         try:
             member = self._asking.member(activity.channel, activity.sender.id)
         except TeamsRefused as refused:
@@ -127,8 +127,8 @@ class Tenant:
         return {"outsider": "guest" if guest else None}
 
     def _service_url(self) -> str:
-        heard = self._read("service-url")
-        return heard if self._settings.trusts(heard) else self._settings.service_url
+        stored = self._read("service-url")
+        return stored if self._settings.trusts(stored) else self._settings.service_url
 
     def _key(self, kind: str, *ids: str) -> str:
         return self._store.key(f"teams-{kind}", *ids)

@@ -17,7 +17,7 @@ from core.store import Commands, Store, open_store, redis_trouble
 from core.values import Json
 from core.wording import count, duration
 
-OLDEST_REDIS = 7
+MIN_REDIS = 7
 NEARLY_FULL = 0.9
 
 
@@ -49,9 +49,9 @@ def check_redis(settings: Settings) -> Generator[Report, None, Store | None]:
 
 def _check_server(info: Json, url: str) -> Iterator[Report]:
     version, policy, address = str(info["redis_version"]), info.get("maxmemory_policy", "noeviction"), urlsplit(url)
-    if int(version.partition(".")[0]) < OLDEST_REDIS or info.get("cluster_enabled"):
+    if int(version.partition(".")[0]) < MIN_REDIS or info.get("cluster_enabled"):
         text = f"It is version {version}{' in cluster mode' if info.get('cluster_enabled') else ''}."
-        yield Report("FAIL", "Redis", text, f"Use Redis {OLDEST_REDIS} or newer, or Valkey, with cluster mode off.")
+        yield Report("FAIL", "Redis", text, f"Use Redis {MIN_REDIS} or newer, or Valkey, with cluster mode off.")
     else:
         yield Report("ok", "Redis", f"Version {version} answers.")
     if not info.get("aof_enabled"):
@@ -109,14 +109,16 @@ def check_workers(settings: Settings, store: Store | None) -> Iterator[Report]:
         yield Report("skip", "workers", "They report through Redis, so mend that first.")
         return
     same = "with this KUBEHAND_REDIS_URL and KUBEHAND_REDIS_PREFIX"
-    thinking = has_workers(store, "model")
+    has_model_workers = has_workers(store, "model")
     if not has_workers(store, "fast"):
         yield Report("FAIL", "workers", "None is running, so chat gets no answers.", f"Run `kubehand worker` {same}.")
-    elif settings.model and not thinking:
+    elif settings.model and not has_model_workers:
         remedy = "Restart `kubehand worker` with KUBEHAND_MODEL set, and `--model` above 0."
         yield Report("FAIL", "workers", "A model is set here, but no worker takes model turns.", remedy)
     else:
-        yield Report("ok", "workers", f"They take commands{' and model turns' if thinking else ', with no model'}.")
+        yield Report(
+            "ok", "workers", f"They take commands{' and model turns' if has_model_workers else ', with no model'}."
+        )
     for platform in ("slack", "teams"):
         if parked := store.redis.llen(key := store.key("outbox-parked", platform)):
             text = f"{count(parked, 'reply', 'replies')} could not be delivered to {platform.title()}."

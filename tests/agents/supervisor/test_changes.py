@@ -33,7 +33,7 @@ def test_proposals_from_several_steps_make_one_card_and_the_model_hears_the_outc
     assert f"{record.id} changes nothing until it is approved" in answer.reply.as_text()
 
     outcome = bot.approve(answer)
-    sequel = outcome if outcome.reply.model_calls else bot.terminal().sequel(bot.watch(record.id))
+    sequel = outcome if outcome.reply.model_calls else bot.terminal().model_follow_up(bot.watch(record.id))
     assert live(bot.lab, app)["metadata"]["labels"] == {"team": "a"}
     assert f"Plan {record.id} on lab is done" in model.requests[-1].messages[-1][1]
     assert f"{record.id} ran, check verified" in sequel.reply.as_text()

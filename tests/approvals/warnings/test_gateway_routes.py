@@ -5,9 +5,9 @@ from approvals.warnings.review import with_consequences
 from cluster.operations import Create, Delete
 from core.ref import Ref
 from lab.incidents import manifests
-from tests.shelf import Shelf, made_up, shelved
+from tests.fake_reader import FakeReader, as_stored, made_up
 
-WEB = shelved(manifests.service())
+WEB = as_stored(manifests.service())
 
 
 def route(label, kind="HTTPRoute", **backend):
@@ -24,8 +24,8 @@ def creating(obj):
 
 
 def said(*steps):
-    shelf = Shelf(WEB, route("front"), route("calls", "GRPCRoute"), route("retired", weight=0))
-    plan = with_consequences(Plan.model_construct(cluster="lab", steps=steps), shelf)
+    reader = FakeReader(WEB, route("front"), route("calls", "GRPCRoute"), route("retired", weight=0))
+    plan = with_consequences(Plan.model_construct(cluster="lab", steps=steps), reader)
     assert not plan.unchecked
     return [each.text for each in plan.warnings if each.check == "routes"]
 

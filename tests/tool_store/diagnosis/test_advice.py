@@ -7,7 +7,7 @@ import pytest
 from cluster.snapshot import Snapshot
 from core.ref import Ref
 from lab.incidents import manifests
-from tests.shelf import NAMESPACE, Shelf, made_up, shelved
+from tests.fake_reader import NAMESPACE, FakeReader, as_stored, made_up
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank
 from tool_store.diagnosis.rules import RULES
@@ -20,7 +20,9 @@ READS_SETTINGS = {"envFrom": [{"configMapRef": {"name": "settings"}}]}
 def pod(name="web", **parts):
     running = {"name": "app", "ready": True, "state": {"running": {"startedAt": "2020-01-01T00:00:00Z"}}}
     ready = [{"type": "Ready", "status": "True"}]
-    return shelved(manifests.app(name, "Pod", **parts), phase="Running", conditions=ready, containerStatuses=[running])
+    return as_stored(
+        manifests.app(name, "Pod", **parts), phase="Running", conditions=ready, containerStatuses=[running]
+    )
 
 
 def policy(**spec):
@@ -46,11 +48,11 @@ def gateway(namespace=NAMESPACE):
     return made_up(GATEWAYS, "Gateway", "edge", {"namespace": namespace}, spec=spec)
 
 
-WEB = shelved(manifests.app())
+WEB = as_stored(manifests.app())
 CLASS = made_up(GATEWAYS, "GatewayClass", "envoy")
 EDITED = {"managedFields": [{"manager": "helm", "time": NOW, "fieldsV1": {"f:data": {}}}]}
 OWNED = {"ownerReferences": [{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web", "uid": "StatefulSet/web"}]}
-NEWER = shelved(manifests.ingress() | {"metadata": {"name": "web", "creationTimestamp": NOW}})
+NEWER = as_stored(manifests.ingress() | {"metadata": {"name": "web", "creationTimestamp": NOW}})
 AT_CEILING = [{"type": "ScalingLimited", "status": "True", "reason": "TooManyReplicas"}]
 
 # What is said of the first object, and whether that is a problem.
@@ -59,9 +61,9 @@ CASES = {
     "the next pod of Pod web will not start": (False, pod(container=READS_SETTINGS)),
     "the next pod of CronJob web will not start": (
         True,
-        shelved(manifests.app(kind="CronJob", container=READS_SETTINGS), lastScheduleTime=NOW),
+        as_stored(manifests.app(kind="CronJob", container=READS_SETTINGS), lastScheduleTime=NOW),
     ),
-    "Ingress old already sends it to api": (True, NEWER, shelved(manifests.ingress("old", to="api"))),
+    "Ingress old already sends it to api": (True, NEWER, as_stored(manifests.ingress("old", to="api"))),
     "calls Service db in shop": (False, pod(container={"env": [{"name": "DB_HOST", "value": "db"}]})),
     "leaves out DNS": (False, pod(), policy(policyTypes=["Egress"])),
     "applies to no pods": (False, policy(podSelector={"matchLabels": {"app": "gone"}})),
@@ -71,13 +73,13 @@ CASES = {
     ),
     "its update strategy is OnDelete": (
         False,
-        shelved(manifests.app(kind="StatefulSet", spec={"updateStrategy": {"type": "OnDelete"}}), updatedReplicas=0),
+        as_stored(manifests.app(kind="StatefulSet", spec={"updateStrategy": {"type": "OnDelete"}}), updatedReplicas=0),
         pod("web-0", metadata=OWNED),
     ),
     "is at its maximum of 3": (True, autoscaler(conditions=AT_CEILING), WEB),
     "each scale Deployment web": (True, autoscaler(), autoscaler("second"), WEB),
-    "asks for 5Gi and still has 1Gi": (False, shelved(manifests.claim(size="5Gi"), capacity={"storage": "1Gi"})),
-    "has lost its volume": (True, shelved(manifests.claim(spec={"volumeName": "disk"}), phase="Lost")),
+    "asks for 5Gi and still has 1Gi": (False, as_stored(manifests.claim(size="5Gi"), capacity={"storage": "1Gi"})),
+    "has lost its volume": (True, as_stored(manifests.claim(spec={"volumeName": "disk"}), phase="Lost")),
     "is Released": (False, made_up("v1", "PersistentVolume", "disk", status={"phase": "Released"})),
     "could not be reclaimed": (True, made_up("v1", "PersistentVolume", "disk", status={"phase": "Failed"})),
     "are each the default StorageClass": (False, storage_class("fast"), storage_class("slow")),
@@ -87,7 +89,7 @@ CASES = {
 
 
 def explain(subject, *beside):
-    case = Case(Snapshot(Shelf(subject, *beside), NAMESPACE), RULES, [subject])
+    case = Case(Snapshot(FakeReader(subject, *beside), NAMESPACE), RULES, [subject])
     causes = case.explain(subject)
     assert not case.gaps
     return causes
@@ -105,15 +107,15 @@ def test_a_route_that_its_gateway_admits_is_left_alone():
 
 def test_a_canary_may_share_a_host_and_path():
     canary = NEWER | {"metadata": NEWER["metadata"] | {"annotations": {"nginx.ingress.kubernetes.io/canary": "true"}}}
-    assert "rival" not in [cause.code for cause in explain(canary, shelved(manifests.ingress("old", to="api")))]
+    assert "rival" not in [cause.code for cause in explain(canary, as_stored(manifests.ingress("old", to="api")))]
 
 
 def test_a_service_may_lead_to_another_version_of_its_namesake():
-    service = shelved(manifests.service(spec={"selector": {"app": "web-green"}}))
-    assert not explain(service, pod(), pod("web-green"), shelved(manifests.service("web-green")))
+    service = as_stored(manifests.service(spec={"selector": {"app": "web-green"}}))
+    assert not explain(service, pod(), pod("web-green"), as_stored(manifests.service("web-green")))
 
 
 def test_what_is_wrong_with_a_dependency_cannot_be_blamed_on_the_callers_own_deploy():
     broken = Cause("image", Rank.DOWN, Ref.of(WEB), "Its image is missing.", fields=("image",))
-    case = Case(Snapshot(Shelf()), {"Deployment": {"images": lambda case, obj: [broken]}})
+    case = Case(Snapshot(FakeReader()), {"Deployment": {"images": lambda case, obj: [broken]}})
     assert [cause.fields for cause in (*case.explain(WEB), *case.follow([WEB]))] == [("image",), ()]

@@ -5,13 +5,13 @@ import pytest
 from cluster.objects import named
 from cluster.snapshot import Snapshot
 from lab.incidents import manifests
-from tests.shelf import NAMESPACE, Shelf, made_up, shelved
+from tests.fake_reader import NAMESPACE, FakeReader, as_stored, made_up
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import ranked
 from tool_store.diagnosis.rules import RULES
 
 SITE = made_up("v1", "ConfigMap", "site", data={"app.conf": "", "DB_ADDR": "ordres:5432"})
-ORDERS = shelved(manifests.service("orders", 5432, spec={"selector": None, "clusterIP": "10.0.0.1"}))
+ORDERS = as_stored(manifests.service("orders", 5432, spec={"selector": None, "clusterIP": "10.0.0.1"}))
 SERVING = made_up(
     "discovery.k8s.io/v1",
     "EndpointSlice",
@@ -24,8 +24,10 @@ SERVING = made_up(
 def crash(*log, beside=(), volume=None, **container):
     pod = {"restartPolicy": "Always", "volumes": [{"name": "v", **(volume or {"configMap": {"name": "site"}})}]}
     status = {"name": "app", "state": {"terminated": {"exitCode": 1}}}
-    pod = shelved(manifests.app(kind="Pod", container=container, pod=pod), phase="Running", containerStatuses=[status])
-    case = Case(Snapshot(Shelf(pod, SITE, ORDERS, SERVING, *beside, log=log), NAMESPACE), RULES, [pod])
+    pod = as_stored(
+        manifests.app(kind="Pod", container=container, pod=pod), phase="Running", containerStatuses=[status]
+    )
+    case = Case(Snapshot(FakeReader(pod, SITE, ORDERS, SERVING, *beside, log=log), NAMESPACE), RULES, [pod])
     first = ranked(case.explain(pod))[0]
     assert not case.gaps
     return first

@@ -10,16 +10,18 @@ NAMESPACE = "shop"
 
 
 def made_up(api_version, kind, name, metadata=None, **fields):
-    return shelved({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields})
+    return as_stored(
+        {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields}
+    )
 
 
-def shelved(obj, **status):
+def as_stored(obj, **status):
     place = {} if obj["kind"].endswith(("Class", "PersistentVolume", "Namespace")) else {"namespace": NAMESPACE}
     given = {"uid": f"{obj['kind']}/{obj['metadata']['name']}", "creationTimestamp": "2020-01-01T00:00:00Z", **place}
     return {**obj, "metadata": given | obj["metadata"], **({"status": status} if status else {})}
 
 
-class Shelf:
+class FakeReader:
     cluster = "lab"
     scope = SimpleNamespace(unlimited=True, allows=lambda namespace: True)
 
