@@ -13,7 +13,6 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from agents import transition
 from agents.masking import MessageMasker
 from agents.memory.incidents import note_problems, with_past_fixes
 from agents.parsing.answers import chosen, opening_cluster
@@ -29,7 +28,7 @@ from core.intake import note_arrival
 from core.reply import explain
 from core.request import MAX_AGE, Decision, Request, TypedMessage
 from core.runtime import Runtime
-from core.tool_call import ANSWER, ASK, Calls, ask
+from core.tool_call import ANSWER, ASK, ask
 from tool_store.context import AmbiguousCluster, Context
 
 SILENCE = Turn()
@@ -59,7 +58,6 @@ class Router:
         if request.decision:
             return self.unseal().decision
         self._calls = request.calls
-        transition.current.set((request.conversation.key, self._thread, []))
         try:
             with self._masker.masking_bugs():
                 self.unseal()
@@ -72,8 +70,7 @@ class Router:
         finally:
             self.request = self._masker.shown(self.request, self._message)
         if isinstance(outcome, Turn):
-            transition.remember(self._thread, request, outcome)
-        transition.current.set(None)
+            self._thread.remember(request.sender, outcome)
         return outcome
 
     def unseal(self) -> Request:
@@ -122,9 +119,7 @@ class Router:
         message = self._message
         to_the_model = self._runtime.settings.model and (message.addressed or request.sender.key in thread.model_askers)
         if self._calls and self._calls[0].tool != ANSWER:
-            turn = self._perform(context, Resolution(self._calls))
-            changed = {step.operation.target.on(turn.plan.cluster) for step in turn.plan.steps} if turn.plan else set()
-            return replace(turn, subject=changed.pop()) if len(changed) == 1 else turn
+            return self._perform(context, Resolution(self._calls))
         if self._calls and to_the_model:
             self.request = self.request.model_copy(update={"calls": self._calls})
             return None
@@ -183,19 +178,16 @@ class Router:
     def _has_alert(self) -> bool:
         return self.request.quoted != "" or self._thread.alert_question is not None
 
-    def _perform(self, context: Context, resolution: Resolution | Turn) -> Turn:
-        if isinstance(resolution, Turn):  # TRANSITION
-            turn = resolution
-        else:
-            calls: Calls = self._masker.calls(resolution.calls)
-            context = replace(context, request=self._masker.shown(context.request, self._message))
-            note_arrival(self._runtime, context.request)  # a tool may add entries of its own
-            turn = perform(context, calls, warnings=resolution.warnings)
-            if any(each.tool == "run_schedules" for each in calls):
-                from agents.schedule_runs import run_chosen
+    def _perform(self, context: Context, resolution: Resolution) -> Turn:
+        calls = self._masker.calls(resolution.calls)
+        context = replace(context, request=self._masker.shown(context.request, self._message))
+        note_arrival(self._runtime, context.request)  # a tool may add entries of its own
+        turn = perform(context, calls, warnings=resolution.warnings)
+        if any(each.tool == "run_schedules" for each in calls):  # their sentences must be parsed, which no tool can do
+            from agents.schedule_runs import run_chosen
 
-                turn = run_chosen(turn)
-            turn = replace(with_remarks(turn, resolution.remarks), subject=resolution.subject)
+            turn = run_chosen(turn)
+        turn = replace(with_remarks(turn, resolution.remarks), subject=resolution.subject or turn.subject)
         if turn.reply:
             note_problems(self._thread, turn.reply)
             turn = replace(turn, reply=with_past_fixes(self._runtime.store, self.request.conversation, turn.reply))

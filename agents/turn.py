@@ -20,7 +20,7 @@ class Turn:
     plan: Plan | None = None
     calls: Calls = ()
     results: tuple[Result, ...] = ()
-    subject: Ref | None = None  # the one object that the message named
+    subject: Ref | None = None  # the one object that the message named, or that the plan changes
 
 
 def perform(context: Context, calls: Sequence[ToolCall], warnings: Sequence[str] = ()) -> Turn:
@@ -49,7 +49,9 @@ def perform(context: Context, calls: Sequence[ToolCall], warnings: Sequence[str]
         plan = plan.but(warnings=(*about_input, *plan.warnings), reason=reason)
     else:
         replies += map(say, warnings)
-    return Turn(joined(replies) if replies else None, plan, tuple(calls), results)
+    changed = {step.operation.target.on(plan.cluster) for step in plan.steps} if plan else set()
+    subject = changed.pop() if len(changed) == 1 else None
+    return Turn(joined(replies) if replies else None, plan, tuple(calls), results, subject)
 
 
 def with_remarks(turn: Turn, remarks: Sequence[str]) -> Turn:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from core.access import Access
 from core.config import Config
 from core.errors import KubehandError, Question, Refusal
+from core.tool_call import call
 from core.wording import did_you_mean, series
 
 IN_CLUSTER = "in-cluster"
@@ -48,7 +49,7 @@ def choose_cluster(access: Access, wanted: str | None) -> str:
     names = cluster_names(access)
     name = wanted or access.default_cluster or (contexts(None).current if access.clusters is None else None)
     if name is None:
-        raise Question(f"Which cluster: {series(names, 'or')}?", {each: f"use {each}" for each in names})
+        raise Question(f"Which cluster: {series(names, 'or')}?", {each: call("use", cluster=each) for each in names})
     if name not in names:
         raise Refusal(f"There is no cluster {name} here.{did_you_mean(name, names) or f' I know {series(names)}.'}")
     return name

@@ -141,6 +141,8 @@ def _in_directives(text: str, is_secret: NameTest) -> Iterator[Span]:
     for match in _DIRECTIVE.finditer(text):
         # "password changed" is a sentence, unless it stands in a file and is no comment.
         sentence = match[4] and match[4].rstrip(".:!").isalpha() and (not several or match[0].lstrip()[0] == "#")
+        if match[4] in ("is", "was", "are"):
+            continue
         if is_secret(match[1]) and not (sentence and match[1].lower() not in ("requirepass", "masterauth")):
             yield from _checked(text, match.span(match.lastindex or 0))
 

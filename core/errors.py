@@ -18,8 +18,6 @@ class Refusal(KubehandError):
 class Question(KubehandError):
     """More is needed from the person. `choices` maps a button's label to the calls that clicking it makes."""
 
-    def __init__(
-        self, message: str, choices: Mapping[str, ToolCall | Calls | str] | None = None
-    ) -> None:  # TRANSITION: no str
+    def __init__(self, message: str, choices: Mapping[str, ToolCall | Calls] | None = None) -> None:
         super().__init__(message)
         self.choices = dict(choices or {})

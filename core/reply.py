@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field
 from core.errors import KubehandError, Question, Refusal
 from core.platforms import Platform
 from core.request import Decision, Sender
-from core.tool_call import Calls, ToolCall, ask
+from core.tool_call import Calls, ToolCall
 from core.values import Value
 
 Status = Literal["answered", "proposed", "question", "refused", "failed"]
@@ -93,7 +93,6 @@ def paragraph(*pieces: str | Span) -> Paragraph:
 
 
 def _as_action(action: object) -> object:
-    action = ask(action) if isinstance(action, str) else action  # TRANSITION: no text
     return (action,) if isinstance(action, ToolCall) else action
 
 

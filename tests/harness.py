@@ -8,7 +8,8 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
-from agents.transition import context_for
+from agents.router import context_for
+from agents.thread import Thread
 from agents.turn import perform
 from approvals.ledger import open_plan
 from bot.cli.terminal import Terminal
@@ -69,7 +70,7 @@ class Bot:
     def context(self, text="", **who):
         terminal = self.terminal(**who)
         fields = {name: getattr(terminal, name) for name in ("sender", "conversation", "cluster", "namespace")}
-        return context_for(self.runtime, Request(id=secrets.token_hex(12), text=text, **fields))
+        return context_for(self.runtime, Request(id=secrets.token_hex(12), text=text, **fields), Thread())
 
     def call(self, *calls, **who):
         """Runs tool calls with no parser in the way. Gives a `Turn`, whose plan is stored and can be approved."""

@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 
 from core.reply import Bullets, Button, Listing, Paragraph, Reply, Span
+from core.tool_call import ask
 
 TEAMS_DEV = "00000000-0000-4000-8000-000000000001"
 TRICKS = [
@@ -64,5 +65,5 @@ def replies():
         | st.builds(Bullets, lines=several(line))
         | st.builds(Listing, text=texts, keep=st.sampled_from(["start", "end"]))
     )
-    buttons = several(st.builds(Button, label=texts, action=short))
+    buttons = several(st.builds(Button, label=texts, action=short.map(ask)))
     return st.builds(Reply, headline=texts, parts=several(parts, 2), buttons=buttons, footer=line, notification=texts)

@@ -3,8 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-
-from redis import RedisError
+from contextlib import suppress
 
 from agents.router import Router, context_for
 from agents.thread import Thread
@@ -18,15 +17,15 @@ from core.leases import Lease, leased
 from core.metrics import counted, timed
 from core.outbox import Message
 from core.queues import QueueName
-from core.reply import Reply, explain, say
+from core.reply import Reply, explain
 from core.request import Decision, Request
 from core.runtime import Runtime
 from core.sealing import discarded
 from core.store import Effect
 from workers import model_turns, progress
+from workers.failures import MAX_ATTEMPTS, guarded
 from workers.plans import advance_plan
 
-MAX_ATTEMPTS = 2
 log = logging.getLogger(__name__)
 
 
@@ -65,26 +64,22 @@ def _outcome(
     """Return the turn, or `None` if it takes the model, and the effects that store its plan."""
     request = lease.record.request
     try:
-        if lease.attempts > MAX_ATTEMPTS:
-            if request.sealed and lease.attempts == MAX_ATTEMPTS + 1:  # once, in case the masking is what kills
-                router.unseal()
-            raise KubehandError("Two workers died on this request, so I gave up; try a narrower one.")
-        if lease.record.stage == "model":
-            turn: Turn | None = model_turns.converse(context_for(runtime, request, thread), thread, lease, router)
-        elif isinstance(routed := router.route(), Decision):
-            note_arrival(runtime, router.request)
-            turn = Turn(*decide(runtime, router.request, routed))
-        else:
-            turn = routed
-        return turn, open_plan(runtime, turn.plan) if turn and turn.plan else []
+        with guarded(lease):
+            if lease.record.stage == "model":
+                turn: Turn | None = model_turns.converse(context_for(runtime, request, thread), thread, lease, router)
+            elif isinstance(routed := router.route(), Decision):
+                note_arrival(runtime, router.request)
+                turn = Turn(*decide(runtime, router.request, routed))
+            else:
+                turn = routed
+            return turn, open_plan(runtime, turn.plan) if turn and turn.plan else []
     except KubehandError as error:
+        if (
+            request.sealed and lease.attempts == MAX_ATTEMPTS + 1
+        ):  # for the audit log; once, in case masking is what kills
+            with suppress(KubehandError):
+                router.unseal()
         return Turn(explain(error) if router.request.addressed or not request.follows else None), []
-    except RedisError:
-        raise
-    except Exception:
-        log.exception("Request %s failed.", request.id)
-        sentence = f"I hit a bug and could not finish; the worker's log has it under request {request.id}."
-        return Turn(say(sentence, status="failed")), []
 
 
 def _finish(runtime: Runtime, lease: Lease[RequestRecord], request: Request, turn: Turn, effects: list[Effect]) -> None:

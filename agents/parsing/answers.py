@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from core.tool_call import ASK, Calls, ToolCall
+from core.tool_call import Calls, ToolCall
 
 MAX_ANSWER = 300
 _ON_A_CLUSTER = re.compile(r"(?is)\s*(?:on|in) (\S{1,253}):\s+(\S.*)")
@@ -27,7 +27,8 @@ def chosen(text: str, choices: Mapping[str, Calls]) -> Calls | None:
     label, first = next(iter(choices.items()))
     if words <= _YES and len(choices) == 1:
         return first
-    if _all_numbers([*choices, *words]) and len(words) == 1:  # any number will do for "how many?"
+    if _all_numbers([*choices, *words]) and len(words) == 1 and int(label) in first[0].arguments.values():
+        # Any number will do for "how many?".
         return tuple(_with_number(each, label, *words) for each in first)
     if by_position := [each for ordinal, each in zip(_ORDINALS, choices.values(), strict=False) if words == {ordinal}]:
         return by_position[0]
@@ -41,8 +42,6 @@ def _all_numbers(words: Collection[str]) -> bool:
 
 
 def _with_number(call: ToolCall, old: str, new: str) -> ToolCall:
-    if call.tool == ASK:  # TRANSITION
-        return call.model_copy(update={"arguments": {"text": call.arguments["text"].removesuffix(old) + new}})
     arguments = {name: int(new) if value == int(old) else value for name, value in call.arguments.items()}
     return call.model_copy(update={"arguments": arguments})
 

@@ -40,7 +40,7 @@ def normalise(text: str) -> str:
 def split_opening(text: str, also: str = "") -> tuple[str, str]:
     """Return an opening such as "hey, could you please ", and the rest. `also` is a regex of more words to take off."""
     words = "|".join(filter(None, ["hey|hi|hello|okay|ok", PLEASE, CAN_YOU, also]))
-    opening = re.match(rf"(?i)[\s{INVISIBLE}]*+(?:(?:{words})[\s,!:]++)*+", text)
+    opening = re.match(rf"(?i)[\s{INVISIBLE}]*+(?>(?:(?:{words})[\s,!:]++)*)", text)
     end = opening.end() if opening else 0
     return text[:end], text[end:]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from cluster.credentials import choose_cluster, cluster_names
 from core.errors import KubehandError, Question
+from core.tool_call import ANSWER, call
 from core.wording import series
 from tool_store.context import Context
 
@@ -42,4 +43,7 @@ def require_chosen(context: Context, cluster: str | None, named_earlier: Collect
         with suppress(KubehandError):
             chosen.append(context.cluster)
     if len(names) > 1 and cluster not in (*chosen, context.request.cluster):
-        raise WhichCluster(f"Which cluster is this change for: {series(names, 'or')}?", {name: name for name in names})
+        raise WhichCluster(
+            f"Which cluster is this change for: {series(names, 'or')}?",
+            {name: call(ANSWER, text=name) for name in names},
+        )

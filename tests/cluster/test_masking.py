@@ -92,6 +92,7 @@ HARMLESS = [
         "user bob password expired yesterday",
         "keys = ['password', 'username', 'host']",
     ),
+    "token is \n/\n",
     *("password changed", "token: expired at noon", "# password required\nport 1\n", "firstPass: parse\nb: c\n"),
 ]
 

@@ -13,6 +13,7 @@ from core.outbox import Message
 from core.reply import Button, Reply
 from core.request import Conversation
 from core.store import Store
+from core.tool_call import ask
 from lab.cluster import redis_server_path
 
 HERE, THERE = (Conversation(platform="slack", channel=name) for name in ("here", "there"))
@@ -35,7 +36,7 @@ class Platform:
 
 
 def message(text, conversation=HERE, **more):
-    reply = Reply(headline=text, buttons=(Button(label="Go", action="go"),))
+    reply = Reply(headline=text, buttons=(Button(label="Go", action=ask("go")),))
     return Message(conversation=conversation, reply=reply, **more)
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from agents.parsing import old as commands
+from agents.router import Router
 from agents.turn import Turn
 from core.intake import RequestRecord, accept
 from core.queues import report_alive, rq_queue
@@ -38,7 +38,7 @@ def test_a_pool_answers_what_was_accepted_before_it_started_and_stops_cleanly(bo
 
 
 def test_a_request_that_kills_its_worker_twice_is_answered_as_failed(bot, monkeypatch):
-    monkeypatch.setattr(commands, "understand", die)
+    monkeypatch.setattr(Router, "route", die)
     submit(bot, "poison")
     for _ in range(2):
         if (child := os.fork()) == 0:
@@ -51,7 +51,7 @@ def test_a_request_that_kills_its_worker_twice_is_answered_as_failed(bot, monkey
 
 
 def test_a_bug_is_answered_without_its_details(bot, monkeypatch):
-    monkeypatch.setattr(commands, "understand", lambda context: {}["internal detail"])
+    monkeypatch.setattr(Router, "route", lambda router: {}["internal detail"])
     reply = bot.ask("get pods").reply
     assert (reply.status, "internal detail" in reply.as_text()) == ("failed", False)
 
@@ -60,7 +60,7 @@ def test_a_repeated_wake_up_does_nothing(bot, monkeypatch):
     submit(bot, "once")
     work_on(bot.runtime, "request:once", "fast")
     first = reply_to(bot, "once")
-    monkeypatch.setattr(commands, "understand", lambda context: pytest.fail("It was answered again."))
+    monkeypatch.setattr(Router, "route", lambda router: pytest.fail("It was answered again."))
     work_on(bot.runtime, "request:once", "fast")
     assert reply_to(bot, "once") == first
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from agents.parsing import old as commands
+from agents.router import Router
 from agents.turn import Turn
 from core.queues import enqueue, report_alive, rq_queue
 from core.reply import say
@@ -16,7 +16,7 @@ from workers import jobs, rq_workers
 def queue(bot, monkeypatch):
     for module in (jobs, rq_workers):
         monkeypatch.setattr(module, "worker_runtime", lambda: bot.runtime)
-    monkeypatch.setattr(commands, "understand", lambda context: Turn(say("done")))
+    monkeypatch.setattr(Router, "route", lambda router: Turn(say("done")))
     report_alive(bot.runtime.store, "fast")
     return rq_queue(bot.runtime.store, "fast")
 
@@ -53,7 +53,7 @@ def test_sigterm_lets_the_job_in_hand_finish_and_takes_no_other(bot, queue, monk
         os.kill(os.getpid(), signal.SIGTERM)
         return Turn(say("finished"))
 
-    monkeypatch.setattr(commands, "understand", interrupted)
+    monkeypatch.setattr(Router, "route", interrupted)
     submit(bot, "first")
     submit(bot, "second")
     work_until_it_leaves()

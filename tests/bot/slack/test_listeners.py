@@ -2,6 +2,7 @@ import pytest
 
 from core.reply import Button, Reply, say
 from core.request import Decision, Sender
+from core.tool_call import ask
 
 APPROVE, REJECT = (Decision(verb=verb, plan="p-7f3k", digest="ab12") for verb in ("approve", "reject"))
 CARD = Reply(
@@ -9,7 +10,7 @@ CARD = Reply(
     buttons=(
         Button(label="Scale", action=APPROVE),
         Button(label="Reject", action=REJECT),
-        Button(label="Logs", action="logs cart in shop"),
+        Button(label="Logs", action=ask("logs cart in shop")),
     ),
 )
 

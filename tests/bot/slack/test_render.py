@@ -4,6 +4,7 @@ from bot.chat.text import showable
 from bot.slack.render import render, render_plain
 from core.reply import Bullets, Button, Listing, Reply, bold, code, mention, paragraph
 from core.request import Sender
+from core.tool_call import ask
 from lab.slack import Message
 from lab.slack.blocks import check_message
 from tests.odd_replies import replies, short
@@ -24,7 +25,7 @@ def rendered(reply):
 
 
 @given(replies())
-@example(Reply(headline='"' * 999, buttons=(Button(label='"' * 99, action=""),) * 99, footer=(DEV,) * 999))
+@example(Reply(headline='"' * 999, buttons=(Button(label='"' * 99, action=ask("")),) * 99, footer=(DEV,) * 999))
 @example(Reply(parts=(paragraph(*[bold("")] * 999, *[code('"')] * 999),) * 60))
 @example(Reply(parts=(Listing(text="&" * 3000),)))
 def test_no_reply_breaks_a_limit_pings_or_links(reply):
@@ -53,7 +54,7 @@ def test_a_card_reads_from_top_to_bottom_and_its_notification_stands_alone():
         tone="waiting",
         headline="PROD-EU · Roll back shop/checkout",
         parts=(paragraph(DEV, ': "OOM"'), Bullets(lines=(("image ", code("2.8.0"), " → ", code("2.7.3")),))),
-        buttons=(Button(label="Roll back", action="a", style="primary"), Button(label="Reject", action="b")),
+        buttons=(Button(label="Roll back", action=ask("a"), style="primary"), Button(label="Reject", action=ask("b"))),
         footer=("Runs as ", DEV, " · expires 03:34"),
         notification="PROD-EU: @dev asks to roll back checkout",
     )

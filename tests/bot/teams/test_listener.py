@@ -5,12 +5,13 @@ import uuid
 from core.outbox import Message
 from core.reply import Button, Reply, paragraph
 from core.request import Decision
+from core.tool_call import ask
 
 APPROVE, REJECT = (Decision(verb=verb, plan="p-1", digest="d") for verb in ("approve", "reject"))
 BUTTONS = (
     Button(label="Approve", action=APPROVE),
     Button(label="Reject", action=REJECT),
-    Button(label="Logs", action="logs of cart"),
+    Button(label="Logs", action=ask("logs of cart")),
 )
 CARD = Reply(parts=(paragraph("Shall I?"),), buttons=BUTTONS)
 

@@ -11,6 +11,7 @@ from bot.teams.render import MAX_PAGES, render, render_plain
 from core.delivery import WITHHELD
 from core.reply import Bullets, Button, Listing, Reply, Span, bold, code, paragraph
 from core.request import Decision
+from core.tool_call import ask
 from lab.teams.content import show
 from tests.card_schema import validate_cards
 from tests.odd_replies import TEAMS_DEV, TRICKS, replies
@@ -84,14 +85,14 @@ def test_any_card_meets_the_adaptive_card_schema(reply):
 
 
 def test_a_button_goes_beneath_the_part_that_it_is_about():
-    buttons = Button(label="Snooze", action="a", under=0), Button(label="All", action="b", under=7)
+    buttons = Button(label="Snooze", action=ask("a"), under=0), Button(label="All", action=ask("b"), under=7)
     [message] = shown(render(Reply(parts=(paragraph("one"), paragraph("two")), buttons=buttons), str))
     assert [each["type"] for each in message.card["body"]] == ["RichTextBlock", "ActionSet"] * 2
 
 
 def test_a_wide_table_is_text_with_its_buttons_below_and_nothing_on_a_card_is_too_wide_to_wrap():
     table = Listing(text=f"NAME{' ' * 60}IMAGE\nweb  app@sha256:{'0' * 64}")
-    text, buttons = shown(render(Reply(parts=(table,), buttons=(Button(label="Logs", action="logs"),)), str))
+    text, buttons = shown(render(Reply(parts=(table,), buttons=(Button(label="Logs", action=ask("logs")),)), str))
     assert (text.card, text.plain, list(buttons.buttons)) == (None, table.text, ["Logs"])
     [card] = shown(render(Reply(parts=(table,), buttons=DECISIONS), str))
     [run] = card.card["body"][0]["items"][0]["inlines"]
