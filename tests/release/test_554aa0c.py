@@ -7,10 +7,12 @@ import base64
 import json
 import re
 import secrets
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from core.request import stable_id
 from tests.release.chat import plan_id
 from tests.release.installation import PATIENCE, open_installation
 from tests.release.restoring import FROZEN, frozen, restore
@@ -47,10 +49,18 @@ def records(kind):
     return [json.loads(entry["value"]["body"]) for entry in found]
 
 
+def offer_a_fix(site, message):
+    """Stores what the release did after diagnosing a whole namespace, which the capture did not do."""
+    state = dict.fromkeys(("cluster", "namespace", "subject", "subject_cluster")) | {"subject_is_fresh": True}
+    state |= {"fix": f"kubectl rollout undo deployment/checkout -n {site.namespace} --context lab", "noted_by": ""}
+    site.redis.set(f"kubehand:thread:{stable_id('slack', message.channel, message.thread)}", json.dumps(state), ex=9000)
+
+
 @pytest.fixture(scope="module")
 def upgraded(lab, tmp_path_factory):
     with open_installation(lab, tmp_path_factory.mktemp("release"), f"release-{secrets.token_hex(4)}") as site:
         slack, teams = restore(site)
+        offer_a_fix(site, slack.old["note"])
         site.model.otherwise = ANSWER
         # A command obeys its own limits only while there is no worker to take its request.
         asking = ("ask", "--user", "engineer", "would you kindly ponder the third riddle")
@@ -96,6 +106,37 @@ def writes(site, name):
 def test_every_kind_of_key_in_the_dump_is_checked():
     assert {*map(kind_of, frozen("redis.json"))} == CHECKED | UNSEEN.keys()
     assert not CHECKED & UNSEEN.keys()
+
+
+def test_the_waiting_cards_are_redrawn_and_an_approvers_copy_shows_what_they_may_read(slack, teams):
+    for chat, name in ((slack, "secret"), (slack, "secret copy"), (slack, "apply"), (teams, "teams plan")):
+        card = chat.old[name]
+        chat.driver.wait_for(lambda card=card: len(card.versions) > 1, PATIENCE, f"{name} to be redrawn")
+        assert card.buttons[0].startswith("Approve")
+    assert "password" in slack.old["secret copy"].plain
+    assert len(slack.old["finished"].versions) == 1
+
+
+@pytest.mark.parametrize(("platform", "name"), [("slack", "delete"), ("teams", "teams plan")])
+def test_an_outdated_approve_button_shows_the_current_card(upgraded, platform, name):
+    chat = getattr(upgraded, platform)
+    posted = replace(chat.old[name], versions=chat.old[name].versions[:1])
+    since = chat.driver.transcript
+    chat.driver.click(chat.engineer, posted, posted.buttons[0])
+    in_private = chat.driver.dm(chat.engineer) if platform == "teams" else posted
+    current = chat.reply(in_private, "not from the current card", since=since)
+    assert plan_id(current) == plan_id(posted)
+    chat.press(chat.engineer, current, current.buttons[0], containing="cannot approve your own request")
+
+
+def test_an_outdated_second_yes_is_asked_for_again_without_the_first(teams):
+    posted = teams.old["second asking"]
+    current = teams.press(teams.lead, posted, posted.buttons[0], containing="not from the current card")
+    assert current.buttons == posted.buttons
+
+
+def test_fix_it_goes_on_from_the_old_diagnosis(slack):
+    slack.say("@kubehand fix it", slack.old["note"], containing="cannot be scheduled")
 
 
 @checks("format", "record:plan", "vault", "slot")
