@@ -43,11 +43,10 @@ def plan(stored: Stored) -> Iterator[Command]:
     old = _old_digest(record["plan"])
     _add_fields(record["plan"])
     new = _digest(record["plan"])
-    for name in ("votes", "unconfirmed"):
-        record[name] = [vote | {"digest": new} for vote in record[name] if vote["digest"] == old]
-    if record["state"] == "approved" and not record["votes"]:
-        record |= {"state": "stale", "note": "Its approvals were not for this plan, so nothing was changed."}
     waits = record["state"] == "proposed"
+    for name in ("votes", "unconfirmed"):
+        votes = [vote | {"digest": new if vote["digest"] == old else ""} for vote in record[name]]
+        record[name] = [vote for vote in votes if vote["digest"] or not waits]  # with no digest, it is only history
     yield "HSET", stored.key, "body", encoded(record | {"views": {}, "redraw": waits})
     if waits:
         yield "HSET", stored.key, "due", 0.0, "queue", "fast"

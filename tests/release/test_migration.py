@@ -171,7 +171,9 @@ def test_only_a_vote_for_the_plan_as_it_was_is_carried_over(old):
     assert len(digested) == len(ids("record:plan"))
     for id in digested:
         record = load(old.store, PlanRecord, id)
-        assert [(each.at, each.digest) for each in record.votes + record.unconfirmed] == [(1, record.plan.digest)] * 2
+        history = [] if record.state == "proposed" else [(0, "")]
+        for votes in (record.votes, record.unconfirmed):
+            assert [(each.at, each.digest) for each in votes] == [*history, (1, record.plan.digest)]
 
 
 def test_a_plan_with_an_offer_a_copied_template_and_an_identity_keeps_its_vote(old):
