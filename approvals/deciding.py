@@ -63,7 +63,7 @@ def approve(runtime: Runtime, request: Request, decision: Decision) -> PlanRecor
 
 
 def reject(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord:
-    """An approver rejects; the requester cancels."""
+    """End a waiting plan: as rejected if an approver says so, or as cancelled if its requester does."""
     person = identify(runtime, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record = lease.record
@@ -80,7 +80,7 @@ def reject(runtime: Runtime, request: Request, decision: Decision) -> PlanRecord
 
 
 def show_here(runtime: Runtime, request: Request, decision: Decision) -> None:
-    """Puts a copy of a waiting plan's card in the request's thread, where it can then be approved."""
+    """Put a copy of a waiting plan's card in the request's thread, where it can then be approved."""
     view = view_for(runtime, find_plan(runtime, decision.plan).plan, request.sender)
     with _open_for_decision(runtime, decision) as lease:
         record, here = lease.record, request.conversation
@@ -100,7 +100,7 @@ def keep_waiting(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
 
 
 def require_consent(runtime: Runtime, record: PlanRecord, requester: Caller, steps: Sequence[Step]) -> Terms:
-    """Checks an approved plan against the config, the freezes and what `steps` would delete, as they are now."""
+    """Check an approved plan against the config, the freezes and what `steps` would delete, as they are now."""
     plan, last = record.plan, record.votes[-1]
     terms = terms_for(runtime.config(), plan.cluster, steps)
     if last.emergency and last.digest == plan.digest:
@@ -135,7 +135,7 @@ def _require_entitled(runtime: Runtime, record: PlanRecord, terms: Terms, voter:
 
 
 def _require_shown(runtime: Runtime, record: PlanRecord, request: Request, decision: Decision) -> None:
-    """A card gets its buttons only after its diff is delivered. Typed approvals are held to the same."""
+    """Refuse a typed approval unless the whole diff was delivered here, as it is before a card gets its buttons."""
     if decision.digest or request.conversation.capabilities.approves_unseen_plans:
         return
     places = places_seen_from(record, request)

@@ -33,7 +33,7 @@ _REVIEWS_AT_ONCE = 8
 
 
 def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
-    """The effects that store a drafted plan and ask for its approval."""
+    """Return the effects that store a drafted plan and ask for its approval."""
     store, config, requester = runtime.store, runtime.config(), identify(runtime, plan.requester)
     terms = terms_for(config, plan.cluster, plan.steps)
     frozen = freeze_on(store, plan.cluster, (step.operation for step in plan.steps))
@@ -63,7 +63,7 @@ def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
 
 
 def save(runtime: Runtime, lease: Lease[PlanRecord], record: PlanRecord) -> None:
-    """Stores progress and keeps the lease."""
+    """Store progress and keep the lease."""
     lease.save(record, *_effects(runtime, lease.record, record))
 
 
@@ -91,7 +91,7 @@ def next_reminder(record: PlanRecord) -> float | None:
 
 
 def was_delivered(store: Store, record: PlanRecord, place: Conversation) -> bool:
-    """Whether the card and the whole diff have reached that place."""
+    """Return whether the card and the whole diff have reached that place."""
     slots = filter(None, (record.id, _diff_slot(record, place)))
     return all(store.redis.hget(store.key("slot", place.key, slot), "whole") == b"1" for slot in slots)
 
@@ -127,7 +127,7 @@ def _effects(runtime: Runtime, old: PlanRecord, new: PlanRecord) -> Iterator[Eff
 
 
 def _milestone(record: PlanRecord) -> object:
-    """Copies skip the progress in between, since there can be many and a platform limits edits."""
+    """Return what must change for the copies to be redrawn. There can be many, and a platform limits edits."""
     check = record.check
     state = "approved" if record.state == "running" else record.state
     return state, len(record.votes), (check and (check.announced or (check.final and check.state))) or None

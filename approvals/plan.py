@@ -154,4 +154,4 @@ def _as_run(step: Step, outcome: Outcome) -> Step:
     if outcome.actual is None:
         return step
     before, after = outcome.actual
-    return step.model_copy(update={"before": before, "after": after, "changes": tuple(changes(before, after))})
+    return step.but(before=before, after=after, changes=tuple(changes(before, after)))

@@ -71,7 +71,7 @@ def is_in_use(store: Store) -> bool:
 
 
 class Membership:
-    """One process's standing. `key_file` is where its key came from, if KUBEHAND_SECRET_KEY is not set."""
+    """Admits one process. `key_file` is where its key came from, if KUBEHAND_SECRET_KEY is not set."""
 
     record: Installation
 
@@ -82,12 +82,12 @@ class Membership:
         self.key, self.stored = store.key("installation"), ""
 
     def check(self) -> Installation:
-        """Returns the record that this process would work under, or raises `NotAdmitted`. It writes nothing."""
+        """Return the record that this process would work under, or raise `NotAdmitted`. It writes nothing."""
         _, self.record = self._read()
         return self.record
 
     def join(self, retention: int = 0) -> None:
-        """Raises `NotAdmitted`, or records this process's key, that it has a config, and a longer `retention`."""
+        """Raise `NotAdmitted`, or record this process's key, that it has a config, and a longer `retention`."""
         while True:
             stored, record = self._read()
             changes: dict[str, Any] = {"has_config": True} if self.config_file else {}
@@ -95,7 +95,7 @@ class Membership:
                 evident = 0 if record.retention else unclaimed.min_retention(self._store)
                 source = self.config_file if retention >= evident else ""
                 changes |= {"retention": max(retention, evident), "retention_file": source}
-            wanted = record.model_copy(update=changes)
+            wanted = record.but(**changes)
             if stored and wanted == record:
                 self.record, self.stored = record, stored
                 return
@@ -103,8 +103,8 @@ class Membership:
                 return
 
     def change(self, *effects: Effect, **changes: object) -> bool:
-        """Changes the record, with the effects. False, with nothing done, if another process has changed it first."""
-        return self._replace(self.stored, self.record.model_copy(update=changes), *effects)
+        """Change the record, with the effects. Return false, with nothing done, if another has changed it first."""
+        return self._replace(self.stored, self.record.but(**changes), *effects)
 
     @cached_property
     def earlier_keys(self) -> EarlierKeys:

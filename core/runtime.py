@@ -27,7 +27,7 @@ class Runtime:
     membership: Membership | None = None
 
     def config(self) -> Config | None:
-        """The config as it is now; `None` when no file is set."""
+        """Return the config as it is now, or `None` when no file is set."""
         return read_config(self.settings.config) if self.settings.config else None
 
     def key_for(self, purpose: str) -> bytes:
@@ -46,7 +46,7 @@ class Runtime:
         return Redactor(self.fingerprint_key)
 
     def confirm_membership(self) -> None:
-        """Raises `NotAdmitted` if the key was replaced, or a config came into use, since this process started."""
+        """Raise `NotAdmitted` if the key was replaced, or a config came into use, since this process started."""
         if self.membership:
             self.membership.join()
 
@@ -56,7 +56,7 @@ class Runtime:
 
 
 def open_runtime(settings: Settings) -> Runtime:
-    """Checks everything that can be checked at start-up, and connects."""
+    """Check everything that can be checked at start-up, and connect."""
     secret_key(settings)
     if not settings.redis_url:
         raise KubehandError("Set KUBEHAND_REDIS_URL, such as redis://localhost:6379/0.")

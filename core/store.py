@@ -51,7 +51,7 @@ class Fence(Protocol):
     stored: str
 
     def join(self) -> None:
-        """Reads the key again, and raises if this process may no longer commit."""
+        """Read the key again, and raise if this process may no longer commit."""
 
 
 class Store:
@@ -65,7 +65,7 @@ class Store:
         return ":".join((self.prefix, *parts))
 
     def commit(self, *effects: Effect, guard: str | None = None, holds: str = "") -> bool:
-        """Applies all the effects, or none if the key `guard` does not hold `holds` (by default: if it exists)."""
+        """Apply all the effects, or none if the key `guard` does not hold `holds` (by default: if it exists)."""
         commands = [[str(word) for word in command] for effect in effects for command in effect.commands(self)]
         keys, arguments = [guard] if guard else [], (orjson.dumps(commands), holds)
         if (fence := self._fence) is None:
@@ -76,7 +76,7 @@ class Store:
 
 
 def open_store(url: str, prefix: str) -> Store:
-    """Connects, and refuses a Redis that is open to the network, or data of a later release. It writes nothing.
+    """Connect, and refuse a Redis that is open to the network, or data of a later release. It writes nothing.
 
     `from_url` never retries, so no step is replayed.
     """
@@ -105,7 +105,7 @@ def require_readable(store: Store) -> None:
 
 
 def _place(url: str) -> str:
-    """Returns the server's address, without the password."""
+    """Return the server's address, without the password."""
     parts = urlsplit(url)
     return parts.netloc.rpartition("@")[2] or parts.path
 

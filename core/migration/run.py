@@ -100,9 +100,9 @@ def _require_stopped(store: Store) -> None:
         earlier, left = left, {key: redis.pttl(key) for key in left}
         if any(earlier[key] - ttl < _POLL * 1000 / 2 for key, ttl in left.items()):  # it has been renewed
             raise _still_running("A worker")
-    for bell in (store.key("outbox-bell", platform) for platform in ("slack", "teams")):
-        redis.rpush(bell, 1)  # an idle edge waits on this list, and takes a wake-up at once
-        if not redis.rpop(bell):
+    for wake_ups in (store.key("outbox-bell", platform) for platform in ("slack", "teams")):
+        redis.rpush(wake_ups, 1)  # an idle edge waits on this list, and takes a wake-up at once
+        if not redis.rpop(wake_ups):
             raise _still_running("`kubehand serve`")
 
 

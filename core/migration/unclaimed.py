@@ -25,7 +25,7 @@ def holds_signed_data(store: Store) -> bool:
 
 
 def was_signed_with(store: Store, secret: str) -> bool:
-    """Returns whether this is the key of the data.
+    """Return whether this is the key of the data.
 
     That is the key of most of the latest requests from chat, since only `serve` signs those. Where there are none, it
     is the key that the log began with.
@@ -57,7 +57,7 @@ def was_signed_with(store: Store, secret: str) -> bool:
 
 
 def had_config(store: Store) -> bool:
-    """Returns whether the log shows something that happens only under a config."""
+    """Return whether the log shows something that happens only under a config."""
     newest = 0.0
     for entry in audit_entries(store):
         newest = max(newest, at := entry.get("at", newest))
@@ -73,7 +73,7 @@ def had_config(store: Store) -> bool:
 
 
 def min_retention(store: Store) -> int:
-    """Returns the seconds for which the log has evidently been kept, less a day for trimming that was late."""
+    """Return the seconds for which the log has evidently been kept, less a day for trimming that was late."""
     oldest = cast(Any, store.redis.xrange(store.key("audit"), count=1))
     return max(0, int(time.time() - int(oldest[0][0].partition(b"-")[0]) / 1000) - _DAY) if oldest else 0
 
@@ -100,7 +100,7 @@ def audit_entries(store: Store) -> Iterator[Json]:
 
 
 def _newest_first(store: Store, first_link: str) -> Iterator[tuple[Json, str]]:
-    """Yields each entry of the chain with the link before it."""
+    """Yield each entry of the chain with the link before it."""
     below, later = "+", None
     while page := cast(Any, store.redis.xrevrange(store.key("audit"), max=below, count=_PAGE)):
         for entry in (_entry(fields) for _, fields in page):
