@@ -9,6 +9,7 @@ from typing import Any
 
 from redis import RedisError
 
+from agents.parsing.candidate import Resolution
 from core.chat_secrets import hidden_for_good, masked_command, masked_text, without_echoes, without_values
 from core.errors import KubehandError, Refusal
 from core.held_values import SECRET_FIELDS, decoded, with_values_held
@@ -61,6 +62,12 @@ class MessageMasker:
         """Return the calls with their secret values held in the vault."""
         self._parsed = tuple(map(self._call, calls))
         return self._parsed
+
+    def resolution(self, resolution: Resolution) -> Resolution:
+        """Return a resolution with its calls masked, and what its remarks and warnings repeat of the message."""
+        calls = self.calls(resolution.calls)
+        remarks, warnings = (tuple(map(self._echo, each)) for each in (resolution.remarks, resolution.warnings))
+        return resolution._replace(calls=calls, remarks=remarks, warnings=warnings)
 
     def decision(self, decision: Decision) -> Decision:
         """Return a typed decision with any secret in its reason masked."""

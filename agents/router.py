@@ -70,7 +70,7 @@ class Router:
         finally:
             self.request = self._masker.shown(self.request, self._message)
         if isinstance(outcome, Turn):
-            self._thread.remember(request.sender, outcome)
+            self._thread.remember(request.sender, outcome, self.request.text)
         return outcome
 
     def unseal(self) -> Request:
@@ -82,14 +82,17 @@ class Router:
     def _open(self) -> None:
         """Follow a short answer to the button that it picks, and take off an opening `on CLUSTER:`."""
         message, request = self._message, self.request
-        control = control_in(message.text)
+        control, question = control_in(message.text), self._thread.question_for(request.sender)
         if not self._calls and (control is None or control.word == "assent"):  # "yes" answers a question first
-            self._calls = chosen(message.text, self._thread.question_for(request.sender)) or ()
+            self._calls = chosen(message.text, question.choices) or ()
             message = replace(message, addressed=True) if self._calls else message
         cluster = request.cluster
         if self._calls and self._calls[0].tool in (ASK, ANSWER):
             message = replace(message, text=self._masker.restored(self._calls[0].arguments["text"]))
             cluster, self._calls = self._calls[0].cluster or cluster, self._calls * (self._calls[0].tool == ANSWER)
+        elif label := next((label for label, calls in question.choices.items() if calls == self._calls), ""):
+            about = question.about and f"{question.about} → "  # the answer alone would tell an approver nothing
+            message = replace(message, text=about + label)
         if not self._calls and (opening := opening_cluster(message.text)):
             with suppress(KubehandError):
                 if opening[0] in cluster_names(resolve_access(self._runtime, request.sender, request.conversation)):
@@ -179,7 +182,8 @@ class Router:
         return self.request.quoted != "" or self._thread.alert_question is not None
 
     def _perform(self, context: Context, resolution: Resolution) -> Turn:
-        calls = self._masker.calls(resolution.calls)
+        resolution = self._masker.resolution(resolution)
+        calls = resolution.calls
         context = replace(context, request=self._masker.shown(context.request, self._message))
         note_arrival(self._runtime, context.request)  # a tool may add entries of its own
         turn = perform(context, calls, warnings=resolution.warnings)

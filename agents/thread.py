@@ -32,8 +32,9 @@ MAX_ANSWER_LENGTH = 2_000
 
 
 class OpenQuestion(Value):
-    choices: dict[str, Calls]  # by label
-    expires: float
+    choices: dict[str, Calls] = {}  # by label
+    expires: float = 0
+    about: str = ""  # the masked start of the message that raised it
 
 
 class Exchange(Value):
@@ -106,14 +107,14 @@ class Thread(BaseModel):
                 yield "HSET", self._key, field, value.decode()
         yield "EXPIRE", self._key, RETENTION
 
-    def question_for(self, person: Sender) -> dict[str, Calls]:
+    def question_for(self, person: Sender) -> OpenQuestion:
         question = self.questions.get(person.key)
-        return question.choices if question and question.expires > time.time() else {}
+        return question if question and question.expires > time.time() else OpenQuestion()
 
     def move_to(self, cluster: str, namespace: str | None = None) -> None:
         self.cluster, self.namespace, self.subject, self.fix = cluster, namespace, None, ()
 
-    def remember(self, person: Sender, turn: Turn) -> None:
+    def remember(self, person: Sender, turn: Turn, masked_text: str = "") -> None:
         """Keep what the next message may refer to."""
         for choice in (each for each in turn.results if isinstance(each, ScopeChoice)):
             self.move_to(choice.cluster, choice.namespace)
@@ -128,7 +129,8 @@ class Thread(BaseModel):
         asking = turn.reply.buttons if turn.reply and turn.reply.status == "question" else ()
         self.questions.pop(person.key, None)
         if choices := {button.label: button.action for button in asking if isinstance(button.action, tuple)}:
-            self.questions[person.key] = OpenQuestion(choices=choices, expires=time.time() + QUESTION_RETENTION)
+            about, expires = shorten(masked_text.strip().partition("\n")[0], 160), time.time() + QUESTION_RETENTION
+            self.questions[person.key] = OpenQuestion(choices=choices, expires=expires, about=about)
 
     def note_exchange(self, who: str, text: str, turn: Turn) -> None:
         """Keep a message and its answer for the model's next turn. A private answer is left out."""

@@ -21,8 +21,14 @@ _ABOUT_A_SECRET = re.compile(
 )
 _CURLY = r"[“”][^“”]*+[“”]|‘[^‘’]*+’"
 _QUOTED = rf""""(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'|{_CURLY}"""
-_WORD = rf"""(?s:(?>(?:{_QUOTED}|["'“‘][^\n]*+|\\.|(?!;(?:\s|$)|,[\w.-]++=)[^\s`])+))"""
+_CONTRACTION = r"[A-Za-z]++'(?:s|t|d|m|re|ve|ll|(?<=s'))(?=\s)"
+_QUOTATION = re.compile(rf"""(?s:{_QUOTED})|["'“‘][^\n]*+""")
+_WORD = rf"(?>{_CONTRACTION}|(?:{_QUOTATION.pattern}|(?s:\\.)|(?!;(?:\s|$))[^\s`])+)"
 _ARGUMENT = re.compile(rf"(?<![^\s`,])((?:--|[—–])(?:docker-password|from-literal)(?>(?:\s|\\\s)+))?({_WORD})")
+_PAIR = re.compile(_ARGUMENT.pattern.replace("(?!;", r"(?!,[\w.-]++=|;"))  # in a sentence, a comma also separates
+_STRAY_VALUE = re.compile(
+    rf"(from-literal[= ]++[\w.-]++(?: *+=)? ++(?![-\\])|\b(?:echo|printf)(?>(?: ++-\w++)*) ++(?=[^|\n]{{1,400}}\|))({_WORD})"
+)
 _PATCH = re.compile(rf"(\s(?:-p|--patch)[= ]++)({_WORD})")
 _CODE_OR_WORD = re.compile(rf"((?<!\S)--(?>(?:[ \t]++(?![#&|]){_WORD})+))|{_WORD}")
 _ASSIGNMENT = re.compile(r"(?s)((?:--env=|(?:--|[—–])from-literal=|[—–])?([\w.-]++)=)(.+)")
@@ -32,9 +38,12 @@ _PLAIN_CHANGE = re.compile(
 )
 _PLAIN_VALUE = re.compile(rf"(\bvalue (?:of )?|\bto )({_WORD})")
 _SPOKEN = re.compile(
-    r"(?<![\w.-])([\w.-]++)((?: (?:for|of) [\w./-]{1,60})? (?:to|is|as) )"
+    r"(?<![\w.-])([\w.-]++)((?: (?:for|of|on|in)(?: [\w./-]{1,60}){1,3}?)? (?:to|is|as) )"
     rf"""(?!"?\$[A-Z_{{(])({_QUOTED}|[^\s`]*[^\s`"';])"""
 )
+_SPEAKS_OF_A_SECRET = re.compile(r"(?i)\b(?:secret|password|passphrase|token|credential|api key)s?\b")
+_BARE_WORD = re.compile(r"""(?<!\S)(["'“‘`]?(?:--[\w-]++=)?(?:[\w.-]++=(?=[^=\s]))?["'“‘]?)(\S++)""")
+_NOT_A_PASSWORD = re.compile(rf"""[-{{/.$]|[\d.]++[KMGT]i\b|.*?(?:{MARKER.pattern}|["'\\])""")
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z'’-]*[.,?!:”]*")
 _FLOW_DATA = re.compile(
     rf"""(\b(?:stringData|data|value)\\?["'”]?\s*+:\s*+(?:[&!]\S++\s++)?\{{)((?>(?:{_QUOTED}|[^}}])*))"""
@@ -44,7 +53,8 @@ _FLOW_ENTRY = re.compile(rf"""(?<![^\s,])((?:{_QUOTED}|[^\s:,]++)\s*+:\s*+){_FLO
 _PATCH_VALUE = re.compile(rf"""(\bvalue\\?["”]?\s*+:\s*+)(?!\{{){_FLOW_VALUE}""")
 _LINE = re.compile(r"""(\s*+(?>(?:-\s++)*))(?:["']?([\w./<-]++)["']?\s*+:(?=\s|$))?(.*)""")
 _NO_VALUE = re.compile(r"\s*+(?>(?:[&!][\w!-]++\s++)*)(?:&[\w-]++)?\s*+(?:#.*)?")
-_AFTER_A_SIGN = r"""(?<=[=:"'“‘])"""
+_AFTER_A_SIGN = r"""(?<=[=:"'“‘])"""  # elsewhere a short value may be a name, and hiding that would give it away
+_AFTER_A_SIGN_OR_A_FLAG = rf"(?:{_AFTER_A_SIGN}|(?<=\s)|(?<=\s-\w))"
 _STRAY_TEXT = re.compile(r"#.*|\S++\s*+")  # a comment, or part of a value that has lost its indentation
 _COMMENT = re.compile(r"(?m)(?<!\S)#[^\S\n]*+(\S.*)")
 
@@ -92,10 +102,15 @@ def without_values(text: str, values: Collection[str], hold: Hold) -> str:
     if not (longest_first := sorted(values, key=len, reverse=True)):
         return text
     text = _ARGUMENT.sub(argument, text)
-    alone = "|".join(
-        (_AFTER_A_SIGN if len(value) < MIN_KNOWN_LENGTH else "") + re.escape(value) for value in longest_first
+    code = next((match.start() for match in _CODE_OR_WORD.finditer(text) if match[1]), len(text))
+    before, after = (
+        "|".join((lead if len(value) < MIN_KNOWN_LENGTH else "") + re.escape(value) for value in longest_first)
+        for lead in (_AFTER_A_SIGN, _AFTER_A_SIGN_OR_A_FLAG)
     )
-    return re.sub(rf"{MARKER.pattern}|({alone})(?!\w)", lambda found: hold(found[1]) if found[1] else found[0], text)
+    return "".join(
+        re.sub(rf"{MARKER.pattern}|({alone})(?!\w)", lambda found: hold(found[1]) if found[1] else found[0], piece)
+        for alone, piece in ((before, text[:code]), (after, text[code:]))
+    )
 
 
 def without_echoes(text: str, values: Collection[str]) -> str:
@@ -125,16 +140,18 @@ def _masked_document(text: str, hold: Hold) -> str:
     if about_a_secret:
         text = _PATCH.sub(lambda match: match[1] + shlex.quote(_masked_flow(_unquoted(match[2]), hold)), text)
         text = _masked_flow(text, hold)
+        text = _STRAY_VALUE.sub(lambda match: match[1] + hold_whole(_unquoted(match[2]), hold), text)
     if "\n" in text:
         text = "\n".join(_masked_lines(text.split("\n"), about_a_secret, hold))
     if "=" in text or "docker-password" in text:
-        text = _ARGUMENT.sub(lambda match: _masked_argument(match, in_words, about_a_secret, hold), text)
+        text = _masked_arguments(text, in_words, about_a_secret, hold)
     if in_words:
         text = _PLAIN_VALUE.sub(lambda match: _masked_plain(match, hold), text)
     if about_a_secret:
         text = _COMMENT.sub(lambda match: f"# {hold_whole(match[1], hold)}", text)
     text = _SPOKEN.sub(lambda match: _masked_spoken(match, hold), text)
-    return hold_spans(text, [*credential_spans(text)], hold)
+    text = hold_spans(text, [*credential_spans(text)], hold)
+    return "\n".join(_masked_lookalikes(line, hold) for line in text.split("\n"))
 
 
 def _masked_flow(text: str, hold: Hold) -> str:
@@ -211,6 +228,24 @@ def _masked_scalar(typed: str, hold: Hold) -> str:
     return f'"{marker}"' if typed[:1] in '"“”' or not value else marker
 
 
+def _masked_arguments(text: str, in_words: bool, about_a_secret: bool, hold: Hold) -> str:
+    """Mask `key=value` words, also inside a quotation: a person may quote a whole command."""
+    pattern = _PAIR if in_words else _ARGUMENT
+
+    def argument(match: re.Match[str]) -> str:
+        return _masked_argument(match, in_words, about_a_secret, hold)
+
+    def quotation(match: re.Match[str]) -> str:
+        end = len(match[0]) - bool(re.fullmatch(_QUOTED, match[0]))
+        return match[0][0] + pattern.sub(argument, match[0][1:end]) + match[0][end:] if " " in match[0] else match[0]
+
+    def word(match: re.Match[str]) -> str:
+        masked = argument(match)
+        return _QUOTATION.sub(quotation, masked) if masked == match[0] else masked
+
+    return pattern.sub(word, text)
+
+
 def _masked_argument(match: re.Match[str], in_words: bool, about_a_secret: bool, hold: Hold) -> str:
     flag, word = match[1] or "", _unquoted(match[2].rstrip(",") if in_words else match[2])
     if "docker-password" in flag:
@@ -239,6 +274,22 @@ def _masked_spoken(match: re.Match[str], hold: Hold) -> str:
     if not SECRET_NAME.search(match[1]) or match[1] == "secret" or is_ordinary:
         return match[0]
     return match[1] + match[2] + hold_whole(_unquoted(match[3]), hold)
+
+
+def _masked_lookalikes(line: str, hold: Hold) -> str:
+    """In a line that speaks of a secret, mask each word that mixes capitals, small letters and digits.
+
+    No Kubernetes name does, so the model loses none.
+    """
+
+    def word(match: re.Match[str]) -> str:
+        value = match[2].rstrip("\"'”’`,.?;")
+        is_mixed = all(re.search(each, value) for each in ("[a-z]", "[A-Z]", "[0-9]"))
+        if not is_mixed or len(value) < MIN_KNOWN_LENGTH or _NOT_A_PASSWORD.match(value):
+            return match[0]
+        return match[1] + hold(value) + match[2][len(value) :]
+
+    return _BARE_WORD.sub(word, line) if _SPEAKS_OF_A_SECRET.search(line) else line
 
 
 def _unquoted(word: str) -> str:

@@ -106,4 +106,5 @@ class Request(Value):
             return self.but(decision=action)
         if action[0].tool == ASK:
             return self.but(text=action[0].arguments["text"], cluster=action[0].cluster or self.cluster)
-        return self.but(text=f"pressed {label}", calls=action)
+        name = next(iter(action[0].arguments.get("names") or ()), "")
+        return self.but(text=f"pressed {label}" + ("" if name in label else f" for {name}"), calls=action)

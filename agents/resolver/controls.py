@@ -64,7 +64,7 @@ def _meant(runtime: Runtime, request: Request, control: Control) -> str:
             choices = {
                 f"{each.id}: {title(each.plan)}": ask(f"{word} {each.id}{tail}") for each in records[:MAX_CHOICES]
             }
-            raise Question(f"{len(records)} plans wait in this thread; which one should I {word}?", choices)
+            raise Question(f"{len(records)} plans wait in this thread; which one do you mean?", choices)
     return records[0].id if records else ""
 
 

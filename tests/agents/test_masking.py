@@ -137,6 +137,19 @@ def test_a_message_that_fails_keeps_and_repeats_no_secret(bot, namespace, text):
     assert VALUE not in json.dumps(answer.as_json()) + bot.stored()
 
 
+def test_a_remark_on_ignored_words_repeats_no_secret(bot, namespace):
+    answer = bot.ask(f"get pods, my token is {VALUE}", namespace=namespace)
+    assert "into account" in answer.reply.as_text()
+    assert VALUE not in json.dumps(answer.as_json()) + bot.stored()
+
+
+def test_the_card_after_a_question_quotes_the_request_and_the_answer(bot, namespace):
+    question = bot.ask(f"create a secret db with a={VALUE}.", namespace=namespace)
+    assert question.reply.status == "question"
+    [record] = bot.ask("keep it", namespace=namespace).plans
+    assert FINGERPRINT.sub("§", record.plan.reason) == "create a secret db with a=§ → Keep it"
+
+
 def test_a_question_keeps_no_secret_and_its_answer_writes_the_right_one(bot, lab, namespace):
     lab.kubectl("create", "rolebinding", "dev", "--clusterrole=admin", "--user=dev", "-n", namespace)
     people = {name: {"terminal": name, "user": name} for name in ("dev", "lead")}

@@ -54,6 +54,34 @@ def test_a_typed_secret_is_held_exactly_and_the_lines_stay(form):
     assert result.count("\n") == text.count("\n")
 
 
+@pytest.mark.parametrize("value", ["hunter2x", VALUE])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "I can't get kubectl create secret generic z --from-literal=a=§ to work",
+        "what's wrong with kubectl create secret generic z --from-literal=a='§' then, isn't it right",
+        'the admins\' command was "kubectl create secret generic z --from-literal=a=§" and it failed',
+        'I ran "kubectl create secret generic z --from-literal=a=§" and it failed',
+        "don't create a secret z with dsn=§",
+        "kubectl create secret generic z --from-literal=redis=cache:6379,user=§,ssl=True",
+        "kubectl create secret generic z --from-literal=a= §",
+        "kubectl create secret generic z --from-literal a §",
+        "echo -n § | kubectl create secret generic z --from-file=a=/dev/stdin",
+        "the password for the db is §",
+        "set the db password on web to §",
+    ],
+)
+def test_a_secret_is_masked_in_talk_and_in_a_mistyped_command(form, value):
+    assert value not in masked(form.replace("§", value))
+
+
+@pytest.mark.parametrize("form", ["put § in the k1 secret under key a", "I'd like a secret z with dsn=§, tomorrow"])
+def test_a_word_like_a_password_is_masked_where_a_secret_is_spoken_of(form):
+    held = {}
+    assert HELD.sub("§", masked(form.replace("§", VALUE), held)) == form
+    assert [*held.values()] == [VALUE]
+
+
 @pytest.mark.parametrize(
     ("line", "value"),
     [
@@ -79,6 +107,8 @@ def test_an_argument_is_held_as_a_shell_would_pass_it(line, value):
         *("failed to read token: 401 Unauthorized", "error reading token: EOF", "token: expired", "pass=3 fail=0"),
         *("Basic Authentication failed", "GOOGLE_APPLICATION_CREDENTIALS=/var/key.json", "PWD=/app", "SORT_KEY=name"),
         *("couldn't find key password in Secret shop/db", "add the label team=shop to secret db", "mkdir -p /x/y"),
+        "why can't web-7d9c5 read secret db-2 since 2026-01-02T03:04:05Z? CreateContainerConfigError at 1024Mi",
+        "kubectl get secret db -o jsonpath={.data.myKey1}",
     ],
 )
 def test_evidence_that_holds_no_secret_is_left_readable(text):
@@ -142,6 +172,7 @@ def test_an_error_does_not_repeat_a_value_whole_or_in_part(error, shown):
     [
         (r"""k patch secret a -p '{"stringData": {"a": "x7\n"}}'""", ["x7\n", ": "], None),
         ("k create secret generic a --from-literal='a=x7 -- x7' # x7", ["x7 -- x7"], None),
+        ("k exec a -- db -a x7a --password x7b -px7c", ["x7a", "x7b", "x7c"], "k exec a -- db -a § --password § -p§"),
         ("k run a -- sh -c 'TOKEN=x7;ls' # token=x7abc", ["x7"], "k run a -- sh -c 'TOKEN=§;ls' # token=§"),
     ],
 )

@@ -207,7 +207,7 @@ def test_a_models_choice_is_never_parsed_and_how_many_takes_any_number(old):
     old.open()
     assert pressed(old.store, "b").action == (call("answer", text="delete it"),)
     wanted = call("scale", cluster="prod", kind="statefulset", namespace="shop", names=["db"], replicas=7)
-    assert chosen("7", old.thread("t").question_for(ENGINEER)) == (wanted,)
+    assert chosen("7", old.thread("t").question_for(ENGINEER).choices) == (wanted,)
 
 
 class Killed(BaseException):

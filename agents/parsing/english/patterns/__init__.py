@@ -1,1 +1,1 @@
-"""The phrasings, by topic. Every module here is found and loaded."""
+"""The sentence patterns, by topic. Every module here is found and loaded."""

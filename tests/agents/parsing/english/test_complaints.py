@@ -1,4 +1,4 @@
-"""Trouble in words that fit no phrasing. The messages are model-written."""
+"""Trouble in words that fit no pattern. The messages are model-written."""
 
 import pytest
 
