@@ -53,16 +53,18 @@ def _by(obj: Json, path: tuple[str, ...]) -> str:
     entries = [
         each for each in dig(obj, "metadata", "managedFields", default=()) if each.get("subresource") != "status"
     ]
-    owners = [each for each in entries if path and any(_owns(each.get("fieldsV1") or {}, path))]
-    latest = max(reversed(owners or entries), key=lambda each: each.get("time") or "", default=None)
+    depths = [max(_owned_depths(each.get("fieldsV1") or {}, path), default=0) for each in entries]
+    owners = [each for each, depth in zip(entries, depths, strict=True) if depth == max(depths)]
+    latest = max(reversed(owners), key=lambda each: each.get("time") or "", default=None)
     return f" by {latest['manager']}" if latest and latest.get("manager") else ""
 
 
-def _owns(fields: dict[str, Any], path: tuple[str, ...]) -> Iterator[bool]:
+def _owned_depths(fields: dict[str, Any], path: tuple[str, ...], depth: int = 0) -> Iterator[int]:
+    """Yield how far down the path a manager owns. One whose keys were all taken over still owns their map."""
     if not path or not fields:
-        yield True
+        yield depth
         return
     key = path[0]
     for name, below in fields.items():
         if name == f"f:{key}" or (key.startswith("[") and f'"name":"{key[1:-1]}"' in name):
-            yield from _owns(below, path[1:])
+            yield from _owned_depths(below, path[1:], depth + 1)

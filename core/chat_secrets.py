@@ -27,7 +27,8 @@ _WORD = rf"(?>{_CONTRACTION}|(?:{_QUOTATION.pattern}|(?s:\\.)|(?!;(?:\s|$))[^\s`
 _ARGUMENT = re.compile(rf"(?<![^\s`,])((?:--|[—–])(?:docker-password|from-literal)(?>(?:\s|\\\s)+))?({_WORD})")
 _PAIR = re.compile(_ARGUMENT.pattern.replace("(?!;", r"(?!,[\w.-]++=|;"))  # in a sentence, a comma also separates
 _STRAY_VALUE = re.compile(
-    rf"(from-literal[= ]++[\w.-]++(?: *+=)? ++(?![-\\])|\b(?:echo|printf)(?>(?: ++-\w++)*) ++(?=[^|\n]{{1,400}}\|))({_WORD})"
+    r"(from-literal[= ]++[\w.-]++(?: *+=)? ++(?![-\\])"
+    rf"|\b(?:echo|printf)(?>(?: ++-\w++)*) ++(?=[^|\n]{{1,400}}\|))({_WORD})"
 )
 _PATCH = re.compile(rf"(\s(?:-p|--patch)[= ]++)({_WORD})")
 _CODE_OR_WORD = re.compile(rf"((?<!\S)--(?>(?:[ \t]++(?![#&|]){_WORD})+))|{_WORD}")

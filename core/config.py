@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
-from core.durations import parse_duration
+from core.durations import DURATION, parse_duration
 from core.timing import Cron, Zone
 from core.values import Value
 
@@ -49,7 +49,7 @@ Slug = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9-]{0,62}$")]
 KubeName = Annotated[Name, AfterValidator(_impersonable)]
 Verbs = Annotated[tuple[Verb, ...], BeforeValidator(_listed, json_schema_input_type=Verb | list[Verb])]
 Risks = Annotated[tuple[Risk, ...], BeforeValidator(_listed, json_schema_input_type=Risk | list[Risk])]
-Duration = Annotated[int, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "pattern": r"^\d+\s*[smhd]$"})]
+Duration = Annotated[int, BeforeValidator(_seconds), WithJsonSchema({"type": "string", "pattern": DURATION})]
 
 
 class Identity(Value):

@@ -52,6 +52,7 @@ def test_a_revert_after_the_verdict_is_announced_once_with_who_did_it(office, la
     assert office.wake(id).check.state == "verified"
     lab.kubectl(*patch, "--field-manager=argocd-controller", "-p", '{"data":{"mode":"old"}}')
     lab.kubectl(*patch, "--field-manager=bystander", "-p", '{"data":{"other":"c"}}')
+    lab.kubectl(*patch, "--field-manager=kubectl-client-side-apply", "-p", '{"metadata":{"labels":{"a":"b"}}}')
     office.wake(id), office.wake(id)
     [notice] = office.notices()
     assert "data.mode put back by argocd-controller, to old" in notice
