@@ -48,10 +48,12 @@ class Snapshot:
     def __init__(self, reader: Reader, namespace: str = "") -> None:
         self.reader, self.namespace = reader, namespace
         self.unseen: dict[str, ClusterError] = {}  # by kind
+        self.failed_reads = 0  # how often an answer, even a cached one, has stood in for what could not be read
         self._resources: dict[str, Resource | None] = {}
         self._listings: dict[tuple[str, str], _Listing] = {}
         self._indexes: dict[tuple[str, str, Keys], dict[Hashable, list[Json]]] = {}
         self._whole: dict[tuple[str, str, str], Json | None] = {}
+        self._unread: set[tuple[str, str, str]] = set()
         self._certificates: dict[str, dict[tuple[str, str], Validity]] = {}
         self._shared: dict[bytes, Any] = {}
 
@@ -71,7 +73,7 @@ class Snapshot:
 
     def all(self, kind: str, namespace: str = "") -> Sequence[Json]:
         """Return every object of a kind. Secrets and ConfigMaps come with their metadata alone."""
-        return self._listing(kind, namespace).by_namespace.get(self._place(kind, namespace), ())
+        return self._read(kind, namespace).by_namespace.get(self._place(kind, namespace), ())
 
     def get(self, kind: str, name: str, namespace: str = "") -> Json | None:
         return next(iter(self.grouped(kind, _by_name, namespace).get(name, ())), None)
@@ -82,7 +84,7 @@ class Snapshot:
         return Ref(api_version=version, kind=kind.partition(".")[0], namespace=namespace, name=name)
 
     def sees(self, kind: str, namespace: str = "") -> bool:
-        return self._listing(kind, namespace).seen
+        return self._read(kind, namespace).seen
 
     def lacks(self, kind: str, name: str, namespace: str = "") -> bool:
         """Return whether the object is known not to exist."""
@@ -100,6 +102,8 @@ class Snapshot:
                 self._whole[key] = self.reader.find(resource, name, namespace) if resource else None
             except ClusterError as error:
                 self._note(kind, error)
+                self._unread.add(key)
+        self.failed_reads += key in self._unread
         return self._whole[key]
 
     def certificate(self, secret: Json) -> Validity | None:
@@ -118,6 +122,8 @@ class Snapshot:
                 for each in keys(obj):
                     index[each].append(obj)
             self._indexes[key] = dict(index)
+        elif self.unseen:
+            self._read(kind, namespace)
         return self._indexes[key]
 
     def _place(self, kind: str, namespace: str) -> str:
@@ -127,6 +133,11 @@ class Snapshot:
     def _key(self, kind: str, namespace: str) -> tuple[str, str]:
         resource = self.resource(kind)
         return resource.qualified if resource and kind != WARNINGS else kind, self._place(kind, namespace)
+
+    def _read(self, kind: str, namespace: str) -> _Listing:
+        listing = self._listing(kind, namespace)
+        self.failed_reads += not listing.seen
+        return listing
 
     def _listing(self, kind: str, namespace: str = "") -> _Listing:
         key = self._key(kind, namespace)

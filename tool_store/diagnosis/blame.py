@@ -86,6 +86,7 @@ def _edited_config(case: Case, workload: Json, cause: Cause, after: float) -> Ca
     started = case.now - case.age_of(workload)
     if update.time <= max(after, started - 1) or not -5 <= (cause.since or case.now) - update.time <= SOON:
         return None
-    text = f"{named(culprit)} was changed at {clock(update.time)}, just before {named(workload)} began to fail."
+    when = "before the earliest failure on record" if cause.began_earlier else f"before {named(workload)} began to fail"
+    text = f"{named(culprit)} was changed at {clock(update.time)}, {when}."
     step = "Kubernetes keeps no earlier version of it; restore it from where it is managed."
     return replace(cause, culprit=culprit, text=f"{text} {cause.text}", next_step=step)

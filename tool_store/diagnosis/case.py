@@ -16,13 +16,14 @@ from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.causes import Cause, Rank, problems
 from tool_store.diagnosis.output import PodLogs
+from tool_store.diagnosis.verdicts import Clear, NotChecked, Verdict
 
 ANY_KIND = "*"
 LAST_RESORT = "?"  # rules that run only where the others found no problem
 RECENT = 10 * 60
 
-Rule = Callable[["Case", Json], Iterable[Cause]]
-RuleTable = Mapping[str, Mapping[str, Rule]]  # by kind, then by what the rule rules out when it finds nothing
+Rule = Callable[["Case", Json], Iterable[Verdict]]
+RuleTable = Mapping[str, Mapping[str, Rule]]  # by kind, then by what the rule rules out when it is clear
 
 log = logging.getLogger(__name__)
 
@@ -36,20 +37,29 @@ class Case:
 
     def __post_init__(self) -> None:
         self.cluster = self.snapshot.reader.cluster
-        self.logs = PodLogs(self.snapshot.reader)
-        self.checked: dict[str, bool] = {}  # whether each check found nothing, everywhere it ran
-        self.gaps: list[str] = []
+        self.logs = PodLogs(self.snapshot)
+        self.gaps: list[str] = []  # checks that broke
+        self.skipped: dict[str, None] = {}  # what rules said that they did not look at
+        self._clear: dict[str, bool] = {}  # whether each check was clear for every object that it applies to
         self._elsewhere: dict[Ref, str] = {}
         self._explained: dict[str, list[Cause]] = {}
+        self._partly_read: set[str] = set()
+
+    @property
+    def ruled_out(self) -> list[str]:
+        return [check for check, clear in self._clear.items() if clear and not check.startswith("_")]
 
     def explain(self, obj: Json) -> list[Cause]:
         if (uid := obj["metadata"].get("uid") or str(Ref.of(obj))) not in self._explained:
             self._explained[uid] = []  # two workloads may depend on each other
+            failed_reads, leaving = self.snapshot.failed_reads, "deletionTimestamp" in obj["metadata"]
             found = self._apply(obj, ANY_KIND)
-            if "deletionTimestamp" not in obj["metadata"]:
-                found += self._apply(obj, qualified_kind(obj))
-                found += [] if problems(found) else self._apply(obj, LAST_RESORT)
+            found += self._apply(obj, qualified_kind(obj), skip=leaving)
+            found += self._apply(obj, LAST_RESORT, skip=leaving or bool(problems(found)))
             self._explained[uid] = [cause.affecting(Ref.of(obj)) for cause in found]
+            if self.snapshot.failed_reads > failed_reads:
+                self._partly_read.add(uid)
+        self.snapshot.failed_reads += uid in self._partly_read
         return self._explained[uid]
 
     def follow(self, objects: Iterable[Json | None]) -> list[Cause]:
@@ -90,19 +100,30 @@ class Case:
         """Return the message of the newest warning with one of these reasons, or ""."""
         return str(dig(self.events(objects, *reasons), 0, "message", default=""))
 
-    def _apply(self, obj: Json, section: str) -> list[Cause]:
+    def _apply(self, obj: Json, section: str, skip: bool = False) -> list[Cause]:
+        """Return what a section's rules find, and record which checks are clear."""
         found: list[Cause] = []
         for check, rule in self.rules.get(section, {}).items():
-            try:
-                causes = list(rule(self, obj))
-            except (LookupError, TypeError, ValueError, AttributeError):
-                # A custom resource can have any shape, and one oddity must not cost the whole answer.
-                log.exception("The check of %s failed on %s", check, Ref.of(obj))
-                self.gaps.append(f"{check} of {named(obj)} (I could not make sense of it)")
-                continue
-            self.checked[check] = self.checked.get(check, True) and not causes
-            found += causes
+            failed_reads = self.snapshot.failed_reads
+            verdicts = [] if skip else self._run(check, rule, obj)
+            all_read = self.snapshot.failed_reads == failed_reads
+            for verdict in verdicts or [NotChecked()]:
+                about = check if isinstance(verdict, Cause) else verdict.check or check
+                self._clear[about] = self._clear.get(about, True) and all_read and isinstance(verdict, Clear)
+                if isinstance(verdict, Cause):
+                    found.append(verdict)
+                elif isinstance(verdict, NotChecked) and verdict.gap:
+                    self.skipped[verdict.gap] = None
         return found
+
+    def _run(self, check: str, rule: Rule, obj: Json) -> list[Verdict]:
+        try:
+            return list(rule(self, obj))
+        except (LookupError, TypeError, ValueError, AttributeError):
+            # A custom resource can have any shape, and one oddity must not cost the whole answer.
+            log.exception("The check of %s failed on %s", check, Ref.of(obj))
+            self.gaps.append(f"{check.lstrip('_')} of {named(obj)} (I could not make sense of it)")
+            return []
 
 
 def _order(event: Json) -> tuple[float, str]:

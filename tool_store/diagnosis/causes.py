@@ -19,8 +19,16 @@ from core.wording import series, shorten
 T = TypeVar("T")
 
 SHOWN_LINES = 4
+# An HTTP status of 500 or above, as access logs, key-value logs and JSON logs write it.
+SERVER_ERROR = re.compile(
+    r"(?i)(?:HTTP(?:/[\d.]+)?\W{1,3}|(?:status|code|response|respond(?:ed|ing)|returned|completed)\w{0,6}\W{1,5}"
+    r"|\b(?:GET|HEAD|POST|PUT|PATCH|DELETE) +/\S{0,2000}[ \"|:=>-]{1,5}(?<= ))5(?:0\d|1[01])(?![\w.]| ?(?:ms|bytes)\b)"
+    r"|\| 5(?:0\d|1[01]) \||\b50\d (?:Internal Server|Bad Gateway|Service Unavailable|Gateway Time|GET|POST|PUT)"
+)
 ERROR = re.compile(
-    r"(?i)\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable)\b|\w(?:Error|Exception)\b"
+    r"(?i:\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable|exception|traceback|timed out)\b"
+    r"|\w(?:Error|Exception)\b)|\b(?:ERRO?|CRIT(?:ICAL)?|SEVERE)\b|\[(?:crit|alert|emerg)\]|^[EF]\d{4} "
+    rf"|(?i:{SERVER_ERROR.pattern.removeprefix('(?i)')})"
 )
 
 
@@ -42,15 +50,17 @@ class Output(NamedTuple):
     lines: tuple[str, ...]
     call: ToolCall  # that shows more of it
     ended: bool
+    read: bool = True  # if not, having no lines means nothing
 
     @property
     def last_line(self) -> str:
-        return f"Last line{' before exit' if self.ended else ''}: {quote(self.lines[-1])}"
+        return f"Last line{' before exit' if self.ended else ''}: {quote_line(self.lines[-1])}"
 
     @property
     def error(self) -> str:
         """The first error among the lines that a reply lists, unless it is the last."""
-        return next((f"It logs: {quote(line)}" for line in self.lines[-SHOWN_LINES:-1] if ERROR.search(line)), "")
+        errors = filter(ERROR.search, self.lines[-SHOWN_LINES:-1])
+        return next((f"It logs: {quote_line(line)}" for line in errors), "")
 
 
 @dataclass(frozen=True)
@@ -67,10 +77,16 @@ class Cause:
     output: Output | None = None
     affected: tuple[Ref, ...] = ()  # nearest first
     fields: tuple[str, ...] = ()  # the parts of a pod template that could bring this about; "*" for any
+    began_earlier: bool = False  # `since` is only the earliest failure on record
 
     @property
     def is_problem(self) -> bool:
         return self.rank > Rank.ADVICE
+
+    @property
+    def explains(self) -> bool:
+        """Whether it may be called a cause: it names the symptom that it produces, or it stops traffic outright."""
+        return self.is_problem and (bool(self.symptom) or self.rank >= Rank.UNREACHABLE)
 
     @property
     def key(self) -> tuple[str, Ref]:
@@ -122,6 +138,17 @@ def present(*items: T | None) -> tuple[T, ...]:
 
 def quote(text: object, limit: int = 240) -> str:
     return "`" + shorten(" ".join(str(text).replace("`", "'").split()), limit) + "`"
+
+
+def excerpt(line: str, limit: int, pattern: re.Pattern[str] = ERROR) -> str:
+    """Return at most `limit` characters of a log line, chosen so that they hold the pattern's first match."""
+    match = pattern.search(line) if len(line) > limit else None
+    start = min(match.start() - limit // 2, len(line) - limit + 1) if match and match.end() >= limit else 0
+    return shorten(f"…{line[start:]}" if start > 0 else line, limit)
+
+
+def quote_line(line: str, limit: int = 240, pattern: re.Pattern[str] = ERROR) -> str:
+    return quote(excerpt(line, limit, pattern), limit)
 
 
 def quoted_from(speaker: str, message: object) -> str:

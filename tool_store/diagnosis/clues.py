@@ -11,13 +11,17 @@ from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.addresses import variables
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, quote
+from tool_store.diagnosis.causes import ERROR, excerpt, quote
 from tool_store.diagnosis.pod_failures import PodFailure
 
 _PATH = re.compile(r"(?<![\w:/.])/[\w.-]+(?:/[\w.-]*\w)*")
 _ABSENT = re.compile(r"(?i)no such file|not found|does not exist|ENOENT|(?:not|n't) (?:find|open)|FileNotFound")
 _DENIED = re.compile(r"(?i)permission denied|EACCES")
 _FOLDER = re.compile(r"(?i)is a directory|EISDIR")
+_ABOUT_A_FILE = re.compile(
+    "|".join(each.pattern.removeprefix("(?i)") for each in (_ABSENT, _DENIED, _FOLDER)) + "|read-only file", re.I
+)
+_NEARBY = 1000  # characters around a complaint in which its subject is looked for
 _UNSET = re.compile(r"(?i)not set|unset|required|missing|KeyError|undefined|not defined|unbound|must be set")
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 _BY_THEMSELVES = (
@@ -29,7 +33,7 @@ _BY_THEMSELVES = (
     (r"authentication failed|access denied for user|WRONGPASS|NOAUTH", "What it calls refuses its credentials."),
     (r"certificate (?:has expired|signed by unknown|verify failed)", "It does not trust a certificate that it meets."),
     (
-        r"(?:invalid|pars|convert|NumberFormat).*tcp://[\d.]+:\d+",
+        r"(?:invalid|pars|convert|NumberFormat).{0,300}tcp://[\d.]+:\d+",
         "A variable that Kubernetes sets for each Service clashes with its own; set enableServiceLinks to false.",
     ),
     (r"permission denied|operation not permitted", "It lacks a permission; check its user and capabilities."),
@@ -59,12 +63,14 @@ def clue_in(case: Case, failing: PodFailure, lines: Sequence[str]) -> Clue:
         if clue := about_file(case, failing, line) or _about_variable(case, failing, line):
             return Clue(clue.text) if overtaken else clue
         overtaken = overtaken or bool(ERROR.search(line))
-    text = "\n".join(line[:1000] for line in lines)
-    return Clue(next((words for pattern, words in _BY_THEMSELVES if re.search(pattern, text, re.IGNORECASE)), ""))
+    text = "\n".join(lines)
+    words = next((words for pattern, words in _BY_THEMSELVES if re.search(pattern, text, re.IGNORECASE)), "")
+    return Clue(words and f"Going by its log, {words[0].lower()}{words[1:]}")
 
 
 def about_file(case: Case, failing: PodFailure, line: str) -> Clue | None:
-    paths = _PATH.findall(line[:1000])[:5]
+    line = excerpt(line, _NEARBY, _ABOUT_A_FILE)
+    paths = _PATH.findall(line)[:5]
     if not paths and _FOLDER.search(line):  # many programs do not say which
         paths = [each["mountPath"] for each in failing.container.get("volumeMounts") or () if each.get("subPath")]
     return next(filter(None, (_about_path(case, failing, PurePosixPath(path), line) for path in paths)), None)
@@ -124,7 +130,7 @@ def _mount(case: Case, failing: PodFailure, mount: Json) -> _Mount:
 
 def _about_variable(case: Case, failing: PodFailure, line: str) -> Clue | None:
     """Return a clue if the line asks for a variable, and the container has one with nearly that name."""
-    wanted = _VARIABLE.findall(line[:1000]) if _UNSET.search(line) else []
+    wanted = _VARIABLE.findall(excerpt(line, _NEARBY, _UNSET)) if _UNSET.search(line) else []
     known = variables(case, failing.container, failing.namespace, deep=True) if wanted else {}
     for name in wanted:
         if name not in known and (close := nearest(name, known, limit=1)):

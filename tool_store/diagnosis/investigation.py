@@ -18,7 +18,6 @@ from tool_store.diagnosis.causes import Cause, Rank, problems, ranked
 from tool_store.diagnosis.rules import RULES
 from tool_store.diagnosis.rules.extensions import concerns_namespace
 from tool_store.diagnosis.rules.logs import logs_worth_reading
-from tool_store.diagnosis.rules.pods import STAGES
 from tool_store.diagnosis.rules.services import meant_for
 from tool_store.diagnosis.subjects import custom_kinds, locate
 
@@ -32,13 +31,6 @@ _IN_A_NAMESPACE = (
 )
 _EXTENSIONS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService")
 _IN_A_CLUSTER = ("Node", "Namespace", "PersistentVolume", "StorageClass", "GatewayClass", "CustomResourceDefinition")
-_KIND_NEEDED_BY = {
-    **dict.fromkeys(STAGES, "Pod"),
-    "nodes": "Node",
-    "network policies": "NetworkPolicy",
-    "TLS certificates": "Secret",
-    "the ingress class": "IngressClass",
-}
 _NOT_KINDS = ("cluster", "all", "*", "app", "application", "workload")
 _USED_KINDS = ("ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount")
 
@@ -50,7 +42,8 @@ class Diagnosis:
     examined: Sequence[Json]
     causes: Sequence[Cause]  # most likely first, problems before advice
     ruled_out: Sequence[str]
-    gaps: Sequence[str]  # what was not checked, besides the kinds that could not be listed
+    gaps: Sequence[str]  # what could not be checked, besides the kinds that could not be listed
+    skipped: Sequence[str]  # what the rules did not try to check
     time: float
 
     def not_checked(self, in_scope_only: bool = False) -> list[str]:
@@ -78,12 +71,8 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     asked = {Ref.of(each) for each in subjects}
     found = ranked(cause for obj in examined for cause in case.explain(obj))
     causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
-    blind = {check for check, kind in _KIND_NEEDED_BY.items() if kind in snapshot.unseen} | (
-        {"errors in the log"} if case.logs.gap else set()
-    )
-    ruled_out = [check for check, clear in case.checked.items() if clear and check[0] != "_" and check not in blind]
     gaps = [*filter(None, [case.logs.gap]), *case.gaps]
-    return Diagnosis(snapshot, subjects, examined, causes, ruled_out, gaps, case.now)
+    return Diagnosis(snapshot, subjects, examined, causes, case.ruled_out, gaps, [*case.skipped], case.now)
 
 
 def _related(snapshot: Snapshot, subject: Json) -> Iterator[Json]:

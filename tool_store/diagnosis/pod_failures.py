@@ -4,7 +4,7 @@ Most false alarms are settled here: finished, departing and recovered pods are n
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cluster.health import STARTING, assess, container_statuses
 from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, named, namespace_of, timestamp
@@ -18,7 +18,7 @@ from tool_store.diagnosis.causes import Cause, Output, Rank
 KILLED = (137, 143)
 
 _MAX_LOOP = 15 * 60  # a container that lasted longer than this crashed once, and is not in a loop
-_MAX_BACK_OFF = 5 * 60
+_CLOCK_STEP = 60  # replies give times to the minute
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class PodFailure:
     workload: Json
     pods: list[Json]
     status: Json  # of the container that holds the first pod back; empty if none does
+    since: float | None = None
+    began_earlier: bool = False  # `since` is only the earliest failure on record
 
     @property
     def pod(self) -> Json:
@@ -74,10 +76,6 @@ class PodFailure:
         restarts = sum(each.get("restartCount", 0) for each in statuses if each["name"] == self.status.get("name"))
         return count(len(self.pods), "pod") + state + (f", {count(restarts, 'restart')}" if restarts else "")
 
-    @property
-    def since(self) -> float:
-        return min(map(_onset, self.pods))
-
     def output(self, case: Case, ended: bool = True) -> Output:
         return case.logs.of(self.pod, self.status, ended)
 
@@ -86,18 +84,22 @@ class PodFailure:
             culprit or Ref.of(self.workload),
             tuple(each for each in evidence if each not in ("", "1 pod")),
         )
-        return Cause(code, Rank.DOWN, culprit, text, evidence, symptom, self.since)
+        return self.showing(Cause(code, Rank.DOWN, culprit, text, evidence), symptom)
+
+    def showing(self, cause: Cause, symptom: str) -> Cause:
+        """Return the cause with this symptom, dated by these pods."""
+        return replace(cause, symptom=symptom, since=self.since, began_earlier=self.began_earlier)
 
 
 def pod_failures(case: Case, workload: Json) -> list[PodFailure]:
     groups: dict[Hashable, PodFailure] = {}
-    for pod in _relevant_pods(case, workload):
+    for pod in relevant_pods(case, workload):
         held_back = list(_held_back(case, pod))
         if not held_back and is_ready(pod):
             continue
         for status in held_back or [{}]:
             groups.setdefault(_group_key(case, pod, status), PodFailure(workload, [], status)).pods.append(pod)
-    return list(groups.values())
+    return [_dated(case, each) for each in groups.values()]
 
 
 def phase(obj: Json) -> str:
@@ -147,7 +149,7 @@ def _between_crashes(case: Case, status: Json) -> bool:
     )
 
 
-def _relevant_pods(case: Case, workload: Json) -> list[Json]:
+def relevant_pods(case: Case, workload: Json) -> list[Json]:
     pods = [pod for pod in pods_of(case.snapshot, workload) if "deletionTimestamp" not in pod["metadata"]]
     failed = [pod for pod in pods if phase(pod) == "Failed"]
     live = [pod for pod in pods if phase(pod) not in ("Failed", "Succeeded")]
@@ -162,7 +164,7 @@ def _relevant_pods(case: Case, workload: Json) -> list[Json]:
 def _still_relevant(case: Case, workload: Json, failed: list[Json], live: list[Json]) -> list[Json]:
     """Return the failed pods whose failure is likely to happen again. Others just linger after being replaced."""
     makers = {dig(controller_of(pod), "uid") for pod in live}
-    recent = [pod for pod in failed if case.now - _onset(pod) < RECENT]
+    recent = [pod for pod in failed if case.now - _unready_since(pod) < RECENT]
     recent = [pod for pod in recent if not live or dig(controller_of(pod), "uid") in makers]
     own_doing = any("exceed" in dig(pod, "status", "message", default="") for pod in recent)
     health = assess(workload)
@@ -185,10 +187,33 @@ def _group_key(case: Case, pod: Json, status: Json) -> Hashable:
     return revision_label(pod), dig(pod, "status", "reason"), bool(name), lost, status.get("name"), state, *claims
 
 
-def _onset(pod: Json) -> float:
-    """Return when the trouble began. Readiness flickers in a crash loop, so that is dated from the pod's creation."""
-    born = timestamp(pod["metadata"]["creationTimestamp"])
-    changed = condition(pod, "Ready").get("lastTransitionTime")
-    latest = timestamp(changed) if changed else born
-    restarts = max((status.get("restartCount", 0) for status in container_statuses(pod)), default=0)
-    return born if latest - born < restarts * _MAX_BACK_OFF and restarts > 1 else latest
+def _dated(case: Case, failure: PodFailure) -> PodFailure:
+    onsets = [_onset(case, pod, failure.status.get("name", "")) for pod in failure.pods]
+    since = min(time for time, _ in onsets)
+    return replace(failure, since=since, began_earlier=any(since - floor > _CLOCK_STEP for _, floor in onsets))
+
+
+def _onset(case: Case, pod: Json, container: str) -> tuple[float, float]:
+    """Return a container's earliest failure on record, and the soonest that its first can have been.
+
+    The kubelet keeps the ends of the last two runs at most, and an event dates the first back-off.
+    """
+    status = next((each for each in container_statuses(pod) if each["name"] == container), {})
+    runs = [run for key in ("lastState", "state") if (run := dig(status, key, "terminated")) and run.get("finishedAt")]
+    if not (runs and is_failing(case, pod, status)) or "Image" in dig(status, "state", "waiting", "reason", default=""):
+        return _unready_since(pod), _unready_since(pod)
+    ends = [timestamp(run["finishedAt"]) for run in runs]
+    if ends[-1] - ends[0] > 2 * _MAX_LOOP:  # it ran well in between
+        return ends[-1], ends[-1]
+    if len(ends) >= status.get("restartCount", 0) + (not dig(status, "state", "running")):
+        return ends[0], ends[0]
+    back_offs = [
+        timestamp(event.get("firstTimestamp") or event["metadata"]["creationTimestamp"])
+        for event in case.events([pod], "BackOff")
+        if f"restarting failed container {container} " in event.get("message", "")
+    ]
+    return min([*ends, *back_offs]), timestamp(pod["metadata"]["creationTimestamp"])
+
+
+def _unready_since(pod: Json) -> float:
+    return timestamp(condition(pod, "Ready").get("lastTransitionTime") or pod["metadata"]["creationTimestamp"])

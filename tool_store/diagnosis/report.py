@@ -10,8 +10,8 @@ from cluster.objects import dig, name_of, pod_spec
 from core.ref import Ref
 from core.reply import Bullets, Button, Line, Listing, Part, Reply, Tone, bold, code, paragraph
 from core.values import Json
-from core.wording import clock, count, duration, series, shorten
-from tool_store.diagnosis.causes import SHOWN_LINES, Cause, present
+from core.wording import clock, count, duration, series
+from tool_store.diagnosis.causes import SHOWN_LINES, Cause, excerpt, present
 from tool_store.diagnosis.investigation import Diagnosis
 from tool_store.diagnosis.subjects import diagnose_call
 from tool_store.result import MAX_REFS, Findings
@@ -20,6 +20,8 @@ _MAX_OTHERS = 6
 _MAX_ADVICE = 3
 _MAX_IN_DETAIL = 20
 _MAX_FIXES = 3
+_MAX_GAPS = 6
+_NEVER_SEEN = "live traffic, error rates, latency and anything outside the cluster"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +54,7 @@ def report(diagnosis: Diagnosis, detailed: bool = False) -> DiagnosisReport:
         subject=problems[0].culprit.on(cluster) if len(problems) == 1 and not diagnosis.subjects else None,
         fix=problems[0].fixes[0].calls if problems and problems[0].fixes else (),
         findings=tuple(cause.as_finding() for cause in diagnosis.causes),
-        not_checked=not_checked_sentence(diagnosis.not_checked()[:5]),
+        not_checked=not_checked_sentence(_gaps(diagnosis, detailed)),
         diagnosis=diagnosis,
         detailed=detailed,
     )
@@ -60,6 +62,18 @@ def report(diagnosis: Diagnosis, detailed: bool = False) -> DiagnosisReport:
 
 def not_checked_sentence(gaps: Sequence[str]) -> tuple[str, ...]:
     return (f"Not checked: {'; '.join(gaps)}.",) if gaps else ()
+
+
+def _gaps(diagnosis: Diagnosis, detailed: bool) -> list[str]:
+    """Return what could not be read and, unless a cause was found, also what was not looked at."""
+    in_full = detailed or not _has_cause(diagnosis)
+    gaps = [*diagnosis.not_checked(), *(diagnosis.skipped if in_full else ())]
+    more = f"{len(gaps) - _MAX_GAPS:,} more" if len(gaps) > _MAX_GAPS else ""
+    return [*gaps[:_MAX_GAPS], *present(more, _NEVER_SEEN if in_full else "")]
+
+
+def _has_cause(diagnosis: Diagnosis) -> bool:
+    return any(cause.explains for cause in diagnosis.causes[:1])
 
 
 def styled(text: str) -> Line:
@@ -92,11 +106,11 @@ def _headline(diagnosis: Diagnosis) -> str:
 def _in_brief(diagnosis: Diagnosis) -> Iterator[Part]:
     found, advice = diagnosis.problems, diagnosis.causes[len(diagnosis.problems) :]
     if found:
-        yield from _explained(diagnosis, found[0], "Likely cause", SHOWN_LINES)
+        yield from _explained(diagnosis, found[0], "Likely cause" if found[0].explains else "Problem", SHOWN_LINES)
     else:
         yield paragraph(_all_clear(diagnosis))
     yield from _listed(diagnosis, "Also wrong", found[1:], _MAX_OTHERS)
-    yield from _listed(diagnosis, "Worth knowing", advice, 0 if found else _MAX_ADVICE)
+    yield from _listed(diagnosis, "Worth knowing", advice, 0 if _has_cause(diagnosis) else _MAX_ADVICE)
 
 
 def _in_detail(diagnosis: Diagnosis) -> Iterator[Part]:
@@ -111,7 +125,7 @@ def _in_detail(diagnosis: Diagnosis) -> Iterator[Part]:
 
 def _explained(diagnosis: Diagnosis, cause: Cause, title: str, log_lines: int) -> Iterator[Part]:
     if cause.symptom and cause.is_problem:
-        yield paragraph(f"{_symptom(diagnosis, cause)}{_since(cause.since, diagnosis.time)}.")
+        yield paragraph(f"{_symptom(diagnosis, cause)}{_since(cause, diagnosis.time)}.")
     elsewhere = _namespace_prefix(diagnosis, cause) if diagnosis.snapshot.namespace else ""
     yield paragraph(bold(f"{title}:"), " ", *styled(elsewhere + cause.text))
     lines = cause.output.lines[-log_lines:] if cause.output else ()
@@ -120,7 +134,7 @@ def _explained(diagnosis: Diagnosis, cause: Cause, title: str, log_lines: int) -
     if evidence := present(*cause.evidence, only_line, cause.reach if news else ""):
         yield Bullets(lines=tuple(map(styled, evidence)))
     if len(lines) > 1:
-        yield Listing(text="\n".join(shorten(line, 200) for line in lines), keep="end")
+        yield Listing(text="\n".join(excerpt(line, 200) for line in lines), keep="end")
     if cause.next_step and not cause.fixes:
         yield paragraph(bold("Next:"), " ", *styled(cause.next_step))
 
@@ -147,15 +161,14 @@ def _all_clear(diagnosis: Diagnosis) -> str:
     if "Pod" in diagnosis.snapshot.unseen:
         return "I found nothing wrong, but I could not see the pods."
     if diagnosis.subjects:
-        serving = any(pod_spec(obj) and dig(obj, "status", "readyReplicas") for obj in diagnosis.subjects)
-        beyond = " If users see errors, the cause is in the application or outside the cluster."
-        return "Kubernetes reports nothing failing." + (beyond if serving and not diagnosis.causes else "")
+        return "I found nothing failing in what I read."
     kinds = {obj["kind"] for obj in diagnosis.examined}
     if running := [obj for obj in diagnosis.examined if pod_spec(obj)]:
-        return f"I looked at {count(len(running), 'workload')}. Every pod that should be running is ready."
+        ready = all(health.state == "ready" for health in map(assess, running) if health)
+        return f"I looked at {count(len(running), 'workload')}." + (" Each reports that it is ready or done." * ready)
     if len(kinds) == 1:
         return f"I looked at {count(len(diagnosis.examined), f'{kinds.pop()} object')}."
-    return "No workloads run here, and nothing else reports trouble." if kinds else "There are none to look at."
+    return "I saw no workloads here, and no trouble in the rest." if kinds else "I saw nothing to look at."
 
 
 def _unsettled(diagnosis: Diagnosis) -> list[tuple[Json, str]]:
@@ -175,10 +188,12 @@ def _buttons(diagnosis: Diagnosis, detailed: bool) -> Iterator[Button]:
         yield Button(label="Evidence", action=(diagnose_call(diagnosis.snapshot, diagnosis.subjects, detailed=True),))
 
 
-def _since(since: float | None, now: float) -> str:
-    if since is None:
+def _since(cause: Cause, now: float) -> str:
+    if cause.since is None:
         return ""
-    return f" since {clock(since)}" if now - since < 20 * 3600 else f" for {duration(now - since)}"
+    bound, caveat = ("at least ", "; I cannot tell when it first failed") if cause.began_earlier else ("", "")
+    recent = now - cause.since < 20 * 3600
+    return (f" since {bound}{clock(cause.since)}" if recent else f" for {bound}{duration(now - cause.since)}") + caveat
 
 
 def _symptom(diagnosis: Diagnosis, cause: Cause) -> str:

@@ -1,7 +1,7 @@
 """Every rule, by the kind that it judges. A new rule is one function and one entry here.
 
-An entry's key says what has been ruled out when the rule finds nothing; a key that starts with `_` is never shown.
-The rules for failing pods are listed in `pods`.
+An entry's key says what has been ruled out when the rule is clear (see `verdicts`); a key that starts with `_` is
+never shown. The rules for failing pods are listed in `pods`.
 """
 
 from tool_store.diagnosis.case import ANY_KIND, LAST_RESORT, Rule, RuleTable
@@ -29,15 +29,15 @@ from tool_store.diagnosis.rules import (
 )
 
 _PODS: dict[str, Rule] = {
-    "_pods": pods.failing_pods,
-    "_nodes": nodes.under_pods,
+    "_pods": pods.by_stage,
+    "nodes": nodes.under_pods,
     "_stale": config.stale_variables,
-    "_restarts": pods.recent_restarts,
-    "_config": config.gone_since_start,
-    "errors in the log": logs.complaints,
-    "failing dependencies": dependencies.named_in_settings,
+    "crashes": pods.recent_restarts,
+    "missing config": config.gone_since_start,
+    logs.CHECK: logs.complaints,
+    "the Services in its settings": dependencies.named_in_settings,
     "_egress": policies.no_dns,
-    "_certificates": certificates.mounted,
+    "mounted certificates": certificates.mounted,
 }
 _WORKLOAD: dict[str, Rule] = {
     "quotas and admission": admission.refused,
@@ -66,16 +66,15 @@ RULES: RuleTable = {
         "quotas and admission": admission.refused,
         "its latest run": jobs.latest_run,
         "its schedule": jobs.schedule,
-        "_config": config.gone_since_start,
+        "missing config": config.gone_since_start,
     },
     "Service": {
         "the Service's selector": services.selector,
         "the Service's ports": ports.mismatched,
-        "_loopback": ports.on_loopback,
         "_behind": services.workloads_behind,
         "_manual": services.manual_endpoints,
         "_balancer": services.load_balancer,
-        "network policies": policies.blocking,
+        "a network policy that closes the Service": policies.blocking,
     },
     "Ingress": {
         "backends": ingresses.backend_services,
@@ -87,16 +86,16 @@ RULES: RuleTable = {
     "GRPCRoute": _ROUTE,
     "Gateway": {"the gateway class": gateways.gateway_class, "TLS certificates": certificates.served},
     "NetworkPolicy": {"_reach": policies.reach},
-    "HorizontalPodAutoscaler": {"autoscaling": autoscalers.unable, "_ceiling": autoscalers.at_ceiling},
+    "HorizontalPodAutoscaler": {"autoscaling": autoscalers.unable},
     "PodDisruptionBudget": {"disruption budgets": budgets.blocking},
     "ResourceQuota": {"_full": admission.full_quota},
-    "PersistentVolumeClaim": {"storage": storage.unbound, "_resize": storage.resizing, "_lint": storage.lint},
-    "PersistentVolume": {"storage": storage.volume_phase, "_lint": storage.lint},
+    "PersistentVolumeClaim": {"unbound claims": storage.unbound, "_resize": storage.resizing, "_lint": storage.lint},
+    "PersistentVolume": {"_phase": storage.volume_phase, "_lint": storage.lint},
     "StorageClass": {"_lint": storage.class_lint},
     "ConfigMap": {"_lint": config.lint},
     "Secret": {"_expiry": certificates.expiry},
     "Node": {"node conditions": nodes.unhealthy, "_cordons": nodes.cordoned},
-    "ValidatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
-    "MutatingWebhookConfiguration": {"webhooks": extensions.dead_webhooks},
+    "ValidatingWebhookConfiguration": {"webhooks without endpoints": extensions.dead_webhooks},
+    "MutatingWebhookConfiguration": {"webhooks without endpoints": extensions.dead_webhooks},
     "APIService": {"API services": extensions.unavailable_api},
 }

@@ -16,6 +16,7 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.extensions import webhook_called
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _MISSING = {
     "ServiceAccount": (r'serviceaccount "([^"]+)" not found', "serviceAccountName"),
@@ -37,9 +38,11 @@ _FORBIDDEN = (
 )
 
 
-def refused(case: Case, workload: Json) -> Iterator[Cause]:
+def refused(case: Case, workload: Json) -> Iterator[Verdict]:
     message, since = _refusal(case, workload)
     if not message:
+        if live_pods(case, workload) and not _short_of_pods(case, workload):
+            yield CLEAR
         return
     known = (explain(case, workload, message) for explain in (_over_quota, _needs_missing, _dead_webhook))
     cause = next(filter(None, known), None) or _forbidden(case, workload, message)

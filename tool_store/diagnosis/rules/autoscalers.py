@@ -11,12 +11,13 @@ from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _SYMPTOM = "Not scaling"
 _FIRST_METRICS = 3 * 60
 
 
-def unable(case: Case, autoscaler: Json) -> Iterator[Cause]:
+def unable(case: Case, autoscaler: Json) -> Iterator[Verdict]:
     reference, namespace = autoscaler["spec"]["scaleTargetRef"], namespace_of(autoscaler)
     kind = kind_of(reference) if reference.get("apiVersion") else reference["kind"]
     target, own = case.snapshot.get(kind, reference["name"], namespace), Ref.of(autoscaler)
@@ -39,9 +40,12 @@ def unable(case: Case, autoscaler: Json) -> Iterator[Cause]:
         )
     else:
         yield from _by_conditions(case, autoscaler)
+    yield from _at_ceiling(case, autoscaler)
+    if condition(autoscaler, "ScalingActive").get("status") == "True":
+        yield CLEAR
 
 
-def at_ceiling(case: Case, autoscaler: Json) -> Iterator[Cause]:
+def _at_ceiling(case: Case, autoscaler: Json) -> Iterator[Cause]:
     limited = condition(autoscaler, "ScalingLimited")
     if limited.get("status") == "True" and limited.get("reason") == "TooManyReplicas":
         text = f"{named(autoscaler)} is at its maximum of {autoscaler['spec']['maxReplicas']} and wants more pods."

@@ -11,9 +11,10 @@ from core.wording import count, series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank
 from tool_store.diagnosis.pod_failures import live_pods
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 
-def blocking(case: Case, budget: Json) -> Iterator[Cause]:
+def blocking(case: Case, budget: Json) -> Iterator[Verdict]:
     pods, status, spec = live_pods(case, budget), budget.get("status") or {}, budget["spec"]
     if not pods:
         if not selected_workloads(case.snapshot, budget) and case.snapshot.sees("Pod"):
@@ -28,10 +29,12 @@ def blocking(case: Case, budget: Json) -> Iterator[Cause]:
         field = "minAvailable" if "minAvailable" in spec else "maxUnavailable"
         why = f"{field} is {spec[field]}, with {count(status['expectedPods'], 'pod')}"
     else:
+        if status.get("disruptionsAllowed"):
+            yield CLEAR
         return
     nodes = (case.snapshot.get("Node", name) for name in {pod["spec"].get("nodeName", "") for pod in pods})
     draining = sorted(name_of(node) for node in nodes if node and dig(node, "spec", "unschedulable"))
-    harm = f"blocks the drain of {series(draining)}" if draining else "will block every node drain"
+    harm = f"blocks the drain of {series(draining)}" if draining else "will block the drain of its pods' nodes"
     text = f"{named(budget)} allows no eviction and {harm}: {why}."
     rank = Rank.DEGRADED if draining else case.if_asked(budget, Rank.DEGRADED)
     affected = tuple(map(Ref.of, selected_workloads(case.snapshot, budget)))

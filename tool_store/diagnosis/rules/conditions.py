@@ -13,6 +13,7 @@ from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import RECENT, Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quote, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _GOOD = re.compile(
     r"Ready$|Available$|Healthy$"
@@ -29,14 +30,18 @@ _SLOW = 5 * 60
 _SELF_MENDING = ("ClusterIPNotAllocated",)  # the API server says so as it repairs that, often just after it starts
 
 
-def reported(case: Case, obj: Json) -> Iterator[Cause]:
+def reported(case: Case, obj: Json) -> Iterator[Verdict]:
     if qualified_kind(obj) in _JUDGED_ELSEWHERE:
+        if not _warnings(case, [obj]):
+            yield CLEAR
         return
     if pod_spec(obj) and qualified_kind(obj) in case.rules:
         yield from _of_workload(case, obj)
         return
     deeper = case.follow(children(case.snapshot, obj)) if qualified_kind(obj) not in case.rules else []
     yield from deeper or _of_anything(case, obj)
+    if not _warnings(case, [obj]):
+        yield CLEAR
 
 
 def _of_anything(case: Case, obj: Json) -> Iterator[Cause]:
@@ -74,8 +79,10 @@ def _of_anything(case: Case, obj: Json) -> Iterator[Cause]:
         yield Cause("no-status", Rank.ADVICE, Ref.of(obj), text)
 
 
-def _of_workload(case: Case, workload: Json) -> Iterator[Cause]:
+def _of_workload(case: Case, workload: Json) -> Iterator[Verdict]:
     health, pods = assess(workload), live_pods(case, workload)
+    if health and health.state == "ready" and not _warnings(case, [workload, *pods]):
+        yield CLEAR
     if health is None or health.state == "ready" or dig(workload, "spec", "paused"):
         return
     unready = [pod for pod in pods if not is_ready(pod)]

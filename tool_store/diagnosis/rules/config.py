@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cluster.health import STARTING, container_statuses
+from cluster.kinds import WORKLOADS
 from cluster.objects import dig, name_of, named, namespace_of, timestamp
 from cluster.relations import users_of, uses
 from core.ref import Ref
@@ -14,6 +15,7 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.history import last_update
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _KINDS = {"configmap": "ConfigMap", "secret": "Secret"}
 _FIELDS = ("env", "envFrom", "volumes")
@@ -47,7 +49,7 @@ def missing(case: Case, failing: PodFailure) -> Iterator[Cause]:
     yield from _missing_key(case, failing, message)
 
 
-def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
+def gone_since_start(case: Case, workload: Json) -> Iterator[Verdict]:
     """Report config that the next pod will lack. That is advice, except for a CronJob, whose next run will come."""
     namespace, due = namespace_of(workload), workload["kind"] == "CronJob" and not workload["spec"].get("suspend")
     for kind, name in {
@@ -58,6 +60,7 @@ def gone_since_start(case: Case, workload: Json) -> Iterator[Cause]:
             step = f"Create {kind} {name}, or correct the name."
             rank = Rank.DEGRADED if due else Rank.ADVICE
             yield Cause("missing", rank, case.snapshot.ref(kind, name, namespace), text, next_step=step)
+    yield CLEAR
 
 
 def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
@@ -69,14 +72,15 @@ def stale_variables(case: Case, workload: Json) -> Iterator[Cause]:
             if any(timestamp(start) < update.time for start in starts):
                 text = (
                     f"{kind} {name} was changed at {clock(update.time)}; {named(workload)} keeps the old values "
-                    "until it restarts."
+                    "of any variables that changed, until it restarts."
                 )
                 yield Cause("stale-config", Rank.ADVICE, Ref.of(workload), text)
 
 
 def lint(case: Case, config: Json) -> Iterator[Cause]:
     managed = config["metadata"].get("ownerReferences") or namespace_of(config).startswith("kube-")
-    if not managed and name_of(config) != "kube-root-ca.crt" and not users_of(case.snapshot, config):
+    unused = not managed and name_of(config) != "kube-root-ca.crt" and not users_of(case.snapshot, config)
+    if unused and all(case.snapshot.sees(kind, namespace_of(config)) for kind in ("Pod", *WORKLOADS)):
         yield Cause(
             "unused",
             Rank.LINT,

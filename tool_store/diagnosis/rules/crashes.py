@@ -8,7 +8,7 @@ from cluster.objects import default_container, dig, name_of, named
 from cluster.quantities import format_memory, parse_quantity
 from core.wording import duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, present, quote, quoted_from
+from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, present, quote, quote_line, quoted_from
 from tool_store.diagnosis.clues import Clue, about_file, clue_in
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing, phase
@@ -76,18 +76,19 @@ def exiting(case: Case, failing: PodFailure) -> Iterator[Cause]:
         crash = f"{failing.who} exits with code {code}: {failing.tally}"
         for cause in deeper:
             evidence, shown = (*cause.evidence, crash), cause.output or output
-            yield replace(cause, symptom="Crashing", since=failing.since, evidence=evidence, output=shown)
+            yield replace(failing.showing(cause, "Crashing"), evidence=evidence, output=shown)
         return
     meaning = f" ({_EXIT_CODES[code]})" if code in _EXIT_CODES else ""
     clue = clue_in(case, failing, output.lines[-10:]) if code else Clue()
     looping = failing.pod["spec"].get("restartPolicy") != "Never"
-    text = f"{failing.who} {'keeps crashing' if looping else 'failed'} with exit code {code}{meaning}. {clue.text}"
-    step = "" if output.lines else "It printed nothing; check its command and arguments."
+    again = looping and failing.status.get("restartCount")
+    text = f"{failing.who} {'keeps crashing' if again else 'failed'} with exit code {code}{meaning}. {clue.text}"
+    step = "" if output.lines or not output.read else "Its log is empty; check its command and arguments."
     if code == 0:
         text = f"{failing.who} keeps finishing with exit code 0, and is restarted because it is expected to stay up."
         step = "Keep its main process in the foreground, or make it a Job."
     error = next((line for line in output.lines[-20:] if ERROR.search(line)), "")
-    first_error = f"First error: {quote(error)}" if error and error not in output.lines[-SHOWN_LINES:] else ""
+    first_error = f"Earlier error: {quote_line(error)}" if error and error not in output.lines[-SHOWN_LINES:] else ""
     evidence = (failing.tally, first_error, quoted_from("Its last message", failing.ended.get("message")))
     cause = failing.cause("crash", "Crashing" if looping else "Failing", text.strip(), *evidence, culprit=clue.culprit)
     yield replace(cause, output=output, fields=("*",), next_step=step)
@@ -100,7 +101,7 @@ def stuck_in_init(case: Case, failing: PodFailure) -> Iterator[Cause]:
         return
     output, waited = failing.output(case, ended=False), case.age(started)
     if deeper := behind_the_errors(case, failing.workload, failing.pod, output, waiting=True):
-        yield from (replace(cause, symptom="Not starting", since=failing.since) for cause in deeper)
+        yield from (failing.showing(cause, "Not starting") for cause in deeper)
         return
     repeating = waited > 15 and len(output.lines) >= 3 and output.lines.count(output.lines[-1]) >= 3
     text = f"{failing.who} has not finished after {duration(waited)}, and the other containers wait for it."
@@ -134,7 +135,8 @@ def _memory(case: Case, failing: PodFailure, reported: bool = True) -> Cause:
     limit = dig(failing.container, "resources", "limits", "memory")
     killed = failing.tally_of(" OOMKilled") if reported else f"Killed with exit code 137; {failing.tally}"
     needs = "needs" if reported else "probably needs"
-    why = f"{needs} more than its memory limit of {limit}" if limit else "has no memory limit, and its node ran out"
+    unlimited = "has no memory limit, so its node probably ran out"
+    why = f"{needs} more than its memory limit of {limit}" if limit else unlimited
     cause = failing.cause(
         "oom", "Running out of memory", f"{failing.who} {why}.", killed, _default_limit(case, failing)
     )

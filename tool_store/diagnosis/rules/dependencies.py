@@ -15,18 +15,22 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, problems
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.policies import between
+from tool_store.diagnosis.rules.services import is_empty
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _FIELDS = ("env", "envFrom", "args", "command")
 _PLAINLY_AN_ADDRESS = re.compile(r"(?i)host|ur[li]")
 
 
-def named_in_settings(case: Case, workload: Json) -> Iterator[Cause]:
+def named_in_settings(case: Case, workload: Json) -> Iterator[Verdict]:
     """Report trouble with the Services in a workload's settings. An absent one is advice: it may never be called."""
     if not (pods := live_pods(case, workload)):
         return
     own = list(map(Ref.of, selecting(case.snapshot, "Service", workload)))
     for address, setting in configured(case, workload, deep=bool(case.subjects)).items():
         service = case.snapshot.get("Service", address.name, address.namespace)
+        # Without a name to ask about, addresses in ConfigMaps are not read.
+        yield CLEAR if service and case.subjects and not is_empty(case.snapshot, service) else NotChecked()
         if service:
             yield from case.follow([service])
             yield from between(case, workload, service, address.port)

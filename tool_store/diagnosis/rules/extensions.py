@@ -11,14 +11,19 @@ from core.wording import series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.rules.services import is_empty
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _WEBHOOK_KINDS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 
 
-def dead_webhooks(case: Case, config: Json) -> Iterator[Cause]:
+def dead_webhooks(case: Case, config: Json) -> Iterator[Verdict]:
     for webhook in config.get("webhooks") or ():
         why, evidence = _down(case, dig(webhook, "clientConfig", "service"))
-        if why:
+        if not dig(webhook, "clientConfig", "service"):
+            yield NotChecked("webhooks that are called by URL")
+        elif not why:
+            yield CLEAR
+        else:
             guarded = series(
                 sorted({name for rule in webhook.get("rules") or () for name in rule.get("resources") or ()}), limit=4
             )
@@ -41,9 +46,11 @@ def dead_webhooks(case: Case, config: Json) -> Iterator[Cause]:
             )
 
 
-def unavailable_api(case: Case, api: Json) -> Iterator[Cause]:
+def unavailable_api(case: Case, api: Json) -> Iterator[Verdict]:
     available = condition(api, "Available")
-    if available.get("status") == "False":
+    if available.get("status") == "True":
+        yield CLEAR
+    elif available.get("status") == "False":
         why, evidence = _down(case, dig(api, "spec", "service"))
         text = (
             f"{named(api)} is unavailable: {why or available.get('reason')}. Its kinds cannot be used, and "

@@ -9,23 +9,26 @@ from core.ref import Ref
 from core.values import Json
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _SYMPTOM = "Not reachable"
 
 
-def gateway_class(case: Case, gateway: Json) -> Iterator[Cause]:
+def gateway_class(case: Case, gateway: Json) -> Iterator[Verdict]:
     name = gateway["spec"]["gatewayClassName"]
     if case.snapshot.lacks("GatewayClass", name):
         hint = case.snapshot.nearest("GatewayClass", name)
         text = f"GatewayClass {name} does not exist, so no controller serves {named(gateway)}.{hint}"
         yield Cause("missing", Rank.UNREACHABLE, case.snapshot.ref("GatewayClass", name), text, symptom=_SYMPTOM)
     yield from case.follow([case.snapshot.get("GatewayClass", name)])
+    yield CLEAR
 
 
-def parents(case: Case, route: Json) -> Iterator[Cause]:
+def parents(case: Case, route: Json) -> Iterator[Verdict]:
     for parent in dig(route, "spec", "parentRefs", default=()):
         name, namespace = parent["name"], parent.get("namespace") or namespace_of(route)
         if parent.get("kind", "Gateway") != "Gateway":
+            yield NotChecked()
             continue
         if case.snapshot.lacks("Gateway", name, namespace):
             text = f"Gateway {name} does not exist in {namespace}, so {named(route)} is attached to nothing."
@@ -47,9 +50,10 @@ def parents(case: Case, route: Json) -> Iterator[Cause]:
                 text = f"{named(route)} cannot attach to {named(gateway)}, which {why}."
                 yield Cause("not-attached", Rank.UNREACHABLE, Ref.of(route), text, symptom=_SYMPTOM)
             yield from case.follow([gateway])
+            yield CLEAR
 
 
-def grants(case: Case, route: Json) -> Iterator[Cause]:
+def grants(case: Case, route: Json) -> Iterator[Verdict]:
     own = namespace_of(route)
     for backend in backends(route):
         if backend.namespace == own or not case.snapshot.sees("ReferenceGrant", backend.namespace):
@@ -70,6 +74,7 @@ def grants(case: Case, route: Json) -> Iterator[Cause]:
                 "ReferenceGrant there allows it."
             )
             yield Cause("no-grant", Rank.UNREACHABLE, Ref.of(route), text, symptom=_SYMPTOM)
+    yield CLEAR
 
 
 def _admits(case: Case, gateway: Json, listener: Json, route: Json) -> bool:

@@ -12,6 +12,8 @@ from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quote
 from tool_store.diagnosis.fixes import patch
+from tool_store.diagnosis.rules.services import is_empty
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _SYMPTOM = "Not reachable"
 _DEFAULT_CLASS = "ingressclass.kubernetes.io/is-default-class"
@@ -19,9 +21,10 @@ _SHARING = re.compile(r"canary|/conditions\.|listen-ports|entrypoints|predicate"
 _ACTION = "use-annotation"  # the port by which the AWS controller marks a backend that is no Service
 
 
-def backend_services(case: Case, route: Json) -> Iterator[Cause]:
+def backend_services(case: Case, route: Json) -> Iterator[Verdict]:
     for backend in backends(route):
         service = case.snapshot.get("Service", backend.name, backend.namespace)
+        yield CLEAR if service and not is_empty(case.snapshot, service) else NotChecked()
         if service:
             yield from _wrong_port(case, route, backend, service)
             yield from case.follow([service])
@@ -48,14 +51,16 @@ def backend_services(case: Case, route: Json) -> Iterator[Cause]:
             )
 
 
-def ingress_class(case: Case, ingress: Json) -> Iterator[Cause]:
+def ingress_class(case: Case, ingress: Json) -> Iterator[Verdict]:
     name, classes = dig(ingress, "spec", "ingressClassName"), case.snapshot.all("IngressClass")
     annotated = dig(ingress, "metadata", "annotations", "kubernetes.io/ingress.class")
     if annotated or dig(ingress, "status", "loadBalancer", "ingress") or not case.snapshot.sees("IngressClass"):
         return
     names = [name_of(each) for each in classes]
-    if name and name not in names:
-        text = f"IngressClass {name} does not exist, so no controller serves {named(ingress)}."
+    if name in names:
+        yield CLEAR
+    elif name:
+        text = f"IngressClass {name} does not exist, and no controller has given {named(ingress)} an address."
         evidence = f"The cluster has {series(names)}" if names else "The cluster has no ingress classes"
         step = "Install its controller, or correct ingressClassName."
         yield Cause(

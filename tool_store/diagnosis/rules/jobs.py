@@ -18,6 +18,7 @@ from tool_store.diagnosis.causes import Cause, Rank, present, problems, quoted_f
 from tool_store.diagnosis.fixes import patch
 from tool_store.diagnosis.history import last_update
 from tool_store.diagnosis.rules import admission, pods
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _OLD = 24 * 3600
 _LATE = 90
@@ -25,16 +26,17 @@ _MANY_MISSED = 3
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0"}
 
 
-def outcome(case: Case, job: Json) -> Iterator[Cause]:
+def outcome(case: Case, job: Json) -> Iterator[Verdict]:
     if _is(job, "Complete") or _is(job, "SuccessCriteriaMet"):
+        yield CLEAR
         return
     if dig(job, "spec", "suspend"):
         yield _suspended(case, job)
         return
     failed = _is(job, "Failed") or _is(job, "FailureTarget")
-    causes = [*pods.failing_pods(case, job), *(() if failed else admission.refused(case, job))]
+    causes = pods.failing_pods(case, job)
     if not failed:
-        yield from causes
+        yield from (*causes, *(each for each in admission.refused(case, job) if isinstance(each, Cause)))
         return
     words = quoted_from("Job controller", f"{failed.get('reason')}: {failed.get('message')}")
     causes = [replace(cause, evidence=(*cause.evidence, words)) for cause in problems(causes)]
@@ -44,7 +46,7 @@ def outcome(case: Case, job: Json) -> Iterator[Cause]:
         what = (
             what
             if failed.get("reason") == "DeadlineExceeded"
-            else f"failed ({failed.get('reason')}), and no pod is left to say why"
+            else f"failed ({failed.get('reason')}), and I found no pod that says why"
         )
         since = timestamp(failed["lastTransitionTime"])
         causes = [Cause("job-failed", Rank.DOWN, Ref.of(job), f"{named(job)} {what}.", (words,), "Failed", since)]
@@ -52,7 +54,7 @@ def outcome(case: Case, job: Json) -> Iterator[Cause]:
     yield from (replace(cause, rank=case.if_asked(job, cause.rank)) if history else cause for cause in causes)
 
 
-def latest_run(case: Case, cron: Json) -> Iterator[Cause]:
+def latest_run(case: Case, cron: Json) -> Iterator[Verdict]:
     runs = sorted(children(case.snapshot, cron), key=lambda job: job["metadata"]["creationTimestamp"], reverse=True)
     finished = next((job for job in runs if _is(job, "Complete") or _is(job, "Failed")), None)
     if finished and dig(cron, "status", "lastSuccessfulTime", default="") > _is(finished, "Failed").get(
@@ -66,9 +68,11 @@ def latest_run(case: Case, cron: Json) -> Iterator[Cause]:
             rank = Rank.ADVICE if dig(cron, "spec", "suspend") else cause.rank
             text, evidence = cause.text.replace(named(job), named(cron)), (*cause.evidence, f"In its run {named(job)}")
             yield replace(cause, culprit=culprit, rank=rank, text=text, evidence=evidence, affected=())
+    if runs and _is(runs[0], "Complete"):
+        yield CLEAR
 
 
-def schedule(case: Case, cron: Json) -> Iterator[Cause]:
+def schedule(case: Case, cron: Json) -> Iterator[Verdict]:
     spec = cron["spec"]
     if spec.get("suspend"):
         yield _suspended(case, cron)
@@ -90,8 +94,7 @@ def schedule(case: Case, cron: Json) -> Iterator[Cause]:
                 f"The schedule `{spec['schedule']}` of {named(cron)} never comes round.",
             )
         return
-    if missed:
-        yield _missed(case, cron, missed)
+    yield _missed(case, cron, missed) if missed else CLEAR
 
 
 def _missed(case: Case, cron: Json, missed: list[float]) -> Cause:

@@ -6,20 +6,27 @@ A log can say anything, so it only suggests where to look. The cluster has to be
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from approvals.fixes import SuggestedFix, create_call
 from cluster.errors import Forbidden
-from cluster.objects import default_container, dig, is_ready, named, namespace_of, pod_spec
+from cluster.objects import default_container, dig, is_ready, name_of, named, namespace_of, pod_spec
 from cluster.rbac import Subject, parse_denial, smallest_grant
 from core.ref import Ref
 from core.values import Json
-from core.wording import series
+from core.wording import count, series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, Cause, Output, Rank, present, quote
+from tool_store.diagnosis.causes import ERROR, SERVER_ERROR, Cause, Output, Rank, excerpt, present, quote_line
+from tool_store.diagnosis.output import RUNNING_WINDOW, TAIL
 from tool_store.diagnosis.pod_failures import is_failing, last_end, live_pods, pod_failures
 from tool_store.diagnosis.rules.dependencies import not_reached
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
+CHECK = f"errors in the log (its last {TAIL} lines, within {RUNNING_WINDOW // 60} min)"
+
+_MAX_SAMPLES = 6  # containers of a workload, when a name is asked about
+_MANY = 5  # server errors among the lines read
 _NO_CONNECTION = re.compile(
     r"(?i)refused|timed? ?out|unreachable|no route|no such host|bad address|resolve|ENOTFOUND|EAI_AGAIN|NXDOMAIN"
     r"|name or service not known|unknownhost|(?:not|n't|unable to|failed to) (?:connect|reach|find)"
@@ -38,30 +45,51 @@ def logs_worth_reading(case: Case, examined: Iterable[Json]) -> list[tuple[Json,
         for each in pod_failures(case, workload)
         if last_end(each.status) and is_failing(case, each.pod, each.status) and _reachable(case, each.pod)
     ]
-    spare = [(*sample, False) for workload in workloads if (sample := _sample(case, workload))]
+    spare = [(*sample, False) for workload in workloads for sample in _samples(case, workload)]
     return [*failing, *spare[:20]]
 
 
-def complaints(case: Case, workload: Json) -> Iterator[Cause]:
+def complaints(case: Case, workload: Json) -> Iterator[Verdict]:
     """Report the errors in the log of a workload whose pods are ready."""
-    if not (sample := _sample(case, workload)):
-        return
-    output = case.logs.of(*sample, ended=False)
-    if deeper := behind_the_errors(case, workload, sample[0], output):
+    samples = _samples(case, workload)
+    found = [cause for pod, status in samples for cause in _in_log(case, workload, pod, status)]
+    yield from found
+    total = sum(len(pod["spec"]["containers"]) for pod in live_pods(case, workload))
+    outputs = [case.logs.of(*sample, ended=False) for sample in samples]
+    if not case.subjects and total > len(samples):
+        yield NotChecked("most logs (ask about one workload)")
+    elif unread := total - sum(output.read for output in outputs):
+        yield NotChecked(f"the logs of {unread:,} of the {count(total, 'container')} of {named(workload)}")
+    elif any(output.lines for output in outputs):
+        yield CLEAR
+    elif outputs and case.subjects:
+        yield NotChecked(f"errors that {named(workload)} does not log (no lines in {RUNNING_WINDOW // 60} min)")
+
+
+def _in_log(case: Case, workload: Json, pod: Json, status: Json) -> Iterator[Cause]:
+    output, own = case.logs.of(pod, status, ended=False), Ref.of(workload)
+    if deeper := behind_the_errors(case, workload, pod, output):
         for cause in deeper:
             rank = Rank.DEGRADED if cause.code == "rbac" else cause.rank
-            yield blame(case, workload, replace(cause, rank=rank), sample[0])
-    elif errors := [line for line in output.lines if ERROR.search(line)]:
-        text = f"{named(workload)} is ready, but logs errors such as {quote(errors[-1], 160)}."
-        yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, Ref.of(workload), text, output=output)
+            yield blame(case, workload, replace(cause, rank=rank), pod)
+    elif case.subjects and len(failed := [*filter(SERVER_ERROR.search, output.lines)]) >= _MANY:
+        text = (
+            f"{named(workload)} logs server errors: {len(failed)} of the last {len(output.lines)} lines of pod "
+            f"{name_of(pod)} show a 5xx status, such as {quote_line(failed[-1], 160, SERVER_ERROR)}. I cannot tell why."
+        )
+        yield Cause("log-errors", Rank.DEGRADED, own, text, output=output)
+    elif errors := [*filter(ERROR.search, output.lines)]:
+        text = f"{named(workload)} has a ready pod that logs errors, such as {quote_line(errors[-1], 160)}."
+        yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, own, text, output=output)
 
 
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
     """Return the causes elsewhere that a container's last lines point to. If `waiting`, suspect every address."""
-    lines = [line[:1000] for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
+    lines = [excerpt(line, 1000, _NO_CONNECTION) for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
     found = list(_denied(case, workload, pod, output))
     found += not_reached(case, workload, pod, lines, waiting) if lines or waiting else []
-    last = f"{named(workload)} logs: {quote(lines[-1])}" if lines and not output.ended else ""  # else all are shown
+    shown = output.ended or not lines  # a reply lists a dead container's lines anyway
+    last = "" if shown else f"{named(workload)} logs: {quote_line(lines[-1], pattern=_NO_CONNECTION)}"
     return [cause if cause.output else replace(cause, evidence=present(*cause.evidence, last)) for cause in found]
 
 
@@ -105,13 +133,17 @@ def _broken_bindings(case: Case, account: Subject) -> Iterator[str]:
             yield f"{named(binding)} gives it {role['kind']} {role['name']}, which does not cover this"
 
 
-def _sample(case: Case, workload: Json) -> tuple[Json, Json] | None:
-    """Return one ready pod and container. Across a cluster, only for workloads with their own ServiceAccount."""
+def _samples(case: Case, workload: Json) -> list[tuple[Json, Json]]:
+    """Return the ready pods and containers to read: a few if a name was asked about, and otherwise one.
+
+    Across a cluster, there is one only for a workload with its own ServiceAccount.
+    """
     if not case.snapshot.namespace and pod_spec(workload).get("serviceAccountName", "default") == "default":
-        return None
-    pod = next(filter(is_ready, live_pods(case, workload)), None)
-    statuses = dig(pod, "status", "containerStatuses", default=())
-    return next(((pod, each) for each in statuses if pod and each["name"] == default_container(pod)), None)
+        return []
+    pods = [*islice(filter(is_ready, live_pods(case, workload)), _MAX_SAMPLES if case.subjects else 1)]
+    found = [(pod, each) for pod in pods for each in dig(pod, "status", "containerStatuses", default=())]
+    found.sort(key=lambda each: each[1]["name"] != default_container(each[0]))
+    return found[: _MAX_SAMPLES if case.subjects else 1]
 
 
 def _reachable(case: Case, pod: Json) -> bool:

@@ -13,6 +13,7 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.fixes import suggest
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _PRESSURES = {
     "MemoryPressure": "is short of memory, so it evicts pods and takes few new ones",
@@ -25,7 +26,7 @@ _BAD_WORDS = ("Problem", "Deadlock", "Readonly", "ReadOnly", "Frequent", "Corrup
 _JOINING = 3 * 60
 
 
-def unhealthy(case: Case, node: Json) -> Iterator[Cause]:
+def unhealthy(case: Case, node: Json) -> Iterator[Verdict]:
     for each in dig(node, "status", "conditions", default=()):
         if each["type"] == "Ready" and each["status"] != "True":
             what = "has stopped reporting (NotReady)" if each["status"] == "Unknown" else "is NotReady"
@@ -53,6 +54,8 @@ def unhealthy(case: Case, node: Json) -> Iterator[Cause]:
                 )
             ),
         )
+    if is_ready(node):
+        yield CLEAR
 
 
 def cordoned(case: Case, node: Json) -> Iterator[Cause]:
@@ -74,7 +77,7 @@ def on_lost_node(case: Case, failing: PodFailure) -> Iterator[Cause]:
         )
 
 
-def under_pods(case: Case, workload: Json) -> Iterator[Cause]:
+def under_pods(case: Case, workload: Json) -> Iterator[Verdict]:
     """Report trouble with the nodes of a workload's pods, which show as ready for a while after a node fails."""
     for name in {pod["spec"].get("nodeName", "") for pod in live_pods(case, workload)}:
         node = case.snapshot.get("Node", name)
@@ -82,6 +85,7 @@ def under_pods(case: Case, workload: Json) -> Iterator[Cause]:
             yield from case.follow([node])
         elif node:
             yield from (replace(cause, rank=Rank.ADVICE) for cause in case.follow([node]))
+        yield CLEAR if node else NotChecked()
 
 
 def pinned_to_missing_node(case: Case, workload: Json) -> Iterator[Cause]:

@@ -12,8 +12,17 @@ from core.wording import duration
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank
-from tool_store.diagnosis.pod_failures import PodFailure, is_failing, live_pods, pod_failures
+from tool_store.diagnosis.pod_failures import (
+    PodFailure,
+    is_failing,
+    last_end,
+    live_pods,
+    phase,
+    pod_failures,
+    relevant_pods,
+)
 from tool_store.diagnosis.rules import config, crashes, images, kubelet, nodes, probes, rollouts, scheduling, storage
+from tool_store.diagnosis.verdicts import CLEAR, Clear, NotChecked, Verdict
 
 STAGES: dict[str, tuple[Callable[[Case, PodFailure], Iterable[Cause]], ...]] = {
     "nodes": (nodes.on_lost_node, kubelet.evicted, kubelet.rejected),
@@ -29,16 +38,22 @@ STAGES: dict[str, tuple[Callable[[Case, PodFailure], Iterable[Cause]], ...]] = {
 _RECENT_RESTART = 60 * 60
 
 
-def failing_pods(case: Case, workload: Json) -> Iterator[Cause]:
+def by_stage(case: Case, workload: Json) -> Iterator[Verdict]:
+    """Report failing pods. A stage is clear only if there are pods, and the status of each shows it to be past it."""
+    for stage, cause in _explanations(case, workload):
+        yield from (cause, NotChecked(check=stage))
+    passed = [_stages_passed(case, pod) for pod in relevant_pods(case, workload)]
     for stage in STAGES:
-        case.checked.setdefault(stage, True)
-    for failing in pod_failures(case, workload):
-        for cause in _first_explanation(case, failing):
-            blamed = blame(case, workload, rollouts.making_way(case, failing, cause), failing.pod)
-            yield _on_owner(case, workload, rollouts.unblocking(case, failing, blamed))
+        yield Clear(stage) if passed and all(stage in each for each in passed) else NotChecked(check=stage)
+    if not passed and case.subjects and case.snapshot.sees("Pod", namespace_of(workload)):
+        yield NotChecked(f"whether the pods of {named(workload)} can run (it has none running)")
 
 
-def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
+def failing_pods(case: Case, workload: Json) -> list[Cause]:
+    return [cause for _, cause in _explanations(case, workload)]
+
+
+def recent_restarts(case: Case, workload: Json) -> Iterator[Verdict]:
     """Report a restart in the last hour as advice: it is over, but may be why someone is asking."""
     ends: list[tuple[float, Json]] = [
         (case.age(ended.get("finishedAt")), ended)
@@ -50,6 +65,26 @@ def recent_restarts(case: Case, workload: Json) -> Iterator[Cause]:
         why = "ran out of memory" if ended.get("reason") == "OOMKilled" else f"exited with code {ended.get('exitCode')}"
         text = f"A container of {named(workload)} {why} {duration(age)} ago, and has run since."
         yield Cause("restarted", Rank.ADVICE, Ref.of(workload), text)
+    yield CLEAR
+
+
+def _explanations(case: Case, workload: Json) -> Iterator[tuple[str, Cause]]:
+    for failing in pod_failures(case, workload):
+        stage, causes = _first_explanation(case, failing)
+        for cause in causes:
+            blamed = blame(case, workload, rollouts.making_way(case, failing, cause), failing.pod)
+            yield stage, _on_owner(case, workload, rollouts.unblocking(case, failing, blamed))
+
+
+def _stages_passed(case: Case, pod: Json) -> Iterable[str]:
+    statuses = container_statuses(pod)
+    if phase(pod) == "Failed" or not pod["spec"].get("nodeName"):
+        return ()
+    if is_ready(pod) and not any(is_failing(case, pod, status) for status in statuses):
+        return STAGES
+    started = statuses and all(dig(each, "state", "running") or last_end(each) for each in statuses)
+    pulling = any("Image" in dig(each, "state", "waiting", "reason", default="") for each in statuses)
+    return ("nodes", "scheduling", *(("images",) if started and not pulling else ()))
 
 
 def _on_owner(case: Case, workload: Json, cause: Cause) -> Cause:
@@ -60,13 +95,13 @@ def _on_owner(case: Case, workload: Json, cause: Cause) -> Cause:
     return replace(cause, culprit=case.snapshot.ref(kind_of(owner), owner["name"], namespace_of(workload)))
 
 
-def _first_explanation(case: Case, failing: PodFailure) -> list[Cause]:
+def _first_explanation(case: Case, failing: PodFailure) -> tuple[str, list[Cause]]:
+    """Return the first stage whose rules find something, and what they find."""
     for stage, rules in STAGES.items():
         for rule in rules:
             if causes := list(rule(case, failing)):
-                case.checked[stage] = False
-                return causes
+                return stage, causes
     if failing.status and is_failing(case, failing.pod, failing.status):
         text = f"{failing.who} cannot start: {failing.reason or 'no reason is given'}."
-        return [replace(failing.cause("container", "Not starting", text, failing.message), fields=("*",))]
-    return []
+        return "crashes", [replace(failing.cause("container", "Not starting", text, failing.message), fields=("*",))]
+    return "", []

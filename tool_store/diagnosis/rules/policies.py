@@ -12,23 +12,28 @@ from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _SYMPTOM = "Not reachable"
 _NEXT = "Add a rule that allows this traffic."
+_AS_WRITTEN = ("This is what the policies say; I did not test that the network plugin enforces them",)
 _PEERS = {"Ingress": "from", "Egress": "to"}
 
 _Port = tuple[set[int | str], str]  # every name and number that it goes by, and its protocol
 
 
-def blocking(case: Case, service: Json) -> Iterator[Cause]:
+def blocking(case: Case, service: Json) -> Iterator[Verdict]:
     """Report a Service that network policies let nothing call."""
-    for workload in (
-        selected_workloads(case.snapshot, service) if case.snapshot.all("NetworkPolicy", namespace_of(service)) else ()
-    ):
+    if not case.snapshot.all("NetworkPolicy", namespace_of(service)):
+        yield CLEAR
+        return
+    for workload in selected_workloads(case.snapshot, service):
         policies = _isolating(case, workload, "Ingress")
         ports = [_target(workload, entry) for entry in service["spec"].get("ports") or ()]
         open_rules = [rule for port in ports for rule in _rules(policies, "Ingress", port)]
         if not policies or not ports or any(_admits_someone(case, rule, namespace_of(service)) for rule in open_rules):
+            gap = f"which callers the network policies of {named(workload)} admit" if case.subjects else ""
+            yield NotChecked(gap) if policies else CLEAR
             continue
         culprit = max(policies, key=lambda policy: bool(policy["spec"].get("ingress")))
         if open_rules:
@@ -46,7 +51,7 @@ def blocking(case: Case, service: Json) -> Iterator[Cause]:
             Rank.UNREACHABLE,
             Ref.of(culprit),
             text,
-            (),
+            _AS_WRITTEN,
             _SYMPTOM,
             next_step=_NEXT,
             affected=(Ref.of(workload),),
@@ -68,7 +73,9 @@ def between(case: Case, client: Json, service: Json, port: int | None, failing: 
                     f"{named(culprit)} does not allow {direction.lower()} from {named(client)} to "
                     f"{named(server)}, which it calls as {name_of(service)}."
                 )
-                yield Cause("blocks", Rank.UNREACHABLE, Ref.of(culprit), text, (), "Cannot connect", next_step=_NEXT)
+                yield Cause(
+                    "blocks", Rank.UNREACHABLE, Ref.of(culprit), text, _AS_WRITTEN, "Cannot connect", next_step=_NEXT
+                )
                 return
     yield from (replace(cause, rank=Rank.UNREACHABLE) for cause in no_dns(case, client) if failing)
 

@@ -1,15 +1,16 @@
 """Services that forward to a port on which nothing listens.
 
-A container need not declare its ports, so a number is wrong only if it is absent from all of the pod's settings.
+A container need not declare its ports, so a number is a problem only if the container is told to listen on another.
 """
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from approvals.fixes import SuggestedFix
 from cluster.objects import containers, dig, named, pod_spec
-from cluster.relations import selected_workloads, target_port
+from cluster.relations import selected_workloads, selecting, target_port
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
@@ -17,6 +18,7 @@ from tool_store.diagnosis.blame import recent_edit
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present
 from tool_store.diagnosis.fixes import patch
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 LOOPBACK = ("127.0.0.1", "localhost")
 
@@ -36,15 +38,27 @@ class Port(NamedTuple):
         return _written(self.number, self.protocol) + (f" ({self.name})" if self.name else "")
 
 
-def mismatched(case: Case, service: Json) -> Iterator[Cause]:
+def mismatched(case: Case, service: Json) -> Iterator[Verdict]:
     behind, entries = selected_workloads(case.snapshot, service), service["spec"].get("ports") or []
     for entry in entries:
         target, closed = target_port(entry), [each for each in behind if _is_closed(pod_spec(each), entry)]
         if not closed or (isinstance(target, str) and len(closed) < len(behind)):
-            continue  # a pod without a named port is simply left out of the endpoints
+            # A pod without a named port is simply left out of the endpoints.
+            known = all(any(target in (p.number, p.name) for p in _offered(pod_spec(each))) for each in behind)
+            gap = f"whether anything listens on targetPort {target} of {named(service)}"
+            yield CLEAR if behind and known else NotChecked(gap if behind and case.subjects else "")
+            continue
         spec = pod_spec(closed[0])
         offered = _offered(spec)
-        has = f"listens on {series(list(map(str, offered)))}" if offered else "names no such port"
+        ports = series(list(map(str, offered)))
+        if isinstance(target, int) and not _listens_elsewhere(case, service, closed[0]):
+            text = (
+                f"{named(service)} sends port {entry['port']} to targetPort {_written(target, entry['protocol'])}, "
+                f"and {named(closed[0])} names only {ports}. That works if it listens there too, which I cannot see."
+            )
+            yield Cause("port", Rank.ADVICE, Ref.of(service), text, affected=(Ref.of(closed[0]),))
+            continue
+        has = f"listens on {ports}" if isinstance(target, int) else "names no such port" + (ports and f", only {ports}")
         text = (
             f"{named(service)} sends port {entry['port']} to targetPort {_written(target, entry['protocol'])}, "
             f"but {named(closed[0])} {has}."
@@ -56,13 +70,26 @@ def mismatched(case: Case, service: Json) -> Iterator[Cause]:
             if len(closed) == len(behind) and len(offered) == 1 == len(entries)
             else None
         )
-        partly_right = service["spec"].get("clusterIP") == "None" or not all(_is_closed(spec, each) for each in entries)
-        rank = Rank.ADVICE if partly_right and isinstance(target, int) else Rank.UNREACHABLE
         evidence, affected = recent_edit(case, service), (Ref.of(closed[0]),)
-        yield Cause("port", rank, Ref.of(service), text, evidence, _SYMPTOM, fixes=present(fix), affected=affected)
+        cause = Cause("port", Rank.UNREACHABLE, Ref.of(service), text, evidence, _SYMPTOM)
+        yield replace(cause, fixes=present(fix), affected=affected)
+    yield from _on_loopback(case, service)
 
 
-def on_loopback(case: Case, service: Json) -> Iterator[Cause]:
+def _listens_elsewhere(case: Case, service: Json, workload: Json) -> bool:
+    """Return whether each container is told where to listen, and no port of any Service leads there."""
+    spec = pod_spec(workload)
+    if service["spec"].get("clusterIP") == "None" or not all(map(told_to_listen, spec["containers"])):
+        return False
+    entries = (
+        entry
+        for each in selecting(case.snapshot, "Service", workload)
+        for entry in dig(each, "spec", "ports", default=())
+    )
+    return all(_is_closed(spec, entry) for entry in entries)
+
+
+def _on_loopback(case: Case, service: Json) -> Iterator[Cause]:
     targets = {str(target_port(entry)) for entry in service["spec"].get("ports") or ()}
     for workload in selected_workloads(case.snapshot, service):
         spec = pod_spec(workload)

@@ -51,9 +51,9 @@ def unready(case: Case, failing: PodFailure) -> Iterator[Cause]:
     output = failing.output(case, ended=False)
     printed = output._replace(lines=present(*output.lines, failure if "exec" in probe else ""))
     if deeper := behind_the_errors(case, failing.workload, failing.pod, printed):
-        yield from (replace(cause, symptom="Not ready", since=failing.since) for cause in deeper)
+        yield from (failing.showing(cause, "Not ready") for cause in deeper)
         return
-    text = f"The {kind} probe of {failing.who} ({_describe(failing, kind)}) fails, so its pods get no traffic."
+    text = f"The {kind} probe of {failing.who} ({_describe(failing, kind)}) fails, so those pods are not ready."
     cause = replace(_cause(case, failing, kind, "Not ready", text, failure), output=output)
     if (
         (kind == "readiness" and was_ready)

@@ -25,15 +25,18 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.fixes import patch, suggest
 from tool_store.diagnosis.pod_failures import live_pods
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _SYMPTOM = "Not reachable"
 _MAX_COMPARED = 100  # among more workloads than this, only one with the Service's name is considered
 _SLOW_BALANCER = 3 * 60
 
 
-def selector(case: Case, service: Json) -> Iterator[Cause]:
+def selector(case: Case, service: Json) -> Iterator[Verdict]:
     empty, meant = _selects_nothing(case.snapshot, service), meant_for(case.snapshot, service)
     if not (empty or meant):
+        if live_pods(case, service):
+            yield CLEAR
         return
     wanted, what = service["spec"]["selector"], "matches no pods, so it has no endpoints"
     if meant and not empty:
@@ -111,7 +114,7 @@ def load_balancer(case: Case, service: Json) -> Iterator[Cause]:
     if service["spec"].get("type") != "LoadBalancer" or dig(service, "status", "loadBalancer", "ingress"):
         return
     words, waited = quoted_from("Controller", case.message([service])), case.age_of(service)
-    why = "its load balancer cannot be made" if words else "no load balancer controller has given it one"
+    why = "its controller reports trouble" if words else "no load balancer controller has given it one"
     text = f"{named(service)} has no external address after {duration(waited)}: {why}."
     quiet = case.if_asked(service, Rank.DEGRADED) if waited > _SLOW_BALANCER else Rank.ADVICE
     yield Cause("no-address", Rank.UNREACHABLE if words else quiet, Ref.of(service), text, present(words))

@@ -13,6 +13,7 @@ from core.wording import series
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, present, quoted_from
 from tool_store.diagnosis.pod_failures import PodFailure, live_pods, phase
+from tool_store.diagnosis.verdicts import CLEAR, Verdict
 
 _SYMPTOM = "Waiting for storage"
 _BY_HAND = "kubernetes.io/no-provisioner"
@@ -48,8 +49,10 @@ def waiting_for_claim(case: Case, failing: PodFailure) -> Iterator[Cause]:
             yield from (cause for cause in case.explain(claim) if cause.is_problem or cause.code == "provisioning")
 
 
-def unbound(case: Case, claim: Json) -> Iterator[Cause]:
-    if phase(claim) == "Lost":
+def unbound(case: Case, claim: Json) -> Iterator[Verdict]:
+    if phase(claim) == "Bound":
+        yield CLEAR
+    elif phase(claim) == "Lost":
         yield _cause(claim, "lost", f"{named(claim)} has lost its volume {claim['spec'].get('volumeName')}.")
     elif phase(claim) == "Pending":
         yield from _by_name(case, claim) if claim["spec"].get("volumeName") else _by_class(case, claim)
