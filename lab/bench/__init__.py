@@ -1,1 +1,1 @@
-"""`make bench`: Kubehand beside real kubectl, and under load. docs/benchmarks.md has the method and the figures."""
+"""`make bench`: Kubehand beside real kubectl, and under load. docs/results.md has the method and the figures."""

@@ -1,4 +1,4 @@
-"""The incidents in the YAML files beside this one. docs/diagnosis.md describes their steps."""
+"""The incidents in the YAML files beside this one. docs/lab.md describes their steps."""
 
 from functools import cache
 from pathlib import Path

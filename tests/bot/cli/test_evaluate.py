@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from bot.cli.main import main
 
 ROOT = Path(__file__).parents[3]
-PUBLISHED = sorted(str(file.parent) for file in ROOT.glob("lab/evaluation/results/*/run.json"))
+RESULTS = ROOT / "lab/evaluation/results"
 
 
 def evaluate(*arguments):
@@ -15,13 +15,15 @@ def evaluate(*arguments):
 
 
 def test_the_published_table_is_what_the_published_traces_give():
-    table = evaluate("report", *PUBLISHED).output
-    assert "| success |" in table
-    assert table in (ROOT / "docs/evaluation.md").read_text()
+    page = (ROOT / "docs/results.md").read_text().partition("\n## Evaluation")[2].partition("\n## ")[0]
+    header, _, *rows = (line for line in page.splitlines() if line.startswith("|"))
+    report = evaluate("report", *(str(RESULTS / run.strip()) for run in header.strip("| ").split("|"))).output
+    assert rows[0].startswith("| success |")
+    assert set(rows) <= set(report.splitlines())
 
 
 def test_the_baseline_passes_every_published_task():
-    [summary] = json.loads(evaluate("report", "--json", str(ROOT / "lab/evaluation/results/kubectl")).output)
+    [summary] = json.loads(evaluate("report", "--json", str(RESULTS / "kubectl")).output)
     assert (summary["finished"], summary["failures"]) == (200, {})
 
 

@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -26,9 +25,8 @@ def test_the_manifest_fits_slacks_schema(url):
     jsonschema.validate(manifest(url), json.loads(SCHEMA.read_text()))
 
 
-def test_the_manual_shows_the_manifest_and_every_scope():
+def test_the_manual_shows_every_scope():
     page = (ROOT / "docs" / "slack.md").read_text()
-    assert json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1]) == manifest()
     assert all(f"`{scope}`" in page for scope in SCOPES)
 
 

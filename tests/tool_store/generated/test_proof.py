@@ -15,7 +15,7 @@ ANSWERS = {
     "unused_configmaps": [("leftover",)],
     "set_missing_memory_limits": [("cart", "app")],
 }
-# What docs/generated-tools.md reports. No example has the object that would show these up.
+# What docs/results.md reports. No example has the object that would show these up.
 NOT_CAUGHT = {"keeps only the first 20 rows", "takes a sidecar for an init container", "misses optional references"}
 
 

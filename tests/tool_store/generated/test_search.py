@@ -1,4 +1,4 @@
-"""Retrieval among 1,000 saved tools. `pytest -s` prints the figures that docs/generated-tools.md reports."""
+"""Retrieval among 1,000 saved tools. `pytest -s` prints the figures that docs/results.md reports."""
 
 import itertools
 import random
