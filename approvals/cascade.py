@@ -10,12 +10,12 @@ from approvals.changes import value_at
 from approvals.classification import changes_owner
 from approvals.kinds import served_names
 from approvals.plan import Dependent, Step
+from approvals.steps.handler import handler_of
 from approvals.warnings.deletion import claims_of
 from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
 from cluster.kinds import owned_kinds
 from cluster.objects import dig, name_of, namespace_of, pod_spec
-from cluster.operations import Delete, Evict
 from cluster.ownership import descends_from
 from cluster.reader import Reader
 from cluster.snapshot import Snapshot
@@ -54,10 +54,9 @@ class _Cascade:
 
     def _deleted(self, step: Step) -> Iterator[tuple[str, str | None, bool]]:
         """Yield the kind of each, its namespace, and whether it was seen rather than feared."""
-        operation, target = step.operation, step.operation.target
+        handler, target = handler_of(step), step.operation.target
         kind = _kind(self._reader.discovery.of(target.api_version, target.kind))
-        goes = isinstance(operation, Delete | Evict) or changes_owner(step)
-        orphans = isinstance(operation, Delete) and operation.propagation == "Orphan"
+        goes, orphans = handler.removes or changes_owner(step), handler.orphans
         claims: list[Json | None] = []  # `None` for any that could not be seen
         if goes and not orphans:
             yield from ((each, target.namespace, True) for each in owned_kinds(kind))

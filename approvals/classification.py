@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 from approvals.changes import Change
 from approvals.plan import Step
-from cluster.kinds import ROLLING
+from approvals.steps.handler import handler_of
 from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
-from cluster.operations import Apply, Delete, Evict, Exec, Operation, Patch
+from cluster.operations import Operation
 from core.config import Risk, Verb
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 LAST_APPLIED_PATH = ("metadata", "annotations", LAST_APPLIED)
 
-_POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
+POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 _ACCESS_KINDS = ("Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy")
 _PRIVILEGES = ("privileged", "hostPath", "hostNetwork", "hostPID", "hostIPC", "allowPrivilegeEscalation")
 _RISKS: tuple[Risk, ...] = ("low", "medium", "high")
@@ -35,32 +35,11 @@ class Hazard(NamedTuple):
     why: str = ""
 
 
-def verb_of(operation: Operation) -> Verb:
-    """Return the verb that the operation states, without regard to its preview."""
-    if not isinstance(operation, Patch):
-        return operation.type
-    if operation.subresource == "scale":
-        return "scale"
-    if operation.copied_from and operation.target.kind in ROLLING:
-        return "rollback"
-    stamp = dig(operation.body, *_POD_ANNOTATIONS, RESTARTED_AT)
-    restart = {"spec": {"template": {"metadata": {"annotations": {RESTARTED_AT: stamp}}}}}
-    return "restart" if stamp and operation.body == restart else "patch"
-
-
-def possible_verbs(operation: Operation) -> tuple[Verb, ...]:
-    """Return the verbs that the operation may turn out to have once it is previewed."""
-    verb = verb_of(operation)
-    if isinstance(operation, Apply):
-        return ("create", "patch", "scale", "restart")
-    return ("patch", "scale", "restart") if verb == "patch" else (verb,)
-
-
 def verbs_of(step: Step) -> tuple[Verb, ...]:
-    if step.uid is None:
+    if step.uid is None and handler_of(step).may_create:
         return ("create",)
-    if not step.changes or verb_of(step.operation) == "rollback":
-        return (verb_of(step.operation),)
+    if not step.changes or handler_of(step).verb == "rollback":
+        return (handler_of(step).verb,)
     meant = [change for change in step.changes if change.path != LAST_APPLIED_PATH] or step.changes
     return tuple(dict.fromkeys(map(_verb_of_change, meant)))
 
@@ -73,10 +52,7 @@ def implied_actions(step: Step) -> Iterator[Action]:
     """Yield what the cluster goes on to do because of the step, which a rule may have meant to govern."""
     operation, namespace = step.operation, namespace_for_rules(step.operation)
     kind = operation.target.kind
-    if isinstance(operation, Delete | Evict):
-        yield from (Action("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
-        if kind == "Pod":
-            yield Action("evict" if isinstance(operation, Delete) else "delete", step.kind_names, namespace)
+    yield from handler_of(step).implied_actions(step)
     yield from (Action("delete", each.kind, each.namespace, each.certain) for each in step.dependents)
     if kind == "Node" and _clears_node(step):
         yield from (Action(verb, ("pod", "pods", "po"), None) for verb in ("delete", "evict"))
@@ -84,8 +60,8 @@ def implied_actions(step: Step) -> Iterator[Action]:
         yield Action("delete", ("persistentvolumeclaim", "persistentvolumeclaims", "pvc"), namespace)
     if changes_owner(step):
         yield Action("delete", step.kind_names, namespace)
-    template = [change.path for change in step.changes if change.path[:2] == _POD_ANNOTATIONS[:2]]
-    if template and all(path[:4] == _POD_ANNOTATIONS for path in template):
+    template = [change.path for change in step.changes if change.path[:2] == POD_ANNOTATIONS[:2]]
+    if template and all(path[:4] == POD_ANNOTATIONS for path in template):
         yield Action("restart", step.kind_names, namespace)
     if kind == "HorizontalPodAutoscaler" and step.after:
         yield from (Action("scale", names, namespace) for names in step.contents)
@@ -97,12 +73,11 @@ def namespace_for_rules(operation: Operation) -> str:
 
 
 def hazard_of(step: Step) -> Hazard:
-    operation, target = step.operation, step.operation.target
-    removes = isinstance(operation, Delete | Evict)
+    handler, target = handler_of(step), step.operation.target
     grave = {
         "loses data": bool(step.loss),
-        "runs a command": isinstance(operation, Exec),
-        "deletes": removes and target.kind != "Pod",
+        handler.hazard: bool(handler.hazard),
+        "deletes": handler.removes and target.kind != "Pod",
         "reaches the whole cluster": not target.namespace,
         "is in a system namespace": target.namespace.startswith("kube-"),
         "changes access or secrets": target.kind in _ACCESS_KINDS,
@@ -123,7 +98,7 @@ def greatest_hazard(steps: tuple[Step, ...]) -> Hazard:
 def _verb_of_change(change: Change) -> Verb:
     if change.path == ("spec", "replicas"):
         return "scale"
-    return "restart" if change.path == (*_POD_ANNOTATIONS, RESTARTED_AT) else "patch"
+    return "restart" if change.path == (*POD_ANNOTATIONS, RESTARTED_AT) else "patch"
 
 
 def changes_owner(step: Step) -> bool:
@@ -134,7 +109,7 @@ def changes_owner(step: Step) -> bool:
 def _clears_node(step: Step) -> bool:
     """Return whether the step removes a node's pods, by deleting the node or adding a NoExecute taint."""
     had, has = (dig(side, "spec", "taints", default=()) for side in (step.before, step.after))
-    return isinstance(step.operation, Delete) or any(each["effect"] == "NoExecute" and each not in had for each in has)
+    return handler_of(step).removes or any(each["effect"] == "NoExecute" and each not in had for each in has)
 
 
 def _adds_privileges(step: Step) -> bool:

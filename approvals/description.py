@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import shlex
 from typing import Any
 
 import orjson
@@ -10,9 +9,9 @@ import orjson
 from approvals.changes import Change, children
 from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
+from approvals.steps.handler import handler_of
 from cluster.kinds import pod_spec_path
 from cluster.objects import containers, dig, pod_spec
-from cluster.operations import Delete, Evict, Exec, Patch
 from core.held_values import map_strings
 from core.reply import Line, code, plain
 from core.wording import count, shorten
@@ -20,7 +19,7 @@ from core.yaml_text import dump
 
 MAX_VALUE = 80
 
-_ACTIONS = {"rollback": "Roll back", "patch": "Change", "exec": "Run a command in"}
+_ACTIONS = {"rollback": "Roll back", "patch": "Change"}
 _SWITCHES: dict[tuple[str, tuple[str, ...]], tuple[str, str]] = {
     ("Node", ("spec", "unschedulable")): ("Uncordon", "Cordon"),
     ("Deployment", ("spec", "paused")): ("Resume", "Pause"),
@@ -61,11 +60,14 @@ def as_shown(step: Step) -> Step:
 
 
 def action(step: Step) -> str:
+    return handler_of(step).action(step)
+
+
+def change_action(step: Step) -> str:
+    """Return the word for what a write does to its object, such as "Cordon"."""
     operation, verbs = step.operation, verbs_of(step)
     if len(step.changes) == 1 and (words := _SWITCHES.get((operation.target.kind, step.changes[0].path))):
         return words[bool(step.changes[0].after)]
-    if isinstance(operation, Patch) and operation.subresource == "approval":
-        return "Decide on"
     return _ACTIONS.get(verbs[0], verbs[0].capitalize()) if len(verbs) == 1 else "Change"
 
 
@@ -90,19 +92,18 @@ def title(plan: Plan) -> str:
         return f"Drain {named}, evicting {count(len(targets) - len(nodes), 'pod')}"
     kinds, namespaces = {target.kind for target in targets}, {target.namespace for target in targets}
     things = count(len(targets), f"{kinds.pop()} object" if len(kinds) == 1 else "object")
-    deleted = sum(isinstance(step.operation, Delete) for step in plan.steps) if verb == "Change" else 0
+    deleted = sum(handler_of(step).verb == "delete" for step in plan.steps) if verb == "Change" else 0
     place = f" in {namespaces.pop()}" if len(namespaces - {""}) == 1 == len(namespaces) else ""
     return f"{verb} {things}{place}" + (f", deleting {deleted}" if deleted else "")
 
 
 def brief_lines(step: Step) -> list[Line] | None:
     """Return the whole of a step's effect as `field old → new` lines; `None` if only a diff can show it."""
-    operation, step = step.operation, as_shown(step)
-    if isinstance(operation, Exec):
-        command = shlex.join(operation.command)
-        return [(f"In container {operation.container}: ", code(command))] if command.isprintable() else None
-    if isinstance(operation, Delete | Evict):
-        return [(option,) for option in _removal_options(operation)]
+    return handler_of(step).brief_lines(as_shown(step))
+
+
+def change_lines(step: Step) -> list[Line] | None:
+    """Return a line for each changed field; `None` if there are none, or one does not fit a line."""
     lines: list[Line] = [("Revision {} → {}".format(*step.revisions),)] if step.revisions else []
     for change in step.changes:
         if change.path == LAST_APPLIED_PATH and len(step.changes) > 1:
@@ -135,13 +136,10 @@ def field_label(step: Step, change: Change) -> str:
 
 def diff(step: Step, contents: bool = True) -> str:
     """Return the step as a diff. Without `contents`, that shows its `changes` and nothing else of the object."""
-    operation, heading, step = step.operation, f"# {step_title(step)}", as_shown(step)
-    if isinstance(operation, Exec):
-        return f"{heading}, container {operation.container}\n$ " + shlex.join(operation.command).replace("\n", "\n> ")
-    if isinstance(operation, Delete | Evict):
-        heading = ". ".join([heading, *_removal_options(operation)])
-        if operation.target.kind == "Pod":
-            return heading
+    return handler_of(step).diff(as_shown(step), f"# {step_title(step)}", contents)
+
+
+def object_diff(step: Step, heading: str, contents: bool) -> str:
     if not contents:
         fields = (
             (sign, {each.field: side})
@@ -173,14 +171,6 @@ def _hunk_heading(hunk: str, lines: list[str]) -> str:
             keys += [] if depth is None else [text.partition(":")[0]]
             depth = indent
     return f"… {'.'.join(reversed(keys))}".rstrip() if start else ""
-
-
-def _removal_options(operation: Delete | Evict) -> list[str]:
-    options = [] if operation.grace_seconds is None else [f"Grace period: {operation.grace_seconds} s"]
-    cascade = operation.propagation if isinstance(operation, Delete) else ""
-    return options + {"Orphan": ["What it owns is left behind"], "Foreground": ["What it owns goes first"]}.get(
-        cascade, []
-    )
 
 
 def _values(change: Change) -> tuple[str, str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from approvals.plan import Step
 from approvals.prerequisites import definition_of
+from approvals.steps.handler import handler_of
 from cluster.discovery import Discovery, Resource
 from cluster.objects import dig
-from cluster.operations import Delete
 from core.ref import Ref
 from core.values import Json
 
@@ -19,7 +19,7 @@ def names_of(discovery: Discovery, target: Ref, earlier: Sequence[Step] = ()) ->
 
 def contents_of(discovery: Discovery, step: Step) -> tuple[tuple[str, ...], ...]:
     """Return the names of other kinds that the step acts on: a namespace's or CRD's objects, an HPA's target."""
-    kind, deletes = step.operation.target.kind, isinstance(step.operation, Delete)
+    kind, deletes = step.operation.target.kind, handler_of(step).removes
     if deletes and kind == "CustomResourceDefinition":
         return (_defined_by(step.before),)
     if deletes and kind == "Namespace":

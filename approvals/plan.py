@@ -1,12 +1,14 @@
 """A proposed change, which never alters, and the record of what became of it."""
 
 import hashlib
-from typing import ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import orjson
+from pydantic import BeforeValidator, SerializeAsAny
 
 from approvals.changes import Change, changes
 from approvals.fixes import SuggestedFix
+from approvals.steps.registry import operation_class
 from cluster.operations import Operation
 from core.config import Identity
 from core.records import Record
@@ -35,10 +37,17 @@ class Dependent(Value):
     certain: bool = True  # false where it could not be ruled out
 
 
+def _of_its_kind(operation: Any) -> Any:
+    """Return a stored operation as the class that its handler declares."""
+    if not isinstance(operation, dict):
+        return operation
+    return operation_class(operation.get("type")).model_validate(operation)
+
+
 class Step(Value):
     """An operation and its preview. The objects are redacted, and normalised."""
 
-    operation: Operation
+    operation: Annotated[SerializeAsAny[Operation], BeforeValidator(_of_its_kind)]
     kind_names: tuple[str, ...] = ()  # by which a rule may know the target's kind
     contents: tuple[tuple[str, ...], ...] = ()  # the same for other kinds that it acts on, as all those in a namespace
     dependents: tuple[Dependent, ...] = ()  # of the kinds that the rules name

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from approvals import programs
-from approvals.classification import Action, actions, hazard_of, implied_actions, namespace_for_rules, possible_verbs
+from approvals.classification import Action, actions, hazard_of, implied_actions, namespace_for_rules
 from approvals.plan import Step
-from cluster.operations import Exec, Operation
+from approvals.steps.handler import handler_of
+from cluster.operations import Operation
 from core.access import Caller
 from core.config import Config, Identity, Rule, matches
 from core.errors import Refusal
@@ -82,7 +83,7 @@ def candidates(
     config: Config | None, cluster: str, operation: Operation, kind: tuple[str, ...]
 ) -> list[Identity | None]:
     """Return the identities that the operation may run as. Its preview, which needs one, decides which."""
-    possible = [Action(verb, kind, namespace_for_rules(operation)) for verb in possible_verbs(operation)]
+    possible = [Action(verb, kind, namespace_for_rules(operation)) for verb in handler_of(operation).possible_verbs]
     rules = [rule for rule in config.rules if not rule.deny] if config else []
     return list(dict.fromkeys(rule.run_as for rule in rules if any(_covers(rule, cluster, each) for each in possible)))
 
@@ -93,8 +94,9 @@ def _rule_for(config: Config, cluster: str, step: Step, action: Action) -> Rule:
     if denial := next((rule for rule in matching if rule.deny), None):
         raise Refusal(f"{_cited(config, denial)} does not allow anyone to {what}.{_because(denial)}")
     listed: list[str] = []
+    command = handler_of(step).command
     for rule in matching:
-        if rule.programs and isinstance(operation, Exec) and not programs.allows(rule.programs, operation.command):
+        if rule.programs and command and not programs.allows(rule.programs, command):
             listed += rule.programs
         elif not listed or rule.programs or "exec" in rule.verbs:  # a catch-all does not lift a list of programs
             return rule

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from approvals.plan import Step
 from cluster.objects import dig, pod_spec
-from cluster.operations import Apply, Create, Operation
 from core.ref import Ref
 from core.values import Json
 
@@ -25,13 +24,13 @@ def home_of(target: Ref, earlier: Sequence[Step]) -> Ref | None:
     return step.operation.target if step else None
 
 
-def named_by(operation: Operation, refusal: str, earlier: Sequence[Step]) -> Ref | None:
+def named_by(target: Ref, manifest: Json, refusal: str, earlier: Sequence[Step]) -> Ref | None:
     """Return the object that an earlier step creates, if the server refused this dry run for the lack of it."""
-    if not isinstance(operation, Create | Apply) or not ("not found" in refusal or "was found" in refusal):
+    if not ("not found" in refusal or "was found" in refusal):
         return None
-    for kind, name in _references({**operation.body, "kind": operation.target.kind}):
+    for kind, name in _references({**manifest, "kind": target.kind}):
         for made in (step.operation.target for step in _creations(earlier, kind)):
-            if made.name == name and made.name in refusal and made.namespace in ("", operation.target.namespace):
+            if made.name == name and made.name in refusal and made.namespace in ("", target.namespace):
                 return made
     return None
 

@@ -11,21 +11,19 @@ from approvals.freezes import require_unfrozen
 from approvals.kinds import names_of
 from approvals.plan import Plan, PlanRecord, Step
 from approvals.policy import candidates, may_break_glass, require_writable, terms_for
-from approvals.preview import preview
+from approvals.steps.handler import StepContext, handler_of
 from approvals.visibility import leaves
 from approvals.warnings.review import with_consequences
 from cluster.errors import Forbidden, NotFound, OutOfScope
-from cluster.operations import Apply, Create, Exec, Operation, Patch
+from cluster.operations import Operation
 from cluster.reader import Reader
 from cluster.writer import Writer, masked_strings, open_writer
 from core.access import Access
 from core.config import Config, Identity
 from core.errors import KubehandError, Refusal
-from core.held_values import with_values_held
 from core.records import load
 from core.request import Request
 from core.runtime import Runtime
-from core.vault import Vault
 from core.wording import count, shorten
 
 MAX_OPERATIONS = 250  # a full node's pods, for a drain
@@ -40,7 +38,7 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
     if len(operations) > MAX_OPERATIONS:
         raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MAX_OPERATIONS}; narrow it.")
     require_writable(config, cluster)
-    operations = [_with_values_held(operation, vault) for operation in operations]
+    operations = [handler_of(operation).with_values_held(vault) for operation in operations]
     own = open_writer(runtime, access, cluster, vault)
     untried, tried = _identities(config, own.reader, operations), []
     while untried:
@@ -89,11 +87,11 @@ def _previews(
     """
     steps: list[Step] = []
     for operation in operations:
-        target = operation.target
-        if own and not isinstance(operation, Create | Apply):
+        handler, target = handler_of(operation), operation.target
+        if own and not handler.may_create:
             own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
-        step = preview(writer, operation, steps, runtime.redactor)
-        if own and step.uid and isinstance(operation, Apply):
+        step = handler.preview(StepContext(runtime, writer), steps)
+        if own and step.uid and handler.may_create:
             own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
         if step.changes or not (step.before and step.after):
             _require_independent(step, steps)
@@ -101,21 +99,10 @@ def _previews(
     return tuple(steps)
 
 
-def _with_values_held(operation: Operation, vault: Vault) -> Operation:
-    """Return the operation with its secret values held. Those that a model or a tool wrote are not held yet."""
-    if isinstance(operation, Exec):
-        command = with_values_held({"command": operation.command}, vault.hold)["command"]
-        return operation.but(command=tuple(command))
-    if not isinstance(operation, Create | Apply | Patch) or operation.copied_from:
-        return operation
-    body = with_values_held(operation.body, vault.hold, is_secret=operation.target.kind == "Secret")
-    return operation.but(body=body)
-
-
 def _with_supplied(step: Step, writer: Writer) -> Step:
     """Return the step with the operation's own text for each string that its preview masks."""
     if step.untested:  # its `after` is the operation's body, masked
-        pairs = masked_strings(step.after, getattr(step.operation, "body", None))
+        pairs = masked_strings(step.after, handler_of(step).body)
         supplied = {masked: text if isinstance(text, str) else "***" for masked, text in pairs}
     else:
         supplied = {masked: writer.supplied[masked] for masked in leaves(step.after) if masked in writer.supplied}
@@ -126,7 +113,7 @@ def _require_independent(step: Step, earlier: list[Step]) -> None:
     """Raise if the step overlaps an earlier one, since each is previewed against the cluster as it is now."""
     target = step.operation.target
     for other in earlier:
-        if other.operation.target != target or step.operation.type == "exec":
+        if other.operation.target != target or not handler_of(step).changes_target:
             continue
         nested = (a.path[: len(b.path)] == b.path[: len(a.path)] for a in step.changes for b in other.changes)
         if not step.changes or not other.changes or any(nested):

@@ -9,8 +9,8 @@ from approvals.changes import Change
 from approvals.description import as_shown
 from approvals.plan import Plan, PlanRecord, Step
 from approvals.reversibility import has_hidden
+from approvals.steps.handler import handler_of
 from approvals.visibility import is_copied, leaves
-from cluster.operations import Exec
 from core.errors import KubehandError
 from core.held_values import SECRET_FIELDS
 from core.runtime import Runtime
@@ -46,15 +46,13 @@ def with_output(runtime: Runtime, record: PlanRecord) -> PlanRecord:
 
 def _masked_values(plan: Plan, step: Step) -> Iterator[tuple[tuple[str, ...], str]]:
     """Yield the path and text of the values that are held, and of those that only the preview masks."""
-    operation = step.operation
-    if isinstance(operation, Exec):
-        yield from (((f"argument {n}",), word) for n, word in enumerate(operation.command) if HELD.search(word))
-        return
-    if operation.target.kind == "Secret":
+    handler = handler_of(step)
+    yield from (((f"argument {n}",), word) for n, word in enumerate(handler.command) if HELD.search(word))
+    if handler.target.kind == "Secret":
         return
     new = [change.after for change in step.changes] if step.before else step.after
     shown = {*map(str, leaves(as_shown(step).after))} if has_hidden(new) and not is_copied(plan, step) else None
-    for path, text in _strings(_as_object(getattr(operation, "body", None)), ()):
+    for path, text in _strings(_as_object(handler.body), ()):
         if HELD.search(text) or (shown is not None and text and text not in shown and not HIDDEN.search(text)):
             yield path, text
 

@@ -9,7 +9,6 @@ from approvals.description import field_label
 from approvals.plan import Outcome, Step
 from approvals.reversibility import has_hidden
 from cluster.objects import controller_of, dig
-from cluster.operations import Exec
 from core.values import Json
 from core.wording import series, shorten
 
@@ -19,8 +18,6 @@ _SHORT_LIVED = ("Pod", "Job", "CertificateSigningRequest", "Event")
 def reverted(step: Step, outcome: Outcome, now: Json | None) -> str:
     """Return a phrase that says how the step was reverted, and by whom; empty while its effect stands."""
     target = step.operation.target
-    if isinstance(step.operation, Exec):
-        return ""
     if step.after is None:
         expected = target.kind == "Pod" or controller_of(step.before or {"metadata": {}})
         back = now and now["metadata"]["uid"] != step.uid and not expected

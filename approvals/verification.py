@@ -4,35 +4,21 @@ Each call looks once and says when to look again, so no worker waits. After a ve
 """
 
 import time
-from functools import cache
-from typing import Literal, NamedTuple
 
 from approvals import ledger
-from approvals.audit.history import AuditQuery, search
+from approvals.inspection import Inspection, Observation
 from approvals.plan import Check, Outcome, PlanRecord, Step
-from approvals.reverts import reverted
-from cluster.health import assess, pod_trouble, restarts
-from cluster.kinds import LONG_RUNNING
-from cluster.objects import controller_of, pod_spec, timestamp
-from cluster.operations import Exec
+from approvals.steps.handler import handler_of
 from cluster.reader import Reader
 from core.config import Verification
 from core.errors import KubehandError
 from core.leases import Lease
-from core.ref import Ref
 from core.runtime import Runtime
-from core.values import Json
 from core.wording import duration, series
 
 GRACE = 20  # seconds for which a failure may be part of starting up, and nobody is told
 
 _WORST_FIRST = ("reverted", "superseded", "failing", "watching", "ready")
-
-
-class _Observation(NamedTuple):
-    state: Literal["reverted", "superseded", "failing", "watching", "ready"]
-    summary: str
-    restarts: int | None = None  # `None` for an object with no pods, which needs no time to settle
 
 
 def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: Verification) -> None:
@@ -41,7 +27,8 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
     if last and last.final and age > limits.timeout:
         ledger.release(runtime, lease, record)
         return
-    observations = _Inspection(runtime, reader, record).observations()
+    inspection = Inspection(runtime, reader, record)
+    observations = [_observe(inspection, step, outcome) for step, outcome in record.as_run]
     check = _judge(observations, last, now, limits)
     over = check.state in ("reverted", "superseded")
     if last and last.final and not over:
@@ -50,15 +37,13 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
         state = "ready" if check.state == "ready" else "failing"
         check = check.but(state=state, summary=f"After {duration(age)}: {check.summary}", final=True)
     check = check.but(announced=_announcement(check, last, now, limits))
-    lasting = any(
-        not isinstance(step.operation, Exec) and step.operation.target.kind != "Pod" for step in record.plan.steps
-    )
+    lasting = any(handler_of(step).changes_target and step.operation.target.kind != "Pod" for step in record.plan.steps)
     finished = over or (check.final and (age > limits.timeout or not lasting))
     pause = min(max(5, age / 4), 60) if check.final else min(max(1, age / 10), 15)
     ledger.release(runtime, lease, record.but(check=check), due=None if finished else now + pause)
 
 
-def _judge(observations: list[_Observation], last: Check | None, now: float, limits: Verification) -> Check:
+def _judge(observations: list[Observation], last: Check | None, now: float, limits: Verification) -> Check:
     state = min((observation.state for observation in observations), key=_WORST_FIRST.index)
     summaries = list(dict.fromkeys(observation.summary for observation in observations if observation.state == state))
     summary, restarted = series(summaries, limit=4), sum(observation.restarts or 0 for observation in observations)
@@ -83,87 +68,8 @@ def _announcement(check: Check, last: Check | None, now: float, limits: Verifica
     return "verified" if before and check.state == "verified" else before
 
 
-class _Inspection:
-    def __init__(self, runtime: Runtime, reader: Reader, record: PlanRecord) -> None:
-        self._runtime, self._reader, self._record = runtime, reader, record
-        self._started = record.started or time.time()
-        self._find = cache(self._read)  # a drain's pods share a few owners
-
-    def observations(self) -> list[_Observation]:
-        found = []
-        for step, outcome in self._record.as_run:
-            try:
-                found.append(self._look(step, outcome))
-            except KubehandError as error:
-                found.append(
-                    _Observation("watching", f"I cannot check {step.operation.target.name}: {str(error).rstrip('.')}")
-                )
-        return found
-
-    def _read(self, target: Ref) -> Json | None:
-        return self._reader.find(
-            self._reader.discovery.of(target.api_version, target.kind), target.name, target.namespace
-        )
-
-    def _look(self, step: Step, outcome: Outcome) -> _Observation:
-        target = step.operation.target
-        if isinstance(step.operation, Exec):
-            return _Observation("ready", "The command succeeded")
-        obj = self._find(target)
-        if phrase := reverted(step, outcome, obj):
-            later = self._later_plan(target)
-            return (
-                _Observation("superseded", f"{later} has changed {target.name} since")
-                if later
-                else _Observation("reverted", phrase)
-            )
-        if step.after is None:
-            return self._removal(step, obj)
-        if obj is None:
-            return _Observation("ready", f"{target.name} has been removed since")
-        if self._record.check and self._record.check.final:
-            return _Observation("ready", "")
-        return self._health(obj)
-
-    def _removal(self, step: Step, obj: Json | None) -> _Observation:
-        target, owner = step.operation.target, controller_of(step.before or {"metadata": {}})
-        if obj and obj["metadata"]["uid"] == step.uid:
-            holds = obj["metadata"].get("finalizers")
-            return _Observation(
-                "watching", f"{target.name} is terminating" + (f", held by {series(holds)}" if holds else "")
-            )
-        if owner and owner["kind"] in LONG_RUNNING:
-            place = {"api_version": owner["apiVersion"], "kind": owner["kind"], "name": owner["name"]}
-            try:
-                workload = self._find(target.but(**place))
-            except KubehandError:
-                workload = None
-            if workload and (observation := self._health(workload)).state != "ready":
-                return observation
-        return _Observation("ready", f"{target.name} is gone")
-
-    def _health(self, obj: Json) -> _Observation:
-        name = obj["metadata"]["name"]
-        if (health := assess(obj)) is None:
-            return _Observation("ready", f"{name} is in place")
-        pods = self._reader.pods_of(obj) if pod_spec(obj) else []
-        summary, live = f"{name}: {health.summary}", [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-        if health.state == "ready":
-            return _Observation("ready", summary, sum(map(restarts, live)) if live and not health.completed else None)
-        # The pods that a fix replaces go on failing for a while; only those made since say anything about the fix.
-        fresh = (pod for pod in live if timestamp(pod["metadata"]["creationTimestamp"]) >= int(self._started))
-        if obj["kind"] != "Pod" and (trouble := next(filter(None, map(pod_trouble, fresh)), None)):
-            return _Observation("failing", f"{summary}; {str(trouble).rstrip('.')}")
-        return _Observation("failing" if health.state == "failing" else "watching", summary)
-
-    def _later_plan(self, target: Ref) -> str:
-        """Return the id of another plan that has changed the object since, or "". Such a change is not a revert."""
-        wanted = AuditQuery(
-            since=self._started,
-            events=("write",),
-            cluster=self._record.plan.cluster,
-            namespace=target.namespace,
-            kind=target.kind,
-            name=target.name,
-        )
-        return next((entry.plan for entry, _ in search(self._runtime, wanted) if entry.plan != self._record.id), "")
+def _observe(inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
+    try:
+        return handler_of(step).verify(inspection, step, outcome)
+    except KubehandError as error:
+        return Observation("watching", f"I cannot check {step.operation.target.name}: {str(error).rstrip('.')}")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from approvals.changes import Change
 from approvals.plan import Plan, Step, View
+from approvals.steps.handler import handler_of
 from cluster.errors import NotFound
-from cluster.operations import Exec
 from cluster.reader import Reader, open_reader
 from core.access import Access, identify
 from core.errors import KubehandError
@@ -46,7 +46,9 @@ def view_for(runtime: Runtime, plan: Plan, sender: Sender) -> View:
             return View(output="all")
         reader = open_reader(runtime, Access(caller=person, clusters=(plan.cluster,)), plan.cluster)
         asked = person.name == identify(runtime, plan.requester).name
-        unreadable = [index for index in _unreadable(reader, plan) if not (asked and _runs(plan.steps[index]))]
+        unreadable = [
+            index for index in _unreadable(reader, plan) if not (asked and handler_of(plan.steps[index]).command)
+        ]
     except KubehandError:
         return unchecked_view(plan)
     return View(unreadable=tuple(unreadable), output="all" if asked else "checked")
@@ -61,7 +63,7 @@ def shown_steps(plan: Plan, view: View) -> list[ShownStep]:
         elif step.before is None:
             shown.append(ShownStep(step, not is_copied(plan, step)))
         else:
-            proposed = None if is_copied(plan, step) else {*leaves(getattr(step.operation, "body", None))}
+            proposed = None if is_copied(plan, step) else {*leaves(handler_of(step).body)}
             changes = tuple(_without_contents(change, proposed) for change in step.changes)
             shown.append(ShownStep(step.but(changes=changes), False))
     return shown
@@ -76,7 +78,7 @@ def withheld_targets(plan: Plan, view: View) -> list[Ref]:
 
 def is_copied(plan: Plan, step: Step) -> bool:
     """Return whether the step's new values were read from the cluster, as for a rollback or an undo."""
-    return step.after is not None and bool(plan.undoes or getattr(step.operation, "copied_from", None))
+    return step.after is not None and bool(plan.undoes or handler_of(step).source)
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -118,17 +120,13 @@ def _unreadable(reader: Reader, plan: Plan) -> Iterator[int]:
         return reader.may({"verb": "get", **place})
 
     for index, step in enumerate(plan.steps):
-        for target in filter(None, (step.operation.target, getattr(step.operation, "copied_from", None))):
-            kind = (target.api_version, target.kind, target.namespace, "exec" if _runs(step) else "")
+        for target in filter(None, (step.operation.target, handler_of(step).source)):
+            kind = (target.api_version, target.kind, target.namespace, handler_of(step).access_subresource)
             if not may(*kind, ""):
                 checks_left -= 1
                 if checks_left < 0 or not may(*kind, target.name):
                     yield index
                     break
-
-
-def _runs(step: Step) -> bool:
-    return isinstance(step.operation, Exec)
 
 
 def _removes_a_pod(step: Step) -> bool:

@@ -1,6 +1,6 @@
 """The six things that can be done to a cluster, as data. Anyone may build one; only an approved plan runs it."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -11,11 +11,14 @@ from core.values import Json, Value
 FIELD_MANAGER = "kubehand"
 
 
-class _Operation(Value):
+class Operation(Value):
+    """What a step is to do. Each kind has a `type` of its own, by which a stored one is read back."""
+
+    type: str
     target: Ref
 
 
-class _Edit(_Operation):
+class _Edit(Operation):
     # An object in the target's namespace that the content was copied from, as a rollback copies a ReplicaSet's
     # template. Hidden values in the copy are read from it again by the writer; any other marker is refused.
     # Only built-in tools set this: it must never come from a person's or a model's arguments.
@@ -48,22 +51,19 @@ class Patch(_Edit):
         return body
 
 
-class Delete(_Operation):
+class Delete(Operation):
     type: Literal["delete"] = "delete"
     propagation: Literal["Background", "Foreground", "Orphan"] = "Background"
     grace_seconds: int | None = Field(None, ge=0)
 
 
-class Evict(_Operation):
+class Evict(Operation):
     type: Literal["evict"] = "evict"
     grace_seconds: int | None = Field(None, ge=0)
 
 
-class Exec(_Operation):
+class Exec(Operation):
     type: Literal["exec"] = "exec"
     container: str
     command: tuple[str, ...] = Field(min_length=1)
     timeout: int = Field(30, gt=0, le=300)
-
-
-Operation = Annotated[Create | Apply | Patch | Delete | Evict | Exec, Field(discriminator="type")]

@@ -1,6 +1,7 @@
 """Turns an operation into a request. Only `approvals` may import this.
 
-One function builds the request for the dry run and for the real thing, so the preview is of exactly what runs.
+One function builds the request for the dry run and for the real thing, so the preview is of exactly what runs. Each
+is sent once, and takes effect only if the target still has the uid and resourceVersion of `current`.
 """
 
 import base64
@@ -14,7 +15,7 @@ from cluster.discovery import Resource
 from cluster.errors import NotFound
 from cluster.masking import Masker
 from cluster.objects import dig
-from cluster.operations import FIELD_MANAGER, Apply, Create, Delete, Evict, Exec, Operation, Patch
+from cluster.operations import FIELD_MANAGER, Apply, Create, Delete, Evict, Exec, Patch
 from cluster.pod_output import PodSecrets
 from cluster.reader import Reader
 from cluster.remote_command import CommandResult, run_command
@@ -57,14 +58,14 @@ class Writer:
         self.server = connection.transport.credentials.server
         self.user = identity.user if (identity := connection.transport.identity) else ""  # none: the kubeconfig's own
 
-    def current(self, operation: Operation) -> Json | None:
-        """The target as it is now, redacted. Call it before `dry_run`, which then hides the same values."""
+    def current(self, target: Ref, with_replicas: bool = False) -> Json | None:
+        """The target as it is now, redacted. Call it before a write, which then hides the same values."""
         try:
-            found = self._connection.transport.get(self._path(operation.target))
+            found = self._connection.transport.get(self._path(target))
         except NotFound:
             return None
-        if _scales(operation) and "replicas" not in found.get("spec", {}):
-            scale = self._connection.transport.get(self._path(operation.target, "scale"))
+        if with_replicas and "replicas" not in found.get("spec", {}):
+            scale = self._connection.transport.get(self._path(target, "scale"))
             found = _with_replicas(found, scale)
         masker = Masker(self._connection.transport.redactor)
         self._pod_secrets.mask_quoted_output(found)
@@ -72,13 +73,39 @@ class Writer:
         self._known += masker.values
         return found
 
-    def dry_run(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None) -> Json | None:
-        """The target as the server says it would be; `None` if it would be gone."""
-        return self._send(operation, current, dry=True)
+    def create(self, operation: Create, dry: bool) -> Json:
+        collection = self._path(operation.target).rpartition("/")[0]
+        return self._mask_result(self._send(_Request("POST", collection, self._whole(operation), _query(dry))), None)
 
-    def write(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None) -> Json | None:
-        """Sends it once. It takes effect only if the target still has the uid and resourceVersion of `current`."""
-        return self._send(operation, current, dry=False)
+    def apply(self, operation: Apply, current: Json | None, dry: bool) -> Json:
+        body = _with_metadata(self._whole(operation), _expected(current) or _ABSENT)
+        path, query = self._path(operation.target), {**_query(dry), "force": "true"}
+        result = self._send(_Request("PATCH", path, body, query, "application/apply-patch+yaml"))
+        return self._mask_result(result, current)
+
+    def patch(self, operation: Patch, current: Json | None, dry: bool) -> Json:
+        body, expected = self._unmask(operation.body, self._copied_values(operation)), _expected(current)
+        if isinstance(body, list) != (operation.style == "json"):
+            raise KubehandError("A JSON patch is a list of steps, and any other patch is an object.")
+        if isinstance(body, list):
+            body += [{"op": "replace", "path": f"/metadata/{key}", "value": expected[key]} for key in expected]
+        else:
+            body = _with_metadata(body, expected)
+        path = self._path(operation.target, operation.subresource)
+        result = self._send(_Request("PATCH", path, body, _query(dry), _PATCH_TYPES[operation.style]))
+        if current and operation.subresource == "scale":
+            return _with_replicas(current, result)
+        return self._mask_result(result, current)
+
+    def delete(self, operation: Delete, current: Json | None, dry: bool) -> None:
+        options = {**_delete_options(operation, current, dry), "propagationPolicy": operation.propagation}
+        self._send(_Request("DELETE", self._path(operation.target), options, {}))
+
+    def evict(self, operation: Evict, current: Json | None, dry: bool) -> None:
+        target, options = operation.target, _delete_options(operation, current, dry)
+        metadata = {"name": target.name, "namespace": target.namespace}
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
+        self._send(_Request("POST", self._path(target, "eviction"), eviction, {"dryRun": "All" if dry else None}))
 
     def run(self, operation: Exec, current: Json) -> CommandResult:
         path = self._path(operation.target)
@@ -91,56 +118,15 @@ class Writer:
         result = run_command(transport, f"{path}/exec", query, operation.timeout)
         return result._replace(output=output.of_command(operation.command, result.output), checked=output.checked)
 
-    def _send(self, operation: Create | Apply | Patch | Delete | Evict, current: Json | None, dry: bool) -> Json | None:
-        expected = {key: current["metadata"][key] for key in ("uid", "resourceVersion")} if current else {}
-        if isinstance(operation, Delete | Evict):
-            request = self._removal(operation, expected, dry)
-        else:
-            request = self._edit(operation, expected, dry)
+    def _send(self, request: _Request) -> Json:
         sent = Masker(self._connection.transport.redactor)  # an error may quote what was sent
         sent.mask({"body": copy.deepcopy(request.body)})
         redactor = self._vault.redactor.knowing([*self._known, *sent.values])  # or it would confirm a guessed value
-        result = replace(self._connection.transport, redactor=redactor).send(*request)
-        if isinstance(operation, Delete | Evict):
-            return None
-        if current and _scales(operation):
-            return _with_replicas(current, result)
-        return self._mask_result(result, current)
+        return replace(self._connection.transport, redactor=redactor).send(*request)
 
-    def _removal(self, operation: Delete | Evict, expected: Json, dry: bool) -> _Request:
-        if not expected:
-            raise NotFound(f"{operation.target} no longer exists.", 404)
-        # Once a delete has a body, the server ignores `dryRun` in the query and really deletes.
-        options: Json = {"preconditions": expected, "dryRun": ["All"] if dry else []}
-        if operation.grace_seconds is not None:
-            options["gracePeriodSeconds"] = operation.grace_seconds
-        target = operation.target
-        if isinstance(operation, Delete):
-            return _Request("DELETE", self._path(target), {**options, "propagationPolicy": operation.propagation}, {})
-        metadata = {"name": target.name, "namespace": target.namespace}
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
-        return _Request("POST", self._path(target, "eviction"), eviction, {"dryRun": "All" if dry else None})
-
-    def _edit(self, operation: Create | Apply | Patch, expected: Json, dry: bool) -> _Request:
-        # Without strict validation, a misspelt field is accepted and changes nothing.
-        query: Query = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": "All" if dry else None}
+    def _whole(self, operation: Create | Apply) -> Json:
         target, body = operation.target, self._unmask(operation.body, self._copied_values(operation))
-        if isinstance(operation, Patch):
-            if isinstance(body, list) != (operation.style == "json"):
-                raise KubehandError("A JSON patch is a list of steps, and any other patch is an object.")
-            if isinstance(body, list):
-                body += [{"op": "replace", "path": f"/metadata/{key}", "value": expected[key]} for key in expected]
-            else:
-                body = _with_metadata(body, expected)
-            return _Request(
-                "PATCH", self._path(target, operation.subresource), body, query, _PATCH_TYPES[operation.style]
-            )
-        path = self._path(target)
-        body = _with_metadata({**body, "apiVersion": target.api_version, "kind": target.kind}, {"name": target.name})
-        if isinstance(operation, Create):
-            return _Request("POST", path.rpartition("/")[0], body, query)
-        body = _with_metadata(body, expected or _ABSENT)
-        return _Request("PATCH", path, body, {**query, "force": "true"}, "application/apply-patch+yaml")
+        return _with_metadata({**body, "apiVersion": target.api_version, "kind": target.kind}, {"name": target.name})
 
     def _copied_values(self, operation: Create | Apply | Patch) -> dict[str, str]:
         source = operation.copied_from
@@ -211,8 +197,21 @@ def masked_strings(masked: Any, unmasked: Any) -> Iterator[tuple[str, Any]]:
         yield masked, unmasked
 
 
-def _scales(operation: Operation) -> bool:
-    return isinstance(operation, Patch) and operation.subresource == "scale"
+def _expected(current: Json | None) -> Json:
+    return {key: current["metadata"][key] for key in ("uid", "resourceVersion")} if current else {}
+
+
+def _query(dry: bool) -> Query:
+    # Without strict validation, a misspelt field is accepted and changes nothing.
+    return {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": "All" if dry else None}
+
+
+def _delete_options(operation: Delete | Evict, current: Json | None, dry: bool) -> Json:
+    if current is None:
+        raise NotFound(f"{operation.target} no longer exists.", 404)
+    # Once a delete has a body, the server ignores `dryRun` in the query and really deletes.
+    options = {"preconditions": _expected(current), "dryRun": ["All"] if dry else []}
+    return options if operation.grace_seconds is None else {**options, "gracePeriodSeconds": operation.grace_seconds}
 
 
 def _with_replicas(obj: Json, scale: Json) -> Json:

@@ -13,6 +13,7 @@ from typing import cast
 from agents.thread import Problem, Thread
 from approvals.description import brief_lines, title
 from approvals.plan import PlanRecord
+from approvals.steps.handler import handler_of
 from core.ref import Ref
 from core.reply import Bullets, Finding, Reply, paragraph, plain
 from core.request import Conversation, stable_id
@@ -63,7 +64,7 @@ def record_fix(store: Store, record: PlanRecord) -> None:
     """Remember a verified plan as the fix of each problem in its thread that it concerns."""
     plan, now = record.plan, time.time()
     thread = Thread.load(store, plan.conversation)
-    targets = [step.operation.target for step in plan.steps if step.operation.type != "exec"]
+    targets = [step.operation.target for step in plan.steps if handler_of(step).changes_target]
     details = [plain(line) for step in plan.steps for line in brief_lines(step) or ()]
     fix = shorten(title(plan) + (f" ({series(details, limit=3)})" if details else ""), 300)
     for id, problem in list(thread.problems.items()):

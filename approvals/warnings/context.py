@@ -10,11 +10,11 @@ from typing import Any
 
 from approvals.fixes import SuggestedFix
 from approvals.plan import Plan, Step
+from approvals.steps.handler import handler_of
 from cluster import ownership, relations
 from cluster.errors import ClusterError, Forbidden, OutOfScope
 from cluster.kinds import WORKLOADS, pod_spec_path
 from cluster.objects import dig, name_of, named, namespace_of, pod_spec, qualified_kind
-from cluster.operations import Delete, Evict, Exec
 from cluster.reader import Reader
 from cluster.snapshot import Snapshot, kind_of
 from core.ref import Ref
@@ -52,11 +52,11 @@ class Edit:
 
     @property
     def evicts(self) -> bool:
-        return isinstance(self.step.operation, Evict)
+        return handler_of(self.step).evicts
 
     @property
     def orphans(self) -> bool:
-        return isinstance(self.step.operation, Delete) and self.step.operation.propagation == "Orphan"
+        return handler_of(self.step).orphans
 
     @property
     def retemplates(self) -> bool:
@@ -204,7 +204,7 @@ class PlanContext:
 def _edits(steps: Sequence[Step]) -> list[Edit]:
     edits: dict[Ref, Edit] = {}
     for step in steps:
-        if isinstance(step.operation, Exec):
+        if not handler_of(step).changes_target:
             continue
         target = step.operation.target
         before, after = (_identified(side, step) for side in (step.before, step.after))

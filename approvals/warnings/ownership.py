@@ -5,8 +5,8 @@ from functools import partial
 
 import orjson
 
-from approvals.classification import verb_of
 from approvals.fixes import SuggestedFix
+from approvals.steps.handler import handler_of
 from approvals.warnings.context import Edit, PlanContext, WarningText, check
 from cluster import ownership
 from cluster.kinds import WORKLOADS
@@ -63,7 +63,7 @@ def _same_on_owner(context: PlanContext, edit: Edit, owner: Json) -> SuggestedFi
 def _may_be_reverted(edit: Edit) -> bool:
     """Return whether a deployment tool or an operator could undo this edit. None of them undoes a restart."""
     by_workload = dig(controller_of(edit.obj), "kind") in WORKLOADS
-    return bool(edit.before) and edit.kind != "Pod" and not by_workload and verb_of(edit.step.operation) != "restart"
+    return bool(edit.before) and edit.kind != "Pod" and not by_workload and handler_of(edit.step).verb != "restart"
 
 
 @check("who manages it", _may_be_reverted)

@@ -46,7 +46,7 @@ class Wish:
 
 def test_no_write_is_unapproved_altered_or_repeated(office, lab, namespace, monkeypatch):  # noqa: C901
     target = create(lab, namespace, config_map(a="0", b="0", c="0"))
-    runtime, serial, real_write = office.runtime, itertools.count(1), Writer.write
+    runtime, serial, real_write = office.runtime, itertools.count(1), Writer.patch
     outsider = open_writer(runtime, office.bot.context(user="ops").access, "lab", runtime.vault(sender("ops")))
     written, endings = [], set()
 
@@ -54,16 +54,18 @@ def test_no_write_is_unapproved_altered_or_repeated(office, lab, namespace, monk
         return Patch(target=target, style="merge", body={"data": {key: value}})
 
     def data():
-        return outsider.current(edit("a", ""))["data"]
+        return outsider.current(target)["data"]
 
     class Machine(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
             self.wishes, self.crash = [], None
             self.change_policy("one")
-            monkeypatch.setattr(Writer, "write", lambda writer, *arguments: self.witness(writer, *arguments))
+            monkeypatch.setattr(Writer, "patch", lambda writer, *arguments: self.witness(writer, *arguments))
 
-        def witness(self, writer, operation, current):
+        def witness(self, writer, operation, current, dry):
+            if dry:
+                return real_write(writer, operation, current, dry)
             [(key, value)] = operation.body["data"].items()
             [wish] = [each for each in self.wishes if each.values.get(key) == value]
             approvers, needed = POLICIES[self.policy]
@@ -73,7 +75,7 @@ def test_no_write_is_unapproved_altered_or_repeated(office, lab, namespace, monk
             assert value not in written
             if self.crash == "before":
                 raise Crash
-            result = real_write(writer, operation, current)  # a 409 wrote nothing, and may be tried again
+            result = real_write(writer, operation, current, dry)  # a 409 wrote nothing, and may be tried again
             written.append(value)
             if self.crash == "after":
                 raise Crash
@@ -124,7 +126,7 @@ def test_no_write_is_unapproved_altered_or_repeated(office, lab, namespace, monk
         @rule(key=st.sampled_from("abc"))
         def drift(self, key):
             change = edit(key, f"theirs{next(serial)}")
-            real_write(outsider, change, outsider.current(change))
+            real_write(outsider, change, outsider.current(target), False)
 
         @rule(policy=st.sampled_from(list(POLICIES)))
         def change_policy(self, policy):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from approvals.changes import changes, normalise
 from approvals.plan import Step
-from approvals.undoing import _restore
+from approvals.steps.shared.restoring import restore
 from cluster.operations import Patch
 from core.ref import Ref
 from tests.samples import config_map, create, deployment, live
@@ -113,4 +113,4 @@ def test_the_reverse_patch_of_any_edit_restores_the_object(old, new):
     before, after = {"spec": old}, {"spec": new}
     step = Step(operation=Patch(target=target, body={}), changes=tuple(changes(before, after)))
     now = after | {"theirs": 1}
-    assert patched(now, _restore(step, before, after, now, (), "")) == before | {"theirs": 1}
+    assert patched(now, restore(step, before, after, now, (), "")) == before | {"theirs": 1}

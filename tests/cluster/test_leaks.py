@@ -70,7 +70,7 @@ def test_a_pods_secret_variables_are_hidden_from_someone_who_may_not_read_them(
 
     def run():
         writer = writer_for()
-        return writer.run(operation, writer.current(operation))
+        return writer.run(operation, writer.current(operation.target))
 
     assert run().checked
     limit_to("pods,pods/log,pods/exec,configmaps,events")

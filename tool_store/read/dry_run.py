@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from approvals.description import as_shown, full_diff
-from cluster.operations import Apply, Create
+from approvals.steps.handler import handler_of
 from core.reply import Listing, Paragraph, Part, paragraph
 from core.tool_call import Calls, ToolCall
 from core.values import Json, Value
@@ -49,14 +49,13 @@ def proposal_of(context: Context, calls: Sequence[ToolCall]) -> Proposal:
 
 def printed_objects(context: Context, proposal: Proposal, arguments: DryRunArguments) -> list[Json]:
     """Return the objects that kubectl's `-o` would print."""
-    whole = [operation for operation in proposal.operations if isinstance(operation, Create | Apply)]
+    whole = [(each.target, body) for each in proposal.operations if (body := handler_of(each).manifest) is not None]
     if not arguments.client or len(whole) < len(proposal.operations):
         return [after for step in context.draft(proposal.operations).steps if (after := as_shown(step).after)]
     found = []
-    for operation in whole:
-        target = operation.target
-        metadata = {"name": target.name, **operation.body["metadata"], "namespace": target.namespace}
+    for target, body in whole:
+        metadata = {"name": target.name, **body["metadata"], "namespace": target.namespace}
         if arguments.without_namespace or not target.namespace:
             del metadata["namespace"]
-        found.append({"apiVersion": target.api_version, "kind": target.kind, **operation.body, "metadata": metadata})
+        found.append({"apiVersion": target.api_version, "kind": target.kind, **body, "metadata": metadata})
     return found

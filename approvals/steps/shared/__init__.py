@@ -1,0 +1,1 @@
+"""What the handlers of Kubernetes writes have in common."""

@@ -1,0 +1,101 @@
+"""A step that leaves an object in place: a create, an apply or a patch."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from approvals.changes import Change, value_at
+from approvals.classification import LAST_APPLIED_PATH, verbs_of
+from approvals.description import change_lines
+from approvals.inspection import Inspection, Observation
+from approvals.plan import Outcome, Step
+from approvals.reversibility import has_hidden, loss
+from approvals.steps.handler import StepContext
+from approvals.steps.shared.restoring import restore
+from approvals.steps.shared.writing import WriteHandler, find, require_unmoved, same_object
+from cluster.kinds import ROLLING
+from cluster.operations import Apply, Create, Delete, Operation, Patch
+from cluster.reader import Reader
+from core.errors import Refusal
+from core.held_values import with_values_held
+from core.ref import Ref
+from core.reply import Line
+from core.values import Json
+from core.vault import Vault
+from core.wording import series
+
+EditOp = TypeVar("EditOp", bound=Create | Apply | Patch)
+
+
+class EditHandler(WriteHandler[EditOp]):
+    @property
+    def body(self) -> Any:
+        return self.operation.body
+
+    @property
+    def source(self) -> Ref | None:
+        return self.operation.copied_from
+
+    def with_values_held(self, vault: Vault) -> Operation:
+        if self.source:
+            return self.operation
+        return self.operation.but(body=with_values_held(self.body, vault.hold, is_secret=self.target.kind == "Secret"))
+
+    def recheck(self, context: StepContext, step: Step) -> Json | None:
+        """Dry-run it again: it must change the same fields from the same values.
+
+        That also catches a field that the operation sets to what it then was, and which someone has changed since.
+        """
+        if (current := super().recheck(context, step)) is None:
+            return None
+        now, current = self.look(context.writer, current)
+        same_object(step, current)
+        shown, found = ({each.field: each.before for each in one.changes} for one in (step, now))
+        require_unmoved(self.target, [key for key in {**shown, **found} if shown.get(key, ...) != found.get(key, ...)])
+        return current
+
+    def has_taken_effect(self, context: StepContext, step: Step) -> bool:
+        current = self.current(context.writer)
+        if current is None or step.uid not in (None, current["metadata"]["uid"]):
+            return False
+        return all(value_at(current, change.path) == change.after for change in step.changes)
+
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
+        if revert := inspection.revert(step, outcome):
+            return revert
+        if (obj := inspection.find(self.target)) is None:
+            return Observation("ready", f"{self.target.name} has been removed since")
+        return Observation("ready", "") if inspection.has_verdict else inspection.health(obj)
+
+    def loss(self, step: Step) -> str:
+        in_history = ("spec", "template") if self.target.kind in ROLLING else None
+        fields = [change.field for change in _overwritten(step) if change.path[:2] != in_history]
+        return f"loses the hidden value of {series(fields, limit=4)} in {self.target}" if fields else ""
+
+    def no_undo(self, step: Step) -> str:
+        if loss(step):
+            return "what it loses cannot be brought back"
+        if _overwritten(step):
+            return "it overwrites a hidden value; roll back to restore that"
+        return "a restart cannot be taken back" if verbs_of(step) == ("restart",) else ""
+
+    def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
+        target, now = self.target, find(reader, self.target)
+        if step.before is None:
+            if now and now["metadata"]["uid"] != outcome.uid:
+                raise Refusal(f"I cannot be sure that today's {target} is the one that was created, so I leave it.")
+            return [Delete(target=target)] if now else []
+        if now is None or now["metadata"]["uid"] != step.uid:
+            raise Refusal(f"{target} has been {'replaced' if now else 'deleted'} since, so I cannot restore it.")
+        return self.restoring(step, now)
+
+    def restoring(self, step: Step, now: Json) -> list[Patch]:
+        """Return the patch that takes the object from `now` to what it was, if it needs one."""
+        patch = [*restore(step, step.before, step.after, now, (), "")]
+        return [Patch(target=self.target, style="json", body=patch)] if patch else []
+
+    def brief_lines(self, step: Step) -> list[Line] | None:
+        return change_lines(step)
+
+
+def _overwritten(step: Step) -> list[Change]:
+    return [change for change in step.changes if change.path != LAST_APPLIED_PATH and has_hidden(change.before)]

@@ -1,0 +1,115 @@
+"""A step that removes an object: a delete or an eviction."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from approvals.classification import (
+    Action,
+    namespace_for_rules,
+)
+from approvals.inspection import Inspection, Observation
+from approvals.plan import Outcome, Step
+from approvals.reversibility import has_hidden, loss, without_hidden_record
+from approvals.steps.handler import StepContext
+from approvals.steps.shared.writing import WriteHandler, find
+from cluster.kinds import LONG_RUNNING
+from cluster.objects import controller_of, dig
+from cluster.operations import Create, Delete, Evict, Operation
+from cluster.reader import Reader
+from core.errors import KubehandError, Refusal
+from core.reply import Line
+from core.values import Json
+from core.wording import series
+
+_HOLDERS = {
+    "Namespace": "and everything in it",
+    "CustomResourceDefinition": "and every object of its kind",
+    "PersistentVolumeClaim": "and its hold on a volume",
+    "PersistentVolume": "and its link to the storage",
+}
+# What the server gave the deleted object, and would refuse or misread in a new one.
+_ASSIGNED = {
+    "Service": ("clusterIP", "clusterIPs"),
+    "Pod": ("nodeName", "ephemeralContainers", "priority"),
+    "Job": ("selector",),
+}
+_JOB_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
+
+RemovalOp = TypeVar("RemovalOp", bound=Delete | Evict)
+
+
+class RemovalHandler(WriteHandler[RemovalOp]):
+    removes = True
+
+    def implied_actions(self, step: Step) -> Iterator[Action]:
+        namespace, kind = namespace_for_rules(self.operation), self.target.kind
+        yield from (Action("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
+        if kind == "Pod":
+            yield Action("delete" if self.evicts else "evict", step.kind_names, namespace)
+
+    def has_taken_effect(self, context: StepContext, step: Step) -> bool:
+        current = self.current(context.writer)
+        return current is None or current["metadata"]["uid"] != step.uid or "deletionTimestamp" in current["metadata"]
+
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
+        if revert := inspection.revert(step, outcome):
+            return revert
+        obj = inspection.find(self.target)
+        target, owner = self.target, controller_of(step.before or {"metadata": {}})
+        if obj and obj["metadata"]["uid"] == step.uid:
+            holds = obj["metadata"].get("finalizers")
+            return Observation(
+                "watching", f"{target.name} is terminating" + (f", held by {series(holds)}" if holds else "")
+            )
+        if owner and owner["kind"] in LONG_RUNNING:
+            place = {"api_version": owner["apiVersion"], "kind": owner["kind"], "name": owner["name"]}
+            try:
+                workload = inspection.find(target.but(**place))
+            except KubehandError:
+                workload = None
+            if workload and (observation := inspection.health(workload)).state != "ready":
+                return observation
+        return Observation("ready", f"{target.name} is gone")
+
+    def loss(self, step: Step) -> str:
+        if self.target.kind in _HOLDERS:
+            return f"deletes {self.target} {_HOLDERS[self.target.kind]}"
+        hidden = step.before and not controller_of(step.before) and has_hidden(without_hidden_record(step.before))
+        return f"deletes {self.target}, whose hidden values I cannot restore" if hidden else ""
+
+    def no_undo(self, step: Step) -> str:
+        if step.before and controller_of(step.before):
+            return "its controller replaces it"
+        return "what it loses cannot be brought back" if loss(step) else ""
+
+    def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
+        now = find(reader, self.target)
+        if now and now["metadata"]["uid"] == step.uid and "deletionTimestamp" in now["metadata"]:
+            raise Refusal(f"{self.target} is still being deleted; undo again once it is gone.")
+        return [] if now else [Create(target=self.target, body=_recreated(step.before or {}))]
+
+    def options(self) -> list[str]:
+        """Return, in words, how it differs from a plain removal."""
+        return [] if (grace := self.operation.grace_seconds) is None else [f"Grace period: {grace} s"]
+
+    def brief_lines(self, step: Step) -> list[Line] | None:
+        return [(option,) for option in self.options()]
+
+    def diff(self, step: Step, heading: str, contents: bool) -> str:
+        heading = ". ".join([heading, *self.options()])
+        return heading if self.target.kind == "Pod" else super().diff(step, heading, contents)
+
+
+def _recreated(before: Json) -> Json:
+    body = copy.deepcopy(without_hidden_record(before))
+    for key in ("deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences"):  # the owner may be gone too
+        body["metadata"].pop(key, None)
+    spec = body.get("spec") or {}
+    if spec.get("clusterIP") != "None" and not spec.get("manualSelector"):
+        for key in _ASSIGNED.get(body["kind"], ()):
+            spec.pop(key, None)
+    for holder in (body, spec.get("template")) if body["kind"] == "Job" else ():
+        for label in _JOB_LABELS:
+            dig(holder, "metadata", "labels", default={}).pop(label, None)
+    return body
