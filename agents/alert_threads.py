@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from agents.memory.incidents import note_problems
 from agents.parsing.alerts import clues_in
 from agents.resolver.alert_clusters import cluster_of_alert
 from agents.resolver.alert_targets import diagnosis_call, locate, nothing_found
@@ -59,6 +60,8 @@ def prepare_follow_ups(thread: Thread, record: AlertThread) -> None:
         open_question(thread, record.question)
     thread.cluster = thread.cluster or record.cluster
     if record.found and record.fix is not None:
+        for reply in record.waiting:
+            note_problems(thread, reply)
         subject = record.found.subject if point_at(thread, record.found) else None
         sender = Sender(platform=record.channel.platform, id="alertmanager", outsider="bot")
         thread.remember(sender, Turn(results=(Result(subject=subject, fix=record.fix),)))

@@ -30,7 +30,7 @@ def follow_up(runtime: Runtime, record: PlanRecord) -> str | None:
         id=stable_id("follow-up", plan.id),
         sender=plan.requester,
         conversation=plan.conversation,
-        text=plan.reason,
+        text=plan.reason or plan.how,
         addressed=False,
         cluster=plan.cluster,
         follows=plan.id,

@@ -93,8 +93,8 @@ class MessageMasker:
         """Return the request with the masked copy of the message, for the audit log, the model and the card."""
         objects = _objects([each.arguments for each in self._parsed])
         deleted = [name for each in self._parsed if each.tool == "delete" for name in each.arguments.get("names", ())]
-        if (objects or deleted) and _has_a_manifest(message):
-            text = f"a manifest of {count(len(objects or deleted), 'object')}"
+        if manifest := len(objects or deleted) if (objects or deleted) and _has_a_manifest(message) else 0:
+            text = f"a manifest of {count(manifest, 'object')}"
             files = [dump(_without_secret_numbers(each)) for each in objects]
         else:
             values = {each for value in self._parsed_values for each in (value, decoded(value)) if each}
@@ -102,7 +102,7 @@ class MessageMasker:
             text = (without_values if is_all_code else masked_command)(message.text, values, self._hold)
             files = [*map(dump, objects)] if objects and message.files else [*map(self._copy, message.files)]
         fields = {"text": text, "files": tuple(files), "addressed": message.addressed, "sealed": False}
-        return request.model_copy(update=fields)
+        return request.model_copy(update=fields | {"manifest": manifest})
 
     @cached_property
     def _typed(self) -> Request:

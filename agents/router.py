@@ -14,13 +14,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agents.masking import MessageMasker
-from agents.memory.incidents import note_problems, with_past_fixes
+from agents.memory.incidents import note_problems, with_diagnosis, with_past_fixes
 from agents.parsing.answers import chosen, opening_cluster
 from agents.parsing.candidate import Resolution
 from agents.parsing.controls import control_in
 from agents.resolver.controls import about_a_plan, as_tool_calls
 from agents.thread import Thread
 from agents.turn import Turn, perform, with_remarks
+from approvals.quoting import own_words
 from cluster.credentials import cluster_names
 from core.access import resolve_access
 from core.errors import KubehandError, Question, Refusal
@@ -70,7 +71,7 @@ class Router:
         finally:
             self.request = self._masker.shown(self.request, self._message)
         if isinstance(outcome, Turn):
-            self._thread.remember(request.sender, outcome, self.request.text)
+            self._thread.remember(request.sender, outcome, own_words(self.request))
         return outcome
 
     def unseal(self) -> Request:
@@ -87,11 +88,14 @@ class Router:
             self._calls = chosen(message.text, question.choices) or ()
             message = replace(message, addressed=True) if self._calls else message
         cluster = request.cluster
+        picked = (label for label, calls in question.choices.items() if calls == self._calls or label == request.button)
+        if label := next(picked, ""):
+            request = request.but(button=label, answering=question.about)
         if self._calls and self._calls[0].tool in (ASK, ANSWER):
             message = replace(message, text=self._masker.restored(self._calls[0].arguments["text"]))
             cluster, self._calls = self._calls[0].cluster or cluster, self._calls * (self._calls[0].tool == ANSWER)
-        elif label := next((label for label, calls in question.choices.items() if calls == self._calls), ""):
-            about = question.about and f"{question.about} → "  # the answer alone would tell an approver nothing
+        elif label and self._calls:
+            about = question.about and f"{question.about} → "  # the answer alone would tell the audit log nothing
             message = replace(message, text=about + label)
         if not self._calls and (opening := opening_cluster(message.text)):
             with suppress(KubehandError):
@@ -195,4 +199,4 @@ class Router:
         if turn.reply:
             note_problems(self._thread, turn.reply)
             turn = replace(turn, reply=with_past_fixes(self._runtime.store, self.request.conversation, turn.reply))
-        return turn
+        return replace(turn, plan=turn.plan and with_diagnosis(self._thread, turn.plan))

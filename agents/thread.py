@@ -34,7 +34,7 @@ MAX_ANSWER_LENGTH = 2_000
 class OpenQuestion(Value):
     choices: dict[str, Calls] = {}  # by label
     expires: float = 0
-    about: str = ""  # the masked start of the message that raised it
+    about: str = ""  # the person's own words in the request that raised it, masked
 
 
 class Exchange(Value):
@@ -53,7 +53,6 @@ class Transcript(Value):
 
     messages: tuple[Json, ...] = ()  # see `agents.models.messages.to_json`
     speaker: str = ""  # the key of the person whose permissions the tool results were read with
-    asked: str = ""  # the start of what the speaker last asked for
     specialists: tuple[str, ...] = ()  # that are engaged
     plans: dict[str, str] = {}  # by id: the state in which the model last heard of each
     clusters: tuple[str, ...] = ()  # that people have named
@@ -114,7 +113,7 @@ class Thread(BaseModel):
     def move_to(self, cluster: str, namespace: str | None = None) -> None:
         self.cluster, self.namespace, self.subject, self.fix = cluster, namespace, None, ()
 
-    def remember(self, person: Sender, turn: Turn, masked_text: str = "") -> None:
+    def remember(self, person: Sender, turn: Turn, own_words: str = "") -> None:
         """Keep what the next message may refer to."""
         for choice in (each for each in turn.results if isinstance(each, ScopeChoice)):
             self.move_to(choice.cluster, choice.namespace)
@@ -129,8 +128,8 @@ class Thread(BaseModel):
         asking = turn.reply.buttons if turn.reply and turn.reply.status == "question" else ()
         self.questions.pop(person.key, None)
         if choices := {button.label: button.action for button in asking if isinstance(button.action, tuple)}:
-            about, expires = shorten(masked_text.strip().partition("\n")[0], 160), time.time() + QUESTION_RETENTION
-            self.questions[person.key] = OpenQuestion(choices=choices, expires=expires, about=about)
+            expires = time.time() + QUESTION_RETENTION
+            self.questions[person.key] = OpenQuestion(choices=choices, expires=expires, about=own_words)
 
     def note_exchange(self, who: str, text: str, turn: Turn) -> None:
         """Keep a message and its answer for the model's next turn. A private answer is left out."""

@@ -45,8 +45,8 @@ def perform(context: Context, calls: Sequence[ToolCall], warnings: Sequence[str]
             plan = None
     if plan:
         about_input = (PlanWarning(check="input", text=text) for text in warnings)
-        reason = next((each.reason for _, each in proposals if each.reason), plan.reason)
-        plan = plan.but(warnings=(*about_input, *plan.warnings), reason=reason)
+        diagnosis = next((each.diagnosis for _, each in proposals if each.diagnosis), None)
+        plan = plan.but(warnings=(*about_input, *plan.warnings), diagnosis=diagnosis)
     else:
         replies += map(say, warnings)
     changed = {step.operation.target.on(plan.cluster) for step in plan.steps} if plan else set()

@@ -7,15 +7,17 @@ from approvals.description import brief_lines, diff, plan_action, step_title, ti
 from approvals.plan import Check, Plan, PlanRecord, State, View, Vote
 from approvals.revealing import can_reveal
 from approvals.reversibility import losses, no_undo
+from approvals.server_warnings import without_server_text
 from approvals.undoing import can_undo
 from approvals.visibility import shown_steps, thread_view, withheld_targets
 from approvals.warnings.showing import consequence_lines, offer_buttons
 from core.reply import Bullets, Button, Line, Listing, Paragraph, Part, Reply, Status, Tone, bold, mention, paragraph
 from core.request import Decision
 from core.secret_names import HELD
-from core.wording import clock, count, series
+from core.wording import clock, count, series, shorten
 
 MAX_BRIEF_LINES = 12
+MAX_CAUSE = 500
 MAX_INLINE_DIFF = 2000
 
 _LOOKS: dict[State, tuple[Status, Tone, str]] = {
@@ -47,15 +49,14 @@ def card(record: PlanRecord, view: View | None = None) -> Reply:
     shown = inline_change(plan, view)
     change = shown if shown is not None else [paragraph("The whole diff is in the message above.")]
     change += _what_is_withheld(plan, view)
-    quotation = (
-        f" asks to undo {plan.undoes}." if plan.undoes else f': "{plan.reason}"' if plan.reason else " asked for this."
-    )
-    request = paragraph(mention(plan.requester), quotation)
+    request = Paragraph(lines=(*_request(plan), *_reason(plan, view)))
     return Reply(
         status=status,
         tone=tone,
         headline=f"{plan.cluster.upper()} · {headline}",
-        parts=(request, *change, _assurance(record)) if proposed else (*_aftermath(record, view), request, *change),
+        parts=(request, *change, _assurance(record, view))
+        if proposed
+        else (*_aftermath(record, view), request, *change),
         buttons=_buttons(record, view),
         footer=_footer(record),
         notification=_notification(plan) if proposed else "",
@@ -121,6 +122,26 @@ def checked(record: PlanRecord, view: View) -> Check | None:
     return record.check
 
 
+def _request(plan: Plan) -> Iterator[Line]:
+    """Yield who asked, and how. Only what they typed themselves is put in quotation marks."""
+    who = mention(plan.requester)
+    if plan.undoes:
+        yield who, f" asks to undo {plan.undoes}."
+    elif plan.reason:
+        yield who, f': "{plan.reason}"' + (f", and {plan.how}." if plan.how else "")
+    else:
+        yield who, f" {plan.how or 'asked for this'}."
+    if plan.follows:
+        yield (f"That led to {plan.follows}. A model proposes this as the next step.",)
+
+
+def _reason(plan: Plan, view: View) -> Iterator[Line]:
+    if plan.diagnosis:
+        cause = shorten(" ".join(plan.diagnosis.finding.cause.split()), MAX_CAUSE)
+        withheld = "withheld, since it may quote objects or logs that I could not confirm you may read."
+        yield bold(f"Diagnosis at {clock(plan.diagnosis.at)}:"), " ", cause if view.diagnosis else withheld
+
+
 def _what_is_withheld(plan: Plan, view: View) -> list[Part]:
     if not (targets := withheld_targets(plan, view)):
         return []
@@ -159,14 +180,17 @@ def _looks(record: PlanRecord) -> tuple[Status, Tone, str]:
 
 
 def _notification(plan: Plan) -> str:
-    health = plan.steps[0].health if len(plan.steps) == 1 else ""
+    health = plan.steps[0].health if sum(not step.added for step in plan.steps) == 1 else ""
     asks = f"{plan.cluster.upper()}: @{plan.requester.name or plan.requester.id} asks to {_lower(title(plan))}"
     return f"{asks} ({health})" if health else asks
 
 
-def _assurance(record: PlanRecord) -> Paragraph:
+def _assurance(record: PlanRecord, view: View) -> Paragraph:
     plan = record.plan
-    lines = consequence_lines(plan)
+    lines = consequence_lines(without_server_text(plan) if withheld_targets(plan, view) else plan)
+    if stuck := [step.operation.target.name for step in plan.steps if step.added]:
+        why = "a StatefulSet does not replace a pod that is not ready"
+        lines.insert(0, (f"I added the deletion of {series(stuck, limit=3)}: {why}.",))
     if lost := losses(plan):
         lines.append((bold("Irreversible:"), f" {series(lost, limit=5)}. Approving asks twice."))
     if can_reveal(plan):

@@ -81,12 +81,14 @@ def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Re
     if view.rights_known and any(is_copied(plan, plan.steps[index]) for index in view.unreadable):
         raise Refusal(f"{plan.id} copies from an object that you may not read; its requester can preview it again.")
     access = resolve_access(runtime, request.sender, request.conversation)
-    fresh = draft(runtime, request, access, plan.cluster, [step.operation for step in plan.steps])
+    fresh = draft(runtime, request, access, plan.cluster, [step.operation for step in plan.steps if not step.added])
     if not fresh.steps:
         return say("The cluster is already like that, so there is nothing to change."), None
     own = request.sender.key == plan.requester.key  # the card quotes the reason as the new requester's words
-    kept = {"reason": plan.reason, "model_round": plan.model_round} if own else {"reason": ""}
-    return None, fresh.model_copy(update=kept)
+    fresh = fresh.but(diagnosis=plan.diagnosis if request.conversation.key == plan.conversation.key else None)
+    if own:
+        return None, fresh.but(reason=plan.reason, how=plan.how, follows=plan.follows, model_round=plan.model_round)
+    return None, fresh.but(reason="", how=f"asked to preview {plan.id} again")
 
 
 def _undo(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Reply | None, Plan | None]:

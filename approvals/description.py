@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from approvals.allocated import without_allocated
 from approvals.changes import Change, children
 from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
@@ -78,11 +79,14 @@ def step_title(step: Step) -> str:
 
 
 def plan_action(plan: Plan) -> str:
-    actions = {action(step) for step in plan.steps}
+    actions = {action(step) for step in plan.steps if not step.added}
     return "Drain" if actions == {"Cordon", "Evict"} else actions.pop() if len(actions) == 1 else "Change"
 
 
 def title(plan: Plan) -> str:
+    if added := sum(step.added for step in plan.steps):
+        asked = plan.but(steps=tuple(step for step in plan.steps if not step.added))
+        return f"{title(asked)}, deleting {count(added, 'stuck pod')}"
     if len(plan.steps) == 1:
         return step_title(plan.steps[0])
     targets, verb = [step.operation.target for step in plan.steps], plan_action(plan)
@@ -99,7 +103,7 @@ def title(plan: Plan) -> str:
 
 def brief_lines(step: Step) -> list[Line] | None:
     """Return the whole of a step's effect as `field old → new` lines; `None` if only a diff can show it."""
-    return handler_of(step).brief_lines(as_shown(step))
+    return handler_of(step).brief_lines(without_allocated(as_shown(step)))
 
 
 def change_lines(step: Step) -> list[Line] | None:
@@ -107,7 +111,7 @@ def change_lines(step: Step) -> list[Line] | None:
     lines: list[Line] = [("Revision {} → {}".format(*step.revisions),)] if step.revisions else []
     for change in step.changes:
         if change.path == LAST_APPLIED_PATH and len(step.changes) > 1:
-            lines.append(("kubectl's last-applied annotation is updated",))
+            lines.append((f"kubectl's last-applied annotation is {'removed' if change.after is None else 'updated'}",))
             continue
         label, (before, after) = field_label(step, change), _values(change)
         if any(len(text) > MAX_VALUE or not text.isprintable() for text in (label, before, after)):
@@ -136,7 +140,7 @@ def field_label(step: Step, change: Change) -> str:
 
 def diff(step: Step, contents: bool = True) -> str:
     """Return the step as a diff. Without `contents`, that shows its `changes` and nothing else of the object."""
-    return handler_of(step).diff(as_shown(step), f"# {step_title(step)}", contents)
+    return handler_of(step).diff(without_allocated(as_shown(step)), f"# {step_title(step)}", contents)
 
 
 def object_diff(step: Step, heading: str, contents: bool) -> str:

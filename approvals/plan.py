@@ -12,6 +12,7 @@ from approvals.steps.registry import operation_class
 from cluster.operations import Operation
 from core.config import Identity
 from core.records import Record
+from core.reply import Finding
 from core.request import Conversation, Sender
 from core.values import Json, Value
 
@@ -56,6 +57,7 @@ class Step(Value):
     after: Json | None = None
     changes: tuple[Change, ...] = ()  # only where there is both a before and an after
     supplied: dict[str, str] = {}  # for each masked string of `after` that the operation gave, the operation's text
+    added: bool = False  # nobody asked for it: it deletes a pod that would hold up the step before
     untested: str = ""  # why there was no dry run
     revisions: tuple[int, int] | None = None  # from and to, for a rollback
     health: str = ""  # of a workload, before: "2/6 ready"
@@ -71,6 +73,13 @@ class PlanWarning(Value):
     offer: SuggestedFix | None = None
 
 
+class Diagnosed(Value):
+    """The problem that a plan follows from. Its cause may quote a log."""
+
+    finding: Finding
+    at: float
+
+
 class Plan(Value):
     id: str
     cluster: str
@@ -79,7 +88,10 @@ class Plan(Value):
     run_as: Identity | None = None
     requester: Sender
     conversation: Conversation
-    reason: str  # the requester's own words
+    reason: str  # the requester's own words, if they typed any
+    how: str = ""  # what else they did, in Kubehand's words: "pressed Propose rollback"
+    follows: str = ""  # the id of the plan after which a model went on to propose this one
+    diagnosis: Diagnosed | None = None
     created: float
     undoes: str = ""  # a plan's id
     model_round: int = 0  # 1 if a model proposed it, and one more for each plan that it follows on from
@@ -128,6 +140,7 @@ class View(Value):
 
     unreadable: tuple[int, ...] = ()  # the steps whose target they may not read
     rights_known: bool = True  # false if the cluster could not be asked
+    diagnosis: bool = False  # whether they may read what the plan's diagnosis rests on
     deleted: bool = True  # whether a diff lists the contents of what is deleted
     output: Literal["none", "checked", "all"] = "checked"  # of commands; "all" includes what is private
 

@@ -1,6 +1,5 @@
 """From operations to a plan. This is the only way in: drafting reads and dry-runs, and stores no plan."""
 
-import re
 import secrets
 import time
 from collections.abc import Sequence
@@ -9,13 +8,16 @@ from contextlib import suppress
 from approvals.cascade import with_dependents
 from approvals.freezes import require_unfrozen
 from approvals.kinds import names_of
-from approvals.plan import Plan, PlanRecord, Step
+from approvals.plan import Plan, PlanRecord, PlanWarning, Step
 from approvals.policy import candidates, may_break_glass, require_writable, terms_for
+from approvals.quoting import how_asked, own_words
+from approvals.server_warnings import server_warnings
 from approvals.steps.handler import StepContext, handler_of
+from approvals.stuck_pods import left_stuck, stuck_pods
 from approvals.visibility import leaves
 from approvals.warnings.review import with_consequences
 from cluster.errors import Forbidden, NotFound, OutOfScope
-from cluster.operations import Operation
+from cluster.operations import Delete, Operation
 from cluster.reader import Reader
 from cluster.writer import Writer, masked_strings, open_writer
 from core.access import Access
@@ -24,16 +26,31 @@ from core.errors import KubehandError, Refusal
 from core.records import load
 from core.request import Request
 from core.runtime import Runtime
-from core.wording import count, shorten
 
 MAX_OPERATIONS = 250  # a full node's pods, for a drain
-_FENCE = re.compile(r"```(?:\w++$)?", re.MULTILINE)
-_MANIFEST_START = re.compile(r"(?m)```|^(?:---|[#{]|(?:apiVersion|kind|metadata|spec|data|stringData) ?:)")
 _ID_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
 def draft(runtime: Runtime, request: Request, access: Access, cluster: str, operations: Sequence[Operation]) -> Plan:
-    """Return a plan of the operations, previewed. Steps that would change nothing are left out, so it may have none."""
+    """Return a plan of the operations, previewed. Steps that would change nothing are left out, so it may have none.
+
+    A StatefulSet's stuck pods are deleted too, or else the plan warns that it will not work until they are.
+    """
+    plan, reader = _draft(runtime, request, access, cluster, operations)
+    named = {operation.target for operation in operations}
+    if not (stuck := [pod for step in plan.steps for pod in stuck_pods(reader, step) if pod not in named]):
+        return plan
+    try:
+        plan, _ = _draft(runtime, request, access, cluster, [*operations, *(Delete(target=pod) for pod in stuck)])
+    except KubehandError as error:
+        return plan.but(warnings=(*plan.warnings, left_stuck(stuck, error)))
+    return plan.but(steps=tuple(step.but(added=step.operation.target in stuck) for step in plan.steps))
+
+
+def _draft(
+    runtime: Runtime, request: Request, access: Access, cluster: str, operations: Sequence[Operation]
+) -> tuple[Plan, Reader]:
+    """Return a plan of just these operations, and the requester's own reader."""
     config, vault = runtime.config(), runtime.vault(request.sender)
     if len(operations) > MAX_OPERATIONS:
         raise Refusal(f"That is {len(operations):,} changes, and a plan holds at most {MAX_OPERATIONS}; narrow it.")
@@ -45,7 +62,7 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
         tried.append(run_as := untried.pop(0))
         writer = open_writer(runtime, access, cluster, vault, run_as) if run_as else own
         try:
-            steps = _previews(runtime, writer, operations, own.reader if run_as else None)
+            steps, warnings = _previews(runtime, writer, operations, own.reader if run_as else None)
         except Forbidden as error:
             if untried and not isinstance(error, OutOfScope):
                 continue
@@ -60,12 +77,14 @@ def draft(runtime: Runtime, request: Request, access: Access, cluster: str, oper
             run_as=run_as,
             requester=request.sender,
             conversation=request.conversation,
-            reason=shorten(_quotation(request), 200),
+            reason=own_words(request),
+            how=how_asked(request),
+            warnings=warnings,
             created=time.time(),
         )
         plan = with_consequences(plan, own.reader)
         if not steps or (wanted := terms_for(config, cluster, plan.steps).run_as) == run_as:
-            return plan
+            return plan, own.reader
         untried = [] if wanted in tried else [wanted]
     raise Forbidden(f"The rules run this change as {wanted.user if wanted else 'you'}, which {cluster} forbids.", 403)
 
@@ -80,13 +99,16 @@ def _identities(config: Config | None, reader: Reader, operations: Sequence[Oper
 
 def _previews(
     runtime: Runtime, writer: Writer, operations: Sequence[Operation], own: Reader | None
-) -> tuple[Step, ...]:
-    """Return the steps that change something. `own` is the requester's reader, where the writer is someone else.
+) -> tuple[tuple[Step, ...], tuple[PlanWarning, ...]]:
+    """Return the steps that change something, and the API server's warnings about them.
 
-    Anyone can ask for a preview, so `run_as` lends the right to write and not the right to look.
+    `own` is the requester's reader, where the writer is someone else. Anyone can ask for a preview, so `run_as`
+    lends the right to write and not the right to look.
     """
     steps: list[Step] = []
+    warned: list[tuple[Step, str]] = []
     for operation in operations:
+        writer.warnings.clear()
         handler, target = handler_of(operation), operation.target
         if own and not handler.may_create:
             own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
@@ -96,7 +118,8 @@ def _previews(
         if step.changes or not (step.before and step.after):
             _require_independent(step, steps)
             steps.append(_with_supplied(step, writer))
-    return tuple(steps)
+            warned += [(step, text) for text in writer.warnings]
+    return tuple(steps), server_warnings(warned)
 
 
 def _with_supplied(step: Step, writer: Writer) -> Step:
@@ -118,15 +141,6 @@ def _require_independent(step: Step, earlier: list[Step]) -> None:
         nested = (a.path[: len(b.path)] == b.path[: len(a.path)] for a in step.changes for b in other.changes)
         if not step.changes or not other.changes or any(nested):
             raise KubehandError(f"That changes {target} twice; combine the two, or ask for them one after the other.")
-
-
-def _quotation(request: Request) -> str:
-    """Return the first line of the person's own words, or the size of their manifest if they sent only that."""
-    text = "\n".join((request.text, *request.files))
-    objects = len(re.findall(r"""(?m)^(?:```| {2}(?="))?"?kind"? ?:""", text))
-    words = _MANIFEST_START.split(request.text, maxsplit=1)[0] if objects else _FENCE.sub("\n", request.text)
-    first = next(filter(None, map(str.strip, words.splitlines())), "")
-    return first or (f"a manifest of {count(objects, 'object')}" if objects else "")
 
 
 def _new_id(runtime: Runtime) -> str:

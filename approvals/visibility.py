@@ -30,7 +30,7 @@ def thread_view(plan: Plan) -> View:
     What a deletion removes is not needed to understand it, and is left to "Full diff".
     """
     alone = plan.conversation.direct
-    return View(deleted=alone, output="all" if alone else "checked")
+    return View(diagnosis=True, deleted=alone, output="all" if alone else "checked")
 
 
 def unchecked_view(plan: Plan) -> View:
@@ -43,15 +43,16 @@ def view_for(runtime: Runtime, plan: Plan, sender: Sender) -> View:
     try:
         person = identify(runtime, sender)
         if person.identity is None:
-            return View(output="all")
+            return View(diagnosis=True, output="all")
         reader = open_reader(runtime, Access(caller=person, clusters=(plan.cluster,)), plan.cluster)
         asked = person.name == identify(runtime, plan.requester).name
         unreadable = [
             index for index in _unreadable(reader, plan) if not (asked and handler_of(plan.steps[index]).command)
         ]
+        diagnosis = not unreadable and _may_diagnose(reader, plan)
     except KubehandError:
         return unchecked_view(plan)
-    return View(unreadable=tuple(unreadable), output="all" if asked else "checked")
+    return View(unreadable=tuple(unreadable), diagnosis=diagnosis, output="all" if asked else "checked")
 
 
 def shown_steps(plan: Plan, view: View) -> list[ShownStep]:
@@ -103,6 +104,21 @@ def _without_contents(change: Change, proposed: set[Any] | None) -> Change:
     in_title = change.after is None or isinstance(change.after, bool) or change.path == ("spec", "replicas")
     after = change.after if in_title else WITHHELD if proposed is None else conceal(change.after)
     return Change(path=change.path, before=None if change.before is None else WITHHELD, after=after)
+
+
+def _may_diagnose(reader: Reader, plan: Plan) -> bool:
+    """Return whether the reader may get the object that the plan's diagnosis blames, and the logs that it may quote."""
+    if plan.diagnosis is None:
+        return False
+    finding = plan.diagnosis.finding
+    places = {finding.namespace, *(step.operation.target.namespace for step in plan.steps)} - {""} or {""}
+    logs = [{"resource": "pods", "subresource": "log", "namespace": each} for each in places]
+    try:
+        resource = reader.resource(finding.kind)
+    except KubehandError:
+        return False
+    blamed = {"group": resource.group, "resource": resource.plural, "namespace": finding.namespace}
+    return all(reader.may({"verb": "get", **each}) for each in (blamed | {"name": finding.name}, *logs))
 
 
 def _unreadable(reader: Reader, plan: Plan) -> Iterator[int]:

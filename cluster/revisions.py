@@ -44,11 +44,22 @@ def revisions(reader: Reader, workload: Json) -> list[Revision]:
     return sorted(owned, key=lambda revision: revision.number)
 
 
-def must_surge(workload: Json) -> bool:
-    """Return whether a Deployment has to start a new pod before any old one may stop. A percentage is rounded down."""
-    spared = dig(workload, "spec", "strategy", "rollingUpdate", "maxUnavailable")
+def revision_label(pod: Json) -> str:
+    """Return the end of the name of the ReplicaSet or ControllerRevision that a pod was made from."""
+    labels = dig(pod, "metadata", "labels", default={})
+    return str(labels.get("pod-template-hash") or labels.get("controller-revision-hash", ""))
+
+
+def max_unavailable(workload: Json) -> int:
+    """Return how many of a Deployment's pods a rollout may stop at once. A percentage is rounded down."""
+    spared = dig(workload, "spec", "strategy", "rollingUpdate", "maxUnavailable", default="100%")
     replicas = dig(workload, "spec", "replicas", default=1)
-    return bool((int(spared.rstrip("%")) * replicas // 100 if isinstance(spared, str) else spared) == 0)
+    return int(int(spared.rstrip("%")) * replicas // 100 if isinstance(spared, str) else spared)
+
+
+def must_surge(workload: Json) -> bool:
+    """Return whether a Deployment has to start a new pod before any old one may stop."""
+    return bool(dig(workload, "spec", "strategy", "rollingUpdate")) and max_unavailable(workload) == 0
 
 
 def return_to(workload: Json, revision: Revision) -> Patch:

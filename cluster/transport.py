@@ -23,6 +23,7 @@ USER_AGENT = "kubehand/1"
 TIMEOUT = Timeout(connect=5, read=35)  # an admission webhook may take 30 s
 MAX_IDLE = 5  # seconds; a firewall may forget an idle socket without a word
 _READ_ATTEMPTS = 3
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
 _ERRORS: dict[int, type[ClusterError]] = {403: Forbidden, 404: NotFound}
 
 Query = Mapping[str, str | int | list[str] | None]
@@ -65,9 +66,18 @@ class Transport:
             raise self.unreachable(error) from None
 
     def send(
-        self, method: str, path: str, body: object, query: Query | None = None, content_type: str = "application/json"
+        self,
+        method: str,
+        path: str,
+        body: object,
+        query: Query | None = None,
+        content_type: str = "application/json",
+        warnings: list[str] | None = None,
     ) -> Json:
-        """Send a write exactly once and return the response. urllib3 would repeat one whose connection dropped."""
+        """Send a write exactly once and return the response. urllib3 would repeat one whose connection dropped.
+
+        The server's warnings are redacted, and appended to `warnings`.
+        """
         headers = self.headers()
         headers.update({"Accept": "application/json", "Content-Type": content_type})
         try:
@@ -79,6 +89,8 @@ class Transport:
                 raise self.unreachable(error) from None
             raise OutcomeUnknown(f"The connection to {self.cluster} was lost before it answered.") from None
         if response.status < 300:
+            if warnings is not None:
+                warnings += map(self.redactor.text, _warning_texts(response.headers))
             return self._decode(response.data)
         failure = self.error(response.status, response.data)
         if response.status >= 500 and "failed calling webhook" not in str(failure):
@@ -175,6 +187,12 @@ def close_idle_connections() -> None:
 def _header(name: str) -> str:
     """Return a header's value recoded: http.client writes Latin-1, and the API server reads UTF-8."""
     return name.encode().decode("latin-1")
+
+
+def _warning_texts(headers: HTTPHeaderDict) -> list[str]:
+    """Return the text of each `Warning: 299 - "text"` header."""
+    quoted = _WARNING.findall(headers.get("Warning", "").encode("latin-1").decode(errors="replace"))
+    return [re.sub(r"\\(.)", r"\1", each) for each in quoted]
 
 
 def _plain_type_error(message: str) -> str:

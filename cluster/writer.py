@@ -53,6 +53,7 @@ class Writer:
         self._known: list[str] = []  # secret values met so far, to be hidden wherever the server repeats them
         self._given: dict[str, str] = {}  # the operations' own strings, by what they became in a request
         self.supplied: dict[str, str] = {}  # the same, by how they were masked in a result
+        self.warnings: list[str] = []  # that the API server has given so far, redacted
         self._pod_secrets = PodSecrets(connection)
         self.reader = Reader(connection)
         self.server = connection.transport.credentials.server
@@ -122,7 +123,7 @@ class Writer:
         sent = Masker(self._connection.transport.redactor)  # an error may quote what was sent
         sent.mask({"body": copy.deepcopy(request.body)})
         redactor = self._vault.redactor.knowing([*self._known, *sent.values])  # or it would confirm a guessed value
-        return replace(self._connection.transport, redactor=redactor).send(*request)
+        return replace(self._connection.transport, redactor=redactor).send(*request, warnings=self.warnings)
 
     def _whole(self, operation: Create | Apply) -> Json:
         target, body = operation.target, self._unmask(operation.body, self._copied_values(operation))

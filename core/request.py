@@ -89,6 +89,9 @@ class Request(Value):
     decision: Decision | None = None
     sealed: bool = False  # `core.sealing` has its text, files, `quoted` and reason, which are empty until it is routed
     calls: Calls = ()  # of the button that was pressed
+    button: str = ""  # the label of the button that was pressed, or picked by a short answer; `text` is then not typed
+    answering: str = ""  # the person's own words in the request whose question that button answers
+    manifest: int = 0  # the number of objects in a manifest that the masked `text` only stands for
     over_limit: str = ""  # the refusal, if its sender or channel has been asking too fast
     message: str = ""  # the platform's id of the message, to react to
     addressed: bool = True  # false for talk in a joined thread that does not mention the bot
@@ -105,6 +108,6 @@ class Request(Value):
         if isinstance(action, Decision):
             return self.but(decision=action)
         if action[0].tool == ASK:
-            return self.but(text=action[0].arguments["text"], cluster=action[0].cluster or self.cluster)
+            return self.but(button=label, text=action[0].arguments["text"], cluster=action[0].cluster or self.cluster)
         name = next(iter(action[0].arguments.get("names") or ()), "")
-        return self.but(text=f"pressed {label}" + ("" if name in label else f" for {name}"), calls=action)
+        return self.but(button=label, text=f"pressed {label}" + ("" if name in label else f" for {name}"), calls=action)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from approvals.plan import Diagnosed
 from cluster.operations import Operation
 from core.ref import Ref
 from core.reply import Button, Finding, Line, Part, Reply, Span, Tone, paragraph
@@ -90,4 +91,4 @@ class Proposal:
     operations: tuple[Operation, ...]
     notes: tuple[str, ...] = ()  # said beside the card, such as what was left out and why
     buttons: tuple[Button, ...] = ()  # under the notes
-    reason: str = ""  # for the card, in place of the message that asked
+    diagnosis: Diagnosed | None = None  # the problem that it is meant to fix

@@ -12,7 +12,7 @@ from typing import cast
 
 from agents.thread import Problem, Thread
 from approvals.description import brief_lines, title
-from approvals.plan import PlanRecord
+from approvals.plan import Diagnosed, Plan, PlanRecord
 from approvals.steps.handler import handler_of
 from core.ref import Ref
 from core.reply import Bullets, Finding, Reply, paragraph, plain
@@ -23,6 +23,7 @@ from core.wording import duration, series, shorten
 
 RETENTION = 180 * 24 * 3600
 PROBLEM_RETENTION = 24 * 3600
+MAX_REASON_AGE = 2 * 3600  # of a problem that a card gives as the reason for a change
 MAX_KEPT = 3  # for one object
 MAX_FINDINGS = 10  # of one reply
 MAX_PROBLEMS = 30  # of one thread
@@ -43,6 +44,22 @@ def note_problems(thread: Thread, reply: Reply) -> None:
         brief = finding.but(cause=shorten(finding.cause, MAX_CAUSE_LENGTH), evidence=())
         thread.problems[id] = Problem(finding=brief, expires=expires)
     thread.problems = dict(sorted(thread.problems.items(), key=lambda item: item[1].expires)[-MAX_PROBLEMS:])
+
+
+def with_diagnosis(thread: Thread, plan: Plan) -> Plan:
+    """Return the plan with the thread's latest problem that concerns what it changes, if that is recent."""
+    targets = [step.operation.target for step in plan.steps]
+    granted = (each for step in plan.steps if step.after for each in step.after.get("subjects") or ())
+    targets += [targets[0].but(name=each["name"]) for each in granted if isinstance(each, dict) and "name" in each]
+    found = [
+        Diagnosed(finding=problem.finding, at=at)
+        for id, problem in thread.problems.items()
+        if (at := problem.expires - PROBLEM_RETENTION) > time.time() - MAX_REASON_AGE
+        and id == _object(plan.cluster, problem.finding)
+        and any(_concerns(problem.finding, each) for each in targets)
+    ]
+    latest = max(reversed(found), key=lambda each: each.at, default=None)
+    return plan.but(diagnosis=plan.diagnosis or latest)
 
 
 def with_past_fixes(store: Store, conversation: Conversation, reply: Reply, causes: bool = True) -> Reply:

@@ -21,6 +21,7 @@ from agents.supervisor.replies import proposed, reply_for
 from agents.supervisor.work import Progress, Work
 from agents.thread import Thread
 from agents.turn import Turn
+from approvals.quoting import own_words
 from core.errors import KubehandError
 from core.model_turns import stopped_by
 from core.reply import Reply
@@ -65,7 +66,7 @@ def converse(context: Context, thread: Thread, progress: Progress, without_model
     reply = reply_for(work)
     turn = _as_turn(work, (reply or Reply()).model_copy(update=spent))
     if reply:
-        thread.remember(request.sender, turn)
+        thread.remember(request.sender, turn, own_words(request))
     return turn
 
 

@@ -43,10 +43,12 @@ class Draft:
             raise BadCall(f"This plan is for {self.plan.cluster}. Finish it; the next cluster comes after it has run.")
         if not proposal.operations:
             return " ".join([*proposal.notes, "Nothing matches, so nothing was drafted."])
-        earlier = [step.operation for step in self.plan.steps] if self.plan else []
+        earlier = [step.operation for step in self.plan.steps if not step.added] if self.plan else []
         plan, replaced = _combined(context, earlier, proposal.operations)
-        new = [step for step in plan.steps if step.operation not in earlier]
-        self.plan = plan if plan.steps else None
+        known = [step.operation for step in self.plan.steps] if self.plan else []
+        new = [step for step in plan.steps if step.operation not in known]
+        diagnosis = proposal.diagnosis or (self.plan.diagnosis if self.plan else None)
+        self.plan = plan.but(diagnosis=diagnosis) if plan.steps else None
         self._proposals += [(call, proposal)] if new else []
         self.notes += [note for note in proposal.notes if note not in self.notes]
         if not (new or replaced):

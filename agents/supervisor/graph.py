@@ -27,7 +27,6 @@ from agents.supervisor.replies import for_transcript, proposed
 from agents.supervisor.work import Work
 from agents.thread import Transcript
 from core.errors import Refusal
-from core.wording import shorten
 
 _MAX_RETRIES = 2
 
@@ -48,7 +47,7 @@ def listen(_: GraphState, runtime: Runtime[Work]) -> Command[str]:
     before = thread.transcript or Transcript()
     earlier = transcript.turns([*map(from_json, before.messages)])
     # What one person's permissions read, and the reply left out, is not for the next person to ask about.
-    if not (same_speaker := before.speaker == request.sender.key):
+    if before.speaker != request.sender.key:
         earlier = [*map(transcript.in_public, earlier)]
     # After a plan, nobody has asked about what others typed meanwhile, so that waits until someone does.
     heard = [] if request.follows else sorted(thread.exchanges)
@@ -57,10 +56,8 @@ def listen(_: GraphState, runtime: Runtime[Work]) -> Command[str]:
     news, told = catching_up.plan_news(context, before.plans | plans)
     briefing = catching_up.briefing(context, exchanges, news, thread.subject, is_first=not earlier)
     named = named_in(context, "\n".join([request.cluster or "", request.text, *(each.text for each in exchanges)]))
-    work.original_request = before.asked if same_speaker and request.calls else ""
     after = Transcript(
         speaker=request.sender.key,
-        asked=work.original_request or shorten(request.text.partition("\n")[0], 200),
         plans=told,
         clusters=tuple(sorted({*before.clusters, *named})),
     )

@@ -2,6 +2,7 @@
 
 import re
 
+from agents.memory.incidents import with_diagnosis
 from agents.models.failures import Declined, Halt, Stopped
 from agents.supervisor.controls import MAX_CHOICES, Ask, Decline, StaySilent
 from agents.supervisor.markdown import parts_of, unmarked
@@ -28,14 +29,11 @@ def proposed(work: Work) -> Plan | None:
     if not (work.draft.plan and isinstance(work.ending, str)):
         return None
     before = _followed(work)
-    reason = (
-        shorten(f"{work.original_request} ({work.draft.plan.reason})", 300)
-        if work.original_request
-        else work.draft.plan.reason
-    )
-    return work.draft.plan.model_copy(
-        update={"model_round": before.plan.model_round + 1 if before else 1, "reason": reason}
-    )
+    plan = with_diagnosis(work.thread, work.draft.plan)
+    if before is None:
+        return plan.but(model_round=1)
+    asked = {"reason": before.plan.reason, "how": before.plan.how, "follows": before.id}
+    return plan.but(model_round=before.plan.model_round + 1, **asked)
 
 
 def for_transcript(work: Work) -> str:

@@ -34,7 +34,6 @@ class Work:
     thread: Thread
     models: Models
     progress: Progress
-    original_request: str = ""  # what this person asked for, when the request only answers a question about it
     ending: Ending | None = None
     fallback: Turn | None = None  # the answer without the model, if that failed before it read anything
     reads: list[tuple[ToolCall, Result]] = field(default_factory=list)

@@ -13,7 +13,7 @@ _ENDINGS: dict[str, Event] = {"rejected": "rejection", "cancelled": "cancellatio
 def entries(old: PlanRecord | None, new: PlanRecord) -> Iterator[Entry]:
     if old is None:
         changes = tuple(text for step in new.plan.steps for text in change_texts(step))[:20]
-        yield _entry(new, "proposal", text=new.plan.reason, changes=changes)
+        yield _entry(new, "proposal", text="; ".join(filter(None, (new.plan.reason, new.plan.how))), changes=changes)
         return
     for vote in new.votes[len(old.votes) :]:
         yield _entry(new, "break-glass" if vote.emergency else "approval", actor=vote.sender, text=vote.emergency)

@@ -15,6 +15,7 @@ from approvals.warnings import (
     ownership,
     quotas,
     references,
+    remedies,
     rollouts,
     selection,
     traffic,
@@ -57,6 +58,9 @@ CHECKS: tuple[WarningRule, ...] = (
     ownership.owner_needs_the_edit,
     ownership.managed_elsewhere,
     rollouts.held_back,
+    remedies.unproven_revision,
+    remedies.less_memory,
+    remedies.all_may_stop,
     configuration.needs_restart,
 )
 
@@ -65,7 +69,7 @@ _log = logging.getLogger(__name__)
 
 def with_consequences(plan: Plan, reader: Reader) -> Plan:
     """Return the plan with its impact and warnings. `reader` acts as the requester, since the card shows them."""
-    warnings: list[PlanWarning] = []
+    warnings = [*plan.warnings]
     gaps: list[str] = []
     summary, losses = "", {}
     with _noting("what surrounds this change", gaps):

@@ -13,7 +13,7 @@ from core.values import Json
 _SCALE = re.compile(r"(?:on (\S+): )?scale (\S+) (\S+)/(\S+) to (\d+)")
 _PYDANTIC = 5  # LangGraph's msgpack extension type: (module, class, fields, method)
 _MESSAGE_FIELDS = ("id", "additional_kwargs", "response_metadata", "tool_calls", "tool_call_id", "status")
-_TRANSCRIPT_FIELDS = ("speaker", "asked", "specialists", "plans", "clusters")
+_TRANSCRIPT_FIELDS = ("speaker", "specialists", "plans", "clusters")
 
 
 def thread(stored: Stored) -> Iterator[Command]:

@@ -147,7 +147,8 @@ def test_the_card_after_a_question_quotes_the_request_and_the_answer(bot, namesp
     question = bot.ask(f"create a secret db with a={VALUE}.", namespace=namespace)
     assert question.reply.status == "question"
     [record] = bot.ask("keep it", namespace=namespace).plans
-    assert FINGERPRINT.sub("§", record.plan.reason) == "create a secret db with a=§ → Keep it"
+    assert FINGERPRINT.sub("§", record.plan.reason) == "create a secret db with a=§"
+    assert record.plan.how == "chose the answer Keep it"
 
 
 def test_a_question_keeps_no_secret_and_its_answer_writes_the_right_one(bot, lab, namespace):
@@ -231,7 +232,7 @@ def test_a_model_writes_a_value_that_it_never_sees(bot, lab, namespace, model):
 def test_a_card_quotes_a_manifest_by_its_size(bot, namespace, is_attached):
     manifest = yaml.safe_dump_all([config_map(name) for name in "abc"])
     answer = bot.ask(*(("", [manifest]) if is_attached else (f"```yaml\n{manifest}```",)), namespace=namespace)
-    assert '@dev: "a manifest of 3 objects"' in answer.reply.as_text()
+    assert "@dev sent a manifest of 3 objects." in answer.reply.as_text()
 
 
 @pytest.mark.parametrize(
@@ -271,7 +272,7 @@ def test_a_new_value_is_not_comparable_with_the_one_beside_it(bot, lab, namespac
 def test_a_card_from_a_model_quotes_no_line_of_a_manifest(bot, namespace, model):
     model.script(call("apply", yaml=CONFIG_MAP, namespace=namespace), "Here it is.")
     answer = bot.ask(f"```yaml\n{CONFIG_MAP}```\nmake something sensible out of that")
-    assert '@dev: "a manifest of 1 object"' in answer.reply.as_text()
+    assert "@dev sent a manifest of 1 object." in answer.reply.as_text()
 
 
 def test_a_number_that_only_the_preview_masks_can_be_revealed_and_confirms_no_guess(bot, lab, namespace):

@@ -1,10 +1,13 @@
 """Ties a failure to the change that came just before it, and offers to take a rollout back."""
 
+import math
 from dataclasses import replace
 
 from approvals.changes import Change
-from cluster.objects import config_references, dig, is_ready, name_of, named, namespace_of, pod_spec
+from cluster.objects import config_references, containers, dig, is_ready, name_of, named, namespace_of, pod_spec
+from cluster.quantities import container_resources, pod_resources
 from cluster.relations import pods_of
+from cluster.revisions import revision_label
 from core.ref import Ref
 from core.values import Json
 from core.wording import clock, series
@@ -12,7 +15,6 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause
 from tool_store.diagnosis.fixes import suggest
 from tool_store.diagnosis.history import RecentRollout, in_words, last_update, rollouts
-from tool_store.diagnosis.pod_failures import revision_label
 
 SOON = 60 * 60
 
@@ -25,6 +27,7 @@ def blame(case: Case, workload: Json, cause: Cause, pod: Json | None = None) -> 
         return cause
     history = rollouts(case.snapshot, workload)
     good = _last_good(case, workload, history, cause, pod)
+    good = good if good and _could_help(cause, history[-1], good) else None
     found = history[-1].changes_from(good) if good else []
     relevant = [change for change in found if _ANY in cause.fields or set(cause.fields) & set(change.path)]
     if _ANY in cause.fields and (edited := _edited_config(case, workload, cause, history[-1].time if relevant else 0)):
@@ -52,6 +55,23 @@ def _last_good(
         return serving
     # Pods left over from the revision before, none of them ready, say that it was no better.
     return None if any(_is_of(each, earlier[0]) for each in pods) else earlier[0]
+
+
+def _could_help(cause: Cause, current: RecentRollout, earlier: RecentRollout) -> bool:
+    """Return false if the earlier revision has a lower limit for what is killed, or asks no less of full nodes."""
+    now, then = (each.revision.template["spec"] for each in (current, earlier))
+    if cause.code == "insufficient":
+        requested = pod_resources(then, "requests")
+        return any(requested.get(name, 0) < amount for name, amount in pod_resources(now, "requests").items())
+    if cause.code == "oom":
+        had, has = (_memory_limits(spec) for spec in (then, now))
+        shared = had.keys() & has.keys()
+        return any(had[name] > has[name] for name in shared) or all(had[name] == has[name] for name in shared)
+    return True
+
+
+def _memory_limits(spec: Json) -> dict[str, float]:
+    return {each["name"]: container_resources(each, "limits").get("memory", math.inf) for each in containers(spec)}
 
 
 def _is_of(pod: Json, rollout: RecentRollout) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from approvals.plan import Diagnosed
 from tool_store.arguments import NO_SELECTORS, Selection
 from tool_store.catalogue import run
 from tool_store.context import Context
@@ -40,9 +41,9 @@ def fix(context: Context, arguments: FixArguments) -> Proposal | DiagnosisReport
         return replace(found, remark="I have no fix that I can propose by myself.")
     proposals = [each for each in (run(context, step) for step in found.fix) if isinstance(each, Proposal)]
     operations = tuple(operation for each in proposals for operation in each.operations)
-    return Proposal(
-        operations, tuple(note for each in proposals for note in each.notes), reason=found.findings[0].cause
-    )
+    notes = tuple(note for each in proposals for note in each.notes)
+    diagnosis = Diagnosed(finding=found.findings[0].but(evidence=()), at=found.diagnosis.time)
+    return Proposal(operations, notes, diagnosis=diagnosis)
 
 
 def _diagnosed(context: Context, tool_name: str, arguments: FixArguments, detailed: bool = False) -> DiagnosisReport:

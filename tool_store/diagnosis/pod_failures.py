@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from cluster.health import STARTING, assess, container_statuses
 from cluster.objects import condition, containers, controller_of, dig, is_ready, name_of, named, namespace_of, timestamp
 from cluster.relations import pods_of, uses
+from cluster.revisions import revision_label
 from core.ref import Ref
 from core.values import Json
 from core.wording import count
@@ -114,11 +115,6 @@ def live_pods(case: Case, obj: Json) -> list[Json]:
 def last_end(status: Json) -> Json:
     ended: Json = dig(status, "state", "terminated") or dig(status, "lastState", "terminated", default={})
     return ended
-
-
-def revision_label(pod: Json) -> str:
-    labels = dig(pod, "metadata", "labels", default={})
-    return str(labels.get("pod-template-hash") or labels.get("controller-revision-hash", ""))
 
 
 def is_failing(case: Case, pod: Json, status: Json) -> bool:

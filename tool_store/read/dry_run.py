@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from approvals import server_warnings
 from approvals.description import as_shown, full_diff
 from approvals.steps.handler import handler_of
 from core.reply import Listing, Paragraph, Part, paragraph
@@ -35,7 +36,8 @@ def dry_run(context: Context, arguments: DryRunArguments) -> Facts:
     plan = context.draft(proposal.operations)
     why = "The cluster is already like that." if proposal.operations else "Nothing matches."
     shown = Listing(text=full_diff(plan)) if plan.steps else paragraph(why)
-    notes = [Paragraph(lines=tuple((note,) for note in proposal.notes))] if proposal.notes else []
+    lines = [*proposal.notes, *(each.text for each in plan.warnings if each.check == server_warnings.CHECK)]
+    notes = [Paragraph(lines=tuple((line,) for line in lines))] if lines else []
     headline = HEADLINE if plan.steps else "nothing to change"
     return Facts(cluster=context.cluster, headline=headline, parts=(shown, *notes))
 

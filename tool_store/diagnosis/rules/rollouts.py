@@ -4,19 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from approvals.fixes import SuggestedFix
 from cluster.objects import condition, containers, dig, is_ready, name_of, named, namespace_of
 from cluster.quantities import pod_resources
 from cluster.relations import selecting, uses
-from cluster.revisions import must_surge
+from cluster.revisions import must_surge, revision_label
 from core.ref import Ref
-from core.tool_call import call
 from core.values import Json
 from core.wording import count
 from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank
 from tool_store.diagnosis.fixes import patch, suggest
-from tool_store.diagnosis.pod_failures import PodFailure, live_pods, revision_label
+from tool_store.diagnosis.pod_failures import PodFailure, live_pods
 
 _TAKEN = re.compile(r"anti-affinity|free ports|Insufficient|ReadWriteOncePod|Multi-Attach")
 
@@ -108,20 +106,12 @@ def _needs(pod: Json) -> object:
 
 
 def unblocking(case: Case, failing: PodFailure, cause: Cause) -> Cause:
-    """Return the cause with fixes that also delete a StatefulSet's broken pods, which it would never replace."""
+    """Return the cause, with a fix that deletes a StatefulSet's broken pods if its template has changed since."""
     workload = failing.workload
     if workload["kind"] != "StatefulSet" or not cause.is_problem or not cause.fields:
         return cause
+    if revision_label(failing.pod) == dig(workload, "status", "updateRevision"):
+        return cause
     delete = suggest(case, "Replace the stuck pod", "delete", failing.pod, names=[*map(name_of, failing.pods[:10])])
-    if revision_label(failing.pod) != dig(workload, "status", "updateRevision"):
-        text = (
-            f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."
-        )
-        return replace(cause, text=text, fixes=(delete,))
-    fixes = [fix.but(calls=(*fix.calls, *delete.calls)) if _changes(fix, workload) else fix for fix in cause.fixes]
-    return replace(cause, fixes=tuple(fixes))
-
-
-def _changes(fix: SuggestedFix, workload: Json) -> bool:
-    target = call("", Ref.of(workload)).arguments
-    return any(target.items() <= each.arguments.items() for each in fix.calls)
+    text = f"{cause.text} Its template has changed since, but a StatefulSet does not replace a pod that is not ready."
+    return replace(cause, text=text, fixes=(delete,))

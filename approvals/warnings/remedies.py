@@ -1,0 +1,56 @@
+"""Changes that are made to mend a workload, and that would not, or would at a price."""
+
+from collections.abc import Iterator
+
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, pods_wanted
+from cluster.health import container_statuses
+from cluster.objects import containers, dig, is_ready, name_of, named, pod_spec
+from cluster.quantities import parse_quantity
+from cluster.revisions import max_unavailable, revision_label, revisions
+from core.values import Json
+from core.wording import count
+
+
+@check("which revision works", lambda edit: edit.step.revisions, reads=("Pod",))
+def unproven_revision(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    """Warn of a rollback that stops short of the revision whose pods are still ready."""
+    for edit in edits:
+        current, goal = edit.step.revisions or (0, 0)
+        ready = tuple(filter(None, map(revision_label, filter(is_ready, context.running_pods(edit.before)))))
+        history = revisions(context.reader, context.live(edit))
+        serving = [each.number for each in history if name_of(each.source).endswith(ready)]
+        if serving and not {current, goal} & {*serving}:
+            label, best = f"Roll back to revision {serving[-1]}", serving[-1]
+            fix = context.fix(label, "rollout", edit.before, action="undo", revision=best)
+            yield f"No ready pod of {named(edit.obj)} runs revision {goal}; revision {best} still has ready pods.", fix
+
+
+@check("memory limits", lambda edit: edit.retemplates, reads=("Pod",))
+def less_memory(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        wanted = _memory_limits(edit.after)
+        for pod in context.running_pods(edit.before) if wanted != _memory_limits(edit.before) else ():
+            had = _memory_limits(pod)
+            for name in (each["name"] for each in container_statuses(pod) if _was_oom_killed(each)):
+                if name in had and name in wanted and parse_quantity(wanted[name]) < parse_quantity(had[name]):
+                    killed = f"Container {name} of {named(edit.obj)} was OOMKilled at a limit of {had[name]}"
+                    yield f"{killed}, and {wanted[name]} is lower still."
+
+
+@check("the rollout strategy", lambda edit: edit.kind == "Deployment" and edit.alters("spec", "strategy"))
+def all_may_stop(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        if max_unavailable(edit.before) < (pods := pods_wanted(edit.after)) <= max_unavailable(edit.after):
+            yield (
+                f"{named(edit.obj)} has {count(pods, 'pod')}, and a rollout may now stop {'it' if pods == 1 else 'all'}"
+                " before a new one is ready, which means an outage."
+            )
+
+
+def _memory_limits(obj: Json) -> dict[str, str]:
+    limits = {each["name"]: dig(each, "resources", "limits", "memory") for each in containers(pod_spec(obj))}
+    return {name: limit for name, limit in limits.items() if limit}
+
+
+def _was_oom_killed(status: Json) -> bool:
+    return any(dig(status, state, "terminated", "reason") == "OOMKilled" for state in ("state", "lastState"))
