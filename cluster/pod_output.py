@@ -14,10 +14,13 @@ from cluster.objects import config_references, containers, dig, namespace_of
 from cluster.pod_variables import MAX_VALUE_LINES, VariableMasker, Variables
 from core.redaction import MIN_KNOWN_LENGTH, Redactor
 from core.values import Json
-from core.wording import shorten
 
-MAX_LINE_LENGTH = 4000
 _CHUNK = 64 * 1024
+_TERMINAL_CODES = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"  # colours and cursor movement
+    r"|\x1b[\]P_^][^\x07\x1b\n]*+(?:\x07|\x1b\\)"  # titles and links
+    r"|\x1b(?:[()][0-2AB]|[78=>cDEM])?|[\x07\x08\x0e\x0f]"
+)
 _STATUSES = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
 _QUOTING_EVENTS = ("Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook")
 _NO_OUTPUT = re.compile(r'\w+ probe \w+:\s*(?:$|Get "|dial tcp|HTTP probe failed with statuscode: \d+$)')
@@ -43,7 +46,7 @@ class PodOutput:
         return map(self.redactor.text, self._by_name.lines(map(self.redactor.known, lines)))
 
     def text(self, text: str, is_dump: bool = False) -> str:
-        lines = self._by_name.lines(self.redactor.known(text).split("\n"), is_dump)
+        lines = self._by_name.lines(self.redactor.known(_plain(text)).split("\n"), is_dump)
         return self.redactor.text("\n".join(lines))
 
     def of_command(self, command: Sequence[str], output: str) -> str:
@@ -54,7 +57,7 @@ class PodOutput:
         unknown = any(name in self._variables.unread or self._variables.is_unaccounted(name) for name in names)
         lines = (
             self.redactor.hide(line) if line.strip() in self._short or (unknown and line) else line
-            for line in output.split("\n")
+            for line in _plain(output).split("\n")
         )
         return self.text("\n".join(lines), is_dump=bool(_PRINTS_ALL.fullmatch(typed)))
 
@@ -156,9 +159,14 @@ def _changed_since_start(secret: Json, pod: Json) -> bool:
 
 
 def log_lines(response: BaseHTTPResponse, output: PodOutput, max_bytes: int) -> Iterator[str]:
-    """Yield the log's lines masked, holding few at a time however long the log or any line in it."""
-    lines = (raw.decode(errors="replace").rstrip("\r") for raw in _lines(response, max_bytes))
-    return (shorten(line, MAX_LINE_LENGTH) for line in output.lines(_without_key_bodies(lines)))
+    """Yield the log's lines whole, masked and without terminal codes, holding few at a time."""
+    lines = (_plain(raw.decode(errors="replace")).rstrip("\r") for raw in _lines(response, max_bytes))
+    return output.lines(_without_key_bodies(line.replace("\r", " ") for line in lines))
+
+
+def _plain(text: str) -> str:
+    """Return the text without terminal codes. Do it before masking: a colour can part a name from its value."""
+    return _TERMINAL_CODES.sub("", text)
 
 
 def _without_key_bodies(lines: Iterable[str]) -> Iterator[str]:
@@ -172,10 +180,12 @@ def _without_key_bodies(lines: Iterable[str]) -> Iterator[str]:
 
 def _lines(response: BaseHTTPResponse, max_bytes: int) -> Iterator[bytes]:
     """Yield raw lines until `max_bytes` have been read, since not every kubelet honours `limitBytes`."""
-    partial = b""
+    partial = bytearray()
     while response.tell() < max_bytes and (chunk := response.read(_CHUNK)):
         first, *others = chunk.split(b"\n")
-        *whole, partial = (partial + first)[:_CHUNK], *others
-        yield from whole
+        partial += first
+        if others:
+            yield from (bytes(partial), *others[:-1])
+            partial = bytearray(others[-1])
     if partial:
-        yield partial
+        yield bytes(partial)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core.reply import Listing, Part, bold, paragraph
 from core.wording import count, shorten
-from tool_store.logs.patterns import LogPattern, merged
+from tool_store.logs.patterns import SHOWN_LENGTH, LogPattern, merged
 from tool_store.logs.reading import Log
 
 _FREQUENT = 6
@@ -76,7 +76,7 @@ def _listing(patterns: list[LogPattern], several: bool) -> Listing:
         where = count(len(pattern.pods), "pod") if len(pattern.pods) > 1 else next(iter(pattern.pods))
         when = f"{'last' if pattern.count > 1 else 'at'} {pattern.last[11:19]}" if pattern.last else ""
         about = ", ".join(filter(None, [where if several else "", when if pattern.error or pattern.count == 1 else ""]))
-        text = shorten(pattern.text, 300 if pattern.error else 160)
+        text = shorten(pattern.text, SHOWN_LENGTH[pattern.error])
         lines.append(f"{pattern.count:,}× {text}" + (f"  ({about})" if about else ""))
         lines += [f"    {shorten(frame, 120)}" for frame in pattern.frames]
     return Listing(text="\n".join(lines))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 MAX_PATTERNS = 300  # of errors, and again of other lines; the one seen longest ago makes room
 MAX_LINE_LENGTH = 400
+SHOWN_LENGTH = {True: 300, False: 160}  # of a pattern, by whether it is an error
 VARIES = "<*>"
 
 _VALUE = re.compile(r"(?<!\w)([^\W\d]*+\d\w*+(?>(?:[.:+-]\w++)*))")  # any word with a digit in it

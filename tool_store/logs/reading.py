@@ -8,8 +8,9 @@ from typing import NamedTuple
 from cluster.errors import ClusterError
 from cluster.fan_out import in_parallel
 from cluster.reader import Reader
-from tool_store.logs.patterns import MAX_LINE_LENGTH, LogPattern, PatternCounter
-from tool_store.logs.severity import continues, is_error
+from tool_store.logs.excerpts import brought_forward, excerpt
+from tool_store.logs.patterns import MAX_LINE_LENGTH, SHOWN_LENGTH, LogPattern, PatternCounter
+from tool_store.logs.severity import continues, error_position, is_error
 from tool_store.logs.sources import Source
 
 _AT_ONCE = 8
@@ -27,6 +28,7 @@ class LogRange(NamedTuple):
     keep_lines: int
     keep_characters: int
     fold: bool
+    whole_lines: bool
 
 
 @dataclass
@@ -88,18 +90,26 @@ def _read(reader: Reader, source: Source, window: LogRange) -> Log:
             pattern = None
             continue
         log.matched += 1
-        log.latest.append((when, text))
-        held += len(text)
+        position = _position(text, window.words, error)
+        log.latest.append((when, text if window.whole_lines else excerpt(text, position)))
+        held += len(log.latest[-1][1])
         while len(log.latest) > window.keep_lines or (held > window.keep_characters and len(log.latest) > 1):
             held -= len(log.latest.popleft()[1])
         if frame and pattern:
             # Java puts the failing call first, and Python last.
             pattern.frames = [*pattern.frames[:2], *pattern.frames[2:][-1:], text.strip()[:MAX_LINE_LENGTH]]
         elif window.fold and text.strip():
-            pattern = counter.add(text, error, when)
+            pattern = counter.add(brought_forward(text, position or 0, SHOWN_LENGTH[error]), error, when)
     log.patterns, log.forgotten = counter.patterns, counter.forgotten
     log.has_earlier = log.read >= window.lines > 0
     return log
+
+
+def _position(text: str, words: Sequence[str], error: bool) -> int | None:
+    """Return where the line has what was looked for, or `None` if any part of it is as good as another."""
+    if words:
+        return min(found for found in map(text.lower().find, words) if found >= 0)
+    return error_position(text) if error and len(text) > SHOWN_LENGTH[True] else None
 
 
 def _split(line: str) -> tuple[str, str]:

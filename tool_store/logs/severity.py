@@ -29,15 +29,21 @@ _HINT = re.compile(
 
 
 def is_error(line: str) -> bool:
-    start = line[:1000]
-    if _FIVE_HUNDRED.search(start) and _SERVER_ERROR.search(start):
+    if _FIVE_HUNDRED.search(line) and _SERVER_ERROR.search(line):
         return True
-    if match := _LEVEL.search(start):
+    if match := _LEVEL.search(line):
         level = match[match.lastindex or 0].lower()
         if level in _BAD or level in _FINE:
             return level in _BAD
-    lower = start.lower()
+    lower = line.lower()
     return bool(_HINT.search(lower) and _WORDS.search(lower))
+
+
+def error_position(line: str) -> int:
+    """Return where an error line says what went wrong: at a status of 5xx, or else at its last word for a failure."""
+    if status := _SERVER_ERROR.search(line):
+        return status.start()
+    return max((match.start() for match in _WORDS.finditer(line.lower())), default=0)
 
 
 def continues(line: str) -> bool:

@@ -41,6 +41,7 @@ class Logs(Bounded, Filter, Window, Selection):
     timestamps: Hidden[bool] = False
     prefix: Hidden[bool] = False
     raw: Hidden[bool] = False
+    piped: Hidden[bool] = False  # lines stay whole, for the pipe to search and then cut
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +137,7 @@ def _window(arguments: Logs, containers: int) -> LogRange:
         keep_lines=tail if tail is not None else lines if verbatim else SHOWN_LINES,
         keep_characters=arguments.room // containers if verbatim else SHOWN_CHARACTERS,
         fold=not verbatim,
+        whole_lines=arguments.piped,
     )
 
 
@@ -173,7 +175,7 @@ def _extent(read: Sequence[Log], arguments: Logs, left_out: int) -> Iterator[str
     if cut_short:
         yield f"Read only the last {count(max(log.read for log in cut_short), 'line')}{' of each' * (len(read) > 1)}."
     if left_out:
-        yield f"{count(left_out, 'line')} not shown."
+        yield f"{count(left_out, 'line')} {'left out before the pipe' if arguments.piped else 'not shown'}."
     if cut_short or left_out:
         yield "Narrow it with a time, a word to look for, or errors only."
     if any(log.lacks_newest for log in read):

@@ -12,6 +12,7 @@ from core.tool_call import Calls
 from core.values import Value
 from core.wording import shorten
 from tool_store.context import Context
+from tool_store.logs.excerpts import excerpt
 from tool_store.read.wrapping import run_wrapped
 from tool_store.result import Result
 from tool_store.tool import tool
@@ -65,6 +66,10 @@ class Grep(Value):
             done = end
         return kept
 
+    def positions(self, lines: list[str]) -> list[int | None]:
+        """Return where each line first matches."""
+        return [match.start() if match else None for match in map(self._compiled().search, lines)]
+
     def _compiled(self) -> Any:
         import re2
 
@@ -104,11 +109,18 @@ class PipedLines(Result):
 @tool
 def pipe(context: Context, arguments: PipeArguments) -> PipedLines:
     """Filter the lines that these reads print."""
-    results = [each for each in run_wrapped(context, arguments.calls, "read") if isinstance(each, Result)]
+    calls = [
+        each.but(arguments=each.arguments | {"piped": True}) if each.tool == "logs" else each
+        for each in arguments.calls
+    ]
+    results = [each for each in run_wrapped(context, calls, "read") if isinstance(each, Result)]
     source = joined([each.render() for each in results] or [Reply()])
     texts = (part.text for part in source.parts if isinstance(part, Listing) and part.text)
     lines = [line for text in texts for line in text.removesuffix("\n").split("\n")]
     total = len(lines)
     for each in arguments.filters:
         lines = each.apply(lines)
+    if any(each.tool == "logs" for each in calls):
+        searches = [each for each in arguments.filters if isinstance(each, Grep) and not each.invert_match]
+        lines = [*map(excerpt, lines, searches[-1].positions(lines) if searches else [None] * len(lines))]
     return PipedLines(cluster=context.cluster, source=source, lines=lines, total=total)
