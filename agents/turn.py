@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from approvals.plan import Plan, PlanWarning
+from cluster.names import AmbiguousKind
 from core.errors import Refusal
 from core.ref import Ref
 from core.reply import Paragraph, Reply, joined, paragraph, say
@@ -28,7 +29,10 @@ def perform(context: Context, calls: Sequence[ToolCall], warnings: Sequence[str]
 
     `warnings` go on the plan's card, or in the reply if there is no card.
     """
-    outcomes = [(each, run(context, each)) for each in calls]
+    try:
+        outcomes = [(each, run(context, each)) for each in calls]
+    except AmbiguousKind as question:
+        raise question.repeating(calls) from None
     results = tuple(outcome for _, outcome in outcomes if isinstance(outcome, Result))
     proposals = [(each, outcome) for each, outcome in outcomes if isinstance(outcome, Proposal)]
     replies = [*(result.render() for result in results), *(_notes(each) for _, each in proposals if each.notes)]

@@ -57,6 +57,7 @@ def _draft(
     require_writable(config, cluster)
     operations = [handler_of(operation).with_values_held(vault) for operation in operations]
     own = open_writer(runtime, access, cluster, vault)
+    operations = [each.but(target=own.reader.discovery.labelled(each.target)) for each in operations]
     untried, tried = _identities(config, own.reader, operations), []
     while untried:
         tried.append(run_as := untried.pop(0))

@@ -1,13 +1,15 @@
 """Which kinds a cluster serves, by every name people call them. Shared between people through Redis."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, cast
 
 import orjson
 
 from cluster.errors import ClusterError, UnknownKind
+from cluster.kinds import KINDS
 from cluster.transport import Transport
+from core.ref import Ref
 from core.request import stable_id
 from core.store import Store
 from core.wording import did_you_mean
@@ -16,6 +18,8 @@ RETENTION = 10 * 60
 _AGGREGATED = ",".join(
     f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList" for version in ("v2", "v2beta1")
 )
+_BUILT_IN_GROUPS = {kind.group for kind in KINDS.values()}
+_VIEWS = ("events.k8s.io", "metrics.k8s.io")  # groups that show the core group's events, pods and nodes another way
 
 
 class Resource(NamedTuple):
@@ -36,19 +40,43 @@ class Resource(NamedTuple):
 
     @property
     def qualified(self) -> str:
-        """`deployments.apps`: a name that no other group's kind shares."""
+        """The plural and the group, such as `deployments.apps`. The core group has no name to add."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def exact(self) -> str:
+        """`deployments.apps` or `services.v1.`: a name, which kubectl takes too, that no other group's kind has."""
+        return self.qualified if self.group else f"{self.plural}.{self.version}."
+
+    @property
+    def built_in(self) -> bool:
+        return self.group in _BUILT_IN_GROUPS
 
     @property
     def names(self) -> list[str]:
         return [self.plural, self.singular, self.kind.lower(), *self.short_names]
 
     def is_called(self, word: str) -> bool:
-        name, _, suffix = word.lower().partition(".")
+        name, dot, suffix = word.lower().partition(".")
         return name in self.names and (
-            suffix in ("", self.group, f"{self.version}.{self.group}".rstrip("."))
+            not dot
+            or suffix.removesuffix(".") in (self.group, f"{self.version}.{self.group}".rstrip("."))
             or self.group.startswith(suffix + ".")
         )
+
+
+def one_per_group(resources: Iterable[Resource]) -> list[Resource]:
+    """Return the preferred version from each group, without further groups that hold no objects of their own."""
+    found: dict[str, Resource] = {}
+    for each in resources:
+        if not found or (each.group not in _VIEWS and "get" in each.verbs):
+            found.setdefault(each.group, each)
+    return [*found.values()]
+
+
+def is_shared(kind: str, served: Iterable[Resource]) -> bool:
+    """Return whether more than one API group has a kind of this name."""
+    return len(one_per_group(each for each in served if each.kind == kind)) > 1
 
 
 @lru_cache(maxsize=16)
@@ -82,6 +110,16 @@ class Discovery:
             return found
         hint = did_you_mean(word.lower(), (resource.plural for resource in self._resources))
         raise UnknownKind(f"{self._transport.cluster} has no kind called {word}.", hint)
+
+    def all_named(self, word: str, fresh: bool = False) -> list[Resource]:
+        """Return the kind with this name from each API group that has one. Kubernetes' own comes first."""
+        first = self.named(word)
+        found = one_per_group(each for each in self.resources(fresh) if each.is_called(word)) or [first]
+        return [each for each in found if each.group and word.lower().endswith(f".{each.group}")] or found
+
+    def labelled(self, target: Ref) -> Ref:
+        """Return the reference, to be written with its group if that is needed to tell its kind from another."""
+        return target.but(shared=True) if is_shared(target.kind, self.resources()) else target
 
     def of(self, api_version: str, kind: str) -> Resource:
         if found := self._find(lambda resource: (resource.api_version, resource.kind) == (api_version, kind)):

@@ -12,8 +12,10 @@ from cluster.errors import Forbidden, NotFound, OutOfScope
 from cluster.fan_out import in_parallel
 from cluster.objects import dig, name_of
 from core.config import Channel, Config, Rule, is_literal
-from core.errors import Question
+from core.errors import MAX_CHOICES, Question
 from core.ref import Ref
+from core.tool_call import Calls, ToolCall
+from core.values import Json
 from core.wording import did_you_mean, series
 
 if TYPE_CHECKING:
@@ -29,6 +31,34 @@ class AmbiguousName(Question):
         self.found = sorted(found, key=lambda each: each.namespace)
         self.namespaces = [*dict.fromkeys(each.namespace for each in self.found)]
         super().__init__(f"There is a {what} in {series(self.namespaces)}. Which namespace?")
+
+
+class AmbiguousKind(Question):
+    """Kinds of one name, in different API groups, could each be meant. With no `name`, it is about a selector."""
+
+    def __init__(self, word: str, name: str, kinds: Sequence[Resource]) -> None:
+        self.word, self.name, self.kinds = word, name, kinds
+        what = f"a {word} {name}" if name else f"a kind called {word}"
+        super().__init__(f"More than one API group has {what}. Which: {series([k.exact for k in kinds], 'or')}?")
+
+    def repeating(self, calls: Sequence[ToolCall]) -> Question:
+        """Return the question with a choice for each kind, which makes all these calls again with that kind."""
+        choices: dict[str, Calls] = {
+            kind.exact: tuple(each.but(arguments=self._choosing(kind, each.arguments)) for each in calls)
+            for kind in self.kinds[:MAX_CHOICES]
+        }
+        return Question(str(self), {label: chosen for label, chosen in choices.items() if chosen != tuple(calls)})
+
+    def _choosing(self, kind: Resource, arguments: Json) -> Json:
+        if "calls" in arguments:  # a dry run or a pipe
+            inner = [each | {"arguments": self._choosing(kind, each["arguments"])} for each in arguments["calls"]]
+            return arguments | {"calls": inner}
+        words, names = arguments.get("kind", "").split(","), [*arguments.get("names", ())]
+        if self.word in words and names == ([self.name] if self.name else []):
+            return arguments | {"kind": ",".join(kind.exact if each == self.word else each for each in words)}
+        meant = (f"{self.word}/{self.name}", self.name if words == [self.word] else None)
+        chosen = [f"{kind.exact}/{self.name}" if each in meant else each for each in names]
+        return arguments | {"names": chosen} if chosen != names else arguments
 
 
 class Names:
@@ -64,6 +94,23 @@ class Names:
         if len(denied) == len(kinds):
             raise denied[0]
         raise self.missing(name, kinds, namespace, what and f"{what}{' that you may see' if denied else ''} called")
+
+    def kind_with(self, word: str, name: str, namespace: str = "", careful: bool = False) -> Resource:
+        """Return the kind called `word` that has an object of this name, or else the first that is called so.
+
+        If several have one it raises `AmbiguousKind`. But a read takes Kubernetes' own kind, as kubectl does; a change
+        is `careful`, and never does.
+        """
+        discovery = self._reader.discovery
+        kinds = discovery.all_named(word, fresh=careful and not discovery.named(word).built_in)
+        if len(kinds) == 1:
+            return kinds[0]
+        having = [each for each in kinds if self.called(name, [each], namespace)]
+        if having and having[0].built_in:
+            having = [having[0], *(each for each in having[1:] if careful and is_rival(each, having[0], namespace))]
+        if len(having) > 1:
+            raise AmbiguousKind(word, name, having)
+        return (having or kinds)[0]
 
     def missing(self, name: str, kinds: Sequence["Kind"], namespace: str = "", what: str = "") -> NotFound:
         """Return the error for a name that was not found. If the namespace does not exist, it says that instead."""
@@ -147,6 +194,11 @@ class Names:
             return [Ref.of(found)] if found else []
         fields = name and f"metadata.name={name}"
         return [*map(Ref.of, self._reader.list(resource, namespace, fields=fields, metadata_only=True))]
+
+
+def is_rival(other: Resource, own: Resource, namespace: str) -> bool:
+    """Return whether `other` may be meant instead of Kubernetes' `own` kind: a namespaced Node needs a namespace."""
+    return bool(namespace) or own.namespaced or not other.namespaced
 
 
 def _word(kind: "Kind") -> str:

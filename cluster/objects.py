@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cluster.kinds import pod_spec_path
-from core.ref import Ref
+from core.ref import SHARED_KIND, Ref
 from core.values import Json
 
 
@@ -39,7 +39,9 @@ def namespace_of(obj: Json) -> str:
 
 def named(obj: Json | Ref) -> str:
     """Return an object's kind and name, without its namespace."""
-    return f"{obj.kind} {obj.name}" if isinstance(obj, Ref) else f"{obj['kind']} {name_of(obj)}"
+    if isinstance(obj, Ref):
+        return f"{obj.kind_name} {obj.name}"
+    return named(Ref.of(obj)) if SHARED_KIND in obj else f"{obj['kind']} {name_of(obj)}"
 
 
 def qualified_kind(obj: Json) -> str:

@@ -46,7 +46,7 @@ class PodOutput:
         return map(self.redactor.text, self._by_name.lines(map(self.redactor.known, lines)))
 
     def text(self, text: str, is_dump: bool = False) -> str:
-        lines = self._by_name.lines(self.redactor.known(_plain(text)).split("\n"), is_dump)
+        lines = self._by_name.lines(self.redactor.known(plain(text)).split("\n"), is_dump)
         return self.redactor.text("\n".join(lines))
 
     def of_command(self, command: Sequence[str], output: str) -> str:
@@ -57,7 +57,7 @@ class PodOutput:
         unknown = any(name in self._variables.unread or self._variables.is_unaccounted(name) for name in names)
         lines = (
             self.redactor.hide(line) if line.strip() in self._short or (unknown and line) else line
-            for line in _plain(output).split("\n")
+            for line in plain(output).split("\n")
         )
         return self.text("\n".join(lines), is_dump=bool(_PRINTS_ALL.fullmatch(typed)))
 
@@ -160,11 +160,11 @@ def _changed_since_start(secret: Json, pod: Json) -> bool:
 
 def log_lines(response: BaseHTTPResponse, output: PodOutput, max_bytes: int) -> Iterator[str]:
     """Yield the log's lines whole, masked and without terminal codes, holding few at a time."""
-    lines = (_plain(raw.decode(errors="replace")).rstrip("\r") for raw in _lines(response, max_bytes))
+    lines = (plain(raw.decode(errors="replace")).rstrip("\r") for raw in _lines(response, max_bytes))
     return output.lines(_without_key_bodies(line.replace("\r", " ") for line in lines))
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Return the text without terminal codes. Do it before masking: a colour can part a name from its value."""
     return _TERMINAL_CODES.sub("", text)
 

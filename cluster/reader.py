@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from cluster.certificates import Validity, validity_of
 from cluster.connection import Connection, connect
@@ -195,6 +196,11 @@ class Reader:
         secrets = (each for page in pages for each in page.get("items") or ())
         visible = (each for each in secrets if self._connection.visible(resource, each["metadata"]))
         return {(namespace_of(each), name_of(each)): found for each in visible if (found := validity_of(each))}
+
+    def address(self) -> str:
+        """Return the API server's URL, without any credentials in it."""
+        url = urlsplit(self._transport.credentials.server)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
 
     def version(self) -> Json:
         return self._transport.get("/version")

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import orjson
 
 from cluster.certificates import Validity
-from cluster.discovery import Resource
+from cluster.discovery import Resource, is_shared
 from cluster.errors import ClusterError, NotFound
 from cluster.fan_out import in_parallel
 from cluster.masking import LAST_APPLIED
 from cluster.objects import containers, dig, name_of, namespace_of
 from cluster.reader import Reader
-from core.ref import Ref
+from core.ref import SHARED_KIND, Ref
 from core.values import Json
 from core.wording import did_you_mean
 
@@ -153,8 +153,15 @@ class Snapshot:
         if resource is None:
             return _Listing({})
         fields, brief = "type=Warning" if kind == WARNINGS else "", resource.kind in _METADATA_ONLY
+        # A finding about "Node worker-1" needs no group, whatever else is called Node.
+        mark = (
+            {SHARED_KIND: True}
+            if resource.group and is_shared(resource.kind, self.reader.discovery.resources())
+            else {}
+        )
         try:
             for obj in self.reader.list(resource, namespace, fields=fields, metadata_only=brief):
+                obj.update(mark)
                 self._slim(obj)
                 for place in {"", namespace_of(obj)}:
                     found[place].append(obj)

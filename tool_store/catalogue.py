@@ -51,6 +51,7 @@ _MODULES = {
     "read.pipes": "pipe",
     "read.rollout_info": "rollout_info",
     "read.usage": "usage",
+    "read.view": "view",
     "schedules.tools": "list_schedules manage_schedules move_schedule run_schedules schedule",
     "security.tool": "security",
     "watches.tools": "list_watches stop_watching watch",

@@ -67,6 +67,9 @@ class Lookup(Protocol):
     def resource(self, kind: str) -> ServedKind:
         """Return the kind that goes by this name. Raises `NotFound`."""
 
+    def resources(self, kind: str) -> Sequence[ServedKind]:
+        """Return the kind that goes by this name in each API group that has one, with Kubernetes' own first."""
+
     def read(self, target: Ref) -> Json:
         """Return the object. Raises `NotFound`."""
 

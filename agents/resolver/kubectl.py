@@ -14,7 +14,7 @@ from tool_store.arguments import Selection
 from tool_store.change.manifests import manifest_objects, placed
 from tool_store.context import Context
 from tool_store.read.dry_run import DryRunArguments, printed_objects, proposal_of
-from tool_store.read.selection import kinds_called, targets
+from tool_store.read.selection import kind_words, targets
 from tool_store.read.wrapping import run_wrapped
 from tool_store.result import Proposal
 
@@ -53,7 +53,11 @@ class KubectlResolver:
     def called(self, kind: str, name: str) -> list[Ref]:
         own_kind, _, name = name.rpartition("/")
         try:
-            kinds = [each.qualified for each in kinds_called(self.context.reader, own_kind or kind) if each.namespaced]
+            reader = self.context.reader
+            served = [reader.discovery.all_named(word) for word in kind_words(reader, own_kind or kind)]
+            kinds = dict.fromkeys(
+                each.qualified for same in served for each in same if each.namespaced and same[0].namespaced
+            )
             return self.context.names.called(name, kinds) if name else []
         except ClusterError:  # the tool says what is wrong
             return []

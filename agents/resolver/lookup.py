@@ -74,6 +74,9 @@ class ClusterLookup:
     def resource(self, kind: str) -> Resource:
         return self.context.reader.resource(kind)
 
+    def resources(self, kind: str) -> list[Resource]:
+        return self.context.reader.discovery.all_named(kind)
+
     def read(self, target: Ref) -> Json:
         reader = self.context.reader
         return reader.get(reader.discovery.of(target.api_version, target.kind), target.name, target.namespace)

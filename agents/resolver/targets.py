@@ -94,8 +94,17 @@ class TargetFinder:
         if not mention.kind:
             others = [kind for kind in kinds if not any(kind in group for group in PREFERENCE)]
             return [*filter(None, ([kind for kind in group if kind in kinds] for group in (*PREFERENCE, others)))]
-        named = self.match.served(mention.kind).split(",")
-        workloads = [kind for kind in WORKLOADS if kind in kinds]
+        words = self.match.served(mention.kind).split(",")
+        first, *others = self.lookup.resources(words[0])
+        custom = [each.qualified for each in others]
+        # A read prefers a built-in kind to a custom one. For a change to a core kind, the tool asks.
+        if others and (not first.built_in or (self.match.careful and first.group)):
+            return self._loosely([first.qualified, *custom], kinds, exact)
+        return [*self._loosely([first.qualified, *words[1:]], kinds, exact), *filter(None, [custom])]
+
+    def _loosely(self, named: list[str], kinds: Sequence[str], exact: bool) -> Groups:
+        """Return the kinds that were named, and unless `exact`, those that people also mean by the word."""
+        mention, workloads = self.mention, [kind for kind in WORKLOADS if kind in kinds]
         if exact or not workloads:
             return [named]
         if mention.kind == "services" and not (mention.kind_first and "services" in kinds):
@@ -119,6 +128,7 @@ class TargetFinder:
             return found[0]
         if not self.match.careful and (subject := self.lookup.subject) and subject in found:
             return subject
+        found = [*map(self.lookup.context.reader.discovery.labelled, found)]
         raise Question(f"Which {self.mention.name}: {series([*map(str, found)], 'or')}?", self._choices(found))
 
     def _nearest(self, groups: Groups, namespace: str) -> Ref:

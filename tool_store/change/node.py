@@ -39,8 +39,8 @@ class NodeArguments(Selection):
 def node(context: Context, arguments: NodeArguments) -> Proposal:
     """Cordon, uncordon, taint or drain nodes. A drain evicts, honouring disruption budgets."""
     nodes = targets(context, arguments)
-    if other := next((each for each in nodes if each["kind"] != "Node"), None):
-        raise KubehandError(f"{Ref.of(other)} is not a node.")
+    if other := next((each for each in nodes if (each["apiVersion"], each["kind"]) != ("v1", "Node")), None):
+        raise KubehandError(f"{context.reader.discovery.labelled(Ref.of(other))} is not a node.")
     proposed: list[Operation] = []
     for each in nodes:
         if arguments.action == "taint":

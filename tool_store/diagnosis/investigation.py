@@ -64,7 +64,8 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
         snapshot.load(*_RELATED_TO_A_WORKLOAD if snapshot.namespace else ())
         examined = [each for subject in subjects for each in _related(snapshot, subject)]
     elif kind and (only := reader.resource(kind)).kind not in ("Namespace", "Pod"):
-        examined = _all_of(snapshot, f"{only.kind}.{only.group}")
+        kinds = [only] if only.built_in else reader.discovery.all_named(kind)
+        examined = [obj for each in kinds for obj in _all_of(snapshot, f"{each.kind}.{each.group}")]
     else:
         examined = _everything(snapshot)
     case.logs.read_ahead(logs_worth_reading(case, examined))

@@ -1,6 +1,5 @@
 """Reads the end of containers' logs, each once and only so many, so that calls do not grow with the cluster."""
 
-import re
 from collections.abc import Iterable
 
 from cluster.errors import ClusterError, Forbidden
@@ -15,8 +14,6 @@ from tool_store.diagnosis.causes import Output
 MAX_LOGS = 60
 TAIL = 40
 RUNNING_WINDOW = 10 * 60
-
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class PodLogs:
@@ -50,7 +47,7 @@ class PodLogs:
             lines = self._reader.logs(
                 name_of(pod), namespace_of(pod), container, previous=previous, tail=TAIL, since=since
             )
-            return tuple(_COLOURS.sub("", line) for line in lines if line.strip())
+            return tuple(line for line in lines if line.strip())
         except Forbidden:
             self.gap = "logs (not permitted)"
         except ClusterError as error:

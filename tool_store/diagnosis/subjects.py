@@ -28,6 +28,8 @@ _MAX_CUSTOM_KINDS = 60
 def locate(reader: Reader, kind: str, name: str, namespace: str) -> tuple[Snapshot, list[Json]]:
     """Return a snapshot of the right namespace, and the objects meant, of which there are none if no name is given."""
     resource = reader.resource(kind) if kind else None
+    if resource and name:
+        resource = Names(reader).kind_with(kind, name, namespace)
     if resource and resource.kind == "Namespace":
         resource, name, namespace = None, "", name or namespace
     if not name:

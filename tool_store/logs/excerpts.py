@@ -11,10 +11,10 @@ MAX_EXCERPT_LENGTH = 600
 _WORDS = re.compile(r"(?:[^\w.:+-]*+[\w.:+-]++){0,6}")
 
 
-def excerpt(line: str, position: int | None) -> str:
-    """Return the line, or if it is too long, its start and the part around `position`."""
-    if position is None or len(line) <= MAX_SHOWN_LENGTH:
-        return shorten(line, MAX_SHOWN_LENGTH)
+def excerpt(line: str, position: int | None, limit: int = MAX_SHOWN_LENGTH) -> str:
+    """Return the line, or if it is longer than `limit`, its start and the part around `position`."""
+    if position is None or len(line) <= limit:
+        return shorten(line, limit)
     return shorten(brought_forward(line, position, MAX_EXCERPT_LENGTH), MAX_EXCERPT_LENGTH)
 
 

@@ -28,7 +28,7 @@ class LogRange(NamedTuple):
     keep_lines: int
     keep_characters: int
     fold: bool
-    whole_lines: bool
+    line_length: int  # of a line that is kept
 
 
 @dataclass
@@ -91,7 +91,7 @@ def _read(reader: Reader, source: Source, window: LogRange) -> Log:
             continue
         log.matched += 1
         position = _position(text, window.words, error)
-        log.latest.append((when, text if window.whole_lines else excerpt(text, position)))
+        log.latest.append((when, excerpt(text, position, window.line_length)))
         held += len(log.latest[-1][1])
         while len(log.latest) > window.keep_lines or (held > window.keep_characters and len(log.latest) > 1):
             held -= len(log.latest.popleft()[1])

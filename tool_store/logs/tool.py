@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from cluster.objects import default_container, dig, name_of, namespace_of
+from cluster.reader import MAX_LOG_BYTES
 from core.errors import KubehandError
 from core.ref import Ref
 from core.reply import Button, Listing, Part, Reply, paragraph
@@ -15,6 +16,7 @@ from core.wording import count, duration, series, shorten
 from tool_store.arguments import MAX_ROOM, NO_SELECTORS, Bounded, Filter, Hidden, Selection, Window
 from tool_store.context import Context
 from tool_store.logs import layout, sources
+from tool_store.logs.excerpts import MAX_SHOWN_LENGTH
 from tool_store.logs.reading import Log, LogRange, read_logs
 from tool_store.logs.sources import Source
 from tool_store.read.selection import namespace_for
@@ -137,7 +139,7 @@ def _window(arguments: Logs, containers: int) -> LogRange:
         keep_lines=tail if tail is not None else lines if verbatim else SHOWN_LINES,
         keep_characters=arguments.room // containers if verbatim else SHOWN_CHARACTERS,
         fold=not verbatim,
-        whole_lines=arguments.piped,
+        line_length=MAX_LOG_BYTES if arguments.piped else min(MAX_SHOWN_LENGTH, arguments.room // 2),
     )
 
 

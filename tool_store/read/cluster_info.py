@@ -1,9 +1,13 @@
-"""`cluster_info`: the server's version, and the kinds that it serves."""
+"""`cluster_info`: the server's version and address, and the kinds that it serves."""
 
 from typing import Literal
 
 from cluster.discovery import Resource
-from core.reply import paragraph
+from cluster.errors import Forbidden
+from cluster.objects import dig, name_of
+from cluster.reader import Reader
+from core.reply import Listing, paragraph
+from core.values import Json
 from tool_store.arguments import Bounded, Hidden
 from tool_store.context import Context
 from tool_store.result import Facts
@@ -12,7 +16,7 @@ from tool_store.tool import tool
 
 
 class ClusterInfo(Bounded):
-    topic: Literal["version", "api-resources", "api-versions"] = "version"
+    topic: Literal["version", "api-resources", "api-versions", "cluster-info"] = "version"
     group: str | None = None
     namespaced: Hidden[bool | None] = None
     verbs: Hidden[tuple[str, ...]] = ()
@@ -27,6 +31,8 @@ def cluster_info(context: Context, arguments: ClusterInfo) -> Facts:
         version = context.reader.version()
         line = paragraph(f"Server Version: {version['gitVersion']} ({version['platform']})")
         return Facts(cluster=context.cluster, headline="version", parts=(line,))
+    if arguments.topic == "cluster-info":
+        return _addresses(context.reader)
     served = context.reader.discovery.resources(fresh=True)
     names_only = arguments.topic == "api-versions" or arguments.output == "name"
     if arguments.topic == "api-versions":
@@ -43,6 +49,33 @@ def cluster_info(context: Context, arguments: ClusterInfo) -> Facts:
         room=arguments.room,
         narrow="Narrow it to one API group.",
     )
+
+
+def _addresses(reader: Reader) -> Facts:
+    """Return where the control plane and the cluster's own Services are, as `kubectl cluster-info` does."""
+    server, notes = reader.address(), []
+    reader.version()  # so that "is running" was seen
+    lines = [f"Kubernetes control plane is running at {server}"]
+    try:
+        for service in reader.list("services", "kube-system", labels="kubernetes.io/cluster-service=true"):
+            name = service["metadata"]["labels"].get("kubernetes.io/name") or name_of(service)
+            lines.append(f"{name} is running at {_link(server, service)}")
+    except Forbidden:
+        notes.append("The cluster's own Services are left out, as you may not list those in kube-system here.")
+    parts = (Listing(text="\n".join(lines)),)
+    return Facts(cluster=reader.cluster, headline="cluster-info", parts=parts, not_checked=tuple(notes))
+
+
+def _link(server: str, service: Json) -> str:
+    ports = dig(service, "spec", "ports", default=[])
+    if ingress := dig(service, "status", "loadBalancer", "ingress", 0):
+        return " ".join(f"http://{ingress.get('ip') or ingress.get('hostname')}:{port['port']}" for port in ports)
+    name, port = name_of(service), dig(ports, 0, "name", default="")
+    if port == "https" or dig(ports, 0, "port") == 443:
+        name = f"https:{name}:{port}"
+    elif port:
+        name = f"{name}:{port}"
+    return f"{server}/api/v1/namespaces/kube-system/services/{name}/proxy"
 
 
 def _kinds(served: list[Resource], arguments: ClusterInfo) -> RowGroup:

@@ -24,7 +24,7 @@ from tool_store.context import Context
 from tool_store.read.boilerplate import pruned
 from tool_store.read.events import event_rows
 from tool_store.read.layout import age, columns, listing
-from tool_store.read.selection import Wanted, objects, place, require_namespace, wanted
+from tool_store.read.selection import Wanted, objects, passed_over, place, require_namespace, wanted
 from tool_store.result import Facts, refs_of
 from tool_store.tool import tool
 
@@ -51,7 +51,7 @@ def describe(context: Context, arguments: Describe) -> Facts:
         what = wants[0].resource.plural + place(wants)
         return Facts(cluster=context.cluster, headline=what, parts=(paragraph(f"No {what} match."),))
     what = (
-        str(Ref.of(first))
+        str(context.reader.discovery.labelled(Ref.of(first)))
         if [each.name for each in wants] == [name_of(first)]
         else wants[0].resource.plural + place(wants)
     )
@@ -60,7 +60,8 @@ def describe(context: Context, arguments: Describe) -> Facts:
     parts = listing(texts, arguments.room, "Name one object, or get single fields with jsonpath.")
     if len(parts) == 1 and next(found, None):
         parts += (paragraph(f"Only the first {MAX_OBJECTS} are shown. Narrow it with a name or a selector."),)
-    return Facts(cluster=context.cluster, headline=what, parts=parts, refs=refs_of(context.cluster, shown))
+    refs, notes = refs_of(context.cluster, shown), passed_over(context, arguments, wants)
+    return Facts(cluster=context.cluster, headline=what, parts=parts, refs=refs, not_checked=notes)
 
 
 def _by_prefix(context: Context, wants: list[Wanted]) -> Iterator[Json]:

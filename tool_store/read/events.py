@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from itertools import compress
 
+from cluster.discovery import is_shared
 from cluster.kinds import WORKLOADS
 from cluster.objects import dig, event_time, last_seen, name_of, namespace_of
 from core.values import Json
@@ -34,7 +35,7 @@ def events(context: Context, arguments: Events) -> Rows:
     """Recent events, of a namespace or one object. errors: only warnings."""
     reader, namespace = context.reader, namespace_for(context, arguments.namespace)
     kind, name = arguments.kind_and_name()
-    resource = reader.resource(kind) if kind else None
+    resource = (context.names.kind_with(kind, name, namespace) if name else reader.resource(kind)) if kind else None
     namespace = "" if resource and not resource.namespaced else namespace
     wanted = {
         "involvedObject.kind": resource.kind if resource else "",
@@ -43,7 +44,9 @@ def events(context: Context, arguments: Events) -> Rows:
     }
     fields = ",".join(f"{key}={value}" for key, value in wanted.items() if value)
     found = [*reader.list("events", namespace, fields=fields)]
-    if arguments.with_pods and resource and resource.kind in WORKLOADS:
+    if resource and is_shared(resource.kind, reader.discovery.resources()):
+        found = [e for e in found if e["involvedObject"].get("apiVersion", "").rpartition("/")[0] == resource.group]
+    if arguments.with_pods and resource and resource.built_in and resource.kind in WORKLOADS:
         pods = {name_of(pod) for pod in reader.pods_of(reader.get(resource, name, namespace))}
         fields = "involvedObject.kind=Pod" + (f",type={wanted['type']}" if wanted["type"] else "")
         found += [e for e in reader.list("events", namespace, fields=fields) if e["involvedObject"].get("name") in pods]

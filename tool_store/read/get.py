@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from cluster.discovery import Resource
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import dig, namespace_of
 from cluster.reader import Table
@@ -18,7 +19,7 @@ from tool_store.read.boilerplate import without_boilerplate
 from tool_store.read.formats import formatted, order, type_name
 from tool_store.read.jsonpath import as_text
 from tool_store.read.layout import listing
-from tool_store.read.selection import Wanted, objects, place, require_namespace, wanted
+from tool_store.read.selection import Wanted, objects, passed_over, place, require_namespace, wanted
 from tool_store.result import MAX_REFS, Facts, refs_of
 from tool_store.rows import Row, RowGroup, Rows
 from tool_store.tool import tool
@@ -42,8 +43,12 @@ def get(context: Context, arguments: Get) -> Facts:
     """List or show objects of any kind, as kubectl get. namespace "*" is all."""
     wants = wanted(context, arguments)
     single = len(wants) == 1 and bool(wants[0].name)
-    kinds = [*dict.fromkeys(each.resource.plural for each in wants)]
-    what = f"{wants[0].resource.singular} {wants[0].name}" if single else series(kinds)
+    kinds = [*dict.fromkeys(_with_group(context, each.resource, each.resource.plural) for each in wants)]
+    what = (
+        f"{_with_group(context, wants[0].resource, wants[0].resource.singular)} {wants[0].name}"
+        if single
+        else series(kinds)
+    )
     what = arguments.kind if len(kinds) > 3 and not arguments.names else what
     matching = " and ".join(filter(None, [arguments.selector, arguments.field_selector]))
     empty = f"No {'objects' if len(kinds) > 3 else what}{place(wants)}{matching and f' match {matching}'}."
@@ -53,7 +58,14 @@ def get(context: Context, arguments: Get) -> Facts:
         result = _whole_objects(context, arguments, single, empty)
     if not result.refs:
         require_namespace(context.reader, next((each.namespace for each in wants if each.namespace), ""))
-    return replace(result, cluster=context.cluster, headline=what + place(wants))
+    notes = (*result.not_checked, *passed_over(context, arguments, wants))
+    return replace(result, cluster=context.cluster, headline=what + place(wants), not_checked=notes)
+
+
+def _with_group(context: Context, resource: Resource, word: str) -> str:
+    """Return a name of the kind, with its group if another group's kind goes by that name too."""
+    is_shared = not resource.built_in and len(context.reader.discovery.all_named(word)) > 1
+    return f"{word}.{resource.group}" if is_shared else word
 
 
 def _whole_objects(context: Context, arguments: Get, single: bool, empty: str) -> Facts:

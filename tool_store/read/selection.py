@@ -1,11 +1,12 @@
 """Which objects a call is about. Reads and changes share this, so they agree on what a name or a selector means."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from cluster.discovery import Resource
-from cluster.errors import Forbidden
+from cluster.errors import Forbidden, NotFound
+from cluster.names import AmbiguousKind, is_rival
 from cluster.reader import Reader
 from core.errors import KubehandError
 from core.values import Json
@@ -27,24 +28,27 @@ def namespace_for(context: Context, given: str) -> str:
     return "" if given == EVERYWHERE else given or context.namespace or ""
 
 
-def kinds_called(reader: Reader, words: str) -> list[Resource]:
-    """Return the kinds in a list such as `pods,svc`, or in a category such as `all`."""
-    found: dict[str, Resource] = {}
+def kind_words(reader: Reader, words: str) -> list[str]:
+    """Return the name of each kind in a list such as `pods,svc`, or in a category such as `all`."""
+    found, known = [], reader.discovery.resources()
     for word in filter(None, map(str.strip, words.split(","))):
-        known = reader.discovery.resources()
-        members = [] if any(each.is_called(word) for each in known) else [r for r in known if word in r.categories]
-        for resource in members or [reader.resource(word)]:
-            found.setdefault(resource.qualified, resource)
+        is_kind = any(each.is_called(word) for each in known)
+        found += [each.exact for each in known if not is_kind and word in each.categories] or [word]
     if not found:
         raise KubehandError("Say which kind of object, such as pods or deployments.")
-    return [*found.values()]
+    return found
 
 
-def wanted(context: Context, selection: Selection) -> list[Wanted]:
-    """Return the reads that a selection takes. With no namespace, a name is looked for across the scope."""
+def wanted(context: Context, selection: Selection, careful: bool = False) -> list[Wanted]:
+    """Return the reads that a selection takes. With no namespace, a name is looked for across the scope.
+
+    Where two API groups have the kind, see `Names.kind_with`. A change is `careful`.
+    """
     reader, namespace = context.reader, namespace_for(context, selection.namespace)
     if not selection.names:
-        return [Wanted(r, namespace if r.namespaced else "", "") for r in kinds_called(reader, selection.kind)]
+        words = kind_words(reader, selection.kind)
+        kinds = _distinct(kind for word in words for kind in _listed(context, selection, word, careful))
+        return [Wanted(each, namespace if each.namespaced else "", "") for each in kinds]
     if selection.selector or selection.field_selector or selection.all:
         raise KubehandError("Give either names or a selector (or --all), not both.")
     found = []
@@ -52,15 +56,61 @@ def wanted(context: Context, selection: Selection) -> list[Wanted]:
         kind, _, name = word.rpartition("/")
         if not name:
             raise KubehandError(f'"{word}" names no object.')
-        for resource in kinds_called(reader, kind or selection.kind):
+        words = kind_words(reader, kind or selection.kind)
+        for resource in _distinct(context.names.kind_with(each, name, namespace, careful) for each in words):
             home = (namespace or _namespace_with(context, resource, name)) if resource.namespaced else ""
             found.append(Wanted(resource, home, name))
     return found
 
 
-def objects(context: Context, selection: Selection) -> Iterator[Json]:
+def passed_over(context: Context, selection: Selection, wants: list[Wanted]) -> tuple[str, ...]:
+    """Return a note for each custom kind that matches too, where a read took the built-in kind of the same name."""
+    reader, namespace = context.reader, namespace_for(context, selection.namespace)
+    taken, notes = {(each.resource.qualified, each.name) for each in wants}, []
+    for kind, _, name in (word.rpartition("/") for word in selection.names or [""]):
+        for first, *others in map(reader.discovery.all_named, kind_words(reader, kind or selection.kind)):
+            for other in others:
+                unread = (other.qualified, name) not in taken and is_rival(other, first, namespace)
+                if unread and name and context.names.called(name, [other], namespace):
+                    notes.append(f"Another API group has one too: {other.exact}/{name}.")
+                elif unread and not name and _has_any(context, selection, other):
+                    notes.append(f"Another API group has some too; ask for {other.exact}.")
+    return tuple(dict.fromkeys(notes))
+
+
+def _listed(context: Context, selection: Selection, word: str, careful: bool) -> list[Resource]:
+    """Return the kinds called `word` to list. A read takes the built-in one, or else all that have objects."""
+    discovery, namespace = context.reader.discovery, namespace_for(context, selection.namespace)
+    first, *others = discovery.all_named(word, fresh=careful and not discovery.named(word).built_in)
+    if first.built_in:
+        rivals = [each for each in others if careful and is_rival(each, first, namespace)]
+        kinds = [first, *(each for each in rivals if _has_any(context, selection, each))]
+    else:
+        kinds = [each for each in (first, *others) if others and _has_any(context, selection, each)] or [first]
+    if careful and len(kinds) > 1:
+        raise AmbiguousKind(word, "", kinds)
+    return kinds
+
+
+def _has_any(context: Context, selection: Selection, resource: Resource) -> bool:
+    namespace = namespace_for(context, selection.namespace) if resource.namespaced else ""
+    with suppress(Forbidden, NotFound):
+        return "list" in resource.verbs and any(
+            context.reader.list(resource, namespace, labels=selection.selector, metadata_only=True)
+        )
+    return False
+
+
+def _distinct(kinds: Iterable[Resource]) -> list[Resource]:
+    found: dict[str, Resource] = {}
+    for each in kinds:
+        found.setdefault(each.qualified, each)
+    return [*found.values()]
+
+
+def objects(context: Context, selection: Selection, careful: bool = False) -> Iterator[Json]:
     reader = context.reader
-    for resource, namespace, name in wanted(context, selection):
+    for resource, namespace, name in wanted(context, selection, careful):
         if not name:
             yield from reader.list(resource, namespace, labels=selection.selector, fields=selection.field_selector)
         elif found := (reader.find if selection.ignore_missing else reader.get)(resource, name, namespace):
@@ -71,7 +121,7 @@ def targets(context: Context, selection: Selection) -> list[Json]:
     """Return the objects to change. Raises if there is neither a name nor a selector, rather than return all."""
     if not (selection.names or selection.selector or selection.field_selector or selection.all):
         raise KubehandError(f"Say which {selection.kind}: give a name or a selector.")
-    return [*objects(context, selection)]
+    return [*objects(context, selection, careful=True)]
 
 
 def one(context: Context, kind: str, name: str, namespace: str) -> Json:

@@ -103,7 +103,8 @@ def _target(context: Context, arguments: WatchArguments) -> Ref:
     kind, name = arguments.kind_and_name()
     if not name:
         raise KubehandError("Name the object to watch.")
-    return context.names.one(name, [kind], namespace_for(context, arguments.namespace))
+    namespace = namespace_for(context, arguments.namespace)
+    return context.names.one(name, [context.names.kind_with(kind, name, namespace)], namespace)
 
 
 def _watches(context: Context) -> Index[WatchRecord]:

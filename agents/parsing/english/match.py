@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agents.parsing.candidate import NoMatch
-from agents.parsing.english.kinds import ANYTHING, WORKLOAD
+from agents.parsing.english.kinds import ANYTHING, WORKLOAD, kind_called
 from agents.parsing.english.slots import Mention
 from agents.parsing.english.words import split
 from agents.parsing.kubectl import calls_for
@@ -72,11 +72,19 @@ class Match:
         return self.served(self[slot])
 
     def served(self, kind: str) -> str:
-        """Return a kind's name with its group. Raises `NoMatch` if the cluster has no such kind."""
+        """Return a kind's name with its group, unless that is in doubt. Raises `NoMatch` if there is no such kind."""
         try:
-            return kind if kind == WORKLOAD else self.lookup.resource(kind).qualified
+            if kind == WORKLOAD:
+                return kind
+            found = self.lookup.resources(word := self._bare(kind))
+            return word if len(found) > 1 else self.lookup.resource(kind).qualified
         except NotFound:
             raise NoMatch from None
+
+    def _bare(self, kind: str) -> str:
+        """Return a built-in kind's name without the group that the parser gave it, unless the message has that too."""
+        is_implied = kind_called(plural := kind.partition(".")[0]) == kind and kind not in self.message.text.lower()
+        return plural if is_implied else kind
 
     def target(self, kinds: Sequence[str] = ANYTHING, mention: Mention | None = None, exact: bool = False) -> Ref:
         """Return the object that `{target}` names, or else the thread's subject. A bare name is sought among `kinds`.
@@ -136,7 +144,7 @@ def kind_of(target: Ref) -> str:
 
 def reference(target: Ref) -> str:
     """Return words that name an object beyond doubt."""
-    return f"{target.kind.lower()} {target.place}"
+    return f"{kind_of(target) if target.shared else target.kind.lower()} {target.place}"
 
 
 def reworded(text: str, old: str, new: str) -> str:

@@ -103,7 +103,10 @@ def scripts_in(text: str) -> tuple[list[str], bool]:
 
     A closing `thanks` may be a name, so the first script has all of the closing, and each later one a word less.
     """
-    opening, script, closing = split_politeness("\n".join(piece for piece, _ in fenced(text)))
+    whole = "\n".join(piece for piece, _ in fenced(text))
+    opening, script, closing = split_politeness(whole)
+    if re.search(r"\S\\\Z", script[-2:]) and whole[len(whole.rstrip()) :].startswith(" ") and not closing:
+        script += " "  # it was escaped, so it belongs to the last word
     ends = [word.end() for word in re.finditer(r"[^\s,]+", closing.partition("\n")[0])]
     return [_without_backticks(script + closing[:end]) for end in [*reversed(ends), 0]], bool(opening)
 

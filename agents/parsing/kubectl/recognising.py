@@ -115,6 +115,8 @@ def _stage(words: list[ShellWord], bare: bool) -> Command | None:
             return None
         verb = Verb(name)
         return _with_doubts(Command(words=words, problems=[_no_such_verb(name, rest)], verb=verb))
+    if "--list" in rest or "--list=true" in rest:
+        verb = VERBS.get(f"{name} --list", verb)
     typed = parse(rest, verb.flags, verb.name, REFUSED_FLAGS)
     command = Command(**vars(typed), verb=verb, prefixed=prefixed)
     command.straightened = [word for word in rest if word.curly]

@@ -16,11 +16,12 @@ MAX_WORDS = 2000
 _APOSTROPHE = r"(?<=[A-Za-z])['’](?=(?:t|s|re|ll|ve|m|d)(?:[\s,.?!]|\Z))"  # "don't" opens no quote
 _QUOTED = r"""'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|[‘’][^‘’]*+[‘’]|[“”][^“”]*+[“”]"""
 _WORD_PART = rf"""{_QUOTED}|\\.|(?>(?:[^\s'"‘’“”\\|;&<>]|{_APOSTROPHE})+)"""
+# Chat leaves spaces after the `\` that continues a line. But straight after a word, `\ ` is an escaped space.
 _TOKEN = re.compile(
     r"(?P<space>(?>(?:[^\S\n]|\\[^\S\n]*+\n(?:> )?|\\\Z)+)|2>&1|2> ?/dev/null)|(?P<comment>#[^\n]*+)|(?P<newline>\n)"
     r"|(?P<end>;|&&)|(?P<pipe>\|(?!\|))"
     r"""|<<(?P<dedent>-?) *+(?P<quote>['"‘“\\]?)(?P<marker>\w++)['"’”]?"""
-    rf"|(?P<word>(?>(?:(?!\\[^\S\n]*\n)(?:{_WORD_PART}))+))|(?P<other>.)",
+    rf"|(?P<word>(?>(?:(?!\\\n)(?:{_WORD_PART}))+))|(?P<other>.)",
     re.DOTALL,
 )
 _EXPANSION = re.compile(r"\\.|(\$\([^)\n]{0,60}\)?|\$\{?[A-Za-z_]\w*\}?|`)", re.DOTALL)

@@ -14,7 +14,8 @@ from tests.inside import ModelCalls
 
 LINE = 1000  # bytes
 PODS = {"resource": "pods", "responseKind": {"kind": "Pod"}, "scope": "Namespaced", "verbs": ["get", "list"]}
-CORE = {"metadata": {}, "versions": [{"version": "v1", "resources": [PODS]}]}
+NAMESPACES = {"resource": "namespaces", "responseKind": {"kind": "Namespace"}, "scope": "Cluster", "verbs": ["get"]}
+CORE = {"metadata": {}, "versions": [{"version": "v1", "resources": [PODS, NAMESPACES]}]}
 
 
 def pod(name):

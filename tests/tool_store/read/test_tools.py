@@ -91,3 +91,75 @@ def test_events_are_limited_to_the_period_and_the_words_asked_for(bot, lab, name
 @pytest.mark.parametrize("tool", ["logs", "events", "metrics", "diagnose", "timeline", "run_cronjob"])
 def test_a_tool_that_takes_one_object_says_so_when_given_two(bot, tool):
     assert "one object at a time, not a and b" in ModelCalls(bot).several(tool, "default", "a", "b").text
+
+
+@pytest.fixture
+def applied(lab, namespace):
+    web = samples.deployment("web")
+    web["spec"]["replicas"] = 0
+    web["metadata"] |= {"labels": {"tier": "front", "app": "web"}, "annotations": {"owner": "shop"}}
+    web["spec"]["template"]["spec"]["containers"][0]["env"] = [
+        {"name": "LEVEL", "value": "info"},
+        {"name": "DSN", "valueFrom": {"secretKeyRef": {"name": "db", "key": "dsn"}}},
+        {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}},
+    ]
+    return web
+
+
+def test_the_listing_forms_of_changing_verbs_print_what_kubectl_prints(bot, lab, namespace, applied, tmp_path):
+    (tmp_path / "web.json").write_text(json.dumps(applied))
+    lab.kubectl("apply", "-f", str(tmp_path / "web.json"), "-n", namespace)
+    lab.kubectl("rollout", "status", "deploy/web", "-n", namespace)
+    for command in (
+        "apply view-last-applied deploy/web",
+        "apply view-last-applied deploy web -o json",
+        "annotate deploy/web --list",
+        "label --list deploy web",
+        "set env deploy/web --list",
+        "cluster-info",
+    ):
+        theirs = lab.kubectl(*command.split(), "-n", namespace).partition("\nTo further debug")[0]
+        ours = ask(bot, f"kubectl {command} -n {namespace}").body
+        assert sorted(filter(None, ours.splitlines())) == sorted(filter(None, theirs.splitlines())), command
+
+
+def test_the_listing_forms_show_no_secret(bot, lab, namespace, applied, tmp_path):
+    applied["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "DB_PASSWORD", "value": "plum-Orchard7"}]
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"a": "plum-Orchard7"}}
+    (tmp_path / "all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": [applied, secret]}))
+    lab.kubectl("apply", "-f", str(tmp_path / "all.json"), "-n", namespace)
+    both = "secret/db deploy/web"
+    for command in (f"apply view-last-applied {both}", f"annotate {both} --list", "set env deploy/web --list"):
+        text = ask(bot, f"kubectl {command} -n {namespace}").text
+        assert "hidden:" in text
+        assert "plum" not in text
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("apply view-last-applied svc/kubernetes -n default", "has no last applied configuration"),
+        ("apply edit-last-applied svc/kubernetes", "no editor"),
+        ("apply set-last-applied -f web.yaml", "as part of an apply"),
+        ("cluster-info dump", "too much for chat"),
+        ("label svc/kubernetes a=b --list", "--list only reads"),
+        ("get pods --list", "do not know the flag --list"),
+    ],
+)
+def test_what_cannot_be_answered_as_kubectl_does_is_declined_with_its_reason(bot, command, said):
+    assert said in ask(bot, f"kubectl {command}", None).text
+
+
+@pytest.mark.parametrize("rest", ["", "\nkubectl get ns default"])
+def test_a_line_may_end_in_an_escaped_space(bot, rest):
+    command = "kubectl create cm a -n default --dry-run=client -o json --from-literal=prompt=go\\ "
+    assert '"prompt": "go "' in ask(bot, command + rest).text
+
+
+def test_events_follow_the_subject_of_the_thread_and_say_so(bot, lab, namespace, applied):
+    samples.create(lab, namespace, applied)
+    ask(bot, f"describe deployment web in {namespace}", thread="one")
+    followed = ask(bot, "events", thread="one")
+    assert "for deployment web" in followed.headline
+    assert f"events in {namespace}" in followed.text
+    assert "web" not in ask(bot, f"events in {namespace}", thread="one").headline

@@ -108,7 +108,8 @@ def _about(match: Match, tool: str, follow: bool, **arguments: object) -> ToolCa
             raise NoMatch
     elif "kind" in match:
         is_general = match["kind"] in (WORKLOAD, "pods", "services")
-        arguments["kind"] = None if is_general else lookup.resource(match.kind()).singular
+        singular = None if is_general else lookup.resource(match.kind()).singular
+        arguments["kind"] = match.kind() if singular and len(lookup.resources(singular)) > 1 else singular
     elif follow and "all" not in match and lookup.subject and lookup.subject_is_fresh:
         target = match.target()
     return match.call(tool, target, **arguments)

@@ -51,7 +51,15 @@ def show_logs(match: Match) -> Outcome:
     example="events for checkout",
 )
 def show_events(match: Match) -> Outcome:
-    target = match.target() if "target" in match else None
+    lookup = match.lookup
+    follows = (
+        lookup.subject_is_fresh
+        and lookup.subject
+        and not ("target" in match or any(match.place) or match.says("cluster", "all", "any"))
+    )
+    target = match.target() if "target" in match or follows else None
+    if follows and target and target.namespace:
+        match.remarks.append(f"That is about {target}; for the whole namespace, say `events in {target.namespace}`.")
     with_pods = target is not None and target.kind != "Namespace"
     return _call_about(
         match, "events", target, errors="warnings" in match, since=match.get("since"), with_pods=with_pods

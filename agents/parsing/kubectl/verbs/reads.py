@@ -3,7 +3,7 @@
 import time
 from datetime import datetime
 
-from agents.parsing.kubectl.command import Command, verb
+from agents.parsing.kubectl.command import SELECTING, Command, verb
 from cluster.kinds import TOP_LEVEL, resources
 from cluster.objects import containers, pod_spec
 from core.errors import KubehandError, Refusal
@@ -37,6 +37,24 @@ def _get(command: Command) -> list[ToolCall]:
 def _describe(command: Command) -> list[ToolCall]:
     show_events = command.on("show-events", default=True)
     return [call("describe", **each, show_events=show_events, room=command.room) for each in command.selections()]
+
+
+@verb("apply view-last-applied", "KIND/NAME [-o yaml|json]", "selector|l= all filename|f= output|o=")
+def _last_applied(command: Command) -> list[ToolCall]:
+    output = command.choice("output", "yaml", "json")
+    return [
+        call("view", **each, part="last-applied", output=output, room=command.room) for each in command.selections()
+    ]
+
+
+@verb("label --list, annotate --list", "KIND/NAME", f"{SELECTING} all-namespaces|A filename|f= list")
+@verb("set env --list", "KIND/NAME", "selector|l= all filename|f= containers|c= list")
+def _list(command: Command) -> list[ToolCall]:
+    if not command.on("list") or command.split_assignments()[1]:
+        raise command.misuse("--list only reads; send the change without it.")
+    part = {"label": "labels", "annotate": "annotations", "set": "env"}[command.verb.name.split()[0]]
+    shape: Json = {"part": part, "container": command.text("containers", "*"), "room": command.room}
+    return [call("view", **each, **shape) for each in command.selections()]
 
 
 @verb(
@@ -154,8 +172,7 @@ def _api_resources(command: Command) -> ToolCall:
 @verb("version, cluster-info, api-versions", "", harmless="short")
 def _version(command: Command) -> ToolCall:
     command.exactly(0)
-    topic = "api-versions" if command.verb.name == "api-versions" else "version"
-    return call("cluster_info", topic=topic, room=command.room)
+    return call("cluster_info", topic=command.verb.name, room=command.room)
 
 
 @verb("rollout status", "KIND/NAME", "selector|l=", harmless="watch|w timeout=")

@@ -16,7 +16,10 @@ REFUSED_FLAGS = {
     **dict.fromkeys(("--certificate-authority", "--insecure-skip-tls-verify"), _OWN_CONNECTION),
     **dict.fromkeys(("-w", "--watch", "--watch-only"), _NO_STREAM),
     **dict.fromkeys(("-k", "--kustomize"), _RENDER_FIRST),
-    **dict.fromkeys(("-f", "--filename"), "with this verb, name the objects as KIND/NAME."),
+    **dict.fromkeys(
+        ("-f", "--filename"),
+        "this command reads no file here; name the objects as KIND/NAME, and give values as flags.",
+    ),
     **dict.fromkeys(("-R", "--recursive"), "there are no folders here. Attach each file."),
     **dict.fromkeys(("--record", "--save-config"), "leave it out. Every change is in my audit log."),
     "--overrides": "add --dry-run=client -o yaml instead, edit what that prints, and paste it.",
@@ -25,7 +28,7 @@ REFUSED_FLAGS = {
     "--from-env-file": "give each line as --from-literal=KEY=VALUE.",
     "--template": "to pick out fields, use -o jsonpath=TEMPLATE or -o custom-columns.",
     "--client": "there is no kubectl here, only its syntax. `version` gives the server's.",
-    "--list": "to see a workload's variables, describe it.",
+    "--resolve": "I show where a variable comes from. To see a ConfigMap's values, get it.",
     "--raw": "I only read objects by kind and name.",
     "--rm": "I cannot attach to a pod and remove it after. Run it with --restart=Never, read its logs, then delete it.",
     "--prune": "a plan names everything that it deletes. Delete those objects by name or selector.",
@@ -46,6 +49,9 @@ _REFUSED_VERBS = {
     "auth whoami": "Say `whoami`, which also tells you what you can do here.",
     "create token": "A token would be seen by everyone here. Create it from a terminal.",
     "create secret tls": "Paste a Secret of type kubernetes.io/tls instead; I never show its values.",
+    "apply edit-last-applied": "There is no editor in chat. See it with apply view-last-applied, then apply new YAML.",
+    "apply set-last-applied": "I only set that annotation as part of an apply, which changes the object too.",
+    "cluster-info dump": "That is too much for chat. Ask `what is broken?`, or use get, describe, events and logs.",
     "kustomize": _RENDER_FIRST,
 }
 
