@@ -74,7 +74,7 @@ def change_action(step: Step) -> str:
 
 def step_title(step: Step) -> str:
     target = step.operation.target
-    title = f"{action(step)} {target.place if target.kind == 'Deployment' and step.changes else target}"
+    title = f"{action(step)} {target.place if target.kind_name == 'Deployment' and step.changes else target}"
     return f"{title} to {dig(step.after, 'spec', 'replicas')}" if action(step) == "Scale" else title
 
 
@@ -94,7 +94,7 @@ def title(plan: Plan) -> str:
         nodes = [target.name for target in targets if target.kind == "Node"]
         named = f"Node {nodes[0]}" if len(nodes) == 1 else count(len(nodes), "node")
         return f"Drain {named}, evicting {count(len(targets) - len(nodes), 'pod')}"
-    kinds, namespaces = {target.kind for target in targets}, {target.namespace for target in targets}
+    kinds, namespaces = {target.kind_name for target in targets}, {target.namespace for target in targets}
     things = count(len(targets), f"{kinds.pop()} object" if len(kinds) == 1 else "object")
     deleted = sum(handler_of(step).verb == "delete" for step in plan.steps) if verb == "Change" else 0
     place = f" in {namespaces.pop()}" if len(namespaces - {""}) == 1 == len(namespaces) else ""

@@ -167,7 +167,9 @@ class TargetFinder:
         what = "nothing called" if "secrets" in sought or "namespaces" in sought else "no workload"
         what = what if "," in sought else f"no {lookup.resource(sought).singular}"
         where = f"in {namespace} on" if namespace else "on"
-        raise NoMatch(NotFound(f"There is {what} {name} {where} {lookup.cluster}.", 404), self._choices(close))
+        among = " among the common kinds" if what == "nothing called" else ""
+        error = NotFound(f"There is {what} {name} {where} {lookup.cluster}{among}.", 404)
+        raise NoMatch(error, self._choices(close))
 
 
 def _has_word(target: Ref, word: str) -> bool:

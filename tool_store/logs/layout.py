@@ -44,7 +44,7 @@ def folded(logs: Sequence[Log]) -> tuple[list[Part], int]:
     several = len({log.source.pod for log in logs}) > 1
     parts: list[Part] = []
     left_out = sum(log.forgotten for log in logs)
-    others = "Other lines" if any(pattern.error for pattern in patterns) else "Lines, none of them errors"
+    others = "Other lines" if any(pattern.error for pattern in patterns) else "Lines, none that looks like an error"
     for title, error, rare in (("Errors", True, _RARE_ERRORS), (others, False, _RARE_OTHERS)):
         group = [pattern for pattern in patterns if pattern.error == error]
         shown = group[:_FREQUENT] + _rarest(group[_FREQUENT:], rare)

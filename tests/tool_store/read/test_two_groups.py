@@ -40,7 +40,11 @@ def shop(lab):
         apply(lab, [definition(*each) for each in KINDS], name)
         lab.kubectl("wait", "--for=condition=Established", *definitions)
         things = [thing(group, kind, "twin") for kind, group in KINDS[:3]] + [thing("", "LimitRange", "twin")]
-        things += [thing(SECOND, "Sprocket", "solo-7"), thing(FIRST, "LimitRange", "solo-7")]
+        things += [
+            thing(SECOND, "Sprocket", "solo-7"),
+            thing(SECOND, "Sprocket", "solo-8"),
+            thing(FIRST, "LimitRange", "solo-7"),
+        ]
         apply(lab, [*things, thing(FIRST, "ClusterRole", "view"), thing(SECOND, "Sprocket", "spare")], name)
         yield name
     finally:
@@ -61,6 +65,7 @@ def say(bot, shop):
         ("describe sprocket solo-7", f"Sprocket.{SECOND} "),
         ("describe limitrange solo-7", f"LimitRange.{FIRST} "),
         ("kubectl delete sprocket solo-7", f"Sprocket.{SECOND} "),
+        ("kubectl delete sprocket solo-7 solo-8", f"Delete 2 Sprocket.{SECOND} objects"),
         ("delete sprocket solo-7", f"Sprocket.{SECOND} "),
         ("kubectl label limitrange solo-7 a=b", f"LimitRange.{FIRST} "),
         ("kubectl delete limitranges.v1. twin", "LimitRange (core) "),
