@@ -89,7 +89,8 @@ class Router:
             message = replace(message, addressed=True) if self._calls else message
         cluster = request.cluster
         picked = (label for label, calls in question.choices.items() if calls == self._calls or label == request.button)
-        if label := next(picked, ""):
+        typed_number = message.text.strip() if self._calls and not request.calls else ""  # it need not be on a button
+        if label := next(picked, typed_number):
             request = request.but(button=label, answering=question.about)
         if self._calls and self._calls[0].tool in (ASK, ANSWER):
             message = replace(message, text=self._masker.restored(self._calls[0].arguments["text"]))

@@ -80,7 +80,11 @@ def step_title(step: Step) -> str:
 
 def plan_action(plan: Plan) -> str:
     actions = {action(step) for step in plan.steps if not step.added}
-    return "Drain" if actions == {"Cordon", "Evict"} else actions.pop() if len(actions) == 1 else "Change"
+    targets = {step.operation.target.name for step in plan.steps if step.operation.target.kind == "Node"}
+    hosts = {dig(step.before, "spec", "nodeName") for step in plan.steps if handler_of(step).evicts}
+    if actions == {"Cordon", "Evict"} and hosts & targets:
+        return "Drain"
+    return actions.pop() if len(actions) == 1 else "Change"
 
 
 def title(plan: Plan) -> str:

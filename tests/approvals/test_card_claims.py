@@ -96,3 +96,17 @@ def test_a_warning_that_repeats_a_secret_value_is_redacted(bot, lab, namespace):
         assert "tr0ub4dor" not in lab.wait_for(warned, 30, pause=1)
     finally:
         lab.kubectl("delete", ",".join(kinds), namespace, "--ignore-not-found")
+
+
+def test_a_number_that_no_button_offered_is_an_answer_too(bot, lab, namespace):
+    create(lab, namespace, deployment("web", 1))
+    assert bot.ask("scale web", namespace=namespace).reply.status == "question"
+    assert 'dev: "scale web", and chose the answer 17.\n' in card_of(bot, bot.ask("17", namespace=namespace))
+
+
+def test_a_cordon_beside_an_eviction_elsewhere_is_not_called_a_drain(bot, lab, namespace):
+    unplaced = pod()
+    unplaced["spec"]["nodeSelector"] = {"pool": "none"}
+    node = next(bot.context().reader.list("nodes"))["metadata"]["name"]
+    calls = (call("node", names=[node], action="cordon"), call("evict", create(lab, namespace, unplaced)))
+    assert "Change 2 objects" in card_of(bot, bot.ask(calls))

@@ -122,3 +122,24 @@ def test_running_out_of_memory_is_never_fixed_with_a_lower_limit(bot, lab, names
     assert change.after == "64Mi"
     [warning] = bot.ask("roll back web", namespace=namespace).plans[0].plan.warnings
     assert "at a limit of 32Mi, and 24Mi is lower still" in warning.text
+
+
+def test_a_pod_that_fits_nowhere_is_not_fixed_by_asking_for_still_more(bot, lab, namespace):
+    for cpu in ("900", "800"):
+        workload = deployment("web", 1, resources={"requests": {"cpu": cpu}})
+        workload["spec"]["strategy"] = {"type": "Recreate"}
+        create(lab, namespace, workload)
+        until_pods_show(lab, namespace, f'"{cpu}"')
+    until_pods_show(lab, namespace, "Insufficient cpu")
+    reply = bot.ask("what's wrong with web?", namespace=namespace).reply
+    assert "more than any node has" in reply.as_text()
+    assert "Propose rollback" not in [button.label for button in reply.buttons]
+
+
+def test_a_change_to_a_paused_rollout_offers_to_resume_it(bot, lab, namespace):
+    target = create(lab, namespace, deployment("web", 1))
+    lab.kubectl("rollout", "pause", "deploy/web", "-n", namespace)
+    pressed = (call("set_containers", target, images={"main": "lab.local/app:2"}),)
+    for request in ("kubectl set image deploy/web main=lab.local/app:2", "set web's image to lab.local/app:2", pressed):
+        [warning] = bot.ask(request, namespace=namespace).plans[0].plan.warnings
+        assert (warning.offer.label, warning.offer.afterwards) == ("Resume web", True)

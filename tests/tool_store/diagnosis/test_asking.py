@@ -162,7 +162,7 @@ def test_the_fix_tool_proposes_the_best_fix_and_gives_the_cause_as_its_reason(bo
     for obj in (manifests.app(spec={"replicas": 0}), manifests.service(spec={"selector": {"app": "wbe"}})):
         bot.lab.apply(json.dumps(obj), namespace)
     proposed = bot.ask((call("fix", kind="service", names=["web"], namespace=namespace),))
-    assert "The selector of Service web" in proposed.plans[0].plan.reason
+    assert "The selector of Service web" in proposed.plans[0].plan.diagnosis.finding.cause
     bot.approve(proposed)
     assert bot.lab.kubectl("get", "service", "web", "-n", namespace, "-o", "jsonpath={.spec.selector.app}") == "web"
 
