@@ -96,6 +96,7 @@ class Plan(Value):
     undoes: str = ""  # a plan's id
     model_round: int = 0  # 1 if a model proposed it, and one more for each plan that it follows on from
     impact: str = ""  # "replaces 6 pods, rolling"
+    effects: tuple[str, ...] = ()  # expected results of the request; unlike warnings, they do not raise the risk
     warnings: tuple[PlanWarning, ...] = ()
     unchecked: tuple[str, ...] = ()  # what the checks behind the warnings could not see, and why
 

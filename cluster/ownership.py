@@ -12,6 +12,8 @@ from cluster.reader import Reader
 from cluster.snapshot import Snapshot, kind_of
 from core.values import Json
 
+PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"  # on a ScaledObject, holds its workload at that number
+
 _OPERATED_KINDS = (*WORKLOADS, "Pod", "Service", "PersistentVolumeClaim")
 _FLUX = {"kustomize.toolkit.fluxcd.io": "Kustomization", "helm.toolkit.fluxcd.io": "HelmRelease"}
 
@@ -22,6 +24,7 @@ class Manager(NamedTuple):
     tool: Literal["Argo CD", "Flux", "Helm", "add-on manager"]
     kind: str = ""  # Application, Kustomization, HelmRelease or release
     name: str = ""
+    namespace: str = ""  # of the Application or Flux object, where the marks name it
     reconciles: bool = True  # false if the object tells the tool to leave it alone
 
 
@@ -64,21 +67,37 @@ def is_named_after(name: str, kind: str, owner: str) -> bool:
 def manager_of(obj: Json, live: Callable[[], Json] | None = None) -> Manager | None:
     """Return the tool that deploys a top-level object. If `obj` lacks its `managedFields`, `live` fetches it whole."""
     labels, annotations = (dig(obj, "metadata", key, default={}) for key in ("labels", "annotations"))
-    tracked = annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")[0]
-    if application := tracked or labels.get("argocd.argoproj.io/instance"):
-        return Manager("Argo CD", "Application", application)
+    application, _, tracked = annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")
+    if application and not _is_tracked_as(obj, tracked):  # copied from another object, with its labels
+        labels = {key: value for key, value in labels.items() if not key.endswith("/instance")}
+    elif application := application or labels.get("argocd.argoproj.io/instance"):
+        return _application(application)
     # Before version 3, Argo CD tracked by a label that many charts set too, so only the field manager tells.
     if instance := labels.get("app.kubernetes.io/instance"):
         writers = dig(live() if live else obj, "metadata", "managedFields", default=())
         if any(each.get("manager", "").startswith("argocd") for each in writers):
-            return Manager("Argo CD", "Application", instance)
+            return _application(instance)
     for group, kind in _FLUX.items():
         if name := labels.get(f"{group}/name"):
-            switches = annotations.get(f"{group}/reconcile"), annotations.get(f"{group}/driftDetection")
-            return Manager("Flux", kind, name, reconciles="disabled" not in switches)
+            switch = f"{group}/{'reconcile' if kind == 'Kustomization' else 'driftDetection'}"
+            exempt = "disabled" in (annotations.get(switch), labels.get(switch))
+            return Manager("Flux", kind, name, labels.get(f"{group}/namespace", ""), reconciles=not exempt)
     if release := annotations.get("meta.helm.sh/release-name"):
         return Manager("Helm", "release", release)
     return Manager("add-on manager") if labels.get("addonmanager.kubernetes.io/mode") == "Reconcile" else None
+
+
+def _application(name: str) -> Manager:
+    namespace, _, name = name.rpartition("_")
+    return Manager("Argo CD", "Application", name, namespace)
+
+
+def _is_tracked_as(obj: Json, tracked: str) -> bool:
+    """Return whether `GROUP/KIND:NAMESPACE/NAME` is this object. A cluster-scoped one may be given any namespace."""
+    kind, _, place = tracked.partition(":")
+    namespace, _, name = place.partition("/")
+    own_kind = f"{obj['apiVersion'].rpartition('/')[0]}/{obj['kind']}"
+    return (kind, name) == (own_kind, name_of(obj)) and namespace_of(obj) in ("", namespace)
 
 
 def is_controlled_by(obj: Json, owner: Json) -> bool:

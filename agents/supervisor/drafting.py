@@ -65,6 +65,7 @@ class Draft:
         lines = [
             f"The plan has {count(len(plan.steps), 'step')}." + (f" Impact: {plan.impact}." if plan.impact else "")
         ]
+        lines += plan.effects
         for warning in plan.warnings:
             offer = warning.offer
             lines.append(f"Warning: {warning.text}" + (f" Remedy: {shorten(offer.command, 500)}" if offer else ""))

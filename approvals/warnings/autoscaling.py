@@ -1,45 +1,100 @@
 """Scaling against an autoscaler, and autoscalers that have nothing to work with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, check, uid_of
+from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, uid_of
 from cluster import relations
 from cluster.kinds import SCALABLE, TOP_LEVEL
 from cluster.objects import controller_of, dig, name_of, named, namespace_of, pod_spec
+from cluster.ownership import PAUSED_REPLICAS
 from cluster.quantities import container_resources
 from cluster.snapshot import kind_of
 from core.values import Json
 from core.wording import series
 
+_PAUSE = ("metadata", "annotations", PAUSED_REPLICAS)
 _HPA = "HorizontalPodAutoscaler"
+_SCALED_OBJECT = "ScaledObject.keda.sh"
 
 
-@check("autoscalers", lambda edit: edit.alters("spec", "replicas"), [_HPA])
+@check("autoscalers", lambda edit: edit.alters("spec", "replicas"), [_HPA, _SCALED_OBJECT])
 def overridden_scale(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
-        had, wanted = (dig(side, "spec", "replicas", default=1) for side in (edit.before, edit.after))
-        for autoscaler in relations.autoscalers_of(context.then, edit.after):
+        workload, autoscalers = name_of(edit.after), relations.autoscalers_of(context.then, edit.after)
+        if scaled := _scaled_object(context, edit, autoscalers):
+            yield from _against_keda(context, edit, scaled)
+            continue
+        for autoscaler in autoscalers:
             low, high = autoscaler["spec"].get("minReplicas", 1), autoscaler["spec"]["maxReplicas"]
-            name, workload = name_of(autoscaler), name_of(edit.after)
-            if wanted == 0:
-                yield f"HPA {name} stops at 0 replicas: {workload} stays down until someone scales it up."
-            elif wanted != (low if wanted > had else high) and (had or not low <= wanted <= high):
-                bounds = (wanted, max(wanted, high)) if wanted > had else (min(wanted, low), wanted)
-                certainty = "may" if low <= wanted <= high else "will"
-                yield (
-                    f"HPA {name} keeps {workload} between {low} and {high} replicas, and {certainty} undo this.",
-                    _new_bounds(context, autoscaler, *bounds),
-                )
+            if low and not _replicas(edit.after):
+                yield Effect(f"{_hpa(autoscaler)} does not act at 0 replicas, so it will not scale {workload} back up.")
+            else:
+                yield from _against_bounds(context, edit, autoscaler, low, high)
 
 
-def _new_bounds(context: PlanContext, autoscaler: Json, low: int, high: int) -> SuggestedFix:
-    bounds = f"{low}–{high}" if low < high else low
-    label, owner = f"Set the autoscaler to {bounds} instead", controller_of(autoscaler)
-    if owner and owner["kind"] == "ScaledObject":  # KEDA rewrites the HPA from it
-        scaled = {**owner, "metadata": {"name": owner["name"], "namespace": namespace_of(autoscaler)}}
-        return context.patch_fix(label, scaled, {"spec": {"minReplicaCount": low, "maxReplicaCount": high}})
-    return context.patch_fix(label, autoscaler, {"spec": {"minReplicas": low, "maxReplicas": high}})
+def _scaled_object(context: PlanContext, edit: Edit, autoscalers: Sequence[Json]) -> Json | None:
+    """Return the workload's ScaledObject. One that cannot be read is known by its HPA, and comes without a spec."""
+    for scaled in context.then.all(_SCALED_OBJECT, edit.namespace):
+        target = dig(scaled, "spec", "scaleTargetRef", default={})
+        if (target.get("kind") or "Deployment", target.get("name")) == (edit.after["kind"], name_of(edit.after)):
+            return scaled
+    for owner in filter(None, map(controller_of, autoscalers)):
+        if owner["kind"] == "ScaledObject" and not context.removes({"metadata": owner}):
+            known = context.then.get(kind_of(owner), owner["name"], edit.namespace)
+            return known or {**owner, "metadata": {"name": owner["name"], "namespace": edit.namespace}}
+    return None
+
+
+def _against_keda(context: PlanContext, edit: Edit, scaled: Json) -> Iterator[WarningText]:
+    wanted, workload, who = _replicas(edit.after), name_of(edit.after), f"KEDA ({named(scaled)})"
+    notes = dig(scaled, "metadata", "annotations", default={})
+    body = {"metadata": {"annotations": {PAUSED_REPLICAS: str(wanted)}}}
+    pause = context.patch_fix(f"Pause KEDA at {wanted} instead", scaled, body)
+    low, high = dig(scaled, "spec", "minReplicaCount", default=0), dig(scaled, "spec", "maxReplicaCount", default=100)
+    if (held := notes.get(PAUSED_REPLICAS)) is not None:
+        if held != str(wanted):
+            yield f"{who} is paused with {workload} at {held}, and may scale it back to that.", pause
+    elif notes.get("autoscaling.keda.sh/paused", "").lower() == "true":
+        yield Effect(f"{who} is paused, so this holds until it is resumed.")
+    elif "spec" not in scaled:
+        yield f"{who}, which I could not read, scales {workload} and may undo this.", pause
+    elif wanted:
+        yield from _against_bounds(context, edit, scaled, low, high)
+    else:
+        at_once = low and dig(scaled, "spec", "idleReplicaCount") is None
+        when = f"to at least {low}" if at_once else "whenever a trigger is active"
+        yield f"{who} will scale {workload} back up {when}.", pause
+
+
+def _against_bounds(context: PlanContext, edit: Edit, scaler: Json, low: int, high: int) -> Iterator[WarningText]:
+    had, wanted, is_hpa = _replicas(edit.before), _replicas(edit.after), scaler["kind"] == _HPA
+    within = low <= wanted <= high
+    if within and (wanted == (low if wanted > had else high) or (is_hpa and not had)):
+        return
+    least, most = (wanted, max(wanted, high)) if wanted > had else (min(wanted, low), wanted)
+    fields = ("minReplicas", "maxReplicas") if is_hpa else ("minReplicaCount", "maxReplicaCount")
+    label = f"Set the autoscaler to {f'{least}–{most}' if least < most else least} instead"
+    yield (
+        f"{_hpa(scaler) if is_hpa else f'KEDA ({named(scaler)})'} keeps {name_of(edit.after)} between {low} and {high} "
+        f"replicas, and {'may' if within else 'will'} undo this.",
+        context.patch_fix(label, scaler, {"spec": dict(zip(fields, (least, most), strict=True))}) if most else None,
+    )
+
+
+def _replicas(workload: Json) -> int:
+    return int(dig(workload, "spec", "replicas", default=1))
+
+
+def _hpa(autoscaler: Json) -> str:
+    return f"HPA {name_of(autoscaler)}"
+
+
+@check("autoscalers", lambda edit: edit.obj["kind"] == "ScaledObject" and edit.alters(*_PAUSE))
+def paused_by_annotation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        workload = dig(edit.after, "spec", "scaleTargetRef", "name", default="its workload")
+        if (held := dig(edit.after, *_PAUSE)) is not None:
+            yield Effect(f"KEDA will scale {workload} to {held}, and stop autoscaling until the annotation is removed.")
 
 
 def _bears_on_autoscaler(edit: Edit) -> bool:
@@ -83,8 +138,8 @@ def _blind_spots(context: PlanContext, autoscaler: Json, workload: Json) -> Iter
     metrics = [each.get("resource") for each in dig(autoscaler, "spec", "metrics", default=())]
     shares = [each["name"] for each in metrics if dig(each, "target", "type") == "Utilization"]
     for resource in shares + ["cpu"] * ("targetCPUUtilizationPercentage" in autoscaler["spec"]):
-        lacking = _unrequested(workload, resource)
-        if lacking and not context.then.all("LimitRange", namespace_of(workload)):  # which may supply a default
+        lacking, where = _unrequested(workload, resource), ("LimitRange", namespace_of(workload))
+        if lacking and context.then.sees(*where) and not context.then.all(*where):  # which may supply a default
             yield (
                 f"HPA {name_of(autoscaler)} scales on a share of the {resource} request, and container "
                 f"{series(lacking)} of {name_of(workload)} has none, so it cannot act."

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from approvals.warnings.context import Edit, PlanContext, WarningText, check, pods_wanted, uid_of
-from approvals.warnings.selection import SELECTED
+from approvals.warnings.selection import SELECTED, sees_workloads
 from cluster import relations
-from cluster.objects import dig, is_ready, name_of, named
+from cluster.objects import dig, is_ready, name_of, named, namespace_of
 from cluster.snapshot import Snapshot
 from core.values import Json
 from core.wording import count
@@ -25,11 +25,14 @@ def disruptions(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText
     for budget, leaving in taken.values():
         allowed = dig(budget, "status", "disruptionsAllowed", default=0)
         if context.edit_of(budget):
+            if not sees_workloads(context, namespace_of(budget)):
+                continue
             allowed = dig(budget, "status", "currentHealthy", default=0) - _must_stay(context.then, budget)[0]
         if len(leaving) > allowed:
             limit = f"Budget {name_of(budget)} allows {count(max(allowed, 0), 'disruption')} now"
             if any(edit.evicts for edit in leaving):
-                yield f"{limit}, so it will block some of these {len(leaving)} evictions and the plan will stop there."
+                which = f"some of these {len(leaving)} evictions" if len(leaving) > 1 else "this eviction"
+                yield f"{limit}, so it will block {which} and stop the plan, unless more pods are ready by then."
             else:
                 yield f"{limit}, and this deletes {count(len(leaving), 'ready pod')}; a delete does not ask the budget."
 
@@ -45,12 +48,12 @@ def no_slack(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         for budget in [edit.after] if edit.kind == _BUDGET else relations.selecting(context.then, _BUDGET, edit.after):
             needed, total = _must_stay(context.then, budget)
-            if 0 < total <= needed:
+            if 0 < total <= needed and sees_workloads(context, edit.namespace):
                 body = {"spec": {"minAvailable": None, "maxUnavailable": 1}}
                 fix = context.patch_fix(f"Let {name_of(budget)} spare one pod", budget, body)
                 yield (
-                    f"{named(budget)} needs {count(needed, 'pod')} available and there will be {total}, "
-                    "so it will block every eviction and node drain.",
+                    f"{named(budget)} needs {count(needed, 'pod')} available and there will be "
+                    f"{'only ' * (total < needed)}{total}, so it will block every eviction of a ready one, and drains.",
                     None if edit.kind == _BUDGET else fix,
                 )
 

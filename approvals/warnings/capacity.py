@@ -44,13 +44,14 @@ def room_for_pods(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
     for edit in edits:
         spec, wanted = admitted_spec(context, edit), pods_wanted(edit.after)
         if wanted and not room.eligible(spec):
-            yield f"The new pods of {named(edit.after)} will stay Pending: {_why_none(room, spec)}."
+            yield f"The new pods of {named(edit.after)} will stay Pending {_UNLESS}: {_why_none(room, spec)}."
         elif left := room.place(spec, wanted):
             needs = [f"{format_quantity(n, need)} {n}" for n, need in pod_resources(spec, "requests").items() if need]
+            unless = _UNLESS + " or they preempt other pods" * bool(spec.get("priorityClassName"))
             each = f" ({series(needs)} each)" if needs else ""
             yield (
-                f"The nodes have room for {wanted - left} of the {count(wanted, 'pod')} of {named(edit.after)}{each}; "
-                f"{left} will stay Pending {_UNLESS}."
+                f"The nodes have room for at most {wanted - left} of the {count(wanted, 'pod')} of {named(edit.after)}"
+                f"{each}; {left} will stay Pending {unless}."
             )
 
 
@@ -79,7 +80,7 @@ def nowhere_to_go(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
         pods = [pod for pod in relations.pods_of(context.everywhere, edit.before) if _would_move(pod)]
         thrown = [pod for pod in pods if not edit.after or untolerated(pod["spec"], edit.after, ["NoExecute"])]
         if thrown:
-            yield f"This ends {count(len(thrown), 'pod')} on {name_of(edit.obj)} at once, whatever their budgets allow."
+            yield f"This ends {count(len(thrown), 'pod')} on {name_of(edit.obj)}, whatever their budgets allow."
         moving |= {uid_of(pod): pod for pod in thrown}
         node = context.live(edit)
         staying += [pod for pod in pods if controller_of(pod) and suits(node, pod["spec"])]

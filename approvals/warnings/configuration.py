@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed
+from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed, pods_wanted
+from approvals.warnings.rollouts import rolls_out
 from cluster import relations
-from cluster.kinds import ROLLING, TOP_LEVEL
-from cluster.objects import Use, config_references, containers, dig, name_of, named, pod_spec
+from cluster.kinds import LONG_RUNNING, ROLLING, TOP_LEVEL
+from cluster.objects import Use, config_references, containers, controller_of, dig, name_of, named, pod_spec
 from core.values import Json
 
 _CONFIGURATION = ("ConfigMap", "Secret")
@@ -82,6 +83,40 @@ def needs_restart(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTe
         label = f"Restart {name_of(restartable[0]) if len(restartable) == 1 else f'{len(restartable)} workloads'}"
         fix = context.fix(label, "rollout", *restartable, action="restart", afterwards=True) if restartable else None
         yield from ((sentence, fix) for sentence in sentences if isinstance(sentence, str))
+
+
+def _renews_pods(edit: Edit) -> bool:
+    if edit.kind == "Pod":
+        return not edit.after and not edit.evicts and dig(controller_of(edit.before), "kind") in LONG_RUNNING
+    grows = pods_wanted(edit.after) > pods_wanted(edit.before)
+    return edit.kind in LONG_RUNNING and bool(edit.before) and (rolls_out(edit) or grows)
+
+
+@check("configuration changed since the pods started", _renews_pods)
+def changed_since_start(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    """Warn if new pods will read configuration that the running ones did not start with."""
+    for edit in edits:
+        uses = [use for use in config_references(pod_spec(edit.obj)) if use.name != "kube-root-ca.crt"]
+        pods = context.running_pods(context.live(edit) if edit.kind == "Pod" else edit.before) if uses else []
+        statuses = (status for pod in pods for status in dig(pod, "status", "containerStatuses", default=()))
+        starts = [start for status in statuses if (start := dig(status, "state", "running", "startedAt"))]
+        for kind, name in dict.fromkeys((use.kind, use.name) for use in uses if starts):
+            source = context.now.get(kind, name, edit.namespace)
+            if source and not context.edit_of(source) and _last_written(source) > min(starts):
+                yield (
+                    f"{kind} {name} was changed after {named(edit.obj)} started running. New pods start with its "
+                    "present contents, which this card does not show."
+                )
+
+
+def _last_written(source: Json) -> str:
+    """Return when a writer of the data last wrote to a ConfigMap or Secret. Kubernetes keeps no time for each key."""
+    times = (
+        entry.get("time", "")
+        for entry in dig(source, "metadata", "managedFields", default=())
+        if entry.get("fieldsV1", {}).keys() & {"f:data", "f:binaryData", "f:stringData"}
+    )
+    return str(max([source["metadata"]["creationTimestamp"], *times]))
 
 
 def _uses(workload: Json, edit: Edit) -> list[Use]:

@@ -173,7 +173,11 @@ class PlanContext:
 
     def live(self, edit: Edit) -> Json:
         """Return the edited object as it is now, with its status."""
-        return self.now.get(kind_of(edit.obj), name_of(edit.obj), edit.namespace) or edit.before
+        return self.now.get(kind_of(edit.obj), name_of(edit.obj), edit.namespace) or self.whole(edit)
+
+    def whole(self, edit: Edit) -> Json:
+        """Return the edited object as it is now, with all its managed fields, at the cost of a call."""
+        return edit.before and (self.now.whole(kind_of(edit.obj), name_of(edit.obj), edit.namespace) or edit.before)
 
     def running_pods(self, obj: Json) -> list[Json]:
         return list(filter(is_running, relations.pods_of(self.now, obj))) if obj else []
@@ -240,6 +244,10 @@ def _combined(base: Json, first: Json, second: Json) -> Json:
 
     combined = merge(base, first, second)
     return combined if isinstance(combined, dict) else second
+
+
+class Effect(str):
+    """A sentence about an expected result of the request. A check yields it in place of a warning."""
 
 
 WarningText = str | tuple[str, SuggestedFix | None]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, check, is_running, listed
+from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, is_running, listed
 from cluster import ownership
 from cluster.errors import OutOfScope
 from cluster.kinds import TOP_LEVEL, WORKLOADS
@@ -27,7 +27,7 @@ def _deletes(*kinds: str) -> Callable[[Edit], bool]:
 def namespace_contents(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         if contents := _contents(context, name_of(edit.obj)):
-            yield f"Everything in {name_of(edit.obj)} goes with it, including {_tally(contents)}."
+            yield Effect(f"Everything in {name_of(edit.obj)} goes with it, including {_tally(contents)}.")
 
 
 def _contents(context: PlanContext, namespace: str) -> list[Json]:
@@ -68,7 +68,8 @@ def dependants(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]
         if "." in edit.kind:
             owned += ownership.children(context.now, edit.before, ("Secret", "ConfigMap"))
         if owned := [each for each in owned if not context.removes(each)]:
-            yield f"{named(edit.before)} takes {_tally(owned)} with it."
+            text = f"{named(edit.before)} takes {_tally(owned)} with it."
+            yield Effect(text) if edit.kind in WORKLOADS else text
 
 
 def _frees_volumes(edit: Edit) -> bool:
@@ -82,15 +83,18 @@ def volumes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         claim = dig(edit.before, "spec", "claimRef") if edit.kind == "PersistentVolume" else None
         if claim and dig(context.live(edit), "status", "phase") == "Bound" and not context.removes({"metadata": claim}):
-            yield f"{named(edit.before)} is bound to PVC {claim['namespace']}/{claim['name']}, which will lose it."
+            holder = f"PVC {claim['namespace']}/{claim['name']}"
+            yield f"{named(edit.before)} is bound to {holder}, and stays Terminating until that is deleted."
         claims = _claims_going(context, edit)
         if doomed := [each for each in claims if _policy(context, each) not in ("", "Retain")]:
-            yield f"The data goes for good: {series([_claim_words(context, each) for each in doomed], limit=4)}."
+            fate = "may go" if any(_policy(context, each) == "unknown" for each in doomed) else "goes"
+            yield f"The data {fate} for good: {series([_claim_words(context, each) for each in doomed], limit=4)}."
         if kept := [each["spec"]["volumeName"] for each in claims if _policy(context, each) == "Retain"]:
-            yield f"Volume {series(kept, limit=4)} keeps its data (reclaim policy Retain), but must be rebound by hand."
+            names = series(kept, limit=4)
+            yield Effect(f"Volume {names} keeps its data (reclaim policy Retain), but must be rebound by hand.")
         outliving = claims_of(context.now, edit.before, 0) if edit.kind == "StatefulSet" and not edit.after else []
         if left := [each for each in outliving if each not in claims and not context.removes(each)]:
-            yield f"{named(edit.before)} leaves its data behind, in {listed(left)}."
+            yield Effect(f"{named(edit.before)} leaves its data behind, in {listed(left)}.")
 
 
 def loss(context: PlanContext, edit: Edit) -> str:
@@ -148,7 +152,7 @@ def _claim_words(context: PlanContext, claim: Json) -> str:
 @check("owners", lambda edit: edit.kind == "Pod" and not edit.after and not controller_of(edit.before))
 def bare_pods(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     if running := [edit.before for edit in edits if is_running(context.live(edit))]:
-        yield f"Nothing owns {listed(running)}, so nothing will start a replacement."
+        yield f"No controller owns {listed(running)}, so Kubernetes will not start a replacement."
 
 
 def _tally(objects: Iterable[Json]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from approvals.warnings.context import Edit, PlanContext, WarningText, check
+from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check
 from cluster import rbac
 from cluster.objects import dig, name_of, named, namespace_of
 from cluster.rbac import Permission, Subject
@@ -40,7 +40,7 @@ def granted(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
         if added and (wider := _aggregating(context, edit.after)):
             yield _grant(f"everyone who holds ClusterRole {series(wider)}", added, added, "", "wherever they hold it")
         elif added and not bindings:
-            yield _grant(f"whoever is later bound to {named(edit.after)}", added, added, edit.namespace)
+            yield _grant(f"whoever is bound to {named(edit.after)}", added, added, edit.namespace)
 
 
 def _through(context: PlanContext, old: Json, new: Json) -> Iterator[str]:
@@ -60,7 +60,10 @@ def _through(context: PlanContext, old: Json, new: Json) -> Iterator[str]:
     for subjects, lost in ((leaving, had or []), (kept, _beyond(had or [], has or []))):
         if subjects and lost:
             rights = "; ".join(rbac.describe_rules(lost)[:3])
-            yield f"This takes from {_who(subjects)} the right to {rights} {_where(namespace)}."
+            yield Effect(
+                f"This takes from {_who(subjects)} the right to {rights} {_where(namespace)}, "
+                "unless another binding gives it."
+            )
 
 
 def _grant(who: str, added: list[Json], whole: list[Json], namespace: str, where: str = "") -> str:
@@ -70,7 +73,8 @@ def _grant(who: str, added: list[Json], whole: list[Json], namespace: str, where
     rights = "; ".join(phrases[:3]) + f"; and {len(phrases) - 3} more kinds of access" * (len(phrases) > 3)
     powers = rbac.escalations(added, cluster_wide=not namespace)
     if not powers:
-        return f"This lets {who} {rights} {where}. That is not admin."
+        text = f"This lets {who} {rights} {where}. That alone is not admin."
+        return text if any(crowd in who for crowd in _CROWDS.values()) else Effect(text)
     # The verdict comes first, since a long list of rights is cut short.
     return f"Close to admin {where}: {who} will be able to {series(powers, limit=3)}. In full: {rights}."
 

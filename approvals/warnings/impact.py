@@ -5,7 +5,12 @@ from collections.abc import Iterator
 
 from approvals.warnings.context import Edit, PlanContext, is_running, pods_wanted
 from approvals.warnings.rollouts import rolls_out
+from cluster import ownership
+from cluster.kinds import LONG_RUNNING
 from cluster.objects import controller_of, dig, name_of
+from cluster.revisions import max_unavailable
+from cluster.snapshot import kind_of
+from core.values import Json
 from core.wording import count
 
 _Effect = tuple[str, int]  # a phrase with a gap for the pods, and how many
@@ -23,7 +28,7 @@ def _effects(context: PlanContext, edit: Edit) -> Iterator[_Effect]:
     if edit.kind == "Namespace" and not edit.after:
         yield "stops {}", sum(map(is_running, context.now.all("Pod", name_of(edit.obj))))
     elif edit.kind == "Pod":
-        yield from _on_pod(edit)
+        yield from _on_pod(context, edit)
     elif edit.is_workload and not edit.after:
         yield "leaves {} running with no owner" if edit.orphans else "stops {}", len(context.running_pods(edit.before))
     elif edit.kind == "CronJob":
@@ -34,14 +39,30 @@ def _effects(context: PlanContext, edit: Edit) -> Iterator[_Effect]:
         yield from _on_workload(context, edit)
 
 
-def _on_pod(edit: Edit) -> Iterator[_Effect]:
+def _on_pod(context: PlanContext, edit: Edit) -> Iterator[_Effect]:
     if not edit.before:
         yield "starts {}", 1
     elif not edit.after:
         verb = "evicts" if edit.evicts else "deletes"
-        yield f"{verb} {{}}" + (", to be replaced" if controller_of(edit.before) else ""), 1
+        yield f"{verb} {{}}" + _sequel(context, context.live(edit)), 1
     elif any(change.path[-1] == "image" for change in edit.step.changes):
         yield "restarts a container in {}", 1
+
+
+def _sequel(context: PlanContext, pod: Json) -> str:
+    """Return a clause on what follows a pod's removal, going by its state and the kind of its controller."""
+    owner = controller_of(pod)
+    if "deletionTimestamp" in pod["metadata"]:
+        return ", already terminating"
+    if not is_running(pod) and dig(owner, "kind") not in ("StatefulSet", "DaemonSet"):
+        return ", already finished"
+    if not owner or any(map(context.removes, ownership.owners(context.now, pod))):
+        return ""
+    if owner["kind"] == "Job":
+        return ", which the Job may count as failed and retry"
+    if owner["kind"] == "Node":
+        return " from the API only; the kubelet keeps a static pod running"
+    return ", to be replaced" if kind_of(owner) in LONG_RUNNING else f", which the {owner['kind']} may replace"
 
 
 def _on_workload(context: PlanContext, edit: Edit) -> Iterator[_Effect]:
@@ -51,14 +72,19 @@ def _on_workload(context: PlanContext, edit: Edit) -> Iterator[_Effect]:
         had, has = pods_wanted(edit.before), pods_wanted(edit.after)
     if rolls_out(edit):
         kept = dig(edit.after, "spec", "updateStrategy", "rollingUpdate", "partition", default=0)
-        yield f"replaces {{}}, {_manner(edit, has)}", min(had, has) - kept
+        yield f"replaces {{}}, {_manner(context, edit, has)}", min(had, has) - kept
     yield "adds {}" if had else "starts {}", has - had
     yield "removes {}" if has else "stops {}, leaving none", had - has
 
 
-def _manner(edit: Edit, replicas: int) -> str:
-    if dig(edit.after, "spec", "strategy", "type") == "Recreate":
-        return "all at once, with downtime"
+def _manner(context: PlanContext, edit: Edit, replicas: int) -> str:
+    if edit.kind == "DaemonSet":
+        return "node by node"
     if edit.kind == "StatefulSet":
-        return "with downtime" if replicas == 1 else "one at a time"
-    return "node by node" if edit.kind == "DaemonSet" else "rolling"
+        if replicas > 1:
+            return "one at a time"
+    elif dig(edit.after, "spec", "strategy", "type") != "Recreate" and max_unavailable(edit.after) < replicas:
+        return "rolling"
+    status = context.live(edit).get("status")
+    already_down = status is not None and not status.get("readyReplicas")
+    return "all at once" if already_down else "all at once, with downtime"

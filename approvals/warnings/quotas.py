@@ -84,6 +84,8 @@ def _overdrawn(context: PlanContext, quota: Json, edits: list[Edit]) -> Iterator
         wanted = pods_wanted(context.live(edit) if edit.kind == "DaemonSet" and edit.after else edit.after)
         for name in hard:
             held = sum(_charge(pod["spec"], name) for pod in context.running_pods(edit.before))
+            if not context.now.sees("Pod", edit.namespace):
+                held = pods_wanted(edit.before) * _charge(pod_spec(edit.before), name)
             extra[name] += wanted * _charge(spec, name) - held
             if wanted and rolls_out(edit) and must_surge(edit.after):
                 surge[name] = max(surge[name], _charge(spec, name))

@@ -1,4 +1,4 @@
-"""Runs every check on a drafted plan. Warnings inform the approver: none of them, and no bug in one, stops a plan."""
+"""Runs every check on a drafted plan. A check that fails is named on the card, and stops nothing."""
 
 import logging
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from approvals.warnings import (
     capacity,
     configuration,
     deletion,
+    deployers,
     grants,
     ownership,
     quotas,
@@ -20,9 +21,9 @@ from approvals.warnings import (
     selection,
     traffic,
 )
-from approvals.warnings.context import Edit, PlanContext, WarningRule
+from approvals.warnings.context import Effect, PlanContext, WarningRule
 from approvals.warnings.impact import impact
-from cluster.errors import ClusterError
+from cluster.errors import ClusterError, Forbidden
 from cluster.reader import Reader
 from core.wording import count, shorten
 
@@ -54,22 +55,25 @@ CHECKS: tuple[WarningRule, ...] = (
     capacity.room_for_pods,
     capacity.nowhere_to_go,
     autoscaling.overridden_scale,
+    autoscaling.paused_by_annotation,
     autoscaling.idle_autoscaler,
     ownership.owner_needs_the_edit,
-    ownership.managed_elsewhere,
+    ownership.operated,
+    deployers.deployed_by_a_tool,
     rollouts.held_back,
     remedies.unproven_revision,
     remedies.less_memory,
     remedies.all_may_stop,
     configuration.needs_restart,
+    configuration.changed_since_start,
 )
 
 _log = logging.getLogger(__name__)
 
 
 def with_consequences(plan: Plan, reader: Reader) -> Plan:
-    """Return the plan with its impact and warnings. `reader` acts as the requester, since the card shows them."""
-    warnings = [*plan.warnings]
+    """Return the plan with its impact, effects and warnings. `reader` is the requester's, who will see them."""
+    effects, warnings = list(plan.effects), list(plan.warnings)
     gaps: list[str] = []
     summary, losses = "", {}
     with _noting("what surrounds this change", gaps):
@@ -80,7 +84,14 @@ def with_consequences(plan: Plan, reader: Reader) -> Plan:
         context.now.load(*{kind for check, _ in due for kind in check.reads})
         for check, edits in due:
             with _noting(check.name, gaps):
-                warnings += _warnings(check, context, edits)
+                found = dict((each, None) if isinstance(each, str) else each for each in check.look(context, edits))
+                effects += _capped(check, "effect", [text for text in found if isinstance(text, Effect)])
+                texts = [text for text in found if not isinstance(text, Effect)]
+                offers = {shorten(text, MAX_WARNING_LENGTH): found[text] for text in texts}
+                warnings += [
+                    PlanWarning(check=check.name, text=text, offer=offers.get(text))
+                    for text in _capped(check, "warning", texts)
+                ]
         with _noting("its impact", gaps):
             summary = impact(context)
         for edit in context.edits:
@@ -89,26 +100,23 @@ def with_consequences(plan: Plan, reader: Reader) -> Plan:
         gaps[:0] = context.unseen()
     steps = tuple(step.but(loss=losses.get(step.operation.target, "")) for step in plan.steps)
     unchecked = tuple(dict.fromkeys(gaps))
-    return plan.but(impact=summary, warnings=tuple(warnings), unchecked=unchecked, steps=steps)
+    return plan.but(impact=summary, effects=tuple(effects), warnings=tuple(warnings), unchecked=unchecked, steps=steps)
 
 
-def _warnings(check: WarningRule, context: PlanContext, edits: list[Edit]) -> list[PlanWarning]:
-    offers = dict((each, None) if isinstance(each, str) else each for each in check.look(context, edits))
-    found = [
-        PlanWarning(check=check.name, text=shorten(text, MAX_WARNING_LENGTH), offer=offers[text]) for text in offers
-    ]
-    if len(found) <= MAX_PER_CHECK + 1:
-        return found
-    rest = f"And {count(len(found) - MAX_PER_CHECK, 'more warning')} about {check.name}; a smaller change shows each."
-    return [*found[:MAX_PER_CHECK], PlanWarning(check=check.name, text=rest)]
+def _capped(check: WarningRule, noun: str, texts: list[str]) -> list[str]:
+    """Return the sentences shortened, with a count in place of the last ones if there are many."""
+    if len(texts) > MAX_PER_CHECK + 1:
+        rest = count(len(texts) - MAX_PER_CHECK, f"more {noun}")
+        texts = [*texts[:MAX_PER_CHECK], f"And {rest} about {check.name}; a smaller change shows each."]
+    return [str(shorten(text, MAX_WARNING_LENGTH)) for text in texts]
 
 
 @contextmanager
 def _noting(what: str, gaps: list[str]) -> Iterator[None]:
     try:
         yield
-    except ClusterError:
-        gaps.append(f"{what} (the cluster did not answer)")
+    except ClusterError as error:
+        gaps.append(f"{what} ({'not permitted' if isinstance(error, Forbidden) else 'the cluster did not answer'})")
     except Exception:
         _log.exception("Could not check %s", what)
         gaps.append(f"{what} (a bug in Kubehand; its log has the details)")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed, uid_of
+from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, listed, uid_of
 from cluster import relations
 from cluster.kinds import ROLLING
 from cluster.objects import dig, name_of, named
@@ -17,6 +17,11 @@ _SELECTING = {
     "PodDisruptionBudget": "it will protect nothing",
     "NetworkPolicy": "it will apply to nothing",
 }
+
+
+def sees_workloads(context: PlanContext, namespace: str) -> bool:
+    """Return whether all that a selector could match was read, without which nobody can say that it matches nothing."""
+    return all(context.now.sees(kind, namespace) for kind in SELECTED)
 
 
 def _loses_labels(edit: Edit) -> bool:
@@ -33,7 +38,7 @@ def stranded_by_pods(context: PlanContext, edits: list[Edit]) -> Iterator[Warnin
                 new = context.then.get(kind, name_of(old), edit.namespace)
                 if not new or not relations.pod_selector(new) or (edit.after and _selects(context, new, edit.after)):
                     continue
-                if not relations.selected_workloads(context.then, new):
+                if sees_workloads(context, edit.namespace) and not relations.selected_workloads(context.then, new):
                     text = f"{named(new)} ({_selector(new)}) will select no pods, so {outcome}."
                     yield text, _follow(context, new, edit)
                 elif edit.after:
@@ -66,7 +71,7 @@ def _reselects(edit: Edit) -> bool:
 @check("selectors", _reselects, SELECTED)
 def selects_nothing(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
-        if not all(context.now.sees(kind, edit.namespace) for kind in ("Pod", "Deployment")):
+        if not sees_workloads(context, edit.namespace):
             continue
         had = relations.selected_workloads(context.now, edit.before) if edit.before else []
         has = relations.selected_workloads(context.then, edit.after)
@@ -85,6 +90,7 @@ def isolation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     found = (
         workload
         for edit in edits
+        if context.now.sees("NetworkPolicy", edit.namespace)
         for snapshot, side in sides
         if getattr(edit, side)
         for workload in relations.selected_workloads(snapshot, getattr(edit, side))
@@ -95,7 +101,9 @@ def isolation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
             had, has = (_rules(relations.selecting(each, "NetworkPolicy", workload), direction) for each, _ in sides)
             if (state := _openness(has, direction)) != _openness(had, direction) and (state or had is None):
                 changes.setdefault(state or _only_listed(direction), []).append(workload)
-    yield from (f"{listed(workloads)} {state}." for state, workloads in changes.items())
+    for state, workloads in changes.items():
+        text = f"{listed(workloads)} {state}."
+        yield Effect(text) if state in map(_only_listed, ("Ingress", "Egress")) else text
 
 
 def _rules(policies: list[Json], direction: str) -> list[Json] | None:

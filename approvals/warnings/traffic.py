@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, PlanContext, WarningText, check, listed, pods_wanted
-from approvals.warnings.selection import SELECTED
+from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, listed, pods_wanted
+from approvals.warnings.selection import SELECTED, sees_workloads
 from cluster import relations
 from cluster.objects import containers, dig, name_of, named, namespace_of, pod_spec
 from cluster.relations import ROUTE_KINDS, Backend, target_port
@@ -21,9 +21,10 @@ def _scales_to_zero(edit: Edit) -> bool:
 def no_pods_left(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         for service in relations.selecting(context.then, "Service", edit.after):
-            if not any(map(pods_wanted, relations.selected_workloads(context.then, service))):
-                routes = relations.routes_to(context.then, service)
-                yield f"{named(service)} will have no pods" + (f", so {listed(routes)} will fail." if routes else ".")
+            behind = relations.selected_workloads(context.then, service)
+            if sees_workloads(context, edit.namespace) and not any(map(pods_wanted, behind)):
+                text, routes = f"{named(service)} will have no pods", relations.routes_to(context.then, service)
+                yield f"{text}, so requests to it through {listed(routes)} will fail." if routes else Effect(f"{text}.")
 
 
 def _declared(workload: Json) -> list[Json]:
@@ -52,6 +53,7 @@ def ports(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
                     numbers = sorted({port["containerPort"] for each in behind for port in _declared(each)})
                     has = f"declares only {series([str(each) for each in numbers])}" if numbers else "has no such port"
                     text = f"{named(service)} sends traffic to port {target}, but {listed(behind)} {has}."
+                    text += " That works only if it listens there all the same." * isinstance(target, int)
                     yield text, _retarget(context, service, target, numbers, edit)
 
 

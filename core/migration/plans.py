@@ -55,7 +55,7 @@ def plan(stored: Stored) -> Iterator[Command]:
 
 def _add_fields(plan: Json) -> None:
     """Add every field that a plan has gained, since the digest is of all of them."""
-    plan |= {"how": "", "follows": "", "diagnosis": None}
+    plan |= {"effects": [], "how": "", "follows": "", "diagnosis": None}
     for step in plan["steps"]:
         step["added"] = False
         step |= {"dependents": [], "supplied": {}}

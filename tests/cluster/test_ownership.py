@@ -5,6 +5,7 @@ from cluster.snapshot import Snapshot
 
 HELM = {"meta.helm.sh/release-name": "shop"}
 FLUX = {"helm.toolkit.fluxcd.io/name": "shop"}
+TRACKING = "argocd.argoproj.io/tracking-id"
 INSTANCE = {"app.kubernetes.io/instance": "shop"}
 
 
@@ -35,7 +36,15 @@ def test_a_reader_and_a_snapshot_give_the_same_chain_from_a_pod_to_its_release(b
             {"labels": FLUX, "annotations": {"helm.toolkit.fluxcd.io/driftDetection": "disabled"}},
             Manager("Flux", "HelmRelease", "shop", reconciles=False),
         ),
+        ({"annotations": {TRACKING: "team_shop:/Service:prod/web"}}, Manager("Argo CD", "Application", "shop", "team")),
+        ({"annotations": {TRACKING: "shop:/Service:staging/web"}}, None),
+        ({"annotations": {TRACKING: "shop:apps/Deployment:prod/web", **HELM}}, Manager("Helm", "release", "shop")),
     ],
 )
 def test_the_outermost_tool_is_the_manager(metadata, manager):
-    assert manager_of({"metadata": metadata}) == manager
+    assert (
+        manager_of(
+            {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web", "namespace": "prod", **metadata}}
+        )
+        == manager
+    )

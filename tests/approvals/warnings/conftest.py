@@ -8,6 +8,7 @@ import pytest
 from cluster.operations import Create, Delete, Patch
 from core.ref import Ref
 from lab.cluster import SIMULATED_TOLERATION
+from lab.incidents import manifests
 
 
 class World:
@@ -91,6 +92,17 @@ class World:
                 assert answer.plans or "already" in answer.reply.as_text(), (offer, answer.reply.as_text())
         return found
 
+    def effects(self, *operations):
+        return " ".join(self.plan(*operations).effects)
+
+    def define(self, kind, group):
+        """A stand-in for another project's custom kind."""
+        definition = manifests.definition(kind, group)
+        if not self.lab.kubectl("get", "crd", definition["metadata"]["name"], "--ignore-not-found"):
+            self.add(definition)
+        self.lab.kubectl("wait", "--for=condition=Established", f"crd/{definition['metadata']['name']}")
+        self.bot.context().reader.discovery.resources(fresh=True)
+
     def said(self, *operations, about):
         return " ".join(each.text for each in self.warnings(*operations, about=about))
 
@@ -101,3 +113,5 @@ def world(lab, bot, namespace):
     yield world
     if world.cluster_wide:
         lab.kubectl("delete", *world.cluster_wide, "--wait=false", "--ignore-not-found")
+    if definitions := [each for each in world.cluster_wide if each.startswith("CustomResourceDefinition/")]:
+        lab.kubectl("delete", *definitions, "--ignore-not-found")  # waits, since the next test may define them again

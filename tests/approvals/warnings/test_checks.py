@@ -2,7 +2,6 @@
 
 from cluster.operations import Evict
 from core.ref import Ref
-from lab.incidents import manifests
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -45,7 +44,7 @@ def test_an_autoscaler_will_undo_a_scale_unless_the_plan_moves_its_bounds(world)
     bounds = world.patch(hpa, spec={"minReplicas": 6, "maxReplicas": 8})
     assert not world.said(world.scale(web, 6), bounds, about="autoscalers")
     assert not world.said(world.scale(other, 6), about="autoscalers")
-    assert "stays down" in world.said(world.scale(web, 0), about="autoscalers")
+    assert "will not scale web back up" in world.effects(world.scale(web, 0))
     assert "nothing to scale" in world.said(world.delete(web), about="autoscalers")
     assert not world.said(world.delete(web), world.delete(hpa), about="autoscalers")
 
@@ -56,39 +55,31 @@ def test_an_autoscaler_will_undo_a_scale_unless_the_plan_moves_its_bounds(world)
     assert not world.said(new, world.container(other, resources={"requests": {"cpu": "1m"}}), about="autoscalers")
 
 
-def test_the_bounds_of_an_autoscaler_that_keda_owns_are_set_on_its_scaled_object(world):
-    group = f"{world.namespace}.example"
-    world.add(manifests.definition("ScaledObject", group))
-    world.lab.kubectl("wait", "--for=condition=Established", f"crd/scaledobjects.{group}")
-    web, _ = world.add(world.deployment(replicas=2), world.obj(f"{group}/v1", "ScaledObject", "queue", spec={}))
-    [scaled], hpa = world.find(f"scaledobjects.{group}"), autoscaler(world)
-    owner = {"apiVersion": f"{group}/v1", "kind": "ScaledObject", "name": "queue", "uid": scaled["metadata"]["uid"]}
-    hpa["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+def test_keda_scales_a_workload_back_unless_it_is_paused(world):
+    world.define("ScaledObject", "keda.sh")
+    spec = {"scaleTargetRef": {"name": "web"}, "minReplicaCount": 2, "maxReplicaCount": 4}
+    web, scaled = world.add(world.deployment(replicas=2), world.obj("keda.sh/v1", "ScaledObject", "queue", spec=spec))
+    hpa, uid = autoscaler(world), world.find("scaledobjects.keda.sh")[0]["metadata"]["uid"]
+    owner = {"apiVersion": "keda.sh/v1", "kind": "ScaledObject", "name": "queue", "uid": uid, "controller": True}
+    hpa["metadata"]["ownerReferences"] = [owner]
     world.add(hpa)
-    [warning] = world.warnings(world.scale(web, 6), about="autoscalers")
-    world.bot.approve(world.bot.ask(warning.offer.calls))
-    assert world.find(f"scaledobjects.{group}")[0]["spec"] == {"minReplicaCount": 6, "maxReplicaCount": 6}
+    about, stop = "autoscalers", world.scale(web, 0)
+    [warning] = world.warnings(world.scale(web, 6), about=about)
+    assert '{"minReplicaCount":6,"maxReplicaCount":6}' in warning.offer.command
+    assert "whenever a trigger is active" in world.said(
+        world.patch(scaled, spec={"minReplicaCount": 0}), stop, about=about
+    )
 
-
-def test_a_deployment_tool_or_an_operator_will_revert_an_edit_but_not_a_restart(world):
-    owner = {"apiVersion": "db.example/v1", "kind": "Database", "name": "orders", "uid": "1", "controller": True}
-    marks = {
-        "Argo CD (shop) manages": {"annotations": {"argocd.argoproj.io/tracking-id": "shop:apps/Deployment:x/y"}},
-        "Flux (Kustomization apps) manages": {"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}},
-        "Helm (release shop) manages": {"annotations": {"meta.helm.sh/release-name": "shop"}},
-        "Database orders controls": {"ownerReferences": [owner]},
-    }
-    chart = world.deployment(metadata={"labels": {"app.kubernetes.io/instance": "shop"}})
-    *managed, plain = world.add(*(world.deployment(f"d{i}", metadata=m) for i, m in enumerate(marks.values())), chart)
-    for words, each in zip(marks, managed, strict=True):
-        said = world.said(world.container(each, image="lab.local/app:2"), about="who manages it")
-        assert said.startswith(words)
-        assert "will restore lab.local/app:1" in said
-    assert "create it again" in world.said(world.delete(managed[0]), about="who manages it")
-    assert not world.said(*map(world.restart, managed), about="who manages it")
-    assert not world.said(world.container(plain, image="lab.local/app:2"), about="who manages it")
-    leave = world.patch(managed[1], metadata={"annotations": {"kustomize.toolkit.fluxcd.io/reconcile": "disabled"}})
-    assert not world.said(leave, world.scale(managed[1], 1), about="who manages it")
+    card = world.bot.ask(f"kubectl scale deploy/web --replicas=0 -n {world.namespace}").reply
+    assert "⚠️ KEDA (ScaledObject queue) will scale web back up to at least 2." in card.as_text()
+    [button] = [each for each in card.buttons if each.label == "Pause KEDA at 0 instead"]
+    pause = world.bot.ask(button.action)
+    assert "KEDA will scale web to 0" in pause.reply.as_text()
+    world.bot.approve(pause)
+    notes = world.find("scaledobjects.keda.sh")[0]["metadata"]["annotations"]
+    assert notes == {"autoscaling.keda.sh/paused-replicas": "0"}
+    assert not world.said(stop, about=about)
+    assert "is paused with web at 0" in world.said(world.scale(web, 3), about=about)
 
 
 def test_the_owner_of_a_pod_is_what_needs_the_edit(world):
@@ -103,7 +94,7 @@ def test_the_owner_of_a_pod_is_what_needs_the_edit(world):
     assert warning.offer.command.startswith("kubectl scale deployment/web --replicas=3 -n ")
     assert not world.said(world.patch(bare, spec=image), about="owners")
     assert not world.said(world.delete(pod), about="owners")
-    assert "nothing will start a replacement" in world.said(world.delete(bare), about="owners")
+    assert "will not start a replacement" in world.said(world.delete(bare), about="owners")
 
 
 def test_users_of_configuration_need_a_restart_or_break_when_it_goes(world):
@@ -197,7 +188,7 @@ def test_a_port_change_cuts_the_path_from_ingress_to_container(world):
     web, front, route = world.add(web, service(world), ingress(world))
     move = world.container(web, ports=[{"$patch": "replace"}, {"containerPort": 9090}])
     [warning] = world.warnings(move, about="ports")
-    assert warning.text == "Service web sends traffic to port 8080, but Deployment web declares only 9090."
+    assert warning.text.startswith("Service web sends traffic to port 8080, but Deployment web declares only 9090.")
     assert '"targetPort":9090' in warning.offer.command
     follow = world.patch(front, spec={"ports": [{"port": 80, "targetPort": 9090}]})
     assert not world.said(move, follow, about="ports")
@@ -210,7 +201,7 @@ def test_a_port_change_cuts_the_path_from_ingress_to_container(world):
     assert "Did you mean web?" in world.said(world.create(ingress(world, "webb", name="new")), about="routes")
     assert (
         world.said(world.scale(web, 0), about="Services")
-        == "Service web will have no pods, so Ingress front will fail."
+        == "Service web will have no pods, so requests to it through Ingress front will fail."
     )
     assert not world.said(world.scale(web, 0), world.create(world.deployment("next", 1)), about="Services")
 
@@ -249,7 +240,9 @@ def test_nodes_and_budgets_limit_growth_and_drains(world):
     pods = world.find("pods", ready=2)
     world.lab.wait_for(lambda: world.find("pdb")[0]["status"]["disruptionsAllowed"] == 1)
     about, smaller = "node capacity", world.container(web, resources={"requests": {"cpu": "1"}})
-    assert "room for 2 of the 3 pods of Deployment web (40 cpu each)" in world.said(world.scale(web, 3), about=about)
+    assert "room for at most 2 of the 3 pods of Deployment web (40 cpu each)" in world.said(
+        world.scale(web, 3), about=about
+    )
     assert not world.said(world.scale(web, 3), smaller, about=about)
     choosy = world.patch(web, spec={"template": {"spec": {"nodeSelector": {"disk": "none"}}}})
     assert "no node matches" in world.said(choosy, about=about)
@@ -298,11 +291,11 @@ def test_a_delete_names_what_goes_with_it_and_the_data_that_is_lost(world):
         f"deletes {loss}", "", "", f"deletes {loss}"
     ]  # fmt: skip
     assert world.said(world.delete(doomed), about="volumes") == f"The data goes for good: {loss}."
-    assert "keeps its data" in world.said(world.delete(kept), about="volumes")
-    assert world.said(world.delete(web), about="what it owns") == "Deployment web takes 1 ReplicaSet and 1 Pod with it."
-    assert not world.said(world.delete(web, propagation="Orphan"), about="what it owns")
+    assert "keeps its data" in world.effects(world.delete(kept))
+    assert world.effects(world.delete(web)) == "Deployment web takes 1 ReplicaSet and 1 Pod with it."
+    assert not world.effects(world.delete(web, propagation="Orphan"))
     plan = world.plan(world.delete(world.obj("v1", "Namespace", world.namespace, namespaced=False)))
-    assert "1 Deployment, 1 StatefulSet, 1 Pod and 2 PersistentVolumeClaims" in plan.warnings[0].text
+    assert "1 Deployment, 1 StatefulSet, 1 Pod and 2 PersistentVolumeClaims" in plan.effects[0]
     assert plan.steps[0].loss.endswith(loss)
 
 
@@ -338,14 +331,14 @@ def test_a_grant_is_put_in_plain_words_with_whether_it_is_admin(world):
     pods = {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list", "watch"]}
     role, bound = world.add(world.obj(f"{RBAC}/v1", "Role", "viewer", rules=[pods]), binding("viewer", "viewer"))
     about, namespace = "the rights granted", world.namespace
-    assert world.said(world.create(binding("new", "viewer")), about=about) == (
-        f"This lets user ana read pods in {namespace}. That is not admin."
+    assert world.effects(world.create(binding("new", "viewer"))) == (
+        f"This lets user ana read pods in {namespace}. That alone is not admin."
     )
     everyone = {"kind": "Group", "name": "system:authenticated", "apiGroup": RBAC}
     admin = binding(namespace, "cluster-admin", "ClusterRole", everyone, cluster=True)
     assert "makes everyone who can sign in cluster admin" in world.said(world.create(admin), about=about)
     widened = world.said(world.patch(role, rules=[pods, {**pods, "resources": ["secrets"]}]), about=about)
     assert widened == f"Close to admin in {namespace}: user ana will be able to read Secrets. In full: read secrets."
-    assert "takes from user ana the right to read pods" in world.said(world.delete(bound), about=about)
+    assert "takes from user ana the right to read pods" in world.effects(world.delete(bound))
     assert "Did you mean viewer?" in world.said(world.create(binding("new", "veiwer")), about=about)
     assert not world.said(*(world.patch(each, metadata={"labels": {"a": "b"}}) for each in (role, bound)), about=about)

@@ -15,7 +15,7 @@ def test_impact_says_what_happens_to_pods(world):
     )
     impacts = {
         "replaces 6 pods, rolling": [world.restart(web)],
-        "replaces 2 pods, all at once, with downtime": [world.restart(once)],
+        "replaces 2 pods, all at once": [world.restart(once)],
         "replaces 3 pods, one at a time": [world.restart(db)],
         "replaces 6 pods, rolling; adds 2 pods": [world.restart(web), world.scale(web, 8)],
         "removes 1 pod; stops 2 pods, leaving none": [world.scale(web, 5), world.scale(once, 0)],

@@ -1,0 +1,105 @@
+"""What the card says that a deployment tool will do. Objects are written as each tool writes them; no tool runs."""
+
+import json
+
+ABOUT = "who manages it"
+RELEASE = {"annotations": {"meta.helm.sh/release-name": "shop"}}
+HELM_3, HELM_4 = ("create", "--field-manager=helm"), ("apply", "--server-side", "--field-manager=helm")
+
+
+def write(world, obj, *command):
+    world.lab.kubectl(*command, "-f", "-", stdin=json.dumps(obj))
+    return obj
+
+
+def new_image(world, workload):
+    return world.container(workload, image="lab.local/app:2")
+
+
+def new_variable(world, workload):
+    return world.container(workload, env=[{"name": "DEBUG", "value": "1"}])
+
+
+def test_helm_4_fails_on_a_conflict_where_helm_3_restores(world):
+    ports = {"ports": [{"containerPort": 80}], "env": [{"name": "MODE", "value": "a"}], "resources": {}}
+    old = write(world, world.deployment("old", metadata=RELEASE), *HELM_3)
+    new = write(world, world.deployment("new", metadata=RELEASE, container=ports), *HELM_4)
+    assert "The next upgrade will restore lab.local/app:1" in world.said(new_image(world, old), about=ABOUT)
+    renamed = world.container(new, ports=[{"containerPort": 80, "name": "http"}])
+    for edit in (
+        new_image(world, new),
+        world.scale(new, 1),
+        world.container(new, env=[{"name": "MODE", "value": "b"}]),
+    ):
+        said = world.said(edit, about=ABOUT)
+        assert "will fail on a field conflict" in said
+        assert "restore" not in said
+    removal = world.container(new, env=[{"name": "MODE", "$patch": "delete"}])
+    assert "The next upgrade will undo this" in world.said(removal, about=ABOUT)
+    assert "create it again" in world.said(world.delete(new), about=ABOUT)
+    limited = world.container(new, resources={"limits": {"cpu": "1"}})
+    for edit in (new_variable(world, old), new_variable(world, new), renamed, limited):
+        assert not world.said(edit, about=ABOUT)
+        assert "in the cluster only" in world.effects(edit)
+    assert not world.said(world.restart(old), world.restart(new), about=ABOUT)
+
+    world.bot.approve(world.bot.propose(new_image(world, new)))
+    again = world.container(new, image="lab.local/app:3")
+    assert "If the chart sets it, the next upgrade will fail" in world.said(again, about=ABOUT)
+
+
+def test_a_release_whose_writer_is_not_recorded_may_do_either(world):
+    web = world.add(world.deployment(metadata=RELEASE))
+    assert "I cannot tell which Helm" in world.said(new_image(world, web), about=ABOUT)
+
+
+def test_argo_cd_is_judged_by_its_application(world):
+    name = world.namespace
+    mark = {"annotations": {"argocd.argoproj.io/tracking-id": f"{name}:apps/Deployment:{name}/web"}}
+    web = write(world, world.deployment(metadata=mark), "apply", "--field-manager=argocd-controller")
+    copy, edit = world.add(world.deployment("copy", metadata=mark)), new_image(world, web)
+    assert "I could not read that Application: it may restore lab.local/app:1" in world.said(edit, about=ABOUT)
+    assert not world.said(new_image(world, copy), about=ABOUT)
+    assert not world.said(new_variable(world, web), about=ABOUT)
+
+    world.define("Application", "argoproj.io")
+    spec = {"destination": {"name": "in-cluster"}, "syncPolicy": {"automated": {"selfHeal": True}}}
+    application = world.add(world.obj("argoproj.io/v1", "Application", name, spec=spec))
+    assert "will restore lab.local/app:1 within seconds" in world.said(edit, about=ABOUT)
+    for words, change in {
+        "at its next sync, unless": {"syncPolicy": {"automated": {"enabled": False}}},
+        "It may restore": {"ignoreDifferences": [{"group": "apps", "kind": "Deployment"}]},
+        "could not read": {"destination": {"name": "elsewhere"}},
+    }.items():
+        assert words in world.said(world.patch(application, spec=change), edit, about=ABOUT)
+
+
+def test_flux_is_judged_by_suspension_drift_detection_and_exemptions(world):
+    def deployed(name, kind, group):
+        world.define(kind, group)
+        labels = {f"{group}/name": "apps", f"{group}/namespace": world.namespace}
+        workload = world.deployment(name, metadata={"labels": labels})
+        write(world, workload, "apply", "--server-side", f"--field-manager={group.partition('.')[0]}-controller")
+        return workload, world.add(world.obj(f"{group}/v1", kind, "apps", spec={"interval": "10m"}))
+
+    web, kustomization = deployed("web", "Kustomization", "kustomize.toolkit.fluxcd.io")
+    edit = new_image(world, web)
+    assert "will restore lab.local/app:1 within 10m" in world.said(edit, about=ABOUT)
+    assert "once it is resumed" in world.said(world.patch(kustomization, spec={"suspend": True}), edit, about=ABOUT)
+    assert not world.said(new_variable(world, web), about=ABOUT)
+    for place in ("labels", "annotations"):
+        exempt = world.patch(web, metadata={place: {"kustomize.toolkit.fluxcd.io/reconcile": "disabled"}})
+        assert not world.said(exempt, edit, about=ABOUT)
+
+    api, release = deployed("api", "HelmRelease", "helm.toolkit.fluxcd.io")
+    edit, correcting = new_image(world, api), world.patch(release, spec={"driftDetection": {"mode": "enabled"}})
+    assert "lasts until the release's next upgrade" in world.said(edit, about=ABOUT)
+    assert "will restore lab.local/app:1 within 10m" in world.said(correcting, edit, about=ABOUT)
+
+
+def test_an_operator_may_undo_an_edit_but_not_a_restart(world):
+    owner = {"apiVersion": "db.example/v1", "kind": "Database", "name": "orders", "uid": "1", "controller": True}
+    web = world.add(world.deployment(metadata={"ownerReferences": [owner]}))
+    said = world.said(new_image(world, web), about=ABOUT)
+    assert said.startswith("Database orders controls Deployment web, and its operator may restore lab.local/app:1")
+    assert not world.said(world.restart(web), about=ABOUT)
