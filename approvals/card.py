@@ -198,7 +198,7 @@ def _assurance(record: PlanRecord, view: View) -> Paragraph:
     for why in dict.fromkeys(step.untested for step in plan.steps if step.untested):
         targets = [str(step.operation.target) for step in plan.steps if step.untested == why]
         lines.append((f"No dry run for {series(targets, limit=3)}: {why}.",))
-    risk, why = greatest_hazard(plan.steps)
+    risk, why = greatest_hazard(plan)
     tested = sum(not step.untested for step in plan.steps)
     dry_run = "Dry run passed" if tested == len(plan.steps) else "The rest passed a dry run" if tested else ""
     facts = [f"{risk.capitalize()} risk" + (f" ({why})" if why else ""), dry_run, _undo_words(plan)]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from approvals.changes import Change
-from approvals.plan import Step
+from approvals.plan import Plan, Step
 from approvals.steps.handler import handler_of
 from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
 from cluster.operations import Operation
+from cluster.ownership import PAUSED_REPLICAS
 from core.config import Risk, Verb
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
@@ -73,6 +74,7 @@ def namespace_for_rules(operation: Operation) -> str:
 
 
 def hazard_of(step: Step) -> Hazard:
+    """Return the risk of the step in itself, whatever surrounds it."""
     handler, target = handler_of(step), step.operation.target
     grave = {
         "loses data": bool(step.loss),
@@ -82,7 +84,7 @@ def hazard_of(step: Step) -> Hazard:
         "is in a system namespace": target.namespace.startswith("kube-"),
         "changes access or secrets": target.kind in _ACCESS_KINDS,
         "changes storage": target.kind == "PersistentVolumeClaim",
-        "stops every pod": any(each.path == ("spec", "replicas") and each.after == 0 for each in step.changes),
+        "stops every pod": any(map(_scales_to_zero, step.changes)),
         "gives pods privileges": _adds_privileges(step),
         "changes an owner": changes_owner(step),
     }
@@ -91,8 +93,23 @@ def hazard_of(step: Step) -> Hazard:
     return Hazard("low" if set(verbs_of(step)) <= {"scale", "restart"} else "medium")
 
 
-def greatest_hazard(steps: tuple[Step, ...]) -> Hazard:
-    return max(map(hazard_of, steps), key=lambda hazard: _RISKS.index(hazard.risk))
+def hazard_in(plan: Plan, step: Step) -> Hazard:
+    """Return the step's risk as the card and the rules have it: low only if all checks ran, and none warned."""
+    hazard = hazard_of(step)
+    if hazard.risk != "low":
+        return hazard
+    if plan.warnings:
+        return Hazard("medium", "has a warning")
+    return Hazard("medium", "not fully checked") if plan.unchecked else hazard
+
+
+def greatest_hazard(plan: Plan) -> Hazard:
+    return max((hazard_in(plan, step) for step in plan.steps), key=lambda hazard: _RISKS.index(hazard.risk))
+
+
+def _scales_to_zero(change: Change) -> bool:
+    scales = change.path in (("spec", "replicas"), ("metadata", "annotations", PAUSED_REPLICAS))
+    return scales and change.after in (0, "0")
 
 
 def _verb_of_change(change: Change) -> Verb:

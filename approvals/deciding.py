@@ -102,7 +102,7 @@ def keep_waiting(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
 def require_consent(runtime: Runtime, record: PlanRecord, requester: Caller, steps: Sequence[Step]) -> Terms:
     """Check an approved plan against the config, the freezes and what `steps` would delete, as they are now."""
     plan, last = record.plan, record.votes[-1]
-    terms = terms_for(runtime.config(), plan.cluster, steps)
+    terms = terms_for(runtime.config(), plan.but(steps=tuple(steps)))
     if last.emergency and last.digest == plan.digest:
         if not may_break_glass(runtime.config(), plan.cluster, identify(runtime, last.sender)):
             raise Refusal("The rules changed after the glass was broken, and no longer allow that.")

@@ -35,7 +35,7 @@ _REVIEWS_AT_ONCE = 8
 def open_plan(runtime: Runtime, plan: Plan) -> list[Effect]:
     """Return the effects that store a drafted plan and ask for its approval."""
     store, config, requester = runtime.store, runtime.config(), identify(runtime, plan.requester)
-    terms = terms_for(config, plan.cluster, plan.steps)
+    terms = terms_for(config, plan)
     frozen = freeze_on(store, plan.cluster, (step.operation for step in plan.steps))
     alone = frozen or terms.satisfied_by([requester], requester)
     asked = [] if alone else [rule for rule in terms.rules if rule.notify]

@@ -35,7 +35,7 @@ def in_thread(store: Store, conversation: Conversation) -> list[PlanRecord]:
 
 def terms_of(runtime: Runtime, record: PlanRecord) -> Terms:
     """Return what the config asks for now, which may not be what it asked for when the plan was made."""
-    return terms_for(runtime.config(), record.plan.cluster, record.plan.steps)
+    return terms_for(runtime.config(), record.plan)
 
 
 def voters(runtime: Runtime, record: PlanRecord) -> list[Caller]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from approvals import programs
-from approvals.classification import Action, actions, hazard_of, implied_actions, namespace_for_rules
-from approvals.plan import Step
+from approvals.classification import Action, actions, hazard_in, hazard_of, implied_actions, namespace_for_rules
+from approvals.plan import Plan, Step
 from approvals.steps.handler import handler_of
 from cluster.operations import Operation
 from core.access import Caller
@@ -53,17 +53,17 @@ class Terms:
         )
 
 
-def terms_for(config: Config | None, cluster: str, steps: Sequence[Step]) -> Terms:
-    """Return the terms on which the steps may run. Raises a `Refusal` if nobody may approve them."""
+def terms_for(config: Config | None, plan: Plan) -> Terms:
+    """Return the terms on which the plan may run. Raises a `Refusal` if nobody may approve it."""
     if config is None:
         return Terms((_TERMINAL_RULE,))
-    require_writable(config, cluster)
+    require_writable(config, plan.cluster)
     direct: list[Rule] = []
     implied: list[Rule] = []
-    for step in steps:
-        own = [_rule_for(config, cluster, step, action) for action in actions(step)]
+    for step in plan.steps:
+        own = [_rule_for(config, plan, step, action) for action in actions(step)]
         direct += own
-        implied += _stricter_rules(config, cluster, step, own)
+        implied += _stricter_rules(config, plan, step, own)
     if len({rule.run_as for rule in direct}) > 1:
         raise Refusal("The rules run parts of this change as different identities; ask for the parts one at a time.")
     return Terms(tuple(dict.fromkeys([*direct, *implied])), direct[0].run_as)
@@ -88,11 +88,12 @@ def candidates(
     return list(dict.fromkeys(rule.run_as for rule in rules if any(_covers(rule, cluster, each) for each in possible)))
 
 
-def _rule_for(config: Config, cluster: str, step: Step, action: Action) -> Rule:
-    matching, operation = _matching(config, cluster, step, action), step.operation
-    what = f"{action.verb} {operation.target} on {cluster}"
+def _rule_for(config: Config, plan: Plan, step: Step, action: Action) -> Rule:
+    matching, operation = _matching(config, plan, step, action), step.operation
+    what = f"{action.verb} {operation.target} on {plan.cluster}"
+    raised = _why_raised(config, plan, step)
     if denial := next((rule for rule in matching if rule.deny), None):
-        raise Refusal(f"{_cited(config, denial)} does not allow anyone to {what}.{_because(denial)}")
+        raise Refusal(f"{_cited(config, denial)} does not allow anyone to {what}.{_because(denial)}{raised}")
     listed: list[str] = []
     command = handler_of(step).command
     for rule in matching:
@@ -105,13 +106,15 @@ def _rule_for(config: Config, cluster: str, step: Step, action: Action) -> Rule:
             f"In {operation.target} the rules allow only {series(listed, limit=20)}. A shell or another launcher takes "
             "arguments only where they are listed."
         )
-    raise Refusal(f"No rule in Kubehand's config says who approves a request to {what}, so I cannot propose it.")
+    raise Refusal(
+        f"No rule in Kubehand's config says who approves a request to {what}, so I cannot propose it.{raised}"
+    )
 
 
-def _stricter_rules(config: Config, cluster: str, step: Step, own: list[Rule]) -> Iterator[Rule]:
+def _stricter_rules(config: Config, plan: Plan, step: Step, own: list[Rule]) -> Iterator[Rule]:
     """Yield stricter rules on the step's implied actions, such as those on the contents of a deleted namespace."""
     for action in (each for implied in implied_actions(step) for each in _placed(config, implied)):
-        matching = _matching(config, cluster, step, action)
+        matching = _matching(config, plan, step, action)
         if denial := next((rule for rule in matching if rule.deny), None):
             raise Refusal(
                 f"That change to {step.operation.target} can {action.verb} {action.kind[0]} objects, which "
@@ -135,9 +138,19 @@ def _asks_more(config: Config, rule: Rule, other: Rule) -> bool:
     return config.rules.index(rule) < config.rules.index(other) and not laxer
 
 
-def _matching(config: Config, cluster: str, step: Step, action: Action) -> list[Rule]:
-    risk = hazard_of(step).risk if any(rule.risk for rule in config.rules) else None
-    return [rule for rule in config.rules if _covers(rule, cluster, action) and (not rule.risk or risk in rule.risk)]
+def _matching(config: Config, plan: Plan, step: Step, action: Action) -> list[Rule]:
+    """Return the rules that cover the action. A warning that raises its risk does not lift a `deny` on the lower one."""
+    own, risk = hazard_of(step).risk, hazard_in(plan, step).risk
+    covering = (rule for rule in config.rules if _covers(rule, plan.cluster, action))
+    return [rule for rule in covering if not rule.risk or risk in rule.risk or (rule.deny and own in rule.risk)]
+
+
+def _why_raised(config: Config, plan: Plan, step: Step) -> str:
+    """Return a sentence for a refusal, which has no card, on what made the step more than low risk; else ""."""
+    if hazard_in(plan, step) == hazard_of(step) or not any(rule.risk for rule in config.rules):
+        return ""
+    cause = plan.warnings[0].text if plan.warnings else f"I could not check {'; '.join(plan.unchecked)}."
+    return f" It is medium risk, not low: {cause}"
 
 
 def _covers(rule: Rule, cluster: str, action: Action) -> bool:

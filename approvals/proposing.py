@@ -84,7 +84,7 @@ def _draft(
             created=time.time(),
         )
         plan = with_consequences(plan, own.reader)
-        if not steps or (wanted := terms_for(config, cluster, plan.steps).run_as) == run_as:
+        if not steps or (wanted := terms_for(config, plan).run_as) == run_as:
             return plan, own.reader
         untried = [] if wanted in tried else [wanted]
     raise Forbidden(f"The rules run this change as {wanted.user if wanted else 'you'}, which {cluster} forbids.", 403)

@@ -75,6 +75,7 @@ def test_keda_scales_a_workload_back_unless_it_is_paused(world):
     [button] = [each for each in card.buttons if each.label == "Pause KEDA at 0 instead"]
     pause = world.bot.ask(button.action)
     assert "KEDA will scale web to 0" in pause.reply.as_text()
+    assert "High risk (stops every pod)" in pause.reply.as_text()
     world.bot.approve(pause)
     notes = world.find("scaledobjects.keda.sh")[0]["metadata"]["annotations"]
     assert notes == {"autoscaling.keda.sh/paused-replicas": "0"}

@@ -9,12 +9,43 @@ def card(world, command):
     return world.bot.ask(f"kubectl -n {world.namespace} {command}").reply.as_text()
 
 
+def test_pods_that_will_not_fit_are_not_low_risk(world):
+    world.nodes(1)
+    world.add(world.deployment(replicas=1, container={"resources": {"requests": {"cpu": "7"}}}))
+    assert "Low risk" in card(world, "scale deploy/web --replicas=2")
+    text = card(world, "scale deploy/web --replicas=40")
+    assert "31 will stay Pending" in text
+    assert "Medium risk (has a warning)" in text
+
+
+def test_a_scale_below_a_budget_is_medium_risk_for_the_rules_too(office, world):
+    spec = {"selector": {"matchLabels": {"app": "db"}}, "minAvailable": 2}
+    world.add(
+        world.deployment("db", 4, kind="StatefulSet"), world.obj("policy/v1", "PodDisruptionBudget", "db", spec=spec)
+    )
+    safe, below = (f"kubectl scale sts/db --replicas={replicas}" for replicas in (3, 1))
+    lenient, leads = {"risk": "low", "approvers": ["dev"], "self_approval": True}, {"approvers": ["lead"]}
+    office.configure(rules=[lenient, leads])
+    assert "Low risk" in office.card(office.ask(safe)).as_text()
+    id = office.ask(below)
+    text = office.card(id).as_text()
+    assert "needs 2 pods available and there will be only 1" in text
+    assert "Medium risk (has a warning)" in text
+    office.click("dev", id)
+    assert (office.plan(id).state, office.writes()) == ("proposed", [])
+
+    office.configure(rules=[lenient])
+    assert "It is medium risk, not low: PodDisruptionBudget db needs" in office.text("dev", below)
+    office.configure(rules=[{"risk": "low", "deny": True}, leads])
+    assert "does not allow" in office.text("dev", below)
+
+
 def test_new_pods_will_read_configuration_that_changed_after_the_old_ones_started(world):
     world.nodes(1)
     web = world.deployment(replicas=1, container={"envFrom": [{"configMapRef": {"name": "settings"}}]})
     world.add(world.obj("v1", "ConfigMap", "settings", data={"mode": "a"}), web)
     [pod] = world.find("pods", ready=1)
-    assert "⚠️" not in card(world, "rollout restart deploy/web")
+    assert "Low risk" in card(world, "rollout restart deploy/web")
 
     started = timestamp(pod["status"]["containerStatuses"][0]["state"]["running"]["startedAt"])
     world.lab.wait_for(lambda: time.time() > started + 1)  # the server keeps whole seconds
@@ -26,6 +57,7 @@ def test_new_pods_will_read_configuration_that_changed_after_the_old_ones_starte
     ):
         text = card(world, command)
         assert "⚠️ ConfigMap settings was changed after" in text
+        assert "Medium risk" in text
 
 
 def test_only_a_pod_that_will_be_replaced_is_said_to_be(world):
@@ -72,6 +104,7 @@ def test_what_could_not_be_read_is_not_taken_to_be_absent(world):
         channels=[{"match": ["@terminal"]}],
         rules=[{"approvers": ["dev"]}],
     )
+    assert "Medium risk (not fully checked)" in card(world, "scale deploy/web --replicas=2")
     for command in ("scale deploy/web --replicas=0", "delete deploy web"):
         text = card(world, command)
         assert "statefulsets (not permitted)" in text or "more (not permitted)" in text
