@@ -10,7 +10,7 @@ from approvals.steps.handler import handler_of
 from cluster.masking import LAST_APPLIED
 from cluster.objects import dig
 from cluster.operations import Operation
-from cluster.ownership import PAUSED_REPLICAS
+from cluster.ownership import AUTOSCALERS, PAUSED_REPLICAS
 from core.config import Risk, Verb
 
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
@@ -64,7 +64,7 @@ def implied_actions(step: Step) -> Iterator[Action]:
     template = [change.path for change in step.changes if change.path[:2] == POD_ANNOTATIONS[:2]]
     if template and all(path[:4] == POD_ANNOTATIONS for path in template):
         yield Action("restart", step.kind_names, namespace)
-    if kind == "HorizontalPodAutoscaler" and step.after:
+    if kind in AUTOSCALERS and step.after:
         yield from (Action("scale", names, namespace) for names in step.contents)
 
 

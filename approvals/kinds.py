@@ -7,6 +7,7 @@ from approvals.prerequisites import definition_of
 from approvals.steps.handler import handler_of
 from cluster.discovery import Discovery, Resource
 from cluster.objects import dig
+from cluster.ownership import AUTOSCALERS
 from core.ref import Ref
 from core.values import Json
 
@@ -18,16 +19,15 @@ def names_of(discovery: Discovery, target: Ref, earlier: Sequence[Step] = ()) ->
 
 
 def contents_of(discovery: Discovery, step: Step) -> tuple[tuple[str, ...], ...]:
-    """Return the names of other kinds that the step acts on: a namespace's or CRD's objects, an HPA's target."""
+    """Return the names of other kinds that the step acts on: a namespace's or CRD's objects, what it autoscales."""
     kind, deletes = step.operation.target.kind, handler_of(step).removes
     if deletes and kind == "CustomResourceDefinition":
         return (_defined_by(step.before),)
     if deletes and kind == "Namespace":
         found = [each for each in discovery.resources(fresh=True) if each.namespaced and "delete" in each.verbs]
-    elif kind == "HorizontalPodAutoscaler":
-        found = [
-            each for each in discovery.resources() if each.kind == dig(step.after, "spec", "scaleTargetRef", "kind")
-        ]
+    elif kind in AUTOSCALERS:
+        scaled = dig(step.after, "spec", "scaleTargetRef", "kind", default="Deployment")
+        found = [each for each in discovery.resources() if step.after and each.kind == scaled]
     else:
         found = []
     return tuple(dict.fromkeys(map(served_names, found)))

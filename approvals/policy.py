@@ -139,7 +139,7 @@ def _asks_more(config: Config, rule: Rule, other: Rule) -> bool:
 
 
 def _matching(config: Config, plan: Plan, step: Step, action: Action) -> list[Rule]:
-    """Return the rules that cover the action. A warning that raises its risk does not lift a `deny` on the lower one."""
+    """Return the rules that cover the action. A `deny` on low risk holds even where a warning raised the risk."""
     own, risk = hazard_of(step).risk, hazard_in(plan, step).risk
     covering = (rule for rule in config.rules if _covers(rule, plan.cluster, action))
     return [rule for rule in covering if not rule.risk or risk in rule.risk or (rule.deny and own in rule.risk)]

@@ -12,6 +12,7 @@ from cluster.reader import Reader
 from cluster.snapshot import Snapshot, kind_of
 from core.values import Json
 
+AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
 PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"  # on a ScaledObject, holds its workload at that number
 
 _OPERATED_KINDS = (*WORKLOADS, "Pod", "Service", "PersistentVolumeClaim")

@@ -119,12 +119,11 @@ def _source(context: PlanContext, manager: Manager) -> Json | None:
             found += filter(None, [context.reader.find(resource, manager.name, manager.namespace)])
         elif resource:
             found += context.reader.list(resource, fields=f"metadata.name={manager.name}")
+    found = [edit.after if (edit := context.edit_of(each)) else each for each in found]
     if manager.tool == "Argo CD":
         targets = ((each, dig(each, "spec", "destination", default={})) for each in found)
         found = [each for each, target in targets if (target.get("server") or target.get("name")) in _THIS_CLUSTER]
-    if len(found) != 1:
-        return None
-    return edit.after or None if (edit := context.edit_of(found[0])) else found[0]
+    return found[0] if len(found) == 1 and found[0] else None
 
 
 def _is_in_source(edit: Edit, live: Json) -> bool:

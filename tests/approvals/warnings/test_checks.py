@@ -1,7 +1,11 @@
 """Each warning, on a case that needs it and on one that does not."""
 
+import pytest
+
 from cluster.operations import Evict
+from core.errors import Refusal
 from core.ref import Ref
+from tests.approvals.office import ADMINS
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -55,7 +59,7 @@ def test_an_autoscaler_will_undo_a_scale_unless_the_plan_moves_its_bounds(world)
     assert not world.said(new, world.container(other, resources={"requests": {"cpu": "1m"}}), about="autoscalers")
 
 
-def test_keda_scales_a_workload_back_unless_it_is_paused(world):
+def test_keda_scales_a_workload_back_unless_it_is_paused(world, _admins):
     world.define("ScaledObject", "keda.sh")
     spec = {"scaleTargetRef": {"name": "web"}, "minReplicaCount": 2, "maxReplicaCount": 4}
     web, scaled = world.add(world.deployment(replicas=2), world.obj("keda.sh/v1", "ScaledObject", "queue", spec=spec))
@@ -81,6 +85,13 @@ def test_keda_scales_a_workload_back_unless_it_is_paused(world):
     assert notes == {"autoscaling.keda.sh/paused-replicas": "0"}
     assert not world.said(stop, about=about)
     assert "is paused with web at 0" in world.said(world.scale(web, 3), about=about)
+    world.bot.configure(
+        people={"dev": {"terminal": ["dev"], "user": "dev", "groups": [ADMINS]}},
+        channels=[{"match": ["@terminal"]}],
+        rules=[{"verbs": "scale", "deny": True}, {"approvers": ["dev"]}],
+    )
+    with pytest.raises(Refusal, match="can scale deployment objects"):
+        world.plan(world.patch(scaled, metadata={"annotations": {"autoscaling.keda.sh/paused-replicas": "1"}}))
 
 
 def test_the_owner_of_a_pod_is_what_needs_the_edit(world):
