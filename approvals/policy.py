@@ -149,8 +149,9 @@ def _why_raised(config: Config, plan: Plan, step: Step) -> str:
     """Return a sentence for a refusal, which has no card, on what made the step more than low risk; else ""."""
     if hazard_in(plan, step) == hazard_of(step) or not any(rule.risk for rule in config.rules):
         return ""
-    cause = plan.warnings[0].text if plan.warnings else f"I could not check {'; '.join(plan.unchecked)}."
-    return f" It is medium risk, not low: {cause}"
+    if plan.warnings:
+        return f" It is medium risk, not low, because of a warning about {plan.warnings[0].check}."
+    return f" It is medium risk, not low, because I could not check {'; '.join(plan.unchecked)}."
 
 
 def _covers(rule: Rule, cluster: str, action: Action) -> bool:

@@ -59,7 +59,8 @@ def test_an_autoscaler_will_undo_a_scale_unless_the_plan_moves_its_bounds(world)
     assert not world.said(new, world.container(other, resources={"requests": {"cpu": "1m"}}), about="autoscalers")
 
 
-def test_keda_scales_a_workload_back_unless_it_is_paused(world, _admins):
+@pytest.mark.usefixtures("_admins")
+def test_keda_scales_a_workload_back_unless_it_is_paused(world):
     world.define("ScaledObject", "keda.sh")
     spec = {"scaleTargetRef": {"name": "web"}, "minReplicaCount": 2, "maxReplicaCount": 4}
     web, scaled = world.add(world.deployment(replicas=2), world.obj("keda.sh/v1", "ScaledObject", "queue", spec=spec))

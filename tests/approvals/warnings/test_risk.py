@@ -35,7 +35,7 @@ def test_a_scale_below_a_budget_is_medium_risk_for_the_rules_too(office, world):
     assert (office.plan(id).state, office.writes()) == ("proposed", [])
 
     office.configure(rules=[lenient])
-    assert "It is medium risk, not low: PodDisruptionBudget db needs" in office.text("dev", below)
+    assert "It is medium risk, not low, because of a warning about disruption budgets" in office.text("dev", below)
     office.configure(rules=[{"risk": "low", "deny": True}, leads])
     assert "does not allow" in office.text("dev", below)
 
