@@ -71,7 +71,7 @@ def _told(record: AlertThread, reply: Reply, fix: Calls | None = None) -> AlertT
     """Add the reply to those waiting, but only if its likeliest cause is one that the thread has not had yet."""
     first = next((each for each in reply.findings if each.severity == "problem"), None)
     news = f"{first.kind}/{first.namespace}/{first.name}" if first else "nothing"
-    record = record.but(cause=first.cause if first else record.cause)
+    record = record.but(cause=first.cause if first and first.explains else record.cause)
     if news in record.told or (record.told and not first):
         return record
     return record.but(told=(*record.told, news)[-50:], waiting=(*record.waiting, reply), fix=fix)

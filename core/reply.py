@@ -112,6 +112,7 @@ class Finding(Value):
     name: str
     cause: str
     evidence: tuple[str, ...] = ()
+    explains: bool = True  # false for what is wrong or worth knowing, but is not known to cause a symptom
 
 
 class Reply(Value):

@@ -222,3 +222,10 @@
         container: {env: [{name: STORE, value: "s3://bystanders/web"}, {name: DD_SERVICE, value: webs}]}
     - service: {}
     - until: *ready
+- id: declares-another-port
+  about: A Service forwards to a port on which the container listens, and which it does not declare.
+  says: [names only 9090]
+  steps:
+    - app: {run: 'exec httpd -f -p $((8000+80)) -h /etc', container: {ports: [{containerPort: 9090}]}}
+    - service: {}
+    - until: *ready

@@ -234,3 +234,17 @@
     - service: {}
     - apply: {<<: *policy, spec: {podSelector: {matchLabels: {app: web}}, ingress: [{from: [{namespaceSelector: {matchLabels: {name: <ns>}}}]}]}}
     - until: *ready
+- id: server-errors
+  about: A ready application answers half of its requests with 500, behind a certificate that is still valid.
+  culprit: Deployment/web
+  says: [6 of the last 12 lines, '"GET /cart HTTP/1.1" 500 21']
+  steps:
+    - certificate: {days: 20}
+    - app:
+        run: >-
+          for i in 1 2 3 4 5 6; do echo '"GET / HTTP/1.1" 200 512';
+          printf '"GET /cart HTTP/1.1" \033[31m500\033[0m 21\n'; done
+        serve: 8080
+    - service: {}
+    - ingress: {name: shop, spec: {tls: [{hosts: [shop.example], secretName: tls}]}}
+    - until: *ready

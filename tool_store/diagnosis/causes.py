@@ -15,10 +15,12 @@ from core.ref import Ref
 from core.reply import Finding
 from core.tool_call import ToolCall
 from core.wording import series, shorten
+from tool_store.logs.excerpts import brought_forward
 
 T = TypeVar("T")
 
 SHOWN_LINES = 4
+_NEARBY = 1000  # characters
 # An HTTP status of 500 or above, as access logs, key-value logs and JSON logs write it.
 SERVER_ERROR = re.compile(
     r"(?i)(?:HTTP(?:/[\d.]+)?\W{1,3}|(?:status|code|response|respond(?:ed|ing)|returned|completed)\w{0,6}\W{1,5}"
@@ -109,6 +111,7 @@ class Cause:
             name=self.culprit.name,
             cause=self.text,
             evidence=tuple(filter(None, [*self.evidence, error, last_line, self.reach])),
+            explains=self.explains,
         )
 
 
@@ -143,8 +146,13 @@ def quote(text: object, limit: int = 240) -> str:
 def excerpt(line: str, limit: int, pattern: re.Pattern[str] = ERROR) -> str:
     """Return at most `limit` characters of a log line, chosen so that they hold the pattern's first match."""
     match = pattern.search(line) if len(line) > limit else None
-    start = min(match.start() - limit // 2, len(line) - limit + 1) if match and match.end() >= limit else 0
-    return shorten(f"…{line[start:]}" if start > 0 else line, limit)
+    return shorten(brought_forward(line, match.start() if match else 0, limit), limit)
+
+
+def around(line: str, pattern: re.Pattern[str]) -> str:
+    """Return the part of a log line that is near the pattern's first match, in which its subject will be named."""
+    position = match.start() if (match := pattern.search(line)) else 0
+    return line[max(0, position - _NEARBY) : position + _NEARBY]
 
 
 def quote_line(line: str, limit: int = 240, pattern: re.Pattern[str] = ERROR) -> str:

@@ -11,7 +11,7 @@ from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.addresses import variables
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, excerpt, quote
+from tool_store.diagnosis.causes import ERROR, around, quote
 from tool_store.diagnosis.pod_failures import PodFailure
 
 _PATH = re.compile(r"(?<![\w:/.])/[\w.-]+(?:/[\w.-]*\w)*")
@@ -21,7 +21,6 @@ _FOLDER = re.compile(r"(?i)is a directory|EISDIR")
 _ABOUT_A_FILE = re.compile(
     "|".join(each.pattern.removeprefix("(?i)") for each in (_ABSENT, _DENIED, _FOLDER)) + "|read-only file", re.I
 )
-_NEARBY = 1000  # characters around a complaint in which its subject is looked for
 _UNSET = re.compile(r"(?i)not set|unset|required|missing|KeyError|undefined|not defined|unbound|must be set")
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 _BY_THEMSELVES = (
@@ -69,7 +68,7 @@ def clue_in(case: Case, failing: PodFailure, lines: Sequence[str]) -> Clue:
 
 
 def about_file(case: Case, failing: PodFailure, line: str) -> Clue | None:
-    line = excerpt(line, _NEARBY, _ABOUT_A_FILE)
+    line = around(line, _ABOUT_A_FILE)
     paths = _PATH.findall(line)[:5]
     if not paths and _FOLDER.search(line):  # many programs do not say which
         paths = [each["mountPath"] for each in failing.container.get("volumeMounts") or () if each.get("subPath")]
@@ -130,7 +129,7 @@ def _mount(case: Case, failing: PodFailure, mount: Json) -> _Mount:
 
 def _about_variable(case: Case, failing: PodFailure, line: str) -> Clue | None:
     """Return a clue if the line asks for a variable, and the container has one with nearly that name."""
-    wanted = _VARIABLE.findall(excerpt(line, _NEARBY, _UNSET)) if _UNSET.search(line) else []
+    wanted = _VARIABLE.findall(around(line, _UNSET)) if _UNSET.search(line) else []
     known = variables(case, failing.container, failing.namespace, deep=True) if wanted else {}
     for name in wanted:
         if name not in known and (close := nearest(name, known, limit=1)):

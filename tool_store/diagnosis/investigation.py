@@ -1,5 +1,6 @@
 """Runs a diagnosis and returns it as data, for the `diagnose` tool, digests and alerts."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -59,12 +60,17 @@ def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str =
     """Diagnose one object; with no name, a namespace; with neither, everything in scope."""
     kind = "" if kind.lower() in _NOT_KINDS else kind
     snapshot, subjects = locate(reader, kind, name, namespace)
-    case = Case(snapshot, RULES, subjects)
+    return examine(snapshot, subjects, time.time(), kind, lint)
+
+
+def examine(snapshot: Snapshot, subjects: Sequence[Json], now: float, kind: str = "", lint: bool = False) -> Diagnosis:
+    """Run the rules on a snapshot, live or recorded: on the subjects, or else on all of a kind, or on everything."""
+    case = Case(snapshot, RULES, subjects, now)
     if subjects:
         snapshot.load(*_RELATED_TO_A_WORKLOAD if snapshot.namespace else ())
         examined = [each for subject in subjects for each in _related(snapshot, subject)]
-    elif kind and (only := reader.resource(kind)).kind not in ("Namespace", "Pod"):
-        kinds = [only] if only.built_in else reader.discovery.all_named(kind)
+    elif kind and (only := snapshot.reader.resource(kind)).kind not in ("Namespace", "Pod"):
+        kinds = [only] if only.built_in else snapshot.reader.discovery.all_named(kind)
         examined = [obj for each in kinds for obj in _all_of(snapshot, f"{each.kind}.{each.group}")]
     else:
         examined = _everything(snapshot)

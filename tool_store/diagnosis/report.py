@@ -151,7 +151,7 @@ def _listed(diagnosis: Diagnosis, title: str, causes: Sequence[Cause], limit: in
 def _ruled_out(diagnosis: Diagnosis, detailed: bool) -> Iterator[Part]:
     unexplained = not diagnosis.problems or diagnosis.problems[0].code == "unexplained"
     if diagnosis.ruled_out and (detailed or (unexplained and (diagnosis.subjects or diagnosis.problems))):
-        yield paragraph(f"Ruled out: {series(diagnosis.ruled_out, limit=40 if detailed else 16)}.")
+        yield paragraph(f"Ruled out: {series(diagnosis.ruled_out, limit=40)}.")
 
 
 def _all_clear(diagnosis: Diagnosis) -> str:

@@ -56,6 +56,7 @@ class Observation(Value):
     until: float | None = None  # set if it is over already
     rank: int = 0
     unready: int = 0  # pods
+    culprit_kind: str = ""
 
     @property
     def key(self) -> str:
@@ -72,7 +73,8 @@ class Sample:
 
     def would_have_seen(self, observation: Observation) -> bool:
         hidden = self.unseen.get(observation.cluster, set())
-        return observation.cluster not in self.unreachable and not hidden & {"Pod", observation.kind}
+        needed = {"Pod", observation.kind, observation.culprit_kind}
+        return observation.cluster not in self.unreachable and not hidden & needed
 
 
 def take_sample(context: Context, coverage: Coverage) -> Sample:
@@ -131,6 +133,7 @@ def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
                 investigate=call("diagnose", start, cluster, **around),
                 since=cause.since,
                 rank=cause.rank,
+                culprit_kind=cause.culprit.kind,
                 unready=sum(unready_pods(objects[each]) for each in involved if each.kind in ROLLING),
             )
 

@@ -65,6 +65,15 @@ def test_a_word_that_is_no_host_is_not_called_a_missing_service(line):
     assert named(crash(line).culprit) == "Pod web"
 
 
+@pytest.mark.parametrize(("error", "culprit"), [("i/o timeout", "NetworkPolicy guard"), ("refused", "Pod web")])
+def test_blocked_dns_is_the_cause_only_of_what_it_can_bring_about(error, culprit):
+    policy = made_up(
+        "networking.k8s.io/v1", "NetworkPolicy", "guard", spec={"podSelector": {}, "policyTypes": ["Egress"]}
+    )
+    found = crash(f"dial tcp orders:5432: {error}", beside=[policy])
+    assert named(found.culprit) == culprit
+
+
 def test_a_service_that_is_only_in_another_namespace_is_pointed_out():
     there = made_up("v1", "Service", "cache", {"namespace": "data"}, spec={})
     assert "There is one of that name in data" in crash("ENOTFOUND cache", beside=[there]).evidence

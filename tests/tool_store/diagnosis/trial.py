@@ -1,5 +1,6 @@
 """Puts incidents to the product as a person would: asks, clicks the fix, approves it, and looks again."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from cluster.health import assess
 from core.tool_call import call
 from lab.cluster import LabError
 from lab.incidents import BYSTANDER, Stage
+from tests.tool_store.diagnosis.recording import record
 
 
 @dataclass
@@ -92,6 +94,8 @@ def _judge(trial, bot, stage, incident):
             _look_until(bot, lambda: is_right() and is_complete(), 90)
         except LabError:
             return
+    if os.environ.get("RECORD_INCIDENTS"):
+        record(bot.context().reader, staged)
     if BYSTANDER not in orjson.dumps(incident.steps).decode() and incident.ask != "<ns>":
         trial.replies[BYSTANDER] = look(bot, staged, BYSTANDER)
     trial.fix = offered_fix()

@@ -30,6 +30,7 @@ def observation(kind="Deployment", section="problem", **fields):
         ([seen(observation("Node", "leftover")), seen()], []),
         ([seen(observation()), seen(unreachable={"prod": "down"})], [("new", 1)]),
         ([seen(observation()), seen(unseen={"prod": {"Pod"}})], [("new", 1)]),
+        ([seen(observation(culprit_kind="Secret")), seen(unseen={"prod": {"Secret"}})], [("new", 1)]),
         ([seen(observation(since=1, until=5))], []),
     ],
 )

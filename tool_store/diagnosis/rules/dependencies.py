@@ -47,10 +47,11 @@ def not_reached(case: Case, workload: Json, pod: Json, lines: Sequence[str], wai
     """Return the causes behind log `lines` about failed connections. If `waiting`, suspect every known address."""
     settings, text = configured(case, pod, deep=True), "\n".join(lines)
     sure = [*(each for each in settings if waiting or each.name in text), *called_in(case, pod, text)]
+    resolved = bool(lines) and all("refused" in line.lower() for line in lines)  # blocked DNS cannot cause a refusal
 
     def look(address: Address, certain: bool) -> list[Cause]:
         alike = (settings[each] for each in settings if _same(each, address))
-        return _unreachable(case, workload, address, next(alike, None), certain)
+        return _unreachable(case, workload, address, next(alike, None), certain, resolved)
 
     mentioned = dict.fromkeys([*sure, *mentioned_in(case, pod, text)])
     found = [cause for address in mentioned for cause in look(address, address in sure)]
@@ -61,14 +62,18 @@ def _same(told: Address, logged: Address) -> bool:
     return told[:2] == logged[:2] and (None in (told.port, logged.port) or told.port == logged.port)
 
 
-def _unreachable(case: Case, workload: Json, address: Address, setting: Setting | None, sure: bool) -> list[Cause]:
+def _unreachable(
+    case: Case, workload: Json, address: Address, setting: Setting | None, sure: bool, resolved: bool
+) -> list[Cause]:
     service = case.snapshot.get("Service", address.name, address.namespace)
     if (service or sure or setting) and (cause := _misaddressed(case, workload, address, setting)):
         return [cause] if sure or cause.code != "missing" else []
     if service is None:
         return []
     idle = [replace(cause, rank=Rank.DOWN) for cause in case.explain(service) if cause.code == "no-endpoints"]
-    return idle or case.follow([service]) or list(between(case, workload, service, address.port, failing=True))
+    # A dependency that is only degraded still takes connections.
+    down = [cause for cause in case.follow([service]) if cause.rank is not Rank.DEGRADED]
+    return idle or down or list(between(case, workload, service, address.port, dns_too=not resolved))
 
 
 def _misaddressed(case: Case, workload: Json, address: Address, setting: Setting | None) -> Cause | None:

@@ -14,10 +14,10 @@ from cluster.objects import default_container, dig, is_ready, name_of, named, na
 from cluster.rbac import Subject, parse_denial, smallest_grant
 from core.ref import Ref
 from core.values import Json
-from core.wording import count, series
+from core.wording import series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, SERVER_ERROR, Cause, Output, Rank, excerpt, present, quote_line
+from tool_store.diagnosis.causes import ERROR, SERVER_ERROR, Cause, Output, Rank, around, present, quote_line
 from tool_store.diagnosis.output import RUNNING_WINDOW, TAIL
 from tool_store.diagnosis.pod_failures import is_failing, last_end, live_pods, pod_failures
 from tool_store.diagnosis.rules.dependencies import not_reached
@@ -58,11 +58,11 @@ def complaints(case: Case, workload: Json) -> Iterator[Verdict]:
     outputs = [case.logs.of(*sample, ended=False) for sample in samples]
     if not case.subjects and total > len(samples):
         yield NotChecked("most logs (ask about one workload)")
-    elif unread := total - sum(output.read for output in outputs):
-        yield NotChecked(f"the logs of {unread:,} of the {count(total, 'container')} of {named(workload)}")
+    elif samples and (unread := total - len(samples)):
+        yield NotChecked(f"the logs of {unread:,} of the {total:,} containers of {named(workload)}")
     elif any(output.lines for output in outputs):
         yield CLEAR
-    elif outputs and case.subjects:
+    elif case.subjects and any(output.read for output in outputs):
         yield NotChecked(f"errors that {named(workload)} does not log (no lines in {RUNNING_WINDOW // 60} min)")
 
 
@@ -72,7 +72,7 @@ def _in_log(case: Case, workload: Json, pod: Json, status: Json) -> Iterator[Cau
         for cause in deeper:
             rank = Rank.DEGRADED if cause.code == "rbac" else cause.rank
             yield blame(case, workload, replace(cause, rank=rank), pod)
-    elif case.subjects and len(failed := [*filter(SERVER_ERROR.search, output.lines)]) >= _MANY:
+    elif len(failed := [*filter(SERVER_ERROR.search, output.lines)]) >= _MANY:
         text = (
             f"{named(workload)} logs server errors: {len(failed)} of the last {len(output.lines)} lines of pod "
             f"{name_of(pod)} show a 5xx status, such as {quote_line(failed[-1], 160, SERVER_ERROR)}. I cannot tell why."
@@ -85,7 +85,7 @@ def _in_log(case: Case, workload: Json, pod: Json, status: Json) -> Iterator[Cau
 
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
     """Return the causes elsewhere that a container's last lines point to. If `waiting`, suspect every address."""
-    lines = [excerpt(line, 1000, _NO_CONNECTION) for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
+    lines = [around(line, _NO_CONNECTION) for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
     found = list(_denied(case, workload, pod, output))
     found += not_reached(case, workload, pod, lines, waiting) if lines or waiting else []
     shown = output.ended or not lines  # a reply lists a dead container's lines anyway

@@ -58,8 +58,8 @@ def blocking(case: Case, service: Json) -> Iterator[Verdict]:
         )
 
 
-def between(case: Case, client: Json, service: Json, port: int | None, failing: bool = False) -> Iterator[Cause]:
-    """Report a policy that keeps a client from a Service. If it is `failing` to connect, blocked DNS counts too."""
+def between(case: Case, client: Json, service: Json, port: int | None, dns_too: bool = False) -> Iterator[Cause]:
+    """Report a policy that keeps a client from a Service. With `dns_too`, one that blocks DNS counts."""
     entries = [entry for entry in service["spec"].get("ports") or () if port in (None, entry["port"])]
     for server in (
         [each for each in selected_workloads(case.snapshot, service) if each is not client][:1] if entries else ()
@@ -77,7 +77,7 @@ def between(case: Case, client: Json, service: Json, port: int | None, failing: 
                     "blocks", Rank.UNREACHABLE, Ref.of(culprit), text, _AS_WRITTEN, "Cannot connect", next_step=_NEXT
                 )
                 return
-    yield from (replace(cause, rank=Rank.UNREACHABLE) for cause in no_dns(case, client) if failing)
+    yield from (replace(cause, rank=Rank.UNREACHABLE) for cause in no_dns(case, client) if dns_too)
 
 
 def no_dns(case: Case, workload: Json) -> Iterator[Cause]:

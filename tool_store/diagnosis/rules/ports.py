@@ -1,6 +1,7 @@
 """Services that forward to a port on which nothing listens.
 
-A container need not declare its ports, so a number is a problem only if the container is told to listen on another.
+A container need not declare its ports, so a number is a problem only if the container is told to listen on another,
+or if it names others while the Service's other pods name that one.
 """
 
 import re
@@ -44,27 +45,31 @@ def mismatched(case: Case, service: Json) -> Iterator[Verdict]:
         target, closed = target_port(entry), [each for each in behind if _is_closed(pod_spec(each), entry)]
         if not closed or (isinstance(target, str) and len(closed) < len(behind)):
             # A pod without a named port is simply left out of the endpoints.
-            known = all(any(target in (p.number, p.name) for p in _offered(pod_spec(each))) for each in behind)
+            declared = all(any(target in (p.number, p.name) for p in _offered(pod_spec(each))) for each in behind)
             gap = f"whether anything listens on targetPort {target} of {named(service)}"
-            yield CLEAR if behind and known else NotChecked(gap if behind and case.subjects else "")
+            yield CLEAR if behind and declared else NotChecked(gap if behind and case.subjects else "")
             continue
         spec = pod_spec(closed[0])
         offered = _offered(spec)
         ports = series(list(map(str, offered)))
-        if isinstance(target, int) and not _listens_elsewhere(case, service, closed[0]):
+        known = _listens_elsewhere(case, service, closed[0]) and isinstance(target, int)
+        odd_one_out = any(
+            target == port.number for each in behind if each not in closed for port in _offered(pod_spec(each))
+        )
+        if isinstance(target, int) and not (known or odd_one_out):
             text = (
                 f"{named(service)} sends port {entry['port']} to targetPort {_written(target, entry['protocol'])}, "
                 f"and {named(closed[0])} names only {ports}. That works if it listens there too, which I cannot see."
             )
             yield Cause("port", Rank.ADVICE, Ref.of(service), text, affected=(Ref.of(closed[0]),))
             continue
-        has = f"listens on {ports}" if isinstance(target, int) else "names no such port" + (ports and f", only {ports}")
+        has = f"listens on {ports}" if known else "names no such port" + (ports and f", only {ports}")
         text = (
             f"{named(service)} sends port {entry['port']} to targetPort {_written(target, entry['protocol'])}, "
             f"but {named(closed[0])} {has}."
         )
         if len(closed) < len(behind):
-            text += " The selector matches it as well as the right pods, so some requests fail."
+            text += " The selector matches it as well as the right pods, so some requests probably fail."
         fix = (
             _correction(case, service, offered[0])
             if len(closed) == len(behind) and len(offered) == 1 == len(entries)

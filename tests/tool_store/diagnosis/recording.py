@@ -1,0 +1,125 @@
+"""Records what a diagnosis can read of an incident on the lab, and plays it back to the rules without one.
+
+`RECORD_INCIDENTS=1 pytest tests/tool_store/diagnosis/test_incidents.py -k ID` writes `recorded/ID.jsonl`. Its first
+line has the time, the logs and the certificates' dates, and each other is an object. Secrets have only their metadata.
+"""
+
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import orjson
+
+from cluster.certificates import Validity
+from cluster.discovery import Resource
+from cluster.errors import Forbidden
+from cluster.health import container_statuses
+from cluster.objects import dig, name_of
+from cluster.snapshot import Snapshot
+from lab.incidents import BYSTANDER
+from lab.incidents.manifests import plural
+from tests.fake_reader import NAMESPACE, FakeReader
+from tool_store.diagnosis.investigation import examine
+from tool_store.diagnosis.output import PodLogs
+from tool_store.diagnosis.report import report
+
+FOLDER = Path(__file__).with_name("recorded")
+
+_NAMESPACED = {
+    "v1": "Pod Service ConfigMap Secret Event PersistentVolumeClaim ResourceQuota LimitRange ServiceAccount",
+    "apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet ControllerRevision",
+    "batch/v1": "Job CronJob",
+    "autoscaling/v2": "HorizontalPodAutoscaler",
+    "policy/v1": "PodDisruptionBudget",
+    "discovery.k8s.io/v1": "EndpointSlice",
+    "networking.k8s.io/v1": "Ingress NetworkPolicy",
+}
+_CLUSTER_WIDE = {"v1": "Node Namespace PersistentVolume", "storage.k8s.io/v1": "StorageClass"}
+RESOURCES = [
+    Resource(*version.rpartition("/")[::2], kind, plural(kind), kind.lower(), namespaced, [], [], ["list"], [])
+    for namespaced, table in ((True, _NAMESPACED), (False, _CLUSTER_WIDE))
+    for version, kinds in table.items()
+    for kind in kinds.split()
+]
+# Bookkeeping that no rule reads, and what describes the machine.
+_DROPPED = {
+    *("resourceVersion", "nodeInfo", "daemonEndpoints", "runtimeHandlers", "features", "declaredFeatures"),
+    *("hostIP", "hostIPs", "podIPs", "containerID", "source", "reportingInstance", "reportingComponent"),
+    *("terminationMessagePath", "terminationMessagePolicy", "lastHeartbeatTime", "lastProbeTime", "fieldsType"),
+}
+
+
+def record(reader, staged):
+    snapshot = Snapshot(reader, staged.namespace)
+    left_out = ("kube-root-ca.crt", *(() if BYSTANDER in str(staged.incident.steps) else (BYSTANDER,)))
+    pods, logs = [each for each in snapshot.all("Pod") if not name_of(each).startswith(left_out)], PodLogs(snapshot)
+    used = {pod["spec"].get("nodeName") for pod in pods} | {staged.node}
+    nodes = [each for each in snapshot.all("Node") if name_of(each) in used or not dig(each, "spec", "taints")]
+    objects = [
+        snapshot.whole("ConfigMap", name_of(obj), staged.namespace) if each.kind == "ConfigMap" else obj
+        for each in RESOURCES
+        for obj in snapshot.all(each.kind)
+        if (each.namespaced or staged.namespace in name_of(obj)) and not name_of(obj).startswith(left_out)
+        if each.kind != "Event" or obj["type"] == "Warning" or obj["reason"] == "Killing"
+    ]
+    for node in nodes:
+        node["status"].pop("addresses", None)
+    for obj in (*objects, *nodes):
+        if obj["kind"] in ("Node", "Namespace", "EndpointSlice"):
+            obj["metadata"].pop("managedFields", None)
+    printed = {
+        f"{name_of(pod)}/{status['name']}": logs.of(pod, status, ended=not status.get("ready")).lines
+        for pod in pods
+        for status in container_statuses(pod)
+    }
+    dates = {name: [each.start, each.end] for (_, name), each in reader.certificates(staged.namespace).items()}
+    lines = [{"time": time.time(), "logs": printed, "certificates": dates}, *objects, *nodes]
+    text = "".join(orjson.dumps(_slim(each)).decode() + "\n" for each in lines).replace(staged.namespace, NAMESPACE)
+    FOLDER.mkdir(exist_ok=True)
+    (FOLDER / f"{staged.incident.id}.jsonl").write_text(text)
+
+
+def _slim(value):
+    if isinstance(value, dict):
+        return {key: _slim(inner) for key, inner in value.items() if key not in _DROPPED and inner is not None}
+    return [_slim(each) for each in value] if isinstance(value, list) else value
+
+
+class Recording(FakeReader):
+    """A reader of a recorded incident. A test may edit its objects, logs and time, and forbid kinds or "logs"."""
+
+    def __init__(self, incident, forbidden=()):
+        head, *objects = map(orjson.loads, (FOLDER / f"{incident}.jsonl").read_text().splitlines())
+        super().__init__(*objects)
+        self.time, self.printed, self.dates = head["time"], head["logs"], head["certificates"]
+        self.forbidden = forbidden
+        self.discovery = SimpleNamespace(resources=lambda fresh=False: RESOURCES)
+
+    def diagnose(self, name="web", detailed=False):
+        """Return the reply about the objects of that name; with no name, about the namespace."""
+        snapshot = Snapshot(self, NAMESPACE)
+        kinds = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Service", "Ingress")
+        subjects = [found for kind in kinds if name and (found := snapshot.get(kind, name))]
+        return report(examine(snapshot, subjects, self.time, lint=detailed), detailed).render()
+
+    def of_web(self, kind):
+        return [each for each in self.objects if each["kind"] == kind and name_of(each).startswith("web")]
+
+    def list(self, resource, namespace="", fields="", metadata_only=False):
+        self._check(resource.kind)
+        found = super().list(resource, namespace, fields)
+        return [each for each in found if fields != "type=Warning" or each["type"] == "Warning"]
+
+    def get(self, kind, name):
+        return self.find(next(each for each in RESOURCES if each.plural == kind), name)
+
+    def logs(self, pod, namespace, container, **options):
+        self._check("logs")
+        return self.printed.get(f"{pod}/{container}", ())
+
+    def certificates(self, namespace):
+        return {(NAMESPACE, name): Validity(*dates) for name, dates in self.dates.items()}
+
+    def _check(self, what):
+        if what in self.forbidden:
+            raise Forbidden(f"{what} is forbidden.", 403)
