@@ -8,6 +8,7 @@ from approvals.description import title
 from approvals.plan import Plan, PlanRecord
 from approvals.proposing import draft
 from approvals.revealing import revealed, with_output
+from approvals.selecting import still_chosen
 from approvals.undoing import reversal
 from approvals.visibility import is_copied, view_for
 from cluster.reader import open_reader
@@ -16,7 +17,7 @@ from core.errors import KubehandError, Refusal
 from core.reply import Listing, Paragraph, Reply, explain, joined, say
 from core.request import Decision, Request
 from core.runtime import Runtime
-from core.wording import clock
+from core.wording import clock, shorten
 
 
 def decide(runtime: Runtime, request: Request, decision: Decision) -> tuple[Reply | None, Plan | None]:
@@ -81,14 +82,19 @@ def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Re
     if view.rights_known and any(is_copied(plan, plan.steps[index]) for index in view.unreadable):
         raise Refusal(f"{plan.id} copies from an object that you may not read; its requester can preview it again.")
     access = resolve_access(runtime, request.sender, request.conversation)
-    fresh = draft(runtime, request, access, plan.cluster, [step.operation for step in plan.steps if not step.added])
+    asked = [step.operation for step in plan.steps if not step.added]
+    operations, left_out = still_chosen(open_reader(runtime, access, plan.cluster), asked)
+    fresh, why = draft(runtime, request, access, plan.cluster, operations), shorten(" ".join(left_out), 500)
+    if not fresh.steps and why:
+        return say(f"{why} Nothing else is left to change."), None
     if not fresh.steps:
         return say("The cluster is already like that, so there is nothing to change."), None
+    note = say(f"Left out: {why}") if why else None
     own = request.sender.key == plan.requester.key  # the card quotes the reason as the new requester's words
     fresh = fresh.but(diagnosis=plan.diagnosis if request.conversation.key == plan.conversation.key else None)
     if own:
-        return None, fresh.but(reason=plan.reason, how=plan.how, follows=plan.follows, model_round=plan.model_round)
-    return None, fresh.but(reason="", how=f"asked to preview {plan.id} again")
+        return note, fresh.but(reason=plan.reason, how=plan.how, follows=plan.follows, model_round=plan.model_round)
+    return note, fresh.but(reason="", how=f"asked to preview {plan.id} again")
 
 
 def _undo(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Reply | None, Plan | None]:
@@ -96,14 +102,17 @@ def _undo(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Reply
     for other in lookup.in_thread(runtime.store, request.conversation):
         if other.plan.undoes == record.id and other.state == "proposed" and other.expires > time.time():
             raise Refusal(f"{other.id} undoes {record.id} already, and waits for {other.needs}.")
-    operations, notes = reversal(open_reader(runtime, access, cluster), record)
+    operations, notes, warnings = reversal(open_reader(runtime, access, cluster), record)
     fresh = draft(runtime, request, access, cluster, operations)
     if fresh.server != record.plan.server:
         raise KubehandError(f"{record.id} ran on {record.plan.server}, but {fresh.cluster} is now {fresh.server}.")
     if not fresh.steps:
-        notes = [f"What {record.id} changed is back as it was, so there is nothing to undo.", *notes]
+        notes = [
+            f"What {record.id} changed is {'otherwise ' if notes else ''}back as it was, so there is nothing to undo.",
+            *notes,
+        ]
     reply = Reply(parts=(Paragraph(lines=tuple((note,) for note in notes)),)) if notes else None
-    return reply, fresh.model_copy(update={"reason": "", "undoes": record.id}) if fresh.steps else None
+    return reply, fresh.but(reason="", undoes=record.id, warnings=(*warnings, *fresh.warnings)) if fresh.steps else None
 
 
 def _reveal(runtime: Runtime, request: Request, record: PlanRecord) -> Reply:

@@ -14,6 +14,7 @@ from approvals.plan import Outcome, PlanRecord, Step
 from approvals.revealing import with_output
 from approvals.steps.handler import Stale, StepContext, handler_of
 from cluster.errors import OutcomeUnknown
+from cluster.reader import open_reader
 from cluster.writer import Writer, open_writer
 from core.access import resolve_access
 from core.errors import KubehandError
@@ -28,7 +29,7 @@ def execute(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
     """Run the steps. The plan is left `done` with the lease still held, or ended in any other state and released."""
     record = lease.record
     try:
-        context = StepContext(runtime, _authorised_writer(runtime, record))
+        context = _context(runtime, record, _authorised_writer(runtime, record))
         checked = [handler_of(step).recheck(context, step) for step in record.plan.steps]
     except KubehandError as error:
         state = "stale" if isinstance(error, Stale) else "failed"
@@ -51,7 +52,7 @@ def recover(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
     record = lease.record
     step, reason = record.plan.steps[len(record.journal) - 1], "The worker stopped while this was being sent."
     try:
-        outcome = _observed_outcome(StepContext(runtime, writer_for(runtime, record)), step, reason)
+        outcome = _observed_outcome(_context(runtime, record, writer_for(runtime, record)), step, reason)
     except KubehandError:
         outcome = Outcome(state="unknown", detail=reason)
     _conclude(runtime, lease, record.but(journal=(*record.journal[:-1], outcome)))
@@ -65,6 +66,14 @@ def writer_for(runtime: Runtime, record: PlanRecord) -> Writer:
     if writer.server != plan.server:
         raise Stale(f"{plan.cluster} is now {writer.server}, but this was previewed on {plan.server}.")
     return writer
+
+
+def _context(runtime: Runtime, record: PlanRecord, writer: Writer) -> StepContext:
+    plan = record.plan
+    if plan.run_as is None:
+        return StepContext(runtime, writer, writer.reader)
+    access = resolve_access(runtime, plan.requester, plan.conversation)
+    return StepContext(runtime, writer, open_reader(runtime, access, plan.cluster))
 
 
 def _authorised_writer(runtime: Runtime, record: PlanRecord) -> Writer:

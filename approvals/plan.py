@@ -59,6 +59,8 @@ class Step(Value):
     supplied: dict[str, str] = {}  # for each masked string of `after` that the operation gave, the operation's text
     added: bool = False  # nobody asked for it: it deletes a pod that would hold up the step before
     untested: str = ""  # why there was no dry run
+    one_way: str = ""  # why it cannot be undone, where that took more than `before` and `after` to tell
+    undo_barred: str = ""  # why its requester would be refused an undo
     revisions: tuple[int, int] | None = None  # from and to, for a rollback
     health: str = ""  # of a workload, before: "2/6 ready"
     unwell: bool = False
@@ -122,7 +124,7 @@ class Outcome(Value):
     output: str = ""  # of an exec
     private: bool = False  # the output could not be checked against the pod's Secrets, so only the requester sees it
     uid: str | None = None  # of what it created
-    actual: tuple[Json, Json] | None = None  # before and after, where the server chose other values than in the dry run
+    actual: tuple[Json | None, Json | None] | None = None  # before and after, where they may differ from the preview
 
 
 class Check(Value):
@@ -177,4 +179,4 @@ def _as_run(step: Step, outcome: Outcome) -> Step:
     if outcome.actual is None:
         return step
     before, after = outcome.actual
-    return step.but(before=before, after=after, changes=tuple(changes(before, after)))
+    return step.but(before=before, after=after, changes=tuple(changes(before, after)) if before and after else ())

@@ -14,6 +14,7 @@ from approvals.quoting import how_asked, own_words
 from approvals.server_warnings import server_warnings
 from approvals.steps.handler import StepContext, handler_of
 from approvals.stuck_pods import left_stuck, stuck_pods
+from approvals.undoing import with_undo_rights
 from approvals.visibility import leaves
 from approvals.warnings.review import with_consequences
 from cluster.errors import Forbidden, NotFound, OutOfScope
@@ -85,7 +86,7 @@ def _draft(
         )
         plan = with_consequences(plan, own.reader)
         if not steps or (wanted := terms_for(config, plan).run_as) == run_as:
-            return plan, own.reader
+            return with_undo_rights(config, writer.reader, plan), own.reader
         untried = [] if wanted in tried else [wanted]
     raise Forbidden(f"The rules run this change as {wanted.user if wanted else 'you'}, which {cluster} forbids.", 403)
 
@@ -113,7 +114,7 @@ def _previews(
         handler, target = handler_of(operation), operation.target
         if own and not handler.may_create:
             own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
-        step = handler.preview(StepContext(runtime, writer), steps)
+        step = handler.preview(StepContext(runtime, writer, own or writer.reader), steps)
         if own and step.uid and handler.may_create:
             own.find(own.discovery.of(target.api_version, target.kind), target.name, target.namespace)
         if step.changes or not (step.before and step.after):

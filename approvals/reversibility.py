@@ -14,9 +14,14 @@ from core.secret_names import MARKER
 from core.values import Json
 
 
+def irreversible(step: Step) -> str:
+    """Return why nobody can undo the step; empty if someone can."""
+    return handler_of(step).no_undo(step) or step.one_way
+
+
 def no_undo(step: Step) -> str:
-    """Return why the step cannot be undone; empty if it can."""
-    return handler_of(step).no_undo(step)
+    """Return why no undo is offered for the step; empty if one is."""
+    return irreversible(step) or step.undo_barred
 
 
 def loss(step: Step) -> str:

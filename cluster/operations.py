@@ -11,11 +11,20 @@ from core.values import Json, Value
 FIELD_MANAGER = "kubehand"
 
 
+class Selected(Value):
+    """An object, and the selectors that it matched when a change was asked for."""
+
+    target: Ref
+    labels: str = ""
+    fields: str = ""
+
+
 class Operation(Value):
     """What a step is to do. Each kind has a `type` of its own, by which a stored one is read back."""
 
     type: str
     target: Ref
+    chosen_by: tuple[Selected, ...] = ()  # it runs only while these still match: its target, or a pod's node
 
 
 class _Edit(Operation):

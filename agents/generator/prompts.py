@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from agents.specialists import MODEL_TOOLS
+from cluster.schemas import Schema, schema_of
 from core.errors import KubehandError
 from core.wording import shorten
 from core.yaml_text import dump
@@ -17,7 +18,6 @@ from tool_store.generated.examples import NOW
 from tool_store.generated.host_calls import LOGS, MAX_READS
 from tool_store.generated.registry import Saved
 from tool_store.generated.sandbox import stubs
-from tool_store.read.schemas import Schema, schema_of
 
 MAX_OUTLINE_LENGTH = 2_500
 

@@ -10,12 +10,12 @@ from agents.supervisor.toolbox import BadCall
 from approvals.description import brief_lines, diff, step_title
 from approvals.plan import Plan, Step
 from cluster.operations import Operation
+from cluster.schemas import Schema, schema_of
 from core.errors import KubehandError
 from core.reply import plain
 from core.tool_call import Calls, ToolCall
 from core.wording import count, shorten
 from tool_store.context import Context
-from tool_store.read.schemas import Schema, schema_of
 from tool_store.result import Proposal
 
 MAX_STEPS = 20  # described to the model

@@ -2,7 +2,6 @@
 
 from approvals.changes import changes, normalise
 from approvals.plan import Step
-from approvals.steps.handler import StepContext
 from approvals.steps.shared.removal import RemovalHandler
 from approvals.steps.shared.writing import require_unmoved
 from cluster.operations import Delete
@@ -26,8 +25,8 @@ class DeleteHandler(RemovalHandler[Delete], handles=Delete):
         writer.delete(self.operation, current, dry)
         return None
 
-    def recheck(self, context: StepContext, step: Step) -> Json | None:
-        current = super().recheck(context, step)
+    def unchanged(self, writer: Writer, step: Step) -> Json | None:
+        current = super().unchanged(writer, step)
         moved = changes(step.before, normalise(current or {}))
         require_unmoved(self.target, [each.field for each in moved if each.path[0] != "metadata"])
         return current

@@ -38,6 +38,7 @@ class StepContext:
 
     runtime: Runtime
     writer: Writer
+    requester: Reader  # with the requester's own rights, where the writer has a rule's `run_as`
 
 
 class Handler(ABC, Generic[Op]):
@@ -137,6 +138,14 @@ class Handler(ABC, Generic[Op]):
     @abstractmethod
     def no_undo(self, step: Step) -> str:
         """Return why it cannot be undone; empty if it can, and then `undo` must be defined."""
+
+    def expected_undo(self, step: Step) -> Step | None:
+        """Return the step that would undo it, as far as that is known beforehand, for the rules to judge."""
+        return None
+
+    def undo_warning(self, reader: Reader, step: Step) -> str:
+        """Return what an undo would now take with it besides this step's own change; empty if nothing."""
+        return ""
 
     def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
         """Return the operations, of any kind, that undo it; none if it is undone already. May raise a `Refusal`."""

@@ -1,16 +1,13 @@
 """Changes some fields of an object. A scale, a restart and a rollback are patches too."""
 
-from collections.abc import Sequence
-
 from approvals.classification import POD_ANNOTATIONS, RESTARTED_AT
 from approvals.plan import Step
-from approvals.steps.handler import StepContext
 from approvals.steps.shared.editing import EditHandler
 from approvals.steps.shared.restoring import restore
-from approvals.steps.shared.writing import with_health
 from cluster.kinds import ROLLING
 from cluster.objects import dig
 from cluster.operations import Patch
+from cluster.reader import Reader
 from cluster.revisions import revision_of, revisions
 from cluster.writer import Writer
 from core.config import Verb
@@ -38,12 +35,11 @@ class PatchHandler(EditHandler[Patch], handles=Patch):
     def send(self, writer: Writer, current: Json | None, dry: bool) -> Json | None:
         return writer.patch(self.operation, current, dry)
 
-    def tried(self, context: StepContext, earlier: Sequence[Step]) -> Step:
-        reader, (step, current) = context.writer.reader, self.look(context.writer)
-        if current and (source := self.source) and self.verb == "rollback":
+    def informed(self, reader: Reader, step: Step, current: Json) -> Step:
+        if (source := self.source) and self.verb == "rollback":
             goal = revision_of(reader.get(source.kind, source.name, source.namespace))
             step = step.but(revisions=(revisions(reader, current)[-1].number, goal.number))
-        return with_health(step, current)
+        return super().informed(reader, step, current)
 
     def no_undo(self, step: Step) -> str:
         if (subresource := self.operation.subresource) in ("status", "approval"):

@@ -59,6 +59,8 @@ def _add_fields(plan: Json) -> None:
     for step in plan["steps"]:
         step["added"] = False
         step |= {"dependents": [], "supplied": {}}
+        step |= {"one_way": "", "undo_barred": ""}
+        step["operation"]["chosen_by"] = []
         for target in filter(None, map(step["operation"].get, ("target", "copied_from"))):
             target |= {"cluster": "", "uid": ""}
     for offer in filter(None, (warning["offer"] for warning in plan["warnings"])):

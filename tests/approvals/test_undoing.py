@@ -50,12 +50,11 @@ def test_undo_keeps_what_others_changed_since_and_goes_back_through_the_thread(o
 def test_undo_brings_back_what_was_deleted_and_removes_what_was_created(office, lab, namespace):
     app, settings = create(lab, namespace, deployment()), create(lab, namespace, config_map(mode="old"))
     lab.kubectl("expose", "deploy/app", "--port=80", "-n", namespace)
-    lab.kubectl("create", "job", "once", "--image=busybox", "-n", namespace)
     before = [normalise(live(lab, target)) for target in (app, settings)]
-    office.run("kubectl delete deploy/app cm/settings svc/app job/once")
+    office.run("kubectl delete deploy/app cm/settings svc/app")
     office.run("undo")
     assert [normalise(live(lab, target)) for target in (app, settings)] == before
-    assert len(lab.kubectl("get", "svc,job", "-n", namespace, "-o", "name").split()) == 2
+    assert lab.kubectl("get", "svc", "-n", namespace, "-o", "name").split() == ["service/app"]
 
     office.run("kubectl create configmap extra --from-literal=a=b")
     office.run("undo")

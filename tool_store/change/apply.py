@@ -5,6 +5,7 @@ from contextlib import suppress
 from cluster.errors import Forbidden, NotFound
 from cluster.objects import dig
 from cluster.operations import Apply, Create, Operation
+from cluster.schemas import schema_of
 from core.ref import Ref
 from core.values import Json, Value
 from core.wording import series
@@ -13,7 +14,6 @@ from tool_store.arguments import Hidden
 from tool_store.change.last_applied import applied_to_secret, is_secret, last_applied, secret_keys, three_way
 from tool_store.change.manifests import manifest_objects, placed
 from tool_store.context import Context
-from tool_store.read.schemas import schema_of
 from tool_store.result import Proposal
 from tool_store.tool import tool
 

@@ -4,14 +4,15 @@ A plan runs straight through, where kubectl would wait and retry. So it evicts o
 budget allows now, and says which are left for the next drain.
 """
 
-from cluster.objects import controller_of, dig, is_ready, name_of, namespace_of
-from cluster.operations import Evict
+from cluster.objects import controller_of, dig, is_ready, namespace_of
+from cluster.operations import Evict, Selected
 from cluster.reader import Reader
 from cluster.selectors import selects
 from core.errors import KubehandError, Refusal
 from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
+from tool_store.change.choosing import selected
 from tool_store.result import Proposal
 
 _NEEDS = {
@@ -21,7 +22,10 @@ _NEEDS = {
 }
 
 
-def evictions(reader: Reader, nodes: list[Json], flags: set[str], selector: str, grace: int | None) -> Proposal:
+def evictions(
+    reader: Reader, nodes: dict[str, tuple[Selected, ...]], flags: set[str], selector: str, grace: int | None
+) -> Proposal:
+    """Return the evictions that drain the nodes, which are given by name, each with the selector that chose it."""
     if not reader.scope.unlimited:
         raise Refusal(
             "A drain moves pods of every namespace, and this channel sees only some; ask in one that sees all."
@@ -29,7 +33,7 @@ def evictions(reader: Reader, nodes: list[Json], flags: set[str], selector: str,
     pods = [
         pod
         for node in nodes
-        for pod in reader.list("pods", labels=selector, fields=f"spec.nodeName={name_of(node)}")
+        for pod in reader.list("pods", labels=selector, fields=f"spec.nodeName={node}")
         if not dig(pod, "metadata", "annotations", "kubernetes.io/config.mirror")
         and not dig(pod, "metadata", "deletionTimestamp")
     ]
@@ -45,7 +49,9 @@ def evictions(reader: Reader, nodes: list[Json], flags: set[str], selector: str,
         "Drain again once it allows more."
         for budget, kept in held.items()
     ]
-    return Proposal(tuple(Evict(target=Ref.of(pod), grace_seconds=grace) for pod in leaving), tuple(notes))
+    chosen_by = {Ref.of(pod): nodes[pod["spec"]["nodeName"]] + selected(Ref.of(pod), selector) for pod in leaving}
+    proposed = (Evict(target=pod, grace_seconds=grace, chosen_by=by) for pod, by in chosen_by.items())
+    return Proposal(tuple(proposed), tuple(notes))
 
 
 def _flags_needed(pod: Json) -> list[str]:

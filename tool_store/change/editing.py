@@ -6,13 +6,14 @@ from pydantic import Field
 
 from cluster.objects import controller_of, dig
 from cluster.operations import Delete, Patch
+from cluster.schemas import schema_of
 from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
 from core.wording import count
 from tool_store.arguments import Hidden, Selection
+from tool_store.change.choosing import chosen
 from tool_store.context import Context
-from tool_store.read.schemas import schema_of
 from tool_store.read.selection import targets
 from tool_store.result import Proposal
 from tool_store.tool import tool
@@ -36,7 +37,7 @@ def patch(context: Context, arguments: PatchArguments) -> Proposal:
             styles[target.api_version] = "merge" if custom else arguments.type
         style, subresource = styles[target.api_version], arguments.subresource
         proposed.append(Patch(target=target, style=style, body=arguments.patch, subresource=subresource))
-    return Proposal(tuple(proposed))
+    return Proposal(chosen(arguments, proposed))
 
 
 def _is_custom(context: Context, target: Ref) -> bool:
@@ -64,7 +65,7 @@ def label(context: Context, arguments: LabelArguments) -> Proposal:
                 if value is not None and (now := dig(obj, "metadata", field, key)) not in (None, value):
                     raise KubehandError(f"{Ref.of(obj)} already has {key}={now}; add --overwrite to replace it.")
     body = {"metadata": metadata}
-    return Proposal(tuple(Patch(target=Ref.of(obj), style="merge", body=body) for obj in found))
+    return Proposal(chosen(arguments, (Patch(target=Ref.of(obj), style="merge", body=body) for obj in found)))
 
 
 class ScaleArguments(Selection):
@@ -85,7 +86,7 @@ def scale(context: Context, arguments: ScaleArguments) -> Proposal:
             raise KubehandError(f"{target} has {now} replicas, not {arguments.current_replicas}.")
         body = {"spec": {"replicas": arguments.replicas}}
         proposed.append(Patch(target=target, style="merge", body=body, subresource="scale"))
-    return Proposal(tuple(proposed))
+    return Proposal(chosen(arguments, proposed))
 
 
 class DeleteArguments(Selection):
@@ -104,4 +105,4 @@ def delete(context: Context, arguments: DeleteArguments) -> Proposal:
     options = {"propagation": arguments.propagation, "grace_seconds": arguments.grace_seconds}
     owned = len(found) - len(own)
     notes = (f"{count(owned, 'more object')} will go with the {'owner' if owned == 1 else 'owners'} named here.",)
-    return Proposal(tuple(Delete(target=target, **options) for target in own), notes if owned else ())
+    return Proposal(chosen(arguments, (Delete(target=target, **options) for target in own)), notes if owned else ())

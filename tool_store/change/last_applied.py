@@ -15,11 +15,11 @@ import orjson
 from cluster.masking import LAST_APPLIED, OMITTED, SECRET_FIELDS
 from cluster.objects import dig
 from cluster.operations import FIELD_MANAGER, Patch
+from cluster.schemas import Schema
 from core.ref import Ref
 from core.secret_names import MARKER
 from core.values import Json
 from core.vault import Vault
-from tool_store.read.schemas import Schema
 
 
 def last_applied(live: Json) -> Json | None:

@@ -5,12 +5,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from cluster.objects import dig
+from cluster.objects import dig, name_of
 from cluster.operations import Operation, Patch
 from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
 from tool_store.arguments import Hidden, Selection
+from tool_store.change.choosing import chosen, selected
 from tool_store.change.draining import evictions
 from tool_store.context import Context
 from tool_store.read.selection import targets
@@ -49,15 +50,16 @@ def node(context: Context, arguments: NodeArguments) -> Proposal:
             spec = {"unschedulable": arguments.action != "uncordon" or None}
         proposed.append(Patch(target=Ref.of(each), style="merge", body={"spec": spec}))
     if arguments.action != "drain":
-        return Proposal(tuple(proposed))
+        return Proposal(chosen(arguments, proposed))
     allowed = {
         "--force": arguments.force,
         "--delete-emptydir-data": arguments.delete_emptydir_data,
         "--ignore-daemonsets": arguments.ignore_daemonsets,
     }
     given = {flag for flag, value in allowed.items() if value}
-    evicted = evictions(context.reader, nodes, given, arguments.pod_selector, arguments.grace_seconds)
-    return Proposal((*proposed, *evicted.operations), evicted.notes)
+    chosen_by = {name_of(each): selected(Ref.of(each), arguments.selector, arguments.field_selector) for each in nodes}
+    evicted = evictions(context.reader, chosen_by, given, arguments.pod_selector, arguments.grace_seconds)
+    return Proposal((*chosen(arguments, proposed), *evicted.operations), evicted.notes)
 
 
 def _taints(node: Json, arguments: NodeArguments) -> list[Json]:

@@ -12,6 +12,7 @@ from core.errors import KubehandError
 from core.ref import Ref
 from core.values import Json
 from tool_store.arguments import Selection
+from tool_store.change.choosing import chosen
 from tool_store.context import Context
 from tool_store.read.rollout_info import numbered
 from tool_store.read.selection import targets
@@ -28,7 +29,8 @@ class RolloutArguments(Selection):
 @tool
 def rollout(context: Context, arguments: RolloutArguments) -> Proposal:
     """Restart, pause, resume or undo (to `revision`, else the previous one) a workload."""
-    return Proposal(tuple(_operation(context, each, arguments) for each in targets(context, arguments)))
+    proposed = [_operation(context, each, arguments) for each in targets(context, arguments)]
+    return Proposal(chosen(arguments, proposed))
 
 
 def _operation(context: Context, workload: Json, arguments: RolloutArguments) -> Patch:

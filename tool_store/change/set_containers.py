@@ -11,6 +11,7 @@ from core.ref import Ref
 from core.values import Json
 from core.wording import series
 from tool_store.arguments import Hidden, Selection
+from tool_store.change.choosing import chosen
 from tool_store.context import Context
 from tool_store.read.selection import targets
 from tool_store.result import Proposal
@@ -35,7 +36,7 @@ def set_containers(context: Context, arguments: SetContainers) -> Proposal:
         raise KubehandError("Say what to set: an image, environment variables, requests or limits.")
     for bound in (arguments.requests, arguments.limits):
         amounts(bound)  # the server's own complaint does not say which value is wrong
-    return Proposal(tuple(_patch(workload, arguments) for workload in targets(context, arguments)))
+    return Proposal(chosen(arguments, (_patch(workload, arguments) for workload in targets(context, arguments))))
 
 
 def _sets_more_than_images(arguments: SetContainers) -> bool:

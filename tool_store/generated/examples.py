@@ -11,13 +11,13 @@ import orjson
 from cluster.discovery import Discovery, Resource
 from cluster.objects import dig, name_of, namespace_of
 from cluster.reader import Reader
+from cluster.schemas import Schema, schema_of
 from cluster.selectors import selects
 from core.errors import KubehandError
 from core.values import Json
 from core.wording import did_you_mean, shorten
 from tool_store.generated.definition import Contract, Example, GeneratedChange
 from tool_store.generated.host_calls import RunOutcome, column_mismatch
-from tool_store.read.schemas import Schema, schema_of
 
 T = TypeVar("T")
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from cluster.schemas import Schema, schema_of
 from core.errors import KubehandError
 from core.reply import paragraph
 from core.wording import did_you_mean, shorten
 from tool_store.arguments import Bounded, Hidden
 from tool_store.context import Context
 from tool_store.read.layout import listing
-from tool_store.read.schemas import Schema, schema_of
 from tool_store.result import Facts
 from tool_store.tool import tool
 

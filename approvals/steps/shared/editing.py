@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from approvals import one_way
 from approvals.changes import Change, value_at
 from approvals.classification import LAST_APPLIED_PATH, verbs_of
 from approvals.description import change_lines
@@ -13,8 +14,10 @@ from approvals.steps.handler import StepContext
 from approvals.steps.shared.restoring import restore
 from approvals.steps.shared.writing import WriteHandler, find, require_unmoved, same_object
 from cluster.kinds import ROLLING
-from cluster.operations import Apply, Create, Delete, Operation, Patch
+from cluster.objects import dig
+from cluster.operations import FIELD_MANAGER, Apply, Create, Operation, Patch
 from cluster.reader import Reader
+from cluster.writer import Writer
 from core.errors import Refusal
 from core.held_values import with_values_held
 from core.ref import Ref
@@ -40,22 +43,28 @@ class EditHandler(WriteHandler[EditOp]):
             return self.operation
         return self.operation.but(body=with_values_held(self.body, vault.hold, is_secret=self.target.kind == "Secret"))
 
-    def recheck(self, context: StepContext, step: Step) -> Json | None:
+    def unchanged(self, writer: Writer, step: Step) -> Json | None:
         """Dry-run it again: it must change the same fields from the same values.
 
         That also catches a field that the operation sets to what it then was, and which someone has changed since.
         """
-        if (current := super().recheck(context, step)) is None:
+        if (current := super().unchanged(writer, step)) is None:
             return None
-        now, current = self.look(context.writer, current)
+        now, current = self.look(writer, current)
         same_object(step, current)
         shown, found = ({each.field: each.before for each in one.changes} for one in (step, now))
         require_unmoved(self.target, [key for key in {**shown, **found} if shown.get(key, ...) != found.get(key, ...)])
         return current
 
+    def informed(self, reader: Reader, step: Step, current: Json) -> Step:
+        return super().informed(reader, step, current).but(one_way=one_way.of_live_edit(reader, step, current))
+
     def has_taken_effect(self, context: StepContext, step: Step) -> bool:
         current = self.current(context.writer)
         if current is None or step.uid not in (None, current["metadata"]["uid"]):
+            return False
+        managers = {each.get("manager") for each in dig(current, "metadata", "managedFields", default=())}
+        if step.uid is None and managers and FIELD_MANAGER not in managers:  # someone else created one of that name
             return False
         return all(value_at(current, change.path) == change.after for change in step.changes)
 
@@ -67,7 +76,8 @@ class EditHandler(WriteHandler[EditOp]):
         return Observation("ready", "") if inspection.has_verdict else inspection.health(obj)
 
     def loss(self, step: Step) -> str:
-        in_history = ("spec", "template") if self.target.kind in ROLLING else None
+        has_history = self.target.kind in ROLLING and dig(step.after, "spec", "revisionHistoryLimit") != 0
+        in_history = ("spec", "template") if has_history else None
         fields = [change.field for change in _overwritten(step) if change.path[:2] != in_history]
         return f"loses the hidden value of {series(fields, limit=4)} in {self.target}" if fields else ""
 
@@ -76,14 +86,15 @@ class EditHandler(WriteHandler[EditOp]):
             return "what it loses cannot be brought back"
         if _overwritten(step):
             return "it overwrites a hidden value; roll back to restore that"
-        return "a restart cannot be taken back" if verbs_of(step) == ("restart",) else ""
+        return "a restart cannot be taken back" if verbs_of(step) == ("restart",) else one_way.of_edit(step)
+
+    def expected_undo(self, step: Step) -> Step:
+        back = tuple(change.but(before=change.after, after=change.before) for change in step.changes)
+        patch = Patch(target=self.target, style="json", body=[])
+        return step.but(operation=patch, before=step.after, after=step.before, changes=back)
 
     def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
         target, now = self.target, find(reader, self.target)
-        if step.before is None:
-            if now and now["metadata"]["uid"] != outcome.uid:
-                raise Refusal(f"I cannot be sure that today's {target} is the one that was created, so I leave it.")
-            return [Delete(target=target)] if now else []
         if now is None or now["metadata"]["uid"] != step.uid:
             raise Refusal(f"{target} has been {'replaced' if now else 'deleted'} since, so I cannot restore it.")
         return self.restoring(step, now)

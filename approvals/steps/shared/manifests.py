@@ -1,27 +1,36 @@
 """A step that gives a whole object, which may need what an earlier step of its plan creates."""
 
 import copy
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from approvals.changes import normalise
-from approvals.plan import Step
+from approvals import one_way
+from approvals.changes import Change, changes, normalise
+from approvals.plan import Outcome, Step
 from approvals.prerequisites import home_of, named_by
+from approvals.reversibility import has_hidden
 from approvals.steps.handler import StepContext
 from approvals.steps.shared.editing import EditHandler
+from approvals.steps.shared.writing import find
 from cluster.errors import ClusterError, NotFound, OutOfScope
 from cluster.masking import Masker
 from cluster.objects import dig
-from cluster.operations import Apply, Create
+from cluster.operations import Apply, Create, Delete, Operation
+from cluster.reader import Reader
 from cluster.writer import Writer
-from core.errors import KubehandError
+from core.errors import KubehandError, Refusal
 from core.ref import Ref
 from core.values import Json
 from core.wording import series
 
 SETTLING = 10  # seconds for which a step waits for what an earlier one has set going
+_FILLED_IN = re.compile(
+    r"metadata\.finalizers|metadata\.annotations\.(?:pv|volume|volume\.beta)\.kubernetes\.io/"
+    r"|spec\.(?:nodeName|volumeName|claimRef)\b"
+)
 
 ManifestOp = TypeVar("ManifestOp", bound=Create | Apply)
 
@@ -57,6 +66,31 @@ class ManifestHandler(EditHandler[ManifestOp]):
         if step.untested:
             _await_prerequisites(context.writer, step)
 
+    def no_undo(self, step: Step) -> str:
+        if step.before is None and step.after and one_way.runs_once(step.after):
+            return "deleting it would not take back what it has done"
+        return super().no_undo(step)
+
+    def expected_undo(self, step: Step) -> Step:
+        if step.before:
+            return super().expected_undo(step)
+        return step.but(operation=Delete(target=self.target), before=step.after, after=None)
+
+    def undo_warning(self, reader: Reader, step: Step) -> str:
+        if step.before or not (now := find(reader, self.target)):
+            return ""
+        edited = series([each.field for each in changes(step.after, normalise(now)) if _is_an_edit(each)], limit=4)
+        return (
+            f"{self.target} has been edited since it was created ({edited}). Those edits go with it." if edited else ""
+        )
+
+    def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
+        if step.before:
+            return super().undo(reader, step, outcome)
+        if (now := find(reader, self.target)) and now["metadata"]["uid"] != outcome.uid:
+            raise Refusal(f"I cannot be sure that today's {self.target} is the one that was created, so I leave it.")
+        return [Delete(target=self.target)] if now else []
+
     def _untested(self, context: StepContext, needed: Ref, valid: bool = False) -> Step:
         after = normalise(Masker(context.runtime.redactor).mask(_named(self.target, self.manifest)), keep_status=True)
         why = f"it needs {needed}, which this plan creates" + ("; its fields are valid" if valid else "")
@@ -72,6 +106,13 @@ class ManifestHandler(EditHandler[ManifestOp]):
                 raise KubehandError(f"{self.target} is not valid. {error}") from None
             return False
         return True
+
+
+def _is_an_edit(change: Change) -> bool:
+    """Return whether a difference from the created object is someone's edit, and not the cluster's own bookkeeping."""
+    if change.path[0] == "status" or (has_hidden(change.before) and change.after and not has_hidden(change.after)):
+        return False  # a value that was typed is hidden in what was stored, and may be plain when it is read
+    return not _FILLED_IN.match(change.field)
 
 
 def _await_prerequisites(writer: Writer, step: Step) -> None:

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from approvals import one_way
+from approvals.changes import changes, normalise
 from approvals.classification import (
     Action,
     namespace_for_rules,
@@ -12,11 +14,12 @@ from approvals.inspection import Inspection, Observation
 from approvals.plan import Outcome, Step
 from approvals.reversibility import has_hidden, loss, without_hidden_record
 from approvals.steps.handler import StepContext
-from approvals.steps.shared.writing import WriteHandler, find
+from approvals.steps.shared.writing import WriteHandler, find, require_unmoved
 from cluster.kinds import LONG_RUNNING
 from cluster.objects import controller_of, dig
 from cluster.operations import Create, Delete, Evict, Operation
 from cluster.reader import Reader
+from cluster.writer import Writer
 from core.errors import KubehandError, Refusal
 from core.reply import Line
 from core.values import Json
@@ -32,9 +35,7 @@ _HOLDERS = {
 _ASSIGNED = {
     "Service": ("clusterIP", "clusterIPs"),
     "Pod": ("nodeName", "ephemeralContainers", "priority"),
-    "Job": ("selector",),
 }
-_JOB_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 
 RemovalOp = TypeVar("RemovalOp", bound=Delete | Evict)
 
@@ -47,6 +48,20 @@ class RemovalHandler(WriteHandler[RemovalOp]):
         yield from (Action("delete", names, namespace if kind == "Namespace" else None) for names in step.contents)
         if kind == "Pod":
             yield Action("delete" if self.evicts else "evict", step.kind_names, namespace)
+
+    def informed(self, reader: Reader, step: Step, current: Json) -> Step:
+        return super().informed(reader, step, current).but(one_way=one_way.of_live_removal(current))
+
+    def unchanged(self, writer: Writer, step: Step) -> Json | None:
+        """Its finalizers and its controller decide what goes with it and whether it comes back."""
+        current = super().unchanged(writer, step)
+        if current and step.before:
+            moved = {
+                "metadata.finalizers": one_way.acting_finalizers(current) != one_way.acting_finalizers(step.before),
+                "metadata.ownerReferences": controller_of(current) != controller_of(step.before),
+            }
+            require_unmoved(self.target, [field for field in moved if moved[field]])
+        return current
 
     def has_taken_effect(self, context: StepContext, step: Step) -> bool:
         current = self.current(context.writer)
@@ -73,21 +88,30 @@ class RemovalHandler(WriteHandler[RemovalOp]):
         return Observation("ready", f"{target.name} is gone")
 
     def loss(self, step: Step) -> str:
-        if self.target.kind in _HOLDERS:
+        unbound = self.target.kind == "PersistentVolumeClaim" and not dig(step.before, "spec", "volumeName")
+        if self.target.kind in _HOLDERS and not unbound:
             return f"deletes {self.target} {_HOLDERS[self.target.kind]}"
         hidden = step.before and not controller_of(step.before) and has_hidden(without_hidden_record(step.before))
         return f"deletes {self.target}, whose hidden values I cannot restore" if hidden else ""
 
     def no_undo(self, step: Step) -> str:
-        if step.before and controller_of(step.before):
-            return "its controller replaces it"
-        return "what it loses cannot be brought back" if loss(step) else ""
+        if loss(step):
+            return "what it loses cannot be brought back"
+        return one_way.of_removal(step.before) if step.before else ""
+
+    def expected_undo(self, step: Step) -> Step:
+        return step.but(operation=Create(target=self.target, body={}), uid=None, before=None, after=step.before)
 
     def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
-        now = find(reader, self.target)
-        if now and now["metadata"]["uid"] == step.uid and "deletionTimestamp" in now["metadata"]:
+        body = _recreated(step.before or {})
+        if (now := find(reader, self.target)) is None:
+            return [Create(target=self.target, body=body)]
+        if "deletionTimestamp" in now["metadata"]:
             raise Refusal(f"{self.target} is still being deleted; undo again once it is gone.")
-        return [] if now else [Create(target=self.target, body=_recreated(step.before or {}))]
+        if now["metadata"]["uid"] != step.uid and (other := [*changes(body, _recreated(normalise(now)))]):
+            fields = series([each.field for each in other], limit=3)
+            raise Refusal(f"{self.target} has been created again since, and differs in {fields}, so I leave it.")
+        return []
 
     def options(self) -> list[str]:
         """Return, in words, how it differs from a plain removal."""
@@ -106,10 +130,7 @@ def _recreated(before: Json) -> Json:
     for key in ("deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences"):  # the owner may be gone too
         body["metadata"].pop(key, None)
     spec = body.get("spec") or {}
-    if spec.get("clusterIP") != "None" and not spec.get("manualSelector"):
+    if spec.get("clusterIP") != "None":
         for key in _ASSIGNED.get(body["kind"], ()):
             spec.pop(key, None)
-    for holder in (body, spec.get("template")) if body["kind"] == "Job" else ():
-        for label in _JOB_LABELS:
-            dig(holder, "metadata", "labels", default={}).pop(label, None)
     return body

@@ -7,6 +7,7 @@ from approvals.changes import changes, normalise
 from approvals.description import change_action, object_diff
 from approvals.kinds import contents_of, names_of
 from approvals.plan import Outcome, Step
+from approvals.selecting import mismatch
 from approvals.steps.handler import Handler, Op, Stale, StepContext
 from cluster.errors import Conflict
 from cluster.health import assess
@@ -35,7 +36,12 @@ class WriteHandler(Handler[Op]):
 
     def tried(self, context: StepContext, earlier: Sequence[Step]) -> Step:
         """Return the step as its dry run shows it."""
-        return with_health(*self.look(context.writer))
+        step, current = self.look(context.writer)
+        return self.informed(context.writer.reader, step, current) if current else step
+
+    def informed(self, reader: Reader, step: Step, current: Json) -> Step:
+        """Return the step with what else the live object tells about it."""
+        return with_health(step, current)
 
     def look(self, writer: Writer, current: Json | None = None) -> tuple[Step, Json | None]:
         """Return the step of a dry run, and the object that it was made against."""
@@ -56,7 +62,15 @@ class WriteHandler(Handler[Op]):
         return Step(operation=self.operation, uid=uid, before=before, after=after, changes=differences)
 
     def recheck(self, context: StepContext, step: Step) -> Json | None:
-        return same_object(step, self.current(context.writer))
+        current = self.unchanged(context.writer, step)
+        for selected in self.operation.chosen_by:  # after the read, so that any later change makes the write conflict
+            if why := mismatch(context.requester, selected):
+                raise Stale(why)
+        return current
+
+    def unchanged(self, writer: Writer, step: Step) -> Json | None:
+        """Return the target as it is now. Raises `Stale` if it differs from the preview in a way that matters."""
+        return same_object(step, self.current(writer))
 
     def run(self, context: StepContext, step: Step, checked: Json | None) -> Outcome:
         for _ in range(ATTEMPTS):
@@ -77,9 +91,10 @@ class WriteHandler(Handler[Op]):
     def _outcome(self, step: Step, current: Json | None, result: Json | None) -> Outcome:
         """Return the outcome, with what an undo and the watch for a revert cannot take from the preview."""
         before, after = self._compared(current, result)
-        if before and after and tuple(changes(before, after)) != step.changes:
-            return Outcome(state="done", actual=(before, after))
-        return Outcome(state="done", uid=None if current else dig(result, "metadata", "uid"))
+        if before is None:
+            return Outcome(state="done", uid=dig(result, "metadata", "uid"), actual=(None, after))
+        as_shown = tuple(changes(before, after)) == step.changes if after else before == step.before
+        return Outcome(state="done", actual=None if as_shown else (before, after))
 
     def _compared(self, current: Json | None, result: Json | None) -> tuple[Json | None, Json | None]:
         """Return the object before and after, normalised. Status is left out unless the write itself sets it."""
@@ -108,7 +123,7 @@ def same_object(step: Step, current: Json | None) -> Json | None:
     """Return `current`. Raises `Stale` unless it is the object that was previewed."""
     uid = current["metadata"]["uid"] if current else None
     if uid != step.uid:
-        event = "was deleted" if uid is None else "was created by someone else" if step.uid is None else "was replaced"
+        event = "was deleted" if uid is None else "was created" if step.uid is None else "was replaced"
         raise Stale(f"{step.operation.target} {event} after the preview.")
     return current
 
