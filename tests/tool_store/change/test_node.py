@@ -50,3 +50,16 @@ def test_a_drain_that_would_lose_something_names_the_flags_that_allow_it(bot, la
     proposed = ask(bot, f"kubectl drain {node_name} --force --delete-emptydir-data", "proposed")
     assert f"Drain Node {node_name}, evicting 1 pod" in proposed.headline
     assert f"Evict Pod {namespace}/bare" in proposed.text
+
+
+def test_a_drain_by_selector_spares_the_pods_of_a_node_that_no_longer_matches(bot, lab, namespace, node_name):
+    pod = samples.pod("bare")
+    pod["spec"]["nodeName"] = node_name
+    samples.create(lab, namespace, pod)
+    lab.kubectl("label", "node", node_name, f"pool={namespace}")
+    lab.kubectl("cordon", node_name)  # so the plan has no step on the node itself
+    ask(bot, f"kubectl drain -l pool={namespace} --force", "proposed")
+    lab.kubectl("label", "node", node_name, "pool-")
+    [plan] = bot.ask("approve").plans
+    assert plan.state == "stale"
+    assert lab.writes(namespace, user_agent="kubehand/") == []
