@@ -19,6 +19,7 @@ LAST_APPLIED_PATH = ("metadata", "annotations", LAST_APPLIED)
 POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 _ACCESS_KINDS = ("Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy")
 _PRIVILEGES = ("privileged", "hostPath", "hostNetwork", "hostPID", "hostIPC", "allowPrivilegeEscalation")
+_FREE_TEXT = ("metadata", "data")
 _RISKS: tuple[Risk, ...] = ("low", "medium", "high")
 
 
@@ -80,12 +81,13 @@ def hazard_of(step: Step) -> Hazard:
         "loses data": bool(step.loss),
         handler.hazard: bool(handler.hazard),
         "deletes": handler.removes and target.kind != "Pod",
-        "reaches the whole cluster": not target.namespace,
+        "is cluster-scoped": not target.namespace,
         "is in a system namespace": target.namespace.startswith("kube-"),
         "changes access or secrets": target.kind in _ACCESS_KINDS,
         "changes storage": target.kind == "PersistentVolumeClaim",
         "stops every pod": any(map(_scales_to_zero, step.changes)),
         "gives pods privileges": _adds_privileges(step),
+        "changes a service account": any(each.after and "serviceAccountName" in each.path for each in step.changes),
         "changes an owner": changes_owner(step),
     }
     if why := next((why for why, holds in grave.items() if holds), ""):
@@ -130,16 +132,18 @@ def _clears_node(step: Step) -> bool:
 
 
 def _adds_privileges(step: Step) -> bool:
+    """Labels and a ConfigMap's keys give no privileges, whatever they are called."""
     if step.before is None:
         return _privileged(step.after)
+    settings = [change for change in step.changes if change.after and change.path[0] not in _FREE_TEXT]
     return any(
-        change.after and (_privileged(change.after) or {*_PRIVILEGES, "serviceAccountName"} & {*change.path})
-        for change in step.changes
-    ) or any(change.after and change.path[-2:] == ("capabilities", "add") for change in step.changes)
+        _privileged(change.after) or {*_PRIVILEGES} & {*change.path} or change.path[-2:] == ("capabilities", "add")
+        for change in settings
+    )
 
 
 def _privileged(value: Any) -> bool:
     if isinstance(value, dict):
         granted = any(value.get(key) for key in _PRIVILEGES) or dig(value, "capabilities", "add")
-        return bool(granted) or any(map(_privileged, value.values()))
+        return bool(granted) or any(_privileged(each) for key, each in value.items() if key not in _FREE_TEXT)
     return isinstance(value, list) and any(map(_privileged, value))

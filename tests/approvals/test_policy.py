@@ -226,3 +226,13 @@ def test_entries_that_map_to_one_kubernetes_user_are_one_person(office, lab, nam
     office.click("new", id)
     assert "approved this already" in office.bot.approve(id, user="sam").reply.as_text()
     assert office.writes() == []
+
+
+def test_the_reason_for_a_high_risk_is_what_the_change_does(office, lab, namespace):
+    create(lab, namespace, deployment())
+    privileged = {"containers": [{"name": "main", "securityContext": {"privileged": True}}]}
+    for spec, why in (({"serviceAccountName": "default"}, "changes a service account"), (privileged, "gives pods")):
+        id = office.ask(f"kubectl patch deploy app -p '{json.dumps({'spec': {'template': {'spec': spec}}})}'")
+        assert f"High risk ({why}" in office.card(id).as_text()
+    for text in ("kubectl create configmap flags --from-literal=privileged=no", "kubectl label deploy app hostPath=no"):
+        assert "Medium risk" in office.card(office.ask(text)).as_text()

@@ -60,6 +60,5 @@ def test_a_drain_by_selector_spares_the_pods_of_a_node_that_no_longer_matches(bo
     lab.kubectl("cordon", node_name)  # so the plan has no step on the node itself
     ask(bot, f"kubectl drain -l pool={namespace} --force", "proposed")
     lab.kubectl("label", "node", node_name, "pool-")
-    [plan] = bot.ask("approve").plans
-    assert plan.state == "stale"
+    assert f"Node {node_name} no longer matches" in bot.ask("approve").text
     assert lab.writes(namespace, user_agent="kubehand/") == []
