@@ -58,7 +58,7 @@ def test_a_drain_by_selector_spares_the_pods_of_a_node_that_no_longer_matches(bo
     samples.create(lab, namespace, pod)
     lab.kubectl("label", "node", node_name, f"pool={namespace}")
     lab.kubectl("cordon", node_name)  # so the plan has no step on the node itself
-    ask(bot, f"kubectl drain -l pool={namespace} --force", "proposed")
+    [plan] = ask(bot, f"kubectl drain -l pool={namespace} --force", "proposed").plans
     lab.kubectl("label", "node", node_name, "pool-")
-    assert f"Node {node_name} no longer matches" in bot.ask("approve").text
+    assert f"Node {node_name} no longer matches" in bot.approve(plan["id"]).reply.as_text()
     assert lab.writes(namespace, user_agent="kubehand/") == []
