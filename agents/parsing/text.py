@@ -21,7 +21,6 @@ def _spellings(word: str) -> str:
 PLEASE = f"(?:{_spellings('please')}|kindly)"
 THANKS = f"(?:thank you|{_spellings('thanks')})"
 CAN_YOU = f"(?:(?:can|could|would|will) (?:{_spellings('you')}))"
-POLITE_WORDS = frozenset(f"{_spellings('please')}|{_spellings('thanks')}|kindly".split("|"))
 
 _STRAIGHT = str.maketrans("“”„‘’´\xa0？！，", "\"\"\"''' ?!,")
 _MAX_CLOSING = 40  # characters

@@ -3,12 +3,12 @@
 import pytest
 
 from agents.parsing.controls import control_in
-from agents.parsing.text import POLITE_WORDS, normalise, without_politeness
+from agents.parsing.text import SHORTHAND, normalise, without_politeness
 from agents.parsing.times import duration_seconds, window_seconds
 from core.durations import parse_duration
 
 
-@pytest.mark.parametrize("word", sorted(POLITE_WORDS))
+@pytest.mark.parametrize("word", f"please thanks kindly {SHORTHAND['please']} {SHORTHAND['thanks']}".split())
 def test_any_polite_word_may_close_a_control(word):
     assert control_in(f"approve {word}").word == "approve"
 
