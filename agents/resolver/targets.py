@@ -95,10 +95,10 @@ class TargetFinder:
             others = [kind for kind in kinds if not any(kind in group for group in PREFERENCE)]
             return [*filter(None, ([kind for kind in group if kind in kinds] for group in (*PREFERENCE, others)))]
         words = self.match.served(mention.kind).split(",")
-        first, *others = self.lookup.resources(words[0])
-        custom = [each.qualified for each in others]
+        first, *rest = self.lookup.resources(words[0])
+        custom = [each.qualified for each in rest]
         # A read prefers a built-in kind to a custom one. For a change to a core kind, the tool asks.
-        if others and (not first.built_in or (self.match.careful and first.group)):
+        if custom and (not first.built_in or (self.match.careful and first.group)):
             return self._loosely([first.qualified, *custom], kinds, exact)
         return [*self._loosely([first.qualified, *words[1:]], kinds, exact), *filter(None, [custom])]
 

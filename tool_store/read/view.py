@@ -23,14 +23,14 @@ from tool_store.result import MAX_REFS, Facts, refs_of
 from tool_store.tool import tool
 
 
-class View(Bounded, Selection):
+class ViewArguments(Bounded, Selection):
     part: Literal["labels", "annotations", "env", "last-applied"]
     container: str = "*"
     output: Literal["yaml", "json"] = "yaml"
 
 
 @tool
-def view(context: Context, arguments: View) -> Facts:
+def view(context: Context, arguments: ViewArguments) -> Facts:
     """The labels, annotations, variables or last applied manifest of objects."""
     wants, found = wanted(context, arguments), objects(context, arguments)
     first = [*islice(found, MAX_REFS)]
@@ -49,7 +49,7 @@ def view(context: Context, arguments: View) -> Facts:
     )
 
 
-def _lines(obj: Json, arguments: View, single: bool) -> Iterator[str]:
+def _lines(obj: Json, arguments: ViewArguments, single: bool) -> Iterator[str]:
     if arguments.part == "env":
         yield from _variables(obj, arguments.container)
     elif arguments.part == "last-applied":
