@@ -62,7 +62,7 @@ def watch(context: Context, arguments: WatchArguments) -> Facts:
             lease.release(record, index.keeping(record), due=now + CHECK_EVERY)
     when = "when it recovers or worsens" if state.cause else "when it is ready or fails"
     promise = paragraph(f"I will say here {'if it breaks' if state.fine else when}, and stop by {clock(record.until)}.")
-    cause = [paragraph(bold("Likely cause:"), " ", *styled(state.cause))] if state.cause else []
+    cause = [paragraph(bold("Problem:"), " ", *styled(state.cause))] if state.cause else []
     return Facts(
         cluster=context.cluster,
         refs=(target.on(context.cluster),),

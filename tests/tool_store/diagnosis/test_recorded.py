@@ -144,7 +144,7 @@ def test_one_error_is_worth_knowing(line):
     assert LOG not in section(reply, "Ruled out")
 
 
-@pytest.mark.parametrize(("replicas", "last_logs", "said"), [(2, "ERROR lost", "ERROR lost"), (8, "ok", "2 of the 8")])
+@pytest.mark.parametrize(("replicas", "last_logs", "said"), [(2, "ERROR lost", "ERROR lost"), (8, "ok", "6 of the 8")])
 def test_one_replicas_log_does_not_speak_for_the_others(replicas, last_logs, said):
     recording = logging("ok")
     [pod] = recording.of_web("Pod")

@@ -25,7 +25,7 @@ from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 CHECK = f"errors in the log (its last {TAIL} lines, within {RUNNING_WINDOW // 60} min)"
 
-_MAX_SAMPLES = 6  # containers of a workload, when a name is asked about
+_MAX_PODS, _MAX_CONTAINERS = 2, 6  # of a workload, when a name is asked about
 _MANY = 5  # server errors among the lines read
 _NO_CONNECTION = re.compile(
     r"(?i)refused|timed? ?out|unreachable|no route|no such host|bad address|resolve|ENOTFOUND|EAI_AGAIN|NXDOMAIN"
@@ -140,10 +140,10 @@ def _samples(case: Case, workload: Json) -> list[tuple[Json, Json]]:
     """
     if not case.snapshot.namespace and pod_spec(workload).get("serviceAccountName", "default") == "default":
         return []
-    pods = [*islice(filter(is_ready, live_pods(case, workload)), _MAX_SAMPLES if case.subjects else 1)]
+    pods = [*islice(filter(is_ready, live_pods(case, workload)), _MAX_PODS if case.subjects else 1)]
     found = [(pod, each) for pod in pods for each in dig(pod, "status", "containerStatuses", default=())]
     found.sort(key=lambda each: each[1]["name"] != default_container(each[0]))
-    return found[: _MAX_SAMPLES if case.subjects else 1]
+    return found[: _MAX_CONTAINERS if case.subjects else 1]
 
 
 def _reachable(case: Case, pod: Json) -> bool:
