@@ -14,6 +14,7 @@ from agents.thread import Problem, Thread
 from approvals.description import brief_lines, title
 from approvals.plan import Diagnosed, Plan, PlanRecord
 from approvals.steps.handler import handler_of
+from cluster.objects import dig
 from core.ref import Ref
 from core.reply import Bullets, Finding, Reply, paragraph, plain
 from core.request import Conversation, stable_id
@@ -49,8 +50,10 @@ def note_problems(thread: Thread, reply: Reply) -> None:
 def with_diagnosis(thread: Thread, plan: Plan) -> Plan:
     """Return the plan with the thread's latest problem that concerns what it changes, if that is recent."""
     targets = [step.operation.target for step in plan.steps]
-    granted = (each for step in plan.steps if step.after for each in step.after.get("subjects") or ())
-    targets += [targets[0].but(name=each["name"]) for each in granted if isinstance(each, dict) and "name" in each]
+    for step in plan.steps:  # a grant concerns those who get it
+        if step.operation.target.api_version.startswith("rbac.authorization.k8s.io/") and step.after:
+            subjects = step.after.get("subjects") or ()
+            targets += [step.operation.target.but(name=str(dig(each, "name"))) for each in subjects]
     found = [
         Diagnosed(finding=problem.finding, at=at)
         for id, problem in thread.problems.items()

@@ -127,3 +127,4 @@ def test_fix_it_goes_on_from_the_posted_diagnosis(office):
     notify(office, "checkout")
     card = office.say("fix it", thread=next(iter(office.slots)))
     assert (card.status, "checkout" in card.headline) == ("proposed", True), card.as_text()
+    assert "cannot be scheduled" in card.as_text().partition("Diagnosis at")[2]
