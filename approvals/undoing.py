@@ -39,7 +39,7 @@ def reversal(reader: Reader, record: PlanRecord) -> Reversal:
         raise Refusal(" ".join(notes[:3]))
     undone = [(handler_of(step), step, outcome) for step, outcome in reversed(ran) if not irreversible(step)]
     operations = [each for handler, step, outcome in undone for each in handler.undo(reader, step, outcome)]
-    texts = filter(None, (handler.undo_warning(reader, step) for handler, step, _ in undone))
+    texts = filter(None, (handler.undo_warning(reader, step, outcome) for handler, step, outcome in undone))
     return Reversal(operations, notes, tuple(PlanWarning(check="later edits", text=text) for text in texts))
 
 

@@ -143,7 +143,7 @@ class Handler(ABC, Generic[Op]):
         """Return the step that would undo it, as far as that is known beforehand, for the rules to judge."""
         return None
 
-    def undo_warning(self, reader: Reader, step: Step) -> str:
+    def undo_warning(self, reader: Reader, step: Step, outcome: Outcome) -> str:
         """Return what an undo would now take with it besides this step's own change; empty if nothing."""
         return ""
 

@@ -115,8 +115,14 @@ def test_a_finalizer_may_delete_what_an_undo_would_not_bring_back(office, lab, n
 
 
 def test_undoing_a_create_names_the_edits_that_go_with_it(office, lab, namespace):
-    office.run("kubectl create service nodeport untouched --tcp=80")
-    assert "edited since" not in office.card(office.run("undo")).as_text()
+    for untouched in (
+        "create service nodeport web --tcp=80",
+        "create secret generic db --from-literal=password=planted-value",
+        "create deployment web --image=lab.local/app:1 --replicas=0",
+        "run web --image=lab.local/app:1 --env=API_TOKEN=planted-value",
+    ):
+        office.run(f"kubectl {untouched}")
+        assert "deletes that too" not in office.card(office.run("undo")).as_text()
     office.run("kubectl create configmap extra --from-literal=a=b")
     lab.kubectl("patch", "cm", "extra", "-n", namespace, "-p", '{"data":{"theirs":"1"}}')
     assert "has been edited since it was created (data.theirs)" in office.card(office.ask("undo")).as_text()

@@ -76,13 +76,13 @@ class ManifestHandler(EditHandler[ManifestOp]):
             return super().expected_undo(step)
         return step.but(operation=Delete(target=self.target), before=step.after, after=None)
 
-    def undo_warning(self, reader: Reader, step: Step) -> str:
+    def undo_warning(self, reader: Reader, step: Step, outcome: Outcome) -> str:
         if step.before or not (now := find(reader, self.target)):
             return ""
-        edited = series([each.field for each in changes(step.after, normalise(now)) if _is_an_edit(each)], limit=4)
-        return (
-            f"{self.target} has been edited since it was created ({edited}). Those edits go with it." if edited else ""
-        )
+        edited = [each.field for each in changes(step.after, normalise(now)) if _is_an_edit(each)]
+        # With only a dry run to compare it with, a difference may be a value that the server chose.
+        how = "has been edited since it was created" if outcome.actual else "differs from its preview"
+        return f"{self.target} {how} ({series(edited, limit=4)}). The undo deletes that too." if edited else ""
 
     def undo(self, reader: Reader, step: Step, outcome: Outcome) -> Sequence[Operation]:
         if step.before:
