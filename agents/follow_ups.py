@@ -11,8 +11,7 @@ MAX_ROUNDS = 4  # plans that one message can lead to, each with an approval of i
 
 
 def after_plan(runtime: Runtime, record: PlanRecord) -> None:
-    if record.check and record.check.state == "verified":
-        record_fix(runtime.store, record)
+    record_fix(runtime.store, record)
     if record.plan.conversation.capabilities.pushes:  # a terminal may have exited, so it asks for its own
         follow_up(runtime, record)
 

@@ -37,6 +37,9 @@ _CHECK_LOOKS: dict[str, tuple[Tone, str]] = {
     "failing": ("problem", "done, but not working"),
     "ready": ("working", "done, checking"),
     "verified": ("success", "done"),
+    "written": ("plain", "done, effect not fully checked"),
+    "partial": ("warning", "only partly done"),
+    "cleared": ("plain", "done; working now, perhaps for another reason"),
     "reverted": ("warning", "done, then reverted"),
     "superseded": ("plain", "done, and changed since"),
 }
@@ -117,7 +120,7 @@ def diff_reply(plan: Plan, view: View) -> Reply:
 
 def checked(record: PlanRecord, view: View) -> Check | None:
     """Return the plan's check as the view allows it: the report of a revert quotes the object's new value."""
-    if record.check and record.check.state == "reverted" and view.unreadable:
+    if record.check and record.check.state in ("reverted", "superseded") and view.unreadable:
         return record.check.but(summary="Someone or something has changed it again since")
     return record.check
 
@@ -173,7 +176,13 @@ def _looks(record: PlanRecord) -> tuple[Status, Tone, str]:
         tone, verdict = _CHECK_LOOKS[check.state]
         if check.final and tone == "working":
             tone, verdict = "warning", "done, not verified"
-        unwell = [step.operation.target.name for step in record.plan.steps if step.unwell and step.after]
+        if check.failure and check.state in ("reverted", "superseded"):
+            tone, verdict = (
+                "problem",
+                "done, but did not work; changed since",
+            )
+        was_unwell = {step.operation.target.place for step in record.plan.steps if step.unwell and step.after}
+        unwell = [ref.name for ref in check.working if ref.place in was_unwell]
         if check.settled and unwell:
             return status, tone, f"{series(list(dict.fromkeys(unwell)), limit=3)} recovered"
     return status, tone, title(record.plan) + (f": {verdict}" if verdict else "")

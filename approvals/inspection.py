@@ -1,72 +1,161 @@
-"""What a step's handler is given to see whether the step worked, and what it answers."""
+"""One look at the cluster on behalf of a plan, and what it can find."""
 
+import hashlib
 import time
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
+
+import orjson
 
 from approvals.audit.history import AuditQuery, search
 from approvals.plan import Outcome, PlanRecord, Step
-from approvals.reverts import reverted
-from cluster.health import assess, pod_trouble, restarts
-from cluster.objects import pod_spec, timestamp
+from approvals.reverts import last_manager, reverted
+from cluster.kinds import LONG_RUNNING
+from cluster.objects import config_references, controller_of, dig, name_of, namespace_of, pod_spec
 from cluster.reader import Reader
+from cluster.settling import progress
+from core.errors import KubehandError
 from core.ref import Ref
 from core.runtime import Runtime
 from core.values import Json
 
+_REPLICAS = "'s replicas"
+_AUTOSCALER = "kube-controller-manager"
+# Fields of a spec that the cluster fills in by itself. Replicas are compared apart.
+_ASSIGNED = ("replicas", "nodeName", "volumeName", "storageClassName", "claimRef", "taints")
+
+Seen = Literal["reverted", "superseded", "failing", "watching", "unknown", "partial", "ready", "written"]  # worst first
+
 
 class Observation(NamedTuple):
-    state: Literal["reverted", "superseded", "failing", "watching", "ready"]
+    """What was seen of one step's effect.
+
+    `watching` becomes a failure when time is up, and `unknown` does not. `partial` will not finish by waiting.
+    `written` means that nothing but the write can be seen.
+    """
+
+    state: Seen
     summary: str
-    restarts: int | None = None  # `None` for an object with no pods, which needs no time to settle
+    restarts: int | None = None  # `None` for what needs no time to settle
+    working: tuple[Ref, ...] = ()  # what the step was meant to get working, and now works
+    by_plan: bool = False  # another plan superseded it, and that has a card of its own
+
+
+def only_written(name: str, why: str = "did not check its effect") -> Observation:
+    return Observation("written", f"I only saw the write to {name}, and {why}")
 
 
 class Inspection:
+    """Reads each object once, and keeps a fingerprint of those that the verdict depends on."""
+
     def __init__(self, runtime: Runtime, reader: Reader, record: PlanRecord) -> None:
         self.runtime, self.reader, self._record = runtime, reader, record
-        self._started = record.started or time.time()
-        self.find = cache(self._read)  # a drain's pods share a few owners
-
-    def _read(self, target: Ref) -> Json | None:
-        return self.reader.find(
-            self.reader.discovery.of(target.api_version, target.kind), target.name, target.namespace
-        )
-
-    @property
-    def has_verdict(self) -> bool:
-        return bool(self._record.check and self._record.check.final)
+        self.started = record.started or time.time()
+        self.has_verdict = bool(record.check and record.check.final)
+        self.fingerprints: dict[str, str] = {}
+        self.find, self.pods_on = cache(self._find), cache(self._pods_on)
+        self._pods = cache(lambda ref: reader.pods_of(obj) if (obj := self.find(ref)) and pod_spec(obj) else [])
 
     def revert(self, step: Step, outcome: Outcome) -> Observation | None:
         """Return how the step's change to its target was reverted or superseded; `None` while it stands."""
         target = step.operation.target
-        if not (phrase := reverted(step, outcome, self.find(target))):
+        if not (revert := reverted(step, outcome, self.find(target))):
             return None
-        if later := self._later_plan(target):
-            return Observation("superseded", f"{later} has changed {target.name} since")
-        return Observation("reverted", phrase)
+        if _name(target) in self._later_plans:
+            return self._superseded(_name(target))
+        return Observation("reverted" if revert.taken_back or self.has_verdict else "superseded", revert.phrase)
 
-    def health(self, obj: Json) -> Observation:
-        name = obj["metadata"]["name"]
-        if (health := assess(obj)) is None:
-            return Observation("ready", f"{name} is in place")
-        pods = self.reader.pods_of(obj) if pod_spec(obj) else []
-        summary, live = f"{name}: {health.summary}", [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-        if health.state == "ready":
-            return Observation("ready", summary, sum(map(restarts, live)) if live and not health.completed else None)
-        # The pods that a fix replaces go on failing for a while; only those made since say anything about the fix.
-        fresh = (pod for pod in live if timestamp(pod["metadata"]["creationTimestamp"]) >= int(self._started))
-        if obj["kind"] != "Pod" and (trouble := next(filter(None, map(pod_trouble, fresh)), None)):
-            return Observation("failing", f"{summary}; {str(trouble).rstrip('.')}")
-        return Observation("failing" if health.state == "failing" else "watching", summary)
+    def later_changes(self) -> Iterator[Observation]:
+        """Yield the changes that others have made to what this look depended on. Call it after the steps' checks."""
+        before = self._record.check.fingerprints if self._record.check else {}
+        for name, fingerprint in self.fingerprints.items():
+            by_plan = name in self._later_plans and not name.startswith("Pod ")  # a command changes no pod
+            if by_plan or before.get(name, fingerprint) != fingerprint:
+                yield self._superseded(name)
 
-    def _later_plan(self, target: Ref) -> str:
-        """Return the id of another plan that has changed the object since, or "". Such a change is not a revert."""
-        wanted = AuditQuery(
-            since=self._started,
-            events=("write",),
-            cluster=self._record.plan.cluster,
-            namespace=target.namespace,
-            kind=target.kind,
-            name=target.name,
-        )
-        return next((entry.plan for entry, _ in search(self.runtime, wanted) if entry.plan != self._record.id), "")
+    def other_plans_near(self, objects: Sequence[Ref]) -> list[str]:
+        """Return the plans that have since written in these objects' namespaces, or to the cluster as a whole."""
+        places = {"", *(ref.namespace for ref in objects)} if objects else set()
+        return [*dict.fromkeys(plan for ref, plan in self._later_writes if ref.namespace in places)]
+
+    def depends_on(self, obj: Json) -> None:
+        """Note the object as it is, so that the next look can tell whether someone has changed it."""
+        ref, spec = Ref.of(obj), dig(obj, "spec", default={})
+        self.fingerprints[_name(ref)] = _hash({key: spec[key] for key in spec if key not in _ASSIGNED}, obj.get("data"))
+        if "replicas" in spec and last_manager(obj, ("spec", "replicas")) != _AUTOSCALER:
+            self.fingerprints[_name(ref) + _REPLICAS] = _hash(spec["replicas"])
+
+    def settling(self, obj: Json, was_unwell: bool = False) -> Observation | None:
+        """Return how far an object is from running its spec, or `None` if it has no status to go by."""
+        if (found := progress(obj, self._pods(Ref.of(obj)), self.started)) is None:
+            return None
+        self.depends_on(obj)
+        self._depends_on_configuration(obj)
+        summary = f"{name_of(obj)}: {found.summary}"
+        if found.state in ("ready", "held"):
+            runs = found.restarts is not None or not pod_spec(obj)
+            return Observation("ready", summary, found.restarts, (Ref.of(obj),) if was_unwell and runs else ())
+        if found.state == "failing":
+            return Observation("failing", summary)
+        return Observation("unknown" if obj["kind"] == "Job" else "watching", summary)  # a Job may run for hours
+
+    def why_held(self, workload: Json) -> str:
+        """Return the state of a workload that is well but does not update its pods, or else an empty string."""
+        found = progress(workload, self._pods(Ref.of(workload)))
+        return found.summary if found and found.state == "held" else ""
+
+    def workload_of(self, obj: Json) -> Json | None:
+        """Return the topmost built-in workload that keeps the object running, or `None` if there is none."""
+        owner = controller_of(obj)
+        if not owner or owner["kind"] not in LONG_RUNNING or owner["apiVersion"] not in ("v1", "apps/v1"):
+            return None
+        found = self.find(owner_ref(obj, owner))
+        return found and (self.workload_of(found) or found)
+
+    def _superseded(self, name: str) -> Observation:
+        name = name.removesuffix(_REPLICAS)
+        plan = self._later_plans.get(name)
+        summary = f"{plan} has changed {name} since" if plan else f"{name} has been changed since, outside this plan"
+        return Observation("superseded", summary, by_plan=bool(plan))
+
+    @cached_property
+    def _later_plans(self) -> dict[str, str]:
+        """The latest other plan to have written each object since this one started."""
+        return {_name(ref): plan for ref, plan in self._later_writes}
+
+    @cached_property
+    def _later_writes(self) -> list[tuple[Ref, str]]:
+        wanted = AuditQuery(since=self.started, events=("write", "result"), cluster=self._record.plan.cluster)
+        latest = {(entry.targets[0], entry.plan): entry.state for entry, _ in search(self.runtime, wanted)}
+        return [(ref, plan) for (ref, plan), state in latest.items() if plan != self._record.id and state != "failed"]
+
+    def _depends_on_configuration(self, workload: Json) -> None:
+        """Note the ConfigMaps and Secrets of a workload, since a change to one may mend it."""
+        for use in config_references(pod_spec(workload)):
+            ref = Ref(api_version="v1", kind=use.kind, namespace=namespace_of(workload), name=use.name)
+            with suppress(KubehandError):  # many people may not read Secrets
+                found = self.find(ref)
+                if found and not controller_of(found):  # an operator may make it because of this very plan
+                    self.depends_on(found)
+                elif not found:
+                    self.fingerprints[_name(ref)] = ""
+
+    def _find(self, ref: Ref) -> Json | None:
+        return self.reader.find(self.reader.discovery.of(ref.api_version, ref.kind), ref.name, ref.namespace)
+
+    def _pods_on(self, node: str, labels: str = "") -> list[Json]:
+        return [*self.reader.list("pods", labels=labels, fields=f"spec.nodeName={node}")]
+
+
+def owner_ref(obj: Json, owner: Json) -> Ref:
+    return Ref(api_version=owner["apiVersion"], kind=owner["kind"], namespace=namespace_of(obj), name=owner["name"])
+
+
+def _name(ref: Ref) -> str:
+    return f"{ref.kind}.{ref.group} {ref.place}" if "." in ref.group else f"{ref.kind} {ref.place}"
+
+
+def _hash(*values: object) -> str:
+    return hashlib.sha256(orjson.dumps(values, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

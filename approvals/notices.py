@@ -64,9 +64,12 @@ def _verdict(old: PlanRecord, new: PlanRecord) -> Reply | None:
         return None
     looks: dict[str, tuple[Tone, str]] = {
         "failing": ("problem", "done, but not working"),
+        "partial": ("warning", "only partly done"),
+        "cleared": ("plain", "working now, perhaps for another reason"),
         "reverted": ("warning", "reverted"),
+        "superseded": ("warning", "changed again before its check ended"),
     }
-    return _notice(new, *looks.get(check.announced, ("success", "working now")), f"{check.summary}.")
+    return _notice(new, *looks[check.announced], f"{check.summary}.")
 
 
 def _notice(record: PlanRecord, tone: Tone, verdict: str, *sentences: str) -> Reply:

@@ -12,6 +12,7 @@ from approvals.steps.registry import operation_class
 from cluster.operations import Operation
 from core.config import Identity
 from core.records import Record
+from core.ref import Ref
 from core.reply import Finding
 from core.request import Conversation, Sender
 from core.values import Json, Value
@@ -128,7 +129,15 @@ class Outcome(Value):
 
 
 class Check(Value):
-    state: Literal["watching", "failing", "ready", "verified", "reverted", "superseded"]
+    """How a plan's changes fared. Only `verified` says that the wanted effect of every step was seen.
+
+    `written`: of some step, only the write was seen. `partial`: some of the work is left, as after half a drain.
+    `cleared`: it works now, but something else may have mended it. `superseded`: it was changed again.
+    """
+
+    state: Literal[
+        "watching", "failing", "ready", "verified", "written", "partial", "cleared", "reverted", "superseded"
+    ]
     summary: str
     since: float  # when it entered this state
     restarts: int = 0
@@ -136,6 +145,9 @@ class Check(Value):
     settled: bool = False  # pods were seen to stay ready
     first_failure: float | None = None
     announced: str = ""  # the last state that the thread was told of
+    failure: str = ""  # how it was last seen failing, which no later change erases
+    working: tuple[Ref, ...] = ()  # what this plan, and nothing else, was seen to get working
+    fingerprints: dict[str, str] = {}  # of the objects that it watches, by name
 
 
 class View(Value):

@@ -1,7 +1,7 @@
 """Detects that a step's change has since been reverted, and by whom."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from approvals.changes import Change, value_at
 from approvals.classification import LAST_APPLIED_PATH
@@ -15,23 +15,29 @@ from core.wording import series, shorten
 _SHORT_LIVED = ("Pod", "Job", "CertificateSigningRequest", "Event")
 
 
-def reverted(step: Step, outcome: Outcome, now: Json | None) -> str:
-    """Return a phrase that says how the step was reverted, and by whom; empty while its effect stands."""
+class Revert(NamedTuple):
+    phrase: str  # what happened, and who did it
+    taken_back: bool = True  # false if a field now has a third value
+
+
+def reverted(step: Step, outcome: Outcome, now: Json | None) -> Revert | None:
+    """Return how the step's change was lost, or `None` while it stands."""
     target = step.operation.target
     if step.after is None:
         expected = target.kind == "Pod" or controller_of(step.before or {"metadata": {}})
         back = now and now["metadata"]["uid"] != step.uid and not expected
-        return f"{target.name} was created again{_by(now, ())}" if now and back else ""
+        return Revert(f"{target.name} was created again{_by(now, ())}") if now and back else None
     if now is None or (step.uid or outcome.uid) not in (None, now["metadata"]["uid"]):
         gone = f"{target.name} has been {'replaced' + _by(now, ()) if now else 'deleted'} since"
-        return "" if target.kind in _SHORT_LIVED else gone
+        return None if now is None and target.kind in _SHORT_LIVED else Revert(gone, taken_back=now is None)
     lost = [change for change in step.changes if _is_lost(change, now)]
     if not lost:
-        return ""
+        return None
     value, labels = value_at(now, lost[0].path), [field_label(step, change) for change in lost]
-    verb = "put back" if value == lost[0].before else "changed again"
+    taken_back = all(value_at(now, change.path) == change.before for change in lost)
+    verb = "put back" if taken_back else "changed again"
     shown = f", to {shorten(str(value), 80)}" if len(lost) == 1 and isinstance(value, str | int) else ""
-    return f"{target.name}: {series(labels, limit=3)} {verb}{_by(now, lost[0].path)}{shown}"
+    return Revert(f"{target.name}: {series(labels, limit=3)} {verb}{_by(now, lost[0].path)}{shown}", taken_back)
 
 
 def _is_lost(change: Change, now: Json) -> bool:
@@ -46,14 +52,20 @@ def _is_lost(change: Change, now: Json) -> bool:
 
 
 def _by(obj: Json, path: tuple[str, ...]) -> str:
-    """Return " by MANAGER" for the field's last writer, or the object's if the field has none; else empty."""
+    """Return " by MANAGER", or nothing if the field is gone: the cluster does not record who removed a field."""
+    manager = last_manager(obj, path) if value_at(obj, path) is not None else ""
+    return f" by {manager}" if manager else ""
+
+
+def last_manager(obj: Json, path: tuple[str, ...]) -> str:
+    """Return the field's last writer, or the object's if the field has none; empty if none is recorded."""
     entries = [
         each for each in dig(obj, "metadata", "managedFields", default=()) if each.get("subresource") != "status"
     ]
     depths = [max(_owned_depths(each.get("fieldsV1") or {}, path), default=0) for each in entries]
     owners = [each for each, depth in zip(entries, depths, strict=True) if depth == max(depths)]
     latest = max(reversed(owners), key=lambda each: each.get("time") or "", default=None)
-    return f" by {latest['manager']}" if latest and latest.get("manager") else ""
+    return str(dig(latest, "manager", default=""))
 
 
 def _owned_depths(fields: dict[str, Any], path: tuple[str, ...], depth: int = 0) -> Iterator[int]:

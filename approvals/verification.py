@@ -1,15 +1,20 @@
 """Checks that a plan's writes worked, and that they last.
 
 Each call looks once and says when to look again, so no worker waits. After a verdict, it only looks for a revert.
+A check belongs to its own plan: it ends as it stood once anyone changes what it was watching.
 """
 
 import time
+from collections.abc import Iterator
+from typing import get_args
 
 from approvals import ledger
-from approvals.inspection import Inspection, Observation
+from approvals.inspection import Inspection, Observation, Seen, only_written
 from approvals.plan import Check, Outcome, PlanRecord, Step
 from approvals.steps.handler import handler_of
+from cluster.errors import Forbidden
 from cluster.reader import Reader
+from cluster.settling import steady_since
 from core.config import Verification
 from core.errors import KubehandError
 from core.leases import Lease
@@ -17,8 +22,7 @@ from core.runtime import Runtime
 from core.wording import duration, series
 
 GRACE = 20  # seconds for which a failure may be part of starting up, and nobody is told
-
-_WORST_FIRST = ("reverted", "superseded", "failing", "watching", "ready")
+MAX_SUMMARIES = 4
 
 
 def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: Verification) -> None:
@@ -28,48 +32,96 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
         ledger.release(runtime, lease, record)
         return
     inspection = Inspection(runtime, reader, record)
-    observations = [_observe(inspection, step, outcome) for step, outcome in record.as_run]
-    check = _judge(observations, last, now, limits)
-    over = check.state in ("reverted", "superseded")
-    if last and last.final and not over:
+    observations = [each for step, outcome in record.as_run for each in _observe(inspection, step, outcome)]
+    observations = sorted(
+        [*observations, *inspection.later_changes()], key=lambda each: get_args(Seen).index(each.state)
+    )
+    if over := observations[0].state in ("reverted", "superseded"):
+        check = _ended(observations, last, now)
+    elif last and last.final:
         check = last
-    elif not check.final and age > limits.timeout:
-        state = "ready" if check.state == "ready" else "failing"
-        check = check.but(state=state, summary=f"After {duration(age)}: {check.summary}", final=True)
-    check = check.but(announced=_announcement(check, last, now, limits))
+    else:
+        check = _judged(inspection, observations, last or Check(state="watching", summary="", since=now), now, limits)
     lasting = any(handler_of(step).changes_target and step.operation.target.kind != "Pod" for step in record.plan.steps)
     finished = over or (check.final and (age > limits.timeout or not lasting))
     pause = min(max(5, age / 4), 60) if check.final else min(max(1, age / 10), 15)
     ledger.release(runtime, lease, record.but(check=check), due=None if finished else now + pause)
 
 
-def _judge(observations: list[Observation], last: Check | None, now: float, limits: Verification) -> Check:
-    state = min((observation.state for observation in observations), key=_WORST_FIRST.index)
-    summaries = list(dict.fromkeys(observation.summary for observation in observations if observation.state == state))
-    summary, restarted = series(summaries, limit=4), sum(observation.restarts or 0 for observation in observations)
-    since = last.since if last and (last.state, last.restarts) == (state, restarted) else now
-    if state in ("reverted", "superseded"):
-        return Check(state=state, summary=summary, since=now, final=True)
-    if state == "ready" and all(observation.restarts is None for observation in observations):
-        return Check(state="verified", summary=summary, since=now, final=True)
-    if state == "ready" and now - since >= limits.settle:
-        summary = f"{summary}, no restarts for {duration(now - since)}"
-        return Check(state="verified", summary=summary, since=now, final=True, settled=True)
-    first_failure = (last and last.first_failure) or (now if state == "failing" else None)
-    return Check(state=state, summary=summary, since=since, restarts=restarted, first_failure=first_failure)
-
-
-def _announcement(check: Check, last: Check | None, now: float, limits: Verification) -> str:
-    """Return the last state that the thread has been told of, or should be: a failure, its end, or a revert."""
-    before = last.announced if last else ""
-    persists = check.final or now - (check.first_failure or now) >= min(GRACE, limits.settle)
-    if check.state == "reverted" or (check.state == "failing" and persists):
-        return check.state
-    return "verified" if before and check.state == "verified" else before
-
-
-def _observe(inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
+def _observe(inspection: Inspection, step: Step, outcome: Outcome) -> Iterator[Observation]:
+    name = step.operation.target.name
     try:
-        return handler_of(step).verify(inspection, step, outcome)
+        yield from [*handler_of(step).verify(inspection, step, outcome)] or [only_written(name)]
+    except Forbidden as error:
+        yield only_written(name, f"may not check its effect: {str(error).rstrip('.')}")
     except KubehandError as error:
-        return Observation("watching", f"I cannot check {step.operation.target.name}: {str(error).rstrip('.')}")
+        yield Observation("unknown", f"I cannot check {name}: {str(error).rstrip('.')}")
+
+
+def _ended(observations: list[Observation], last: Check | None, now: float) -> Check:
+    """Return the check of a plan whose objects were changed again. It keeps what had been seen until then."""
+    first, failure, announced = observations[0], last.failure if last else "", last.announced if last else ""
+    summary = _summary(observations, first.state)
+    if failure:
+        summary += f". This change had not worked: {failure}"
+    elif last and first.state == "superseded":
+        summary += f". Until then: {last.summary}"
+    return Check(
+        state="reverted" if first.state == "reverted" else "superseded",
+        summary=summary,
+        since=now,
+        final=True,
+        failure=failure,
+        announced=announced if first.by_plan else first.state,
+    )
+
+
+def _judged(inspection: Inspection, seen: list[Observation], last: Check, now: float, limits: Verification) -> Check:
+    """Return the check after one more look. `seen` has the worst observation first."""
+    worst, age = seen[0].state, now - inspection.started
+    told = last.announced == "failing"
+    check = last.but(
+        state="failing" if worst == "failing" else "watching",
+        summary=_summary(seen, worst, "partial"),
+        since=now,
+        failure=(last.failure or last.summary) if told else last.failure if worst in ("watching", "unknown") else "",
+        fingerprints=last.fingerprints | inspection.fingerprints,
+    )
+    if worst == "partial":
+        return check.but(state="partial", final=True, announced="partial")
+    if worst in ("ready", "written"):
+        restarts = [each.restarts for each in seen if each.restarts is not None]
+        since = steady_since(last.since if last.state == "ready" else None, last.restarts, sum(restarts), now)
+        check = check.but(state="ready", since=since, restarts=sum(restarts))
+        if not restarts or now - since >= limits.settle:
+            return _concluded(inspection, seen, check.but(settled=bool(restarts)), now)
+    if age > limits.timeout:
+        check = check.but(summary=f"After {duration(age)}: {check.summary}", final=True)
+    if worst == "failing" or (check.final and worst == "watching"):
+        first_failure = last.first_failure or now
+        persists = check.final or now - first_failure >= min(GRACE, limits.settle)
+        announced = "failing" if persists else last.announced
+        return check.but(state="failing", failure=check.summary, first_failure=first_failure, announced=announced)
+    return check
+
+
+def _concluded(inspection: Inspection, seen: list[Observation], check: Check, now: float) -> Check:
+    """Return the verdict on a plan whose objects are well, crediting it only if nothing else can explain that."""
+    calm = f", no restarts for {duration(now - check.since)}" if check.settled else ""
+    unchecked = _summary(seen, "written")
+    summary = ". ".join(filter(None, [_summary(seen, "ready") + calm, unchecked]))
+    working = tuple(dict.fromkeys(ref for each in seen for ref in each.working))
+    check = check.but(since=now, final=True, fingerprints={})
+    if check.failure:
+        doubt = f"It was not working after this change ({check.failure}), and I cannot tell what mended it"
+        return check.but(state="cleared", summary=f"{summary}. {doubt}", announced="cleared")
+    if others := inspection.other_plans_near(working):
+        doubt = f"{series(others, limit=3)} also ran meanwhile, so I cannot tell which change mended it"
+        return check.but(state="cleared", summary=f"{summary}. {doubt}")
+    return check.but(state="written" if unchecked else "verified", summary=summary, working=working)
+
+
+def _summary(observations: list[Observation], *states: str) -> str:
+    summaries = list(dict.fromkeys(each.summary for each in observations if each.state in states))
+    more = len(summaries) - MAX_SUMMARIES
+    return "; ".join(summaries[:MAX_SUMMARIES]) + (f"; and {more} more" if more > 0 else "")

@@ -51,6 +51,7 @@ class Patch(_Edit):
     style: Literal["strategic", "merge", "json"] = "strategic"  # custom resources take only the last two
     body: Json | list[Json]
     subresource: Literal["", "scale", "approval", "resize", "status"] = ""
+    drains: str | None = None  # set on a drain's cordon: the label selector of the pods to move, empty for all
 
     @field_validator("body")
     @classmethod
@@ -69,6 +70,7 @@ class Delete(Operation):
 class Evict(Operation):
     type: Literal["evict"] = "evict"
     grace_seconds: int | None = Field(None, ge=0)
+    drains: str | None = None  # as in a `Patch`
 
 
 class Exec(Operation):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pydantic import Field
 
 from approvals.audit.history import AuditQuery, read_history
+from approvals.audit.verdicts import verdicts
 from core.audit import Entry, Event
 from core.durations import DAY
 from core.reply import Bullets, Line, Part, Reply, paragraph
@@ -20,7 +21,6 @@ MAX_PLANS = 25
 
 
 _EVENTS: tuple[Event, ...] = ("break-glass", "result", "outcome", "check")
-_VERDICTS = {"failing": "not working afterwards", "reverted": "reverted by someone else", "verified": "verified"}
 
 
 class ChangesMade(Window, InNamespace):
@@ -37,8 +37,10 @@ class PastChanges(Result):
     def render(self) -> Reply:
         place = f" in {self.namespace}" if self.namespace else ""
         period = "24 h" if self.since == DAY else duration(self.since)
-        total = len(self.plans) + self.withheld
+        refused = sum(all(each.state == "failed" for each in plan if each.event == "result") for plan in self.plans)
+        total = len(self.plans) - refused + self.withheld
         headline = f"{count(total, 'change') if total else 'no changes'}{place} through Kubehand in the last {period}"
+        headline += f", and {count(refused, 'failed attempt')}" if refused else ""
         parts: list[Part] = [Bullets(lines=tuple(map(_line, self.plans[-MAX_PLANS:])))] if self.plans else []
         if self.withheld:
             parts.append(paragraph(f"{count(self.withheld, 'change')} withheld: you may not read the objects here."))
@@ -71,12 +73,14 @@ def changes_made(context: Context, arguments: ChangesMade) -> PastChanges:
 def _line(entries: list[Entry]) -> Line:
     results = [entry for entry in entries if entry.event == "result"]
     first, last = results[0], {entry.event: entry for entry in entries}
-    what = last["outcome"].summary if len(results) > 1 and "outcome" in last else first.summary
-    detail = f" ({shorten('; '.join(first.changes), 160)})" if len(results) == 1 and first.changes else ""
+    several = "outcome" in last and (len(results) > 1 or len(last["outcome"].targets) > 1)
+    what = last["outcome"].summary if several else first.summary
+    detail = f" ({shorten('; '.join(first.changes), 160)})" if first.changes and not several else ""
     consent = "break-glass by" if "break-glass" in last else "approved by"
     approvers = series([each.name or each.id for each in first.approvers])
-    state = last.get("outcome", results[-1]).state
-    verdict = _VERDICTS.get(last["check"].state, state) if "check" in last else state
+    verdict = verdicts(entries).get(first.plan, "still running")
+    if verdict == "failed" and (done := sum(each.state == "done" for each in results)):
+        verdict = f"failed after {count(done, 'step')}"
     when = datetime.fromtimestamp(first.at, UTC).strftime("%d %b %H:%M")
     asker = first.actor.name or first.actor.id if first.actor else "someone"
     return (f"{when} · {what}{detail} · {asker}, {consent} {approvers} · {verdict} · {first.plan}",)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from approvals import lookup
 from approvals.audit.history import AuditQuery, read_history
+from approvals.audit.verdicts import verdicts
 from approvals.card import copy_of_card, inline_change
 from approvals.description import title
 from approvals.plan import PlanRecord, View
@@ -23,7 +24,7 @@ from core.runtime import Runtime
 from core.values import Value
 from core.wording import clock, duration
 from tool_store.context import Context
-from tool_store.digests.changes import describe_change
+from tool_store.digests.changes import EVENTS, describe_change
 from tool_store.result import Result
 from tool_store.tool import tool
 
@@ -61,10 +62,11 @@ class HomePage(Result):
     def _recent_changes(self) -> Iterator[Line]:
         yield from ((each,) for each in self.not_checked)
         emergencies = {each.plan for each in self.history if each.event == "break-glass"}
+        fared = verdicts(self.history)
         ran = [each for each in self.history if each.event == "outcome" and each.state != "stale"]
         for each in sorted(ran, key=lambda each: -each.at)[:MAX_LISTED]:
             when = f"{duration(age)} ago" if (age := time.time() - each.at) >= 60 else "Just now"
-            yield (f"{when} on {each.cluster}: {describe_change(each, each.plan in emergencies)}",)
+            yield (f"{when} on {each.cluster}: {describe_change(each, fared[each.plan], each.plan in emergencies)}",)
         if not ran:
             yield (f"None that you may see in the last {RECENT_DAYS} days.",)
 
@@ -77,8 +79,8 @@ def home(context: Context, arguments: Value) -> HomePage:
         raise Refusal("That page is shown only in your Home tab; here, say `pending`.")
 
     def history(cluster: str) -> list[Entry]:
-        query = AuditQuery(since=time.time() - RECENT_DAYS * 86400, events=("outcome", "break-glass"), cluster=cluster)
-        return [*read_history(runtime, context.at(cluster).reader, request, query, 40).entries]
+        query = AuditQuery(since=time.time() - RECENT_DAYS * 86400, events=EVENTS, cluster=cluster)
+        return [*read_history(runtime, context.at(cluster).reader, request, query, 120).entries]
 
     waiting = lookup.waiting(runtime.store)
     theirs = [record for record in waiting if _waits_for(runtime, record, caller)]

@@ -40,8 +40,9 @@ def _check(runtime: Runtime, lease: Lease[PlanRecord]) -> None:
         config, reader = runtime.config(), writer_for(runtime, record).reader
     except KubehandError as error:
         summary = f"I can no longer check the result: {str(error).rstrip('.')}"
-        last = record.check if record.check and record.check.final else None
-        check = last or Check(state="watching", summary=summary, since=time.time(), final=True)
+        check = record.check or Check(state="watching", summary="", since=time.time())
+        if not check.final:
+            check = check.but(summary=". ".join(filter(None, [check.summary, summary])), final=True)
         ledger.release(runtime, lease, record.but(check=check))
     else:
         verify(runtime, lease, reader, config.verification if config else Verification())

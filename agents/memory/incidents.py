@@ -2,8 +2,8 @@
 
     incidents:CHANNEL:OBJECT    list, newest first
 
-An incident is a diagnosed problem followed, in the same thread, by a verified plan on that object or on one that the
-cause names. No model writes any of it.
+An incident is a diagnosed problem followed, in the same thread, by a plan whose own check saw that object start to
+work. No model writes any of it.
 """
 
 import re
@@ -13,7 +13,6 @@ from typing import cast
 from agents.thread import Problem, Thread
 from approvals.description import brief_lines, title
 from approvals.plan import Diagnosed, Plan, PlanRecord
-from approvals.steps.handler import handler_of
 from cluster.objects import dig
 from core.ref import Ref
 from core.reply import Bullets, Finding, Reply, paragraph, plain
@@ -81,16 +80,18 @@ def with_past_fixes(store: Store, conversation: Conversation, reply: Reply, caus
 
 
 def record_fix(store: Store, record: PlanRecord) -> None:
-    """Remember a verified plan as the fix of each problem in its thread that it concerns."""
-    plan, now = record.plan, time.time()
+    """Remember a plan as the fix of each problem in its thread whose object its check saw it get working."""
+    plan, check, now = record.plan, record.check, time.time()
+    if not (check and check.working):
+        return
     thread = Thread.load(store, plan.conversation)
-    targets = [step.operation.target for step in plan.steps if handler_of(step).changes_target]
+    working = {stable_id(plan.cluster, ref.kind, ref.namespace, ref.name) for ref in check.working}
     details = [plain(line) for step in plan.steps for line in brief_lines(step) or ()]
     fix = shorten(title(plan) + (f" ({series(details, limit=3)})" if details else ""), 300)
     for id, problem in list(thread.problems.items()):
         finding = problem.finding
-        is_open = problem.expires > now and id == _object(plan.cluster, finding)
-        if is_open and any(_concerns(finding, each) for each in targets):
+        found_earlier = problem.expires - PROBLEM_RETENTION <= check.since  # one found after the verdict is new
+        if id in working and found_earlier and problem.expires > now:
             incident = Incident(cause=shorten(finding.cause, 300), fix=fix, plan=plan.id, at=now)
             key = _key(store, plan.conversation, id)
             del thread.problems[id]

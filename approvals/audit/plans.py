@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from approvals.description import change_texts, step_title, title
-from approvals.plan import PlanRecord, Step
+from approvals.plan import Check, PlanRecord, Step
 from core.audit import Entry, Event
 
 _ENDINGS: dict[str, Event] = {"rejected": "rejection", "cancelled": "cancellation", "expired": "expiry"}
@@ -27,8 +27,19 @@ def entries(old: PlanRecord | None, new: PlanRecord) -> Iterator[Entry]:
         yield _entry(new, _ENDINGS[new.state], actor=new.ended_by, text=new.note if new.ended_by else "")
     elif new.state != old.state and new.state in ("done", "failed", "stale", "unknown"):
         yield _entry(new, "outcome", state=new.state, summary=f"{title(new.plan)}. {new.note}".rstrip(". "))
-    if new.check and new.check.final and not (old.check and old.check.final and old.check.state == new.check.state):
-        yield _entry(new, "check", state=new.check.state, summary=new.check.summary)
+    recorded = _verdicts(old.check)
+    for state, summary in _verdicts(new.check).items():
+        if state not in recorded:
+            yield _entry(new, "check", state=state, summary=summary)
+
+
+def _verdicts(check: Check | None) -> dict[str, str]:
+    """Return the states of a check that belong in the log, with their summaries. A failure does, whatever follows."""
+    if check is None:
+        return {}
+    failed = check.announced == "failing" or (check.failure and check.final)
+    failure = {"failing": check.failure or check.summary} if failed else {}
+    return failure | ({check.state: check.summary} if check.final else {})
 
 
 def _entry(record: PlanRecord, event: Event, step: Step | None = None, **fields: Any) -> Entry:

@@ -14,6 +14,10 @@ class EvictHandler(RemovalHandler[Evict], handles=Evict):
     evicts = True
 
     @property
+    def drains(self) -> str | None:
+        return self.operation.drains
+
+    @property
     def verb(self) -> Verb:
         return "evict"
 

@@ -1,7 +1,7 @@
 """Runs a command in a container."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from approvals.inspection import Inspection, Observation
 from approvals.kinds import names_of
@@ -58,8 +58,8 @@ class ExecHandler(Handler[Exec], handles=Exec):
         detail = f"Exit code {result.exit_code}."
         return Outcome(state="failed" if result.exit_code else "done", detail=detail, output=output, private=private)
 
-    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
-        return Observation("ready", "The command succeeded")
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
+        yield Observation("written", "The command ran without an error; I did not check what it did")
 
     def no_undo(self, step: Step) -> str:
         return "a command cannot be taken back"

@@ -4,7 +4,7 @@ A new kind is one module in this package, with an operation and a `Handler` of i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -78,6 +78,11 @@ class Handler(ABC, Generic[Op]):
         return False
 
     @property
+    def drains(self) -> str | None:
+        """The label selector of the drain that it is part of, which is empty for all pods; `None` if there is none."""
+        return None
+
+    @property
     def body(self) -> Any:
         """The content that it writes, if any."""
         return None
@@ -128,8 +133,8 @@ class Handler(ABC, Generic[Op]):
         return False
 
     @abstractmethod
-    def verify(self, inspection: "Inspection", step: Step, outcome: Outcome) -> "Observation":
-        """Look once at whether it worked. It is called again for as long as the answer is "watching"."""
+    def verify(self, inspection: "Inspection", step: Step, outcome: Outcome) -> Iterable["Observation"]:
+        """Look once, and yield what can be seen of its effect. It is called again until the plan's check is over."""
 
     def loss(self, step: Step) -> str:
         """Return what it destroys for good; empty if nothing."""

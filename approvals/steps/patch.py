@@ -16,6 +16,10 @@ from core.values import Json
 
 class PatchHandler(EditHandler[Patch], handles=Patch):
     @property
+    def drains(self) -> str | None:
+        return self.operation.drains
+
+    @property
     def verb(self) -> Verb:
         if self.operation.subresource == "scale":
             return "scale"

@@ -61,6 +61,8 @@ def _add_fields(plan: Json) -> None:
         step |= {"dependents": [], "supplied": {}}
         step |= {"one_way": "", "undo_barred": ""}
         step["operation"]["chosen_by"] = []
+        if step["operation"]["type"] in ("patch", "evict"):
+            step["operation"]["drains"] = None
         for target in filter(None, map(step["operation"].get, ("target", "copied_from"))):
             target |= {"cluster": "", "uid": ""}
     for offer in filter(None, (warning["offer"] for warning in plan["warnings"])):

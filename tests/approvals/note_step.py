@@ -36,8 +36,8 @@ class NoteHandler(Handler[Note], handles=Note):
 
     def verify(self, inspection, step, outcome):
         if self._accepted(inspection.runtime) == self.operation.text:
-            return Observation("ready", "The note was accepted")
-        return Observation("watching", "The note waits for review")
+            return [Observation("ready", "The note was accepted")]
+        return [Observation("watching", "The note waits for review")]
 
     def no_undo(self, step):
         return ""

@@ -50,7 +50,7 @@ def evictions(
         for budget, kept in held.items()
     ]
     chosen_by = {Ref.of(pod): nodes[pod["spec"]["nodeName"]] + selected(Ref.of(pod), selector) for pod in leaving}
-    proposed = (Evict(target=pod, grace_seconds=grace, chosen_by=by) for pod, by in chosen_by.items())
+    proposed = (Evict(target=pod, grace_seconds=grace, chosen_by=by, drains=selector) for pod, by in chosen_by.items())
     return Proposal(tuple(proposed), tuple(notes))
 
 

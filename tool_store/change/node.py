@@ -43,12 +43,13 @@ def node(context: Context, arguments: NodeArguments) -> Proposal:
     if other := next((each for each in nodes if (each["apiVersion"], each["kind"]) != ("v1", "Node")), None):
         raise KubehandError(f"{context.reader.discovery.labelled(Ref.of(other))} is not a node.")
     proposed: list[Operation] = []
+    drains = arguments.pod_selector if arguments.action == "drain" else None
     for each in nodes:
         if arguments.action == "taint":
             spec: Json = {"taints": _taints(each, arguments) or None}
         else:
             spec = {"unschedulable": arguments.action != "uncordon" or None}
-        proposed.append(Patch(target=Ref.of(each), style="merge", body={"spec": spec}))
+        proposed.append(Patch(target=Ref.of(each), style="merge", body={"spec": spec}, drains=drains))
     if arguments.action != "drain":
         return Proposal(chosen(arguments, proposed))
     allowed = {

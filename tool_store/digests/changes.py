@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from approvals.audit.history import AuditQuery, History, plan_title, read_history
+from approvals.audit.verdicts import verdicts
 from cluster.fan_out import fan_out
-from core.audit import Entry
+from core.audit import Entry, Event
 from core.request import Sender
 from core.tool_call import call
 from core.wording import series, shorten
@@ -14,13 +15,14 @@ from tool_store.digests.sampling import Observation, Sample
 
 UNKNOWN_FOR = 7 * 86400  # how long a plan whose outcome is unknown stays a leftover
 
-_RAN = {"done": "", "failed": "failed", "unknown": "outcome unknown"}
+EVENTS: tuple[Event, ...] = ("outcome", "check", "break-glass")  # those that `describe_change` needs
 
 
 @dataclass
 class RecentChanges:
     made: list[Entry] = field(default_factory=list)
     emergencies: set[str] = field(default_factory=set)  # the plans that broke the glass
+    verdicts: dict[str, str] = field(default_factory=dict)  # by plan
     unknown: list[Observation] = field(default_factory=list)
     withheld: dict[str, int] = field(default_factory=dict)  # how many plans may not be shown, by cluster
 
@@ -30,25 +32,26 @@ def changes_since(context: Context, namespace: str, sample: Sample, since: float
 
     def read(cluster: str) -> History:
         start = min(since, now - UNKNOWN_FOR)
-        wanted = AuditQuery(start, events=("outcome", "break-glass"), cluster=cluster, namespace=namespace)
-        return read_history(context.runtime, context.at(cluster).reader, context.request, wanted, 1000)
+        wanted = AuditQuery(start, events=EVENTS, cluster=cluster, namespace=namespace)
+        return read_history(context.runtime, context.at(cluster).reader, context.request, wanted, 3000)
 
     changes, reachable = RecentChanges(), [name for name in sample.clusters if name not in sample.unreachable]
     for cluster, (entries, withheld) in fan_out(reachable, read).answers.items():
         changes.emergencies |= {each.plan for each in entries if each.event == "break-glass"}
-        ran = [each for each in entries if each.event == "outcome" and each.state in _RAN]
+        ran = [each for each in entries if each.event == "outcome" and each.state != "stale"]
+        changes.verdicts |= verdicts(entries)
         changes.made += [each for each in ran if each.at > since]
         changes.unknown += [_leftover(each) for each in ran if each.state == "unknown"]
         changes.withheld[cluster] = sum(each.at > since for each in withheld)
     return changes
 
 
-def describe_change(entry: Entry, emergency: bool = False) -> str:
-    """Return a plan's title with who asked and who approved. They are named and not mentioned, so nobody is woken."""
+def describe_change(entry: Entry, verdict: str, emergency: bool = False) -> str:
+    """Return a plan's title and verdict, with who asked and approved. They are not mentioned, so nobody is woken."""
     approvers = series([*map(_name, entry.approvers)])
     consent = f"BREAK-GLASS by {approvers}" if emergency else f"approved by {approvers}"
-    facts = [_RAN.get(entry.state), f"asked by {_name(entry.actor)}" if entry.actor else "", consent]
-    return f"{shorten(plan_title(entry), 120)} ({', '.join(filter(None, facts))})"
+    facts = [f"asked by {_name(entry.actor)}" if entry.actor else "", consent]
+    return f"{shorten(plan_title(entry), 120)} ({', '.join(filter(None, facts))}): {verdict}"
 
 
 def _leftover(entry: Entry) -> Observation:

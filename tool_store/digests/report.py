@@ -129,7 +129,10 @@ class Digest(Result):
         """Return the section with the latest changes, break-glass before anything else."""
         made, emergencies = self.changes.made, self.changes.emergencies
         lines: list[Line] = [
-            (f"{self._time(each.at)}{self._on(each.cluster)}: {describe_change(each, each.plan in emergencies)}",)
+            (
+                f"{self._time(each.at)}{self._on(each.cluster)}: "
+                + describe_change(each, self.changes.verdicts[each.plan], each.plan in emergencies),
+            )
             for each in sorted(made, key=lambda entry: (entry.plan not in emergencies, -entry.at))
         ]
         limit = max(MAX_LINES, sum(each.plan in emergencies for each in made))

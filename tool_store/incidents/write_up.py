@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from approvals.audit.history import AuditQuery, read_history
+from approvals.audit.history import AuditQuery, plan_title, read_history
+from approvals.audit.verdicts import verdicts
 from cluster.credentials import cluster_names
 from cluster.fan_out import fan_out
 from core.audit import Entry
@@ -64,7 +65,8 @@ class WriteUp(Result):
         span, form = ("%H:%M", "%H:%M:%S") if one_day else ("%d %b %H:%M",) * 2
         people = dict.fromkeys(_name(each.actor) for each in entries if each.actor)
         causes = [line for each in entries if each.event == "answer" for line in each.summary.split("\n")[1:2]]
-        checks = {each.plan: each for each in entries if each.event == "check"}
+        fared = verdicts(entries)
+        checks = {each.plan: each.summary for each in reversed(entries) if each.event == "check"}  # each plan's first
         ran = [each for each in entries if each.event == "outcome" and each.state != "stale"]
         yield f"# Incident of {_time(first, '%Y-%m-%d')}\n"
         yield f"- **Span:** {_time(first, span)} to {_time(last, span)} UTC ({duration(last - first)})"
@@ -72,9 +74,8 @@ class WriteUp(Result):
         yield from (f"- **Finding:** {_literal(cause)}" for cause in [*dict.fromkeys(causes)][:5])
         yield f"- **Changes:** {self._changes(len(ran))}"
         for each in ran:
-            result = checks[each.plan].summary if each.plan in checks else "no final check yet"
-            ending = result if each.state == "done" else each.state
-            yield "  - " + _literal(f"{each.summary} on {each.cluster}: {ending}")
+            seen = f" ({_literal(checks[each.plan])})" if each.plan in checks else ""
+            yield f"  - {_literal(f'{plan_title(each)} on {each.cluster}')}: {fared[each.plan]}{seen}"
         yield "\n## Timeline (UTC)\n"
         told: set[str] = set()
         for entry in entries:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from cluster.health import assess, pod_trouble
+from cluster.health import pod_trouble
 from cluster.kinds import ROLLING
 from cluster.objects import dig, name_of
 from cluster.revisions import Revision, revisions
+from cluster.settling import created, progress
 from core.errors import KubehandError
 from core.ref import Ref
 from core.reply import Bullets, Part, Reply, Tone, joined, paragraph, say
@@ -26,6 +27,7 @@ _STATES: dict[str, tuple[Tone, str]] = {
     "ready": ("success", "rolled out"),
     "progressing": ("working", "still rolling out"),
     "failing": ("problem", "stuck"),
+    "held": ("warning", "only partly rolled out"),
     "paused": ("warning", "paused"),
 }
 
@@ -71,12 +73,12 @@ def numbered(history: list[Revision], number: int, workload: Json) -> Revision:
 
 
 def _status(context: Context, workload: Json) -> Facts:
-    health = assess(workload)
+    pods = context.reader.pods_of(workload)
+    health = progress(workload, pods, since=max(map(created, pods), default=0))
     assert health is not None
     tone, state = _STATES["paused" if dig(workload, "spec", "paused") else health.state]
     parts: list[Part] = [paragraph(f"{health.summary}.")]
     if health.state != "ready":
-        pods = context.reader.pods_of(workload)
         troubles = {str(trouble): name_of(pod) for pod in pods if (trouble := pod_trouble(pod))}
         lines = tuple((f"{name}: {trouble}",) for trouble, name in troubles.items())
         parts += [Bullets(lines=lines[:5])] if lines else []

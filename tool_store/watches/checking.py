@@ -1,11 +1,13 @@
 """One check of a watched object, and what is worth saying about it."""
 
+import math
 from dataclasses import replace
 
 from cluster.errors import NotFound
 from cluster.health import assess, restarts
-from cluster.objects import pod_spec
+from cluster.objects import dig, pod_spec
 from cluster.relations import pods_of
+from cluster.settling import progress, steady_since
 from core.config import Verification
 from core.errors import KubehandError, Refusal
 from core.ref import Ref
@@ -29,12 +31,12 @@ def check(context: Context, record: WatchRecord, now: float) -> Checked:
     """Diagnose the object. It is news if it has stayed well for long enough, or is worse than the thread knows."""
     diagnosis = diagnosis_of(context, record.target)
     state, worst = state_of(diagnosis), record.worst
-    since = (record.fine_since or now) if state.fine and state.restarts <= record.last.restarts else None
+    since = steady_since(record.fine_since, record.last.restarts, state.restarts, now) if state.fine else None
     record = record.but(last=state, fine_since=since, misses=0)
     if since and not worst.fine and now - since >= _settle(context.runtime):
-        if any(health and health.wanted == 0 for health in map(assess, diagnosis.subjects[:1])):
-            return None, _news(record, "plain", "is scaled to zero", "I have stopped watching.")
-        calm = f"{state.summary[0].upper()}{state.summary[1:]}, and no restart for {duration(now - since)}."
+        if idle := _why_idle(diagnosis):
+            return None, _news(record, "plain", idle, "I have stopped watching.")
+        calm = f"{state.summary[0].upper()}{state.summary[1:]}, and no problem seen for {duration(now - since)}."
         verdict = "recovered" if worst.cause else "is ready"
         return None, _news(record, "success", verdict, calm, "I have stopped watching.")
     if not state.cause or (set(state.failing) <= set(worst.failing) and state.unready <= worst.unready):
@@ -81,17 +83,28 @@ def state_of(diagnosis: Diagnosis) -> WatchedState:
     problems = diagnosis.problems
     running = [each for each in diagnosis.examined if pod_spec(each) and each["kind"] != "CronJob"]
     running = [each for each in running if diagnosis.subjects or each["kind"] != "Job"]
-    healths = [health for each in (*diagnosis.subjects, *running) if (health := assess(each))]
+    found = (progress(each, pods_of(diagnosis.snapshot, each), math.inf) for each in (*diagnosis.subjects, *running))
+    healths = [*filter(None, found)]
     counted = count(len(problems), "problem") if problems else "no problems found"
     pods = {pod["metadata"]["uid"]: pod for each in running for pod in pods_of(diagnosis.snapshot, each)}
     return WatchedState(
-        summary=healths[0].summary if diagnosis.subjects and healths else counted,
+        summary=healths[0].summary if any(map(assess, diagnosis.subjects[:1])) else counted,
         failing=tuple(f"{ref.kind}/{ref.namespace}/{ref.name}" for ref in map(affected, problems)),
         cause=problems[0].text if problems else "",
         unready=sum(map(unready_pods, {each["metadata"]["uid"]: each for each in running}.values())),
         restarts=sum(map(restarts, pods.values())),
-        fine=not problems and all(health.state == "ready" for health in healths),
+        fine=not problems and all(health.state in ("ready", "held") for health in healths),
     )
+
+
+def _why_idle(diagnosis: Diagnosis) -> str:
+    """Return why the object runs nothing, which ends its problems without mending them; else an empty string."""
+    for subject in diagnosis.subjects[:1]:
+        if dig(subject, "spec", "suspend"):
+            return "is suspended"
+        if (health := assess(subject)) and health.wanted == 0:
+            return "has no node to run on" if subject["kind"] == "DaemonSet" else "is scaled to zero"
+    return ""
 
 
 def _news(record: WatchRecord, tone: Tone, verdict: str, *sentences: str) -> Findings:

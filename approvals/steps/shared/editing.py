@@ -1,10 +1,11 @@
 """A step that leaves an object in place: a create, an apply or a patch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from approvals import one_way
 from approvals.changes import Change, value_at
+from approvals.checks.edits import check_edit
 from approvals.classification import LAST_APPLIED_PATH, verbs_of
 from approvals.description import change_lines
 from approvals.inspection import Inspection, Observation
@@ -68,12 +69,8 @@ class EditHandler(WriteHandler[EditOp]):
             return False
         return all(value_at(current, change.path) == change.after for change in step.changes)
 
-    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
-        if revert := inspection.revert(step, outcome):
-            return revert
-        if (obj := inspection.find(self.target)) is None:
-            return Observation("ready", f"{self.target.name} has been removed since")
-        return Observation("ready", "") if inspection.has_verdict else inspection.health(obj)
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
+        return check_edit(inspection, step, outcome)
 
     def loss(self, step: Step) -> str:
         has_history = self.target.kind in ROLLING and dig(step.after, "spec", "revisionHistoryLimit") != 0

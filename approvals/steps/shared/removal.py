@@ -1,11 +1,12 @@
 """A step that removes an object: a delete or an eviction."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from approvals import one_way
 from approvals.changes import changes, normalise
+from approvals.checks.removals import check_removal
 from approvals.classification import (
     Action,
     namespace_for_rules,
@@ -15,12 +16,11 @@ from approvals.plan import Outcome, Step
 from approvals.reversibility import has_hidden, loss, without_hidden_record
 from approvals.steps.handler import StepContext
 from approvals.steps.shared.writing import WriteHandler, find, require_unmoved
-from cluster.kinds import LONG_RUNNING
 from cluster.objects import controller_of, dig
 from cluster.operations import Create, Delete, Evict, Operation
 from cluster.reader import Reader
 from cluster.writer import Writer
-from core.errors import KubehandError, Refusal
+from core.errors import Refusal
 from core.reply import Line
 from core.values import Json
 from core.wording import series
@@ -67,25 +67,8 @@ class RemovalHandler(WriteHandler[RemovalOp]):
         current = self.current(context.writer)
         return current is None or current["metadata"]["uid"] != step.uid or "deletionTimestamp" in current["metadata"]
 
-    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Observation:
-        if revert := inspection.revert(step, outcome):
-            return revert
-        obj = inspection.find(self.target)
-        target, owner = self.target, controller_of(step.before or {"metadata": {}})
-        if obj and obj["metadata"]["uid"] == step.uid:
-            holds = obj["metadata"].get("finalizers")
-            return Observation(
-                "watching", f"{target.name} is terminating" + (f", held by {series(holds)}" if holds else "")
-            )
-        if owner and owner["kind"] in LONG_RUNNING:
-            place = {"api_version": owner["apiVersion"], "kind": owner["kind"], "name": owner["name"]}
-            try:
-                workload = inspection.find(target.but(**place))
-            except KubehandError:
-                workload = None
-            if workload and (observation := inspection.health(workload)).state != "ready":
-                return observation
-        return Observation("ready", f"{target.name} is gone")
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
+        return check_removal(inspection, step, outcome)
 
     def loss(self, step: Step) -> str:
         unbound = self.target.kind == "PersistentVolumeClaim" and not dig(step.before, "spec", "volumeName")

@@ -1,0 +1,1 @@
+"""Checks of the effect that each kind of change was meant to have. `approvals.verification` runs them."""
