@@ -6,6 +6,7 @@ from typing import Any
 from approvals.plan import Step
 from approvals.steps.handler import handler_of
 from approvals.visibility import leaves
+from cluster.objects import qualified_kind
 
 ASSIGNED = "(assigned by the cluster)"
 
@@ -16,10 +17,9 @@ _TOKEN_VOLUME = re.compile(r"kube-api-access-\w{5}")
 
 def without_allocated(step: Step) -> Step:
     """Return the step with a placeholder for each such value that neither the operation nor the object had."""
-    kind, given = step.operation.target.kind, handler_of(step).body
-    if kind not in (*_FIELDS, "Pod") or step.after is None:
+    if not step.after or (kind := qualified_kind(step.after)) not in (*_FIELDS, "Pod"):
         return step
-    real = {*leaves(given), *leaves(step.before)}
+    real = {*leaves(handler_of(step).body), *leaves(step.before)}
 
     def shown(value: Any, key: str) -> Any:
         if isinstance(value, dict):

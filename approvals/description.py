@@ -12,7 +12,7 @@ from approvals.classification import LAST_APPLIED_PATH, RESTARTED_AT, verbs_of
 from approvals.plan import Plan, Step
 from approvals.steps.handler import handler_of
 from cluster.kinds import pod_spec_path
-from cluster.objects import containers, dig, pod_spec
+from cluster.objects import containers, dig, pod_spec, qualified_kind
 from core.held_values import map_strings
 from core.reply import Line, code, plain
 from core.wording import count, shorten
@@ -66,8 +66,8 @@ def action(step: Step) -> str:
 
 def change_action(step: Step) -> str:
     """Return the word for what a write does to its object, such as "Cordon"."""
-    operation, verbs = step.operation, verbs_of(step)
-    if len(step.changes) == 1 and (words := _SWITCHES.get((operation.target.kind, step.changes[0].path))):
+    verbs = verbs_of(step)
+    if len(step.changes) == 1 and (words := _SWITCHES.get((qualified_kind(step.after or {}), step.changes[0].path))):
         return words[bool(step.changes[0].after)]
     return _ACTIONS.get(verbs[0], verbs[0].capitalize()) if len(verbs) == 1 else "Change"
 

@@ -23,7 +23,7 @@ USER_AGENT = "kubehand/1"
 TIMEOUT = Timeout(connect=5, read=35)  # an admission webhook may take 30 s
 MAX_IDLE = 5  # seconds; a firewall may forget an idle socket without a word
 _READ_ATTEMPTS = 3
-_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*+)"')
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _ERRORS: dict[int, type[ClusterError]] = {403: Forbidden, 404: NotFound}
 
 Query = Mapping[str, str | int | list[str] | None]
