@@ -43,6 +43,9 @@ def _on_pod(context: PlanContext, edit: Edit) -> Iterator[_Effect]:
     if not edit.before:
         yield "starts {}", 1
     elif not edit.after:
+        edited_owners = filter(None, map(context.edit_of, ownership.owners(context.now, edit.before)))
+        if any(map(rolls_out, edited_owners)):
+            return  # it is among the pods that the rollout replaces
         verb = "evicts" if edit.evicts else "deletes"
         yield f"{verb} {{}}" + _sequel(context, context.live(edit)), 1
     elif any(change.path[-1] == "image" for change in edit.step.changes):
