@@ -5,6 +5,7 @@ import importlib
 from contextlib import suppress
 
 from agents.preloading import preload_parsers_and_tools
+from approvals.steps.registry import load_handlers
 from cluster.credentials import credentials_for
 from core.errors import KubehandError
 from core.runtime import Runtime
@@ -29,6 +30,7 @@ def preload() -> None:
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
     preload_parsers_and_tools()
+    load_handlers()
     _build(Value)
     gc.freeze()  # or each job's first collection would copy every page of the parent
 
