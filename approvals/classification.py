@@ -80,7 +80,7 @@ def hazard_of(step: Step) -> Hazard:
     grave = {
         "loses data": bool(step.loss),
         handler.hazard: bool(handler.hazard),
-        "deletes": handler.removes and target.kind != "Pod",
+        "deletes": handler.removes and (target.group, target.kind) != ("", "Pod"),
         "is cluster-scoped": not target.namespace,
         "is in a system namespace": target.namespace.startswith("kube-"),
         "changes access or secrets": target.kind in _ACCESS_KINDS,

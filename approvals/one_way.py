@@ -6,7 +6,7 @@ from contextlib import suppress
 from approvals.changes import Change
 from approvals.plan import Step
 from cluster.kinds import KINDS
-from cluster.objects import controller_of, dig
+from cluster.objects import controller_of, dig, qualified_kind
 from cluster.quantities import parse_quantity
 from cluster.reader import Reader
 from cluster.schemas import Schema, schema_of
@@ -36,7 +36,7 @@ _SET_ONCE = {
 
 def runs_once(obj: Json) -> bool:
     """Return whether creating the object starts a piece of work, rather than declares a state to keep."""
-    if obj["kind"] == "Pod":
+    if qualified_kind(obj) == "Pod":
         return dig(obj, "spec", "restartPolicy") in ("Never", "OnFailure")
     return bool(_TASK.fullmatch(obj["kind"]))
 
@@ -56,7 +56,7 @@ def of_removal(obj: Json) -> str:
         return _RUNS_AGAIN
     if "deletionTimestamp" in obj["metadata"]:
         return "it was being deleted already"
-    return "only its kubelet can register a node again" if obj["kind"] == "Node" else ""
+    return "only its kubelet can register a node again" if qualified_kind(obj) == "Node" else ""
 
 
 def of_live_removal(obj: Json) -> str:
@@ -75,12 +75,11 @@ def of_edit(step: Step) -> str:
 def of_live_edit(reader: Reader, step: Step, obj: Json) -> str:
     """The same, from the object's status and from the rules in a custom resource's definition."""
     target, paths = step.operation.target, [change.path for change in step.changes]
-    released = target.kind == "PersistentVolume" and dig(obj, "status", "phase") in ("Released", "Failed")
+    released = qualified_kind(obj) == "PersistentVolume" and dig(obj, "status", "phase") in ("Released", "Failed")
     if released and ("spec", "persistentVolumeReclaimPolicy") in paths:
         reclaimed = dig(step.after, "spec", "persistentVolumeReclaimPolicy") != "Retain"
         return "a released volume is reclaimed at once" if reclaimed else ""
-    group = target.api_version.rpartition("/")[0]
-    built_in = "." not in group or (target.kind in KINDS and KINDS[target.kind].group == group)
+    built_in = "." not in target.group or (target.kind in KINDS and KINDS[target.kind].group == target.group)
     if built_in or not (changed := [change for change in step.changes if change.path[0] != "metadata"]):
         return ""
     with suppress(KubehandError):  # an aggregated API may publish no schema
@@ -91,7 +90,7 @@ def of_live_edit(reader: Reader, step: Step, obj: Json) -> str:
 
 
 def _of_change(change: Change, before: Json, after: Json) -> str:
-    kind, path = after["kind"], change.path
+    kind, path = qualified_kind(after), change.path
     field = path[1] if path[0] == "spec" and len(path) > 1 else ""
     if kind in ("ConfigMap", "Secret") and path == ("immutable",) and change.after:
         return f"an immutable {kind} cannot be changed again"

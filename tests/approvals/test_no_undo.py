@@ -165,6 +165,11 @@ def test_a_hidden_value_is_lost_where_no_revision_keeps_it(office, lab, namespac
     assert "loses the hidden value" in office.click("lead", id)
 
 
+def named(kind):
+    name, _, group = kind.partition(".")
+    return {"apiVersion": f"{group}/v1".lstrip("/"), "kind": name}
+
+
 def containers(**main):
     return {"containers": [{"name": "main", "image": "app:1", **main}]}
 
@@ -185,6 +190,7 @@ def versions(*names):
         ("Pod", containers(), containers(image="app:2"), ""),
         ("Service", {"type": "LoadBalancer"}, {"type": "ClusterIP"}, "gives up its load balancer"),
         ("Service", {"type": "ClusterIP"}, {"type": "NodePort"}, ""),
+        ("Service.example.com", {"type": "LoadBalancer"}, {"type": "ClusterIP"}, ""),
         ("Job", {}, {"ttlSecondsAfterFinished": 0}, "may end or remove the Job"),
         ("Job", {"parallelism": 1}, {"parallelism": 2}, ""),
         ("CustomResourceDefinition", versions("v1"), versions("v1", "v2"), "v2 becomes a stored version"),
@@ -192,7 +198,7 @@ def versions(*names):
     ],
 )
 def test_which_edits_cannot_go_back(kind, old, new, why):
-    before, after = ({"kind": kind, **(side if kind == "ConfigMap" else {"spec": side})} for side in (old, new))
+    before, after = (named(kind) | {**(side if kind == "ConfigMap" else {"spec": side})} for side in (old, new))
     patch = Patch(target=Ref(api_version="v1", kind=kind, name="it"), body={})
     found = no_undo(Step(operation=patch, uid="1", before=before, after=after, changes=tuple(changes(before, after))))
     assert why in found if why else not found
@@ -212,9 +218,11 @@ def test_which_edits_cannot_go_back(kind, old, new, why):
         ("PersistentVolumeClaim", {}, {"volumeName": "pv-1"}, "cannot be brought back"),
         ("ConfigMap", {"deletionTimestamp": "2026-01-01T00:00:00Z"}, {}, "being deleted already"),
         ("Node", {}, {}, "kubelet"),
+        ("Node.longhorn.io", {}, {}, ""),
+        ("Namespace.servicebus.azure.com", {}, {}, ""),
     ],
 )
 def test_which_deletions_cannot_be_undone(kind, metadata, spec, why):
     delete = Delete(target=Ref(api_version="v1", kind=kind, name="it"))
-    found = no_undo(Step(operation=delete, uid="1", before={"kind": kind, "metadata": metadata, "spec": spec}))
+    found = no_undo(Step(operation=delete, uid="1", before=named(kind) | {"metadata": metadata, "spec": spec}))
     assert why in found if why else not found

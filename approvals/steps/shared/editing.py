@@ -73,7 +73,8 @@ class EditHandler(WriteHandler[EditOp]):
         return check_edit(inspection, step, outcome)
 
     def loss(self, step: Step) -> str:
-        has_history = self.target.kind in ROLLING and dig(step.after, "spec", "revisionHistoryLimit") != 0
+        rolls = self.target.group == "apps" and self.target.kind in ROLLING
+        has_history = rolls and dig(step.after, "spec", "revisionHistoryLimit") != 0
         in_history = ("spec", "template") if has_history else None
         fields = [change.field for change in _overwritten(step) if change.path[:2] != in_history]
         return f"loses the hidden value of {series(fields, limit=4)} in {self.target}" if fields else ""

@@ -16,7 +16,7 @@ from approvals.plan import Outcome, Step
 from approvals.reversibility import has_hidden, loss, without_hidden_record
 from approvals.steps.handler import StepContext
 from approvals.steps.shared.writing import WriteHandler, find, require_unmoved
-from cluster.objects import controller_of, dig
+from cluster.objects import controller_of, dig, qualified_kind
 from cluster.operations import Create, Delete, Evict, Operation
 from cluster.reader import Reader
 from cluster.writer import Writer
@@ -71,9 +71,10 @@ class RemovalHandler(WriteHandler[RemovalOp]):
         return check_removal(inspection, step, outcome)
 
     def loss(self, step: Step) -> str:
-        unbound = self.target.kind == "PersistentVolumeClaim" and not dig(step.before, "spec", "volumeName")
-        if self.target.kind in _HOLDERS and not unbound:
-            return f"deletes {self.target} {_HOLDERS[self.target.kind]}"
+        kind = qualified_kind(step.before) if step.before else ""
+        unbound = kind == "PersistentVolumeClaim" and not dig(step.before, "spec", "volumeName")
+        if kind in _HOLDERS and not unbound:
+            return f"deletes {self.target} {_HOLDERS[kind]}"
         hidden = step.before and not controller_of(step.before) and has_hidden(without_hidden_record(step.before))
         return f"deletes {self.target}, whose hidden values I cannot restore" if hidden else ""
 
@@ -114,6 +115,6 @@ def _recreated(before: Json) -> Json:
         body["metadata"].pop(key, None)
     spec = body.get("spec") or {}
     if spec.get("clusterIP") != "None":
-        for key in _ASSIGNED.get(body["kind"], ()):
+        for key in _ASSIGNED.get(qualified_kind(body), ()):
             spec.pop(key, None)
     return body
