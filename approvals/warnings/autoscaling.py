@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, uid_of
+from approvals.warnings.context import Edit, Expected, PlanContext, WarningText, check, uid_of
 from cluster import relations
 from cluster.kinds import SCALABLE, TOP_LEVEL
 from cluster.objects import controller_of, dig, name_of, named, namespace_of, pod_spec
@@ -27,7 +27,9 @@ def overridden_scale(context: PlanContext, edits: list[Edit]) -> Iterator[Warnin
         for autoscaler in autoscalers:
             low, high = autoscaler["spec"].get("minReplicas", 1), autoscaler["spec"]["maxReplicas"]
             if low and not _replicas(edit.after):
-                yield Effect(f"{_hpa(autoscaler)} does not act at 0 replicas, so it will not scale {workload} back up.")
+                yield Expected(
+                    f"{_hpa(autoscaler)} does not act at 0 replicas, so it will not scale {workload} back up."
+                )
             else:
                 yield from _against_bounds(context, edit, autoscaler, low, high)
 
@@ -55,7 +57,7 @@ def _against_keda(context: PlanContext, edit: Edit, scaled: Json) -> Iterator[Wa
         if held != str(wanted):
             yield f"{who} is paused with {workload} at {held}, and may scale it back to that.", pause
     elif notes.get("autoscaling.keda.sh/paused", "").lower() == "true":
-        yield Effect(f"{who} is paused, so this holds until it is resumed.")
+        yield Expected(f"{who} is paused, so this holds until it is resumed.")
     elif "spec" not in scaled:
         yield f"{who}, which I could not read, scales {workload} and may undo this.", pause
     elif wanted:
@@ -89,12 +91,14 @@ def _hpa(autoscaler: Json) -> str:
     return f"HPA {name_of(autoscaler)}"
 
 
-@check("autoscalers", lambda edit: edit.obj["kind"] == "ScaledObject" and edit.alters(*_PAUSE))
+@check("autoscalers", lambda edit: edit.kind == _SCALED_OBJECT and edit.alters(*_PAUSE))
 def paused_by_annotation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         workload = dig(edit.after, "spec", "scaleTargetRef", "name", default="its workload")
         if (held := dig(edit.after, *_PAUSE)) is not None:
-            yield Effect(f"KEDA will scale {workload} to {held}, and stop autoscaling until the annotation is removed.")
+            yield Expected(
+                f"KEDA will scale {workload} to {held}, and stop autoscaling until the annotation is removed."
+            )
 
 
 def _bears_on_autoscaler(edit: Edit) -> bool:

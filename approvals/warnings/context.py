@@ -246,7 +246,7 @@ def _combined(base: Json, first: Json, second: Json) -> Json:
     return combined if isinstance(combined, dict) else second
 
 
-class Effect(str):
+class Expected(str):
     """A sentence about an expected result of the request. A check yields it in place of a warning."""
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, is_running, listed
+from approvals.warnings.context import Edit, Expected, PlanContext, WarningText, check, is_running, listed
 from cluster import ownership
 from cluster.errors import OutOfScope
 from cluster.kinds import TOP_LEVEL, WORKLOADS
@@ -27,7 +27,7 @@ def _deletes(*kinds: str) -> Callable[[Edit], bool]:
 def namespace_contents(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
         if contents := _contents(context, name_of(edit.obj)):
-            yield Effect(f"Everything in {name_of(edit.obj)} goes with it, including {_tally(contents)}.")
+            yield Expected(f"Everything in {name_of(edit.obj)} goes with it, including {_tally(contents)}.")
 
 
 def _contents(context: PlanContext, namespace: str) -> list[Json]:
@@ -69,7 +69,7 @@ def dependants(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]
             owned += ownership.children(context.now, edit.before, ("Secret", "ConfigMap"))
         if owned := [each for each in owned if not context.removes(each)]:
             text = f"{named(edit.before)} takes {_tally(owned)} with it."
-            yield Effect(text) if edit.kind in WORKLOADS else text
+            yield Expected(text) if edit.kind in WORKLOADS else text
 
 
 def _frees_volumes(edit: Edit) -> bool:
@@ -91,10 +91,10 @@ def volumes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
             yield f"The data {fate} for good: {series([_claim_words(context, each) for each in doomed], limit=4)}."
         if kept := [each["spec"]["volumeName"] for each in claims if _policy(context, each) == "Retain"]:
             names = series(kept, limit=4)
-            yield Effect(f"Volume {names} keeps its data (reclaim policy Retain), but must be rebound by hand.")
+            yield Expected(f"Volume {names} keeps its data (reclaim policy Retain), but must be rebound by hand.")
         outliving = claims_of(context.now, edit.before, 0) if edit.kind == "StatefulSet" and not edit.after else []
         if left := [each for each in outliving if each not in claims and not context.removes(each)]:
-            yield Effect(f"{named(edit.before)} leaves its data behind, in {listed(left)}.")
+            yield Expected(f"{named(edit.before)} leaves its data behind, in {listed(left)}.")
 
 
 def loss(context: PlanContext, edit: Edit) -> str:

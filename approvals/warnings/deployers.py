@@ -10,7 +10,7 @@ from functools import partial
 import orjson
 
 from approvals.changes import changes, value_at
-from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check
+from approvals.warnings.context import Edit, Expected, PlanContext, WarningText, check
 from approvals.warnings.managed_fields import entries_of, overlaps
 from approvals.warnings.ownership import may_be_reverted, reversal
 from cluster.errors import ClusterError
@@ -53,7 +53,7 @@ def deployed_by_a_tool(context: PlanContext, edits: list[Edit]) -> Iterator[Warn
         if outcome:
             yield f"{opening} {outcome}"
         elif any(change.path[0] != "metadata" for change in changes(edit.before, edit.after)):
-            yield Effect(f"{opening} It has not set these fields, so the change is in the cluster only.")
+            yield Expected(f"{opening} It has not set these fields, so the change is in the cluster only.")
 
 
 def _helm(edit: Edit, live: Json) -> str:

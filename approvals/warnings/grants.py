@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check
+from approvals.warnings.context import Edit, Expected, PlanContext, WarningText, check
 from cluster import rbac
 from cluster.objects import dig, name_of, named, namespace_of
 from cluster.rbac import Permission, Subject
@@ -60,7 +60,7 @@ def _through(context: PlanContext, old: Json, new: Json) -> Iterator[str]:
     for subjects, lost in ((leaving, had or []), (kept, _beyond(had or [], has or []))):
         if subjects and lost:
             rights = "; ".join(rbac.describe_rules(lost)[:3])
-            yield Effect(
+            yield Expected(
                 f"This takes from {_who(subjects)} the right to {rights} {_where(namespace)}, "
                 "unless another binding gives it."
             )
@@ -74,7 +74,7 @@ def _grant(who: str, added: list[Json], whole: list[Json], namespace: str, where
     powers = rbac.escalations(added, cluster_wide=not namespace)
     if not powers:
         text = f"This lets {who} {rights} {where}. That alone is not admin."
-        return text if any(crowd in who for crowd in _CROWDS.values()) else Effect(text)
+        return text if any(crowd in who for crowd in _CROWDS.values()) else Expected(text)
     # The verdict comes first, since a long list of rights is cut short.
     return f"Close to admin {where}: {who} will be able to {series(powers, limit=3)}. In full: {rights}."
 

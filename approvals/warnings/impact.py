@@ -61,9 +61,9 @@ def _sequel(context: PlanContext, pod: Json) -> str:
         return ", already finished"
     if not owner or any(map(context.removes, ownership.owners(context.now, pod))):
         return ""
-    if owner["kind"] == "Job":
+    if kind_of(owner) == "Job":
         return ", which the Job may count as failed and retry"
-    if owner["kind"] == "Node":
+    if kind_of(owner) == "Node":
         return " from the API only; the kubelet keeps a static pod running"
     return ", to be replaced" if kind_of(owner) in LONG_RUNNING else f", which the {owner['kind']} may replace"
 

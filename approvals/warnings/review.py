@@ -21,7 +21,7 @@ from approvals.warnings import (
     selection,
     traffic,
 )
-from approvals.warnings.context import Effect, PlanContext, WarningRule
+from approvals.warnings.context import Expected, PlanContext, WarningRule
 from approvals.warnings.impact import impact
 from cluster.errors import ClusterError, Forbidden
 from cluster.reader import Reader
@@ -85,8 +85,8 @@ def with_consequences(plan: Plan, reader: Reader) -> Plan:
         for check, edits in due:
             with _noting(check.name, gaps):
                 found = dict((each, None) if isinstance(each, str) else each for each in check.look(context, edits))
-                effects += _capped(check, "effect", [text for text in found if isinstance(text, Effect)])
-                texts = [text for text in found if not isinstance(text, Effect)]
+                effects += _capped(check, "effect", [text for text in found if isinstance(text, Expected)])
+                texts = [text for text in found if not isinstance(text, Expected)]
                 offers = {shorten(text, MAX_WARNING_LENGTH): found[text] for text in texts}
                 warnings += [
                     PlanWarning(check=check.name, text=text, offer=offers.get(text))

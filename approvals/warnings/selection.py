@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, listed, uid_of
+from approvals.warnings.context import Edit, Expected, PlanContext, WarningText, check, listed, uid_of
 from cluster import relations
 from cluster.kinds import ROLLING
 from cluster.objects import dig, name_of, named
@@ -103,7 +103,7 @@ def isolation(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
                 changes.setdefault(state or _only_listed(direction), []).append(workload)
     for state, workloads in changes.items():
         text = f"{listed(workloads)} {state}."
-        yield Effect(text) if state in map(_only_listed, ("Ingress", "Egress")) else text
+        yield Expected(text) if state in map(_only_listed, ("Ingress", "Egress")) else text
 
 
 def _rules(policies: list[Json], direction: str) -> list[Json] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from approvals.fixes import SuggestedFix
-from approvals.warnings.context import Edit, Effect, PlanContext, WarningText, check, listed, pods_wanted
+from approvals.warnings.context import Edit, Expected, PlanContext, WarningText, check, listed, pods_wanted
 from approvals.warnings.selection import SELECTED, sees_workloads
 from cluster import relations
 from cluster.objects import containers, dig, name_of, named, namespace_of, pod_spec
@@ -24,7 +24,9 @@ def no_pods_left(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTex
             behind = relations.selected_workloads(context.then, service)
             if sees_workloads(context, edit.namespace) and not any(map(pods_wanted, behind)):
                 text, routes = f"{named(service)} will have no pods", relations.routes_to(context.then, service)
-                yield f"{text}, so requests to it through {listed(routes)} will fail." if routes else Effect(f"{text}.")
+                yield (
+                    f"{text}, so requests to it through {listed(routes)} will fail." if routes else Expected(f"{text}.")
+                )
 
 
 def _declared(workload: Json) -> list[Json]:
