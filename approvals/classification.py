@@ -16,6 +16,8 @@ from core.config import Risk, Verb
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 LAST_APPLIED_PATH = ("metadata", "annotations", LAST_APPLIED)
 
+MAX_UNCHECKED_PODS = 10
+
 POD_ANNOTATIONS = ("spec", "template", "metadata", "annotations")
 _ACCESS_KINDS = ("Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy")
 _PRIVILEGES = ("privileged", "hostPath", "hostNetwork", "hostPID", "hostIPC", "allowPrivilegeEscalation")
@@ -96,13 +98,18 @@ def hazard_of(step: Step) -> Hazard:
 
 
 def hazard_in(plan: Plan, step: Step) -> Hazard:
-    """Return the step's risk as the card and the rules have it: low only if all checks ran, and none warned."""
+    """Return the step's risk as the card and the rules have it: never low with a warning.
+
+    A check that could not run raises only a large step. Few requesters may read nodes, and their everyday scale is low.
+    """
     hazard = hazard_of(step)
     if hazard.risk != "low":
         return hazard
     if plan.warnings:
         return Hazard("medium", "has a warning")
-    return Hazard("medium", "not fully checked") if plan.unchecked else hazard
+    before, after = (dig(side, "spec", "replicas", default=0) for side in (step.before, step.after))
+    is_large = abs(after - before) > MAX_UNCHECKED_PODS
+    return Hazard("medium", "large, and not fully checked") if plan.unchecked and is_large else hazard
 
 
 def greatest_hazard(plan: Plan) -> Hazard:

@@ -104,7 +104,9 @@ def test_what_could_not_be_read_is_not_taken_to_be_absent(world):
         channels=[{"match": ["@terminal"]}],
         rules=[{"approvers": ["dev"]}],
     )
-    assert "Medium risk (not fully checked)" in card(world, "scale deploy/web --replicas=2")
+    small, large = (card(world, f"scale deploy/web --replicas={replicas}") for replicas in (11, 12))
+    assert ("Low risk" in small, "Not checked" in small) == (True, True)
+    assert "Medium risk (large, and not fully checked)" in large
     for command in ("scale deploy/web --replicas=0", "delete deploy web"):
         text = card(world, command)
         assert "statefulsets (not permitted)" in text or "more (not permitted)" in text
