@@ -10,9 +10,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from cluster.operations import Evict, Patch
 from lab.cluster import SIMULATED_TOLERATION
 from tests.approvals.office import person
-from tests.samples import config_map, create, deployment, pod
+from tests.samples import config_map, create, deployment, pod, target
 
 
 @pytest.fixture
@@ -287,3 +288,14 @@ def test_a_custom_resources_old_readiness_is_not_taken_for_the_effect(office, la
 def test_rollout_status_and_the_check_agree_that_a_rollout_is_stuck(office, web):
     office.watch(office.run(f"kubectl patch deploy web -p '{strand()}'"), has_failed)
     assert "is stuck" in office.text("dev", "kubectl rollout status deploy/web")
+
+
+def test_a_plan_that_stopped_half_way_is_listed_as_failed(office, web, kubectl, namespace):
+    kubectl("create", "pdb", "web", "--selector=app=web", "--min-available=2")
+    kubectl("wait", "pdb/web", "--for=jsonpath={.status.currentHealthy}=2")
+    eviction = Evict(target=target(pod(kubectl("get", "pods", "-o", "jsonpath={.items[0].metadata.name}")), namespace))
+    edit = Patch(target=target(config_map(), namespace), body={"data": {"mode": "new"}})
+    for operations in ((eviction,), (edit, eviction)):
+        assert office.bot.approve(office.bot.propose(*operations), user="lead").reply.tone == "problem"
+    listed = office.text("dev", "what did you change today?")
+    assert ("1 change " in listed, "1 failed attempt" in listed, "failed after 1 step" in listed) == (True, True, True)
