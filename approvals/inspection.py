@@ -29,7 +29,7 @@ _ASSIGNED = ("replicas", "nodeName", "volumeName", "storageClassName", "claimRef
 Seen = Literal["reverted", "superseded", "failing", "watching", "unknown", "partial", "ready", "written"]  # worst first
 
 
-class Observation(NamedTuple):
+class StepStatus(NamedTuple):
     """What was seen of one step's effect.
 
     `watching` becomes a failure when time is up, and `unknown` does not. `partial` will not finish by waiting.
@@ -43,8 +43,8 @@ class Observation(NamedTuple):
     by_plan: bool = False  # another plan superseded it, and that has a card of its own
 
 
-def only_written(name: str, why: str = "did not check its effect") -> Observation:
-    return Observation("written", f"I only saw the write to {name}, and {why}")
+def only_written(name: str, why: str = "did not check its effect") -> StepStatus:
+    return StepStatus("written", f"I only saw the write to {name}, and {why}")
 
 
 class Inspection:
@@ -58,16 +58,16 @@ class Inspection:
         self.find, self.pods_on = cache(self._find), cache(self._pods_on)
         self._pods = cache(lambda ref: reader.pods_of(obj) if (obj := self.find(ref)) and pod_spec(obj) else [])
 
-    def revert(self, step: Step, outcome: Outcome) -> Observation | None:
+    def revert(self, step: Step, outcome: Outcome) -> StepStatus | None:
         """Return how the step's change to its target was reverted or superseded; `None` while it stands."""
         target = step.operation.target
         if not (revert := reverted(step, outcome, self.find(target))):
             return None
         if _name(target) in self._later_plans:
             return self._superseded(_name(target))
-        return Observation("reverted" if revert.taken_back or self.has_verdict else "superseded", revert.phrase)
+        return StepStatus("reverted" if revert.taken_back or self.has_verdict else "superseded", revert.phrase)
 
-    def later_changes(self) -> Iterator[Observation]:
+    def later_changes(self) -> Iterator[StepStatus]:
         """Yield the changes that others have made to what this look depended on. Call it after the steps' checks."""
         before = self._record.check.fingerprints if self._record.check else {}
         for name, fingerprint in self.fingerprints.items():
@@ -87,7 +87,7 @@ class Inspection:
         if "replicas" in spec and last_manager(obj, ("spec", "replicas")) != _AUTOSCALER:
             self.fingerprints[_name(ref) + _REPLICAS] = _hash(spec["replicas"])
 
-    def settling(self, obj: Json, was_unwell: bool = False) -> Observation | None:
+    def settling(self, obj: Json, was_unwell: bool = False) -> StepStatus | None:
         """Return how far an object is from running its spec, or `None` if it has no status to go by."""
         if (found := progress(obj, self._pods(Ref.of(obj)), self.started)) is None:
             return None
@@ -96,10 +96,10 @@ class Inspection:
         summary = f"{name_of(obj)}: {found.summary}"
         if found.state in ("ready", "held"):
             runs = found.restarts is not None or not pod_spec(obj)
-            return Observation("ready", summary, found.restarts, (Ref.of(obj),) if was_unwell and runs else ())
+            return StepStatus("ready", summary, found.restarts, (Ref.of(obj),) if was_unwell and runs else ())
         if found.state == "failing":
-            return Observation("failing", summary)
-        return Observation("unknown" if obj["kind"] == "Job" else "watching", summary)  # a Job may run for hours
+            return StepStatus("failing", summary)
+        return StepStatus("unknown" if obj["kind"] == "Job" else "watching", summary)  # a Job may run for hours
 
     def why_held(self, workload: Json) -> str:
         """Return the state of a workload that is well but does not update its pods, or else an empty string."""
@@ -114,11 +114,11 @@ class Inspection:
         found = self.find(owner_ref(obj, owner))
         return found and (self.workload_of(found) or found)
 
-    def _superseded(self, name: str) -> Observation:
+    def _superseded(self, name: str) -> StepStatus:
         name = name.removesuffix(_REPLICAS)
         plan = self._later_plans.get(name)
         summary = f"{plan} has changed {name} since" if plan else f"{name} has been changed since, outside this plan"
-        return Observation("superseded", summary, by_plan=bool(plan))
+        return StepStatus("superseded", summary, by_plan=bool(plan))
 
     @cached_property
     def _later_plans(self) -> dict[str, str]:

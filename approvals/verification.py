@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from approvals import ledger
-from approvals.inspection import Inspection, Observation, Seen, only_written
+from approvals.inspection import Inspection, Seen, StepStatus, only_written
 from approvals.plan import Check, Outcome, PlanRecord, Step
 from approvals.steps.handler import handler_of
 from cluster.errors import Forbidden
@@ -48,17 +48,17 @@ def verify(runtime: Runtime, lease: Lease[PlanRecord], reader: Reader, limits: V
     ledger.release(runtime, lease, record.but(check=check), due=None if finished else now + pause)
 
 
-def _observe(inspection: Inspection, step: Step, outcome: Outcome) -> Iterator[Observation]:
+def _observe(inspection: Inspection, step: Step, outcome: Outcome) -> Iterator[StepStatus]:
     name = step.operation.target.name
     try:
         yield from [*handler_of(step).verify(inspection, step, outcome)] or [only_written(name)]
     except Forbidden as error:
         yield only_written(name, f"may not check its effect: {str(error).rstrip('.')}")
     except KubehandError as error:
-        yield Observation("unknown", f"I cannot check {name}: {str(error).rstrip('.')}")
+        yield StepStatus("unknown", f"I cannot check {name}: {str(error).rstrip('.')}")
 
 
-def _ended(observations: list[Observation], last: Check | None, now: float) -> Check:
+def _ended(observations: list[StepStatus], last: Check | None, now: float) -> Check:
     """Return the check of a plan whose objects were changed again. It keeps what had been seen until then."""
     first, failure, announced = observations[0], last.failure if last else "", last.announced if last else ""
     summary = _summary(observations, first.state)
@@ -76,7 +76,7 @@ def _ended(observations: list[Observation], last: Check | None, now: float) -> C
     )
 
 
-def _judged(inspection: Inspection, seen: list[Observation], last: Check, now: float, limits: Verification) -> Check:
+def _judged(inspection: Inspection, seen: list[StepStatus], last: Check, now: float, limits: Verification) -> Check:
     """Return the check after one more look. `seen` has the worst observation first."""
     worst, age = seen[0].state, now - inspection.started
     told = last.announced == "failing"
@@ -105,7 +105,7 @@ def _judged(inspection: Inspection, seen: list[Observation], last: Check, now: f
     return check
 
 
-def _concluded(inspection: Inspection, seen: list[Observation], check: Check, now: float) -> Check:
+def _concluded(inspection: Inspection, seen: list[StepStatus], check: Check, now: float) -> Check:
     """Return the verdict on a plan whose objects are well, crediting it only if nothing else can explain that."""
     calm = f", no restarts for {duration(now - check.since)}" if check.settled else ""
     unchecked = _summary(seen, "written")
@@ -121,7 +121,7 @@ def _concluded(inspection: Inspection, seen: list[Observation], check: Check, no
     return check.but(state="written" if unchecked else "verified", summary=summary, working=working)
 
 
-def _summary(observations: list[Observation], *states: str) -> str:
+def _summary(observations: list[StepStatus], *states: str) -> str:
     summaries = list(dict.fromkeys(each.summary for each in observations if each.state in states))
     more = len(summaries) - MAX_SUMMARIES
     return "; ".join(summaries[:MAX_SUMMARIES]) + (f"; and {more} more" if more > 0 else "")

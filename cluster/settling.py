@@ -9,7 +9,7 @@ from cluster.objects import dig, is_ready, timestamp
 from core.values import Json
 
 
-class Progress(NamedTuple):
+class Readiness(NamedTuple):
     """How far an object is from running its spec. It is `held` if it is well, but its pods will not be updated."""
 
     state: Literal["ready", "held", "progressing", "failing"]
@@ -17,7 +17,7 @@ class Progress(NamedTuple):
     restarts: int | None = None  # of its running pods; `None` if it has none, and so needs no time to settle
 
 
-def progress(obj: Json, pods: Sequence[Json], since: float = 0) -> Progress | None:
+def progress(obj: Json, pods: Sequence[Json], since: float = 0) -> Readiness | None:
     """Return the progress of an object with these pods, or `None` if it has no status to go by.
 
     The pods that a fix replaces go on failing for a while, so only those created after `since` make it `failing`.
@@ -28,14 +28,14 @@ def progress(obj: Json, pods: Sequence[Json], since: float = 0) -> Progress | No
     if health.state != "ready":
         fresh = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"] and created(pod) + 1 > since)
         if obj["kind"] != "Pod" and (trouble := next(filter(None, map(pod_trouble, fresh)), None)):
-            return Progress("failing", f"{health.summary}; {str(trouble).rstrip('.')}")
-        return Progress(health.state, health.summary)
+            return Readiness("failing", f"{health.summary}; {str(trouble).rstrip('.')}")
+        return Readiness(health.state, health.summary)
     if health.wanted and (ready := sum(map(is_ready, live))) < health.wanted:  # the status lags behind a deletion
-        return Progress("progressing", f"{ready}/{health.wanted} ready")
+        return Readiness("progressing", f"{ready}/{health.wanted} ready")
     restarted = sum(map(restarts, live)) if live and health.wanted != 0 and not health.completed else None
     if why := _why_held(obj, health.wanted or 0):
-        return Progress("held", f"{health.summary}, but {why}", restarted)
-    return Progress("ready", health.summary, restarted)
+        return Readiness("held", f"{health.summary}, but {why}", restarted)
+    return Readiness("ready", health.summary, restarted)
 
 
 def steady_since(since: float | None, restarts_before: int, restarts_now: int, now: float) -> float:

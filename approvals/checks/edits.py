@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from approvals.checks import nodes
-from approvals.inspection import Inspection, Observation, only_written
+from approvals.inspection import Inspection, StepStatus, only_written
 from approvals.plan import Outcome, Step
 from cluster.health import assess
 from cluster.kinds import LONG_RUNNING, ROLLING
@@ -25,14 +25,14 @@ from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
 
-_Check = Callable[[Inspection, Step, Json], Iterable[Observation]]
+_Check = Callable[[Inspection, Step, Json], Iterable[StepStatus]]
 
 
-def check_edit(look: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
+def check_edit(look: Inspection, step: Step, outcome: Outcome) -> Iterable[StepStatus]:
     """Return what can be seen of the effect of a create, an apply or a patch."""
     name, obj = step.operation.target.name, look.find(step.operation.target)
     if obj is None and dig(step.before, "metadata", "deletionTimestamp"):  # its last finalizer was removed
-        return [Observation("ready", f"{name} is gone")]
+        return [StepStatus("ready", f"{name} is gone")]
     if (revert := look.revert(step, outcome)) or look.has_verdict:
         return [revert] if revert else []
     if obj is None:
@@ -40,19 +40,19 @@ def check_edit(look: Inspection, step: Step, outcome: Outcome) -> Iterable[Obser
     look.depends_on(obj)
     paths = [change.path for change in step.changes if change.path[-1] != LAST_APPLIED]
     if paths and all(path[:2] == ("metadata", "labels") for path in paths):
-        return [Observation("ready", f"{name} has the labels as written")]
+        return [StepStatus("ready", f"{name} has the labels as written")]
     if paths and all(path[0] == "metadata" for path in paths):
         return [only_written(name)]
     return _CHECKS.get(qualified_kind(obj), _by_status)(look, step, obj)
 
 
-def _workload(look: Inspection, step: Step, obj: Json) -> Iterable[Observation]:
+def _workload(look: Inspection, step: Step, obj: Json) -> Iterable[StepStatus]:
     name, health = name_of(obj), assess(obj)
     fields = {change.path[1] for change in step.changes if change.path[0] == "spec" and len(change.path) > 1}
     if fields == {"paused"} and dig(obj, "spec", "paused"):
-        yield Observation("ready", f"{name}'s rollout is paused")
+        yield StepStatus("ready", f"{name}'s rollout is paused")
     elif "template" in fields and (held := look.why_held(obj)):
-        yield Observation("partial", f"{name}: {held}")
+        yield StepStatus("partial", f"{name}: {held}")
     elif "template" in fields and obj["kind"] not in ROLLING:
         yield only_written(name, "the pods that it already has keep the old template")
     elif health and health.state == "ready" and health.wanted == 0 and "replicas" not in fields:
@@ -62,23 +62,23 @@ def _workload(look: Inspection, step: Step, obj: Json) -> Iterable[Observation]:
         yield look.settling(obj, was_down) or only_written(name)
 
 
-def _job(look: Inspection, step: Step, job: Json) -> Iterable[Observation]:
+def _job(look: Inspection, step: Step, job: Json) -> Iterable[StepStatus]:
     if dig(job, "spec", "suspend") and (active := dig(job, "status", "active")):
-        yield Observation("watching", f"{name_of(job)} is suspended, but still runs {count(active, 'pod')}")
+        yield StepStatus("watching", f"{name_of(job)} is suspended, but still runs {count(active, 'pod')}")
     else:
         yield look.settling(job) or only_written(name_of(job))
 
 
-def _cron_job(look: Inspection, step: Step, obj: Json) -> Iterable[Observation]:
+def _cron_job(look: Inspection, step: Step, obj: Json) -> Iterable[StepStatus]:
     if [(change.path, change.after) for change in step.changes] != [(("spec", "suspend"), True)]:
         yield only_written(name_of(obj), "did not wait for its next run")
     else:
         active = len(dig(obj, "status", "active", default=()))
         running = f", with {count(active, 'Job')} still running" if active else ""
-        yield Observation("ready", f"{name_of(obj)} is suspended{running}")
+        yield StepStatus("ready", f"{name_of(obj)} is suspended{running}")
 
 
-def _service(look: Inspection, step: Step, service: Json) -> Iterable[Observation]:
+def _service(look: Inspection, step: Step, service: Json) -> Iterable[StepStatus]:
     name, ports = name_of(service), dig(service, "spec", "ports", default=())
     if pod_selector(service) is None:
         yield only_written(name, "it selects no pods whose endpoints I could check")
@@ -92,20 +92,20 @@ def _service(look: Inspection, step: Step, service: Json) -> Iterable[Observatio
     undeclared = [str(each) for each in map(target_port, ports) if isinstance(each, int) and each not in declared]
     has = f"{name} has {count(min(map(len, serving)), 'ready endpoint')}"
     if not pods:
-        yield Observation("failing", f"{name} has no ready endpoints: its selector matches no running pod")
+        yield StepStatus("failing", f"{name} has no ready endpoints: its selector matches no running pod")
     elif not ready:
-        yield Observation("watching", f"{name} has no ready endpoints: no pod that it selects is ready")
+        yield StepStatus("watching", f"{name} has no ready endpoints: no pod that it selects is ready")
     elif not all(serving):
         unserved = [str(port["port"]) for port, found in zip(ports, serving, strict=False) if not found]
-        yield Observation("failing", f"{name} has no ready endpoints" + f" for port {series(unserved)}" * bool(ports))
+        yield StepStatus("failing", f"{name} has no ready endpoints" + f" for port {series(unserved)}" * bool(ports))
     elif undeclared and any(change.path[:2] == ("spec", "ports") for change in step.changes):
-        yield Observation("written", f"{has}, but I did not check that anything listens on {series(undeclared)}")
+        yield StepStatus("written", f"{has}, but I did not check that anything listens on {series(undeclared)}")
     elif any(change.path[:2] in (("spec", "selector"), ("spec", "ports")) for change in step.changes):
-        yield Observation("ready", has, working=(Ref.of(service),))
+        yield StepStatus("ready", has, working=(Ref.of(service),))
     elif dig(service, "spec", "type") == "LoadBalancer" and not dig(service, "status", "loadBalancer", "ingress"):
-        yield Observation("unknown", f"{has}, but no external address yet")
+        yield StepStatus("unknown", f"{has}, but no external address yet")
     else:
-        yield Observation("written", f"{has}; I did not check the rest") if step.before else Observation("ready", has)
+        yield StepStatus("written", f"{has}; I did not check the rest") if step.before else StepStatus("ready", has)
 
 
 def _serving(slices: list[Json], port: Json | None) -> set[str]:
@@ -125,7 +125,7 @@ def _serving(slices: list[Json], port: Json | None) -> set[str]:
     }
 
 
-def _configuration(look: Inspection, step: Step, obj: Json) -> Iterable[Observation]:
+def _configuration(look: Inspection, step: Step, obj: Json) -> Iterable[StepStatus]:
     """A pod that could not start tries again with the new values. One that runs may never read them."""
     name, wanted = name_of(obj), (obj["kind"], name_of(obj))
     pods = filter(is_live, look.reader.list("pods", namespace_of(obj)))
@@ -133,7 +133,7 @@ def _configuration(look: Inspection, step: Step, obj: Json) -> Iterable[Observat
     if not users and obj.get("type", "Opaque") != "Opaque":  # a TLS Secret, say, which a controller reads
         yield only_written(name)
     elif not users:
-        yield Observation("ready", f"{name} is stored as written; no pod's spec refers to it, so I checked no pod")
+        yield StepStatus("ready", f"{name} is stored as written; no pod's spec refers to it, so I checked no pod")
     older = [pod for pod in users if created(pod) < int(look.started) and _ready_since(pod) < int(look.started)]
     if older:
         yield only_written(name, f"{count(len(older), 'pod')} that started before it may still use the old values")
@@ -148,19 +148,19 @@ def _ready_since(pod: Json) -> float:
     return timestamp(changed) if changed and is_ready(pod) else float("inf")
 
 
-def _claim(look: Inspection, step: Step, claim: Json) -> Iterable[Observation]:
+def _claim(look: Inspection, step: Step, claim: Json) -> Iterable[StepStatus]:
     name, phase = name_of(claim), dig(claim, "status", "phase", default="Pending")
     has, wanted = dig(claim, "status", "capacity", "storage"), dig(claim, "spec", "resources", "requests", "storage")
     if phase != "Bound":  # it may rightly wait for its first pod
-        yield Observation("failing" if phase == "Lost" else "unknown", f"{name} is {phase.lower()}")
+        yield StepStatus("failing" if phase == "Lost" else "unknown", f"{name} is {phase.lower()}")
     elif parse_quantity(has or 0) < parse_quantity(wanted):
         waits = "; its file system grows once a pod mounts it" * bool(condition(claim, "FileSystemResizePending"))
-        yield Observation("unknown" if waits else "watching", f"{name} still has {has} of the {wanted} wanted{waits}")
+        yield StepStatus("unknown" if waits else "watching", f"{name} still has {has} of the {wanted} wanted{waits}")
     else:
-        yield Observation("ready", f"{name} is bound, with {has}")
+        yield StepStatus("ready", f"{name} is bound, with {has}")
 
 
-def _autoscaler(look: Inspection, step: Step, obj: Json) -> Iterable[Observation]:
+def _autoscaler(look: Inspection, step: Step, obj: Json) -> Iterable[StepStatus]:
     name = name_of(obj)
     obj = look.find(Ref.of(obj).but(api_version="autoscaling/v2")) or obj  # v1 has no conditions
     able, active = condition(obj, "AbleToScale"), condition(obj, "ScalingActive")
@@ -168,44 +168,44 @@ def _autoscaler(look: Inspection, step: Step, obj: Json) -> Iterable[Observation
     if active.get("reason") == "ScalingDisabled":
         yield only_written(name, "it does nothing while its target has no replicas")
     elif broken := next((each for each in (able, active) if each.get("status") == "False"), None):
-        yield Observation("failing", f"{name} cannot scale: {broken.get('message', '').rstrip('.')}")
+        yield StepStatus("failing", f"{name} cannot scale: {broken.get('message', '').rstrip('.')}")
     elif not active:
-        yield Observation("watching", f"{name} has not reported on its metrics yet")
+        yield StepStatus("watching", f"{name} has not reported on its metrics yet")
     elif not spec.get("minReplicas", 1) <= replicas <= spec["maxReplicas"]:
-        yield Observation("watching", f"{name} is at {count(replicas, 'replica')}, outside its range")
+        yield StepStatus("watching", f"{name} is at {count(replicas, 'replica')}, outside its range")
     elif any(change.path[:2] not in (("spec", "minReplicas"), ("spec", "maxReplicas")) for change in step.changes):
         yield only_written(name, "its status does not tell whether it has used the new settings")
     else:
-        yield Observation("ready", f"{name} is active, at {count(replicas, 'replica')}")
+        yield StepStatus("ready", f"{name} is active, at {count(replicas, 'replica')}")
 
 
-def _certificate_request(look: Inspection, step: Step, request: Json) -> Iterable[Observation]:
+def _certificate_request(look: Inspection, step: Step, request: Json) -> Iterable[StepStatus]:
     name = name_of(request)
     if failed := condition(request, "Failed"):
-        yield Observation("failing", f"{name} was not signed: {failed.get('message', 'Failed').rstrip('.')}")
+        yield StepStatus("failing", f"{name} was not signed: {failed.get('message', 'Failed').rstrip('.')}")
     elif condition(request, "Denied"):
-        yield Observation("ready", f"{name} is denied")
+        yield StepStatus("ready", f"{name} is denied")
     elif not condition(request, "Approved"):
         yield only_written(name, "nobody has approved it")
     elif dig(request, "status", "certificate"):
-        yield Observation("ready", f"{name} is approved, and its certificate is issued")
+        yield StepStatus("ready", f"{name} is approved, and its certificate is issued")
     else:
-        yield Observation("unknown", f"{name} is approved, but {request['spec']['signerName']} has issued nothing yet")
+        yield StepStatus("unknown", f"{name} is approved, but {request['spec']['signerName']} has issued nothing yet")
 
 
-def _by_status(look: Inspection, step: Step, obj: Json) -> Iterable[Observation]:
+def _by_status(look: Inspection, step: Step, obj: Json) -> Iterable[StepStatus]:
     """Go by a readiness condition, unless it may date from before the write."""
     name, conditions = name_of(obj), dig(obj, "status", "conditions", default=())
     generations = [dig(each, "observedGeneration") for each in (obj.get("status"), *conditions)]
     observed = max((each for each in generations if isinstance(each, int)), default=None)
     if obj["kind"] == "Namespace" and step.before is None:
-        yield Observation("ready", f"{name} exists")
+        yield StepStatus("ready", f"{name} exists")
     elif assess(obj) is None:
         yield only_written(name)
     elif observed is None and step.before:
         yield only_written(name, "its status does not tell whether its controller has seen it")
     elif observed is not None and observed < obj["metadata"].get("generation", 0):
-        yield Observation("watching", f"{name}: waiting for its controller")
+        yield StepStatus("watching", f"{name}: waiting for its controller")
     else:
         yield look.settling(obj) or only_written(name)
 

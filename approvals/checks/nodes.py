@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from approvals.inspection import Inspection, Observation, only_written
+from approvals.inspection import Inspection, StepStatus, only_written
 from approvals.plan import Step
 from approvals.steps.handler import handler_of
 from cluster.objects import controller_of, dig, is_ready, name_of
@@ -13,7 +13,7 @@ from core.values import Json
 from core.wording import count, series
 
 
-def check_node(look: Inspection, step: Step, node: Json) -> Iterator[Observation]:
+def check_node(look: Inspection, step: Step, node: Json) -> Iterator[StepStatus]:
     name, fields = name_of(node), {change.path[1] for change in step.changes if change.path[0] == "spec"}
     if (selector := handler_of(step).drains) is not None:
         yield check_drain(look, name, selector)
@@ -22,25 +22,25 @@ def check_node(look: Inspection, step: Step, node: Json) -> Iterator[Observation
     elif "unschedulable" not in fields:
         yield only_written(name)
     elif dig(node, "spec", "unschedulable"):
-        yield Observation("ready", f"{name} is cordoned, which moves none of its pods")
+        yield StepStatus("ready", f"{name} is cordoned, which moves none of its pods")
     elif is_ready(node):
-        yield Observation("ready", f"{name} is ready and no longer cordoned", working=(Ref.of(node),))
+        yield StepStatus("ready", f"{name} is ready and no longer cordoned", working=(Ref.of(node),))
     else:
-        yield Observation("failing", f"{name} is no longer cordoned, but it is not ready")
+        yield StepStatus("failing", f"{name} is no longer cordoned, but it is not ready")
 
 
-def check_drain(look: Inspection, node: str, selector: str) -> Observation:
+def check_drain(look: Inspection, node: str, selector: str) -> StepStatus:
     """Return whether the node is empty of the pods that a drain with this label selector moves."""
     pods = [pod for pod in look.pods_on(node, selector) if not _stays(pod)]
     if left := [pod for pod in pods if is_live(pod)]:
-        return Observation("partial", f"{node} is not drained: it still runs {_listed(left)}")
+        return StepStatus("partial", f"{node} is not drained: it still runs {_listed(left)}")
     if leaving := [pod for pod in pods if "deletionTimestamp" in pod["metadata"]]:
-        return Observation("watching", f"{node} is still stopping {_listed(leaving)}")
+        return StepStatus("watching", f"{node} is still stopping {_listed(leaving)}")
     which = f"that match {selector}, " if selector else ""
-    return Observation("ready", f"{node} runs no pods {which}apart from any DaemonSet and static pods")
+    return StepStatus("ready", f"{node} runs no pods {which}apart from any DaemonSet and static pods")
 
 
-def _taints(look: Inspection, step: Step, node: Json) -> Observation:
+def _taints(look: Inspection, step: Step, node: Json) -> StepStatus:
     name, had = name_of(node), dig(step.before, "spec", "taints", default=())
     added = [each for each in dig(step.after, "spec", "taints", default=()) if each not in had]
     if not any(each["effect"] == "NoExecute" for each in added):
@@ -50,8 +50,8 @@ def _taints(look: Inspection, step: Step, node: Json) -> Observation:
     tainted = node | {"spec": {"taints": added}}
     pods = [pod for pod in look.pods_on(name) if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     if left := [pod for pod in pods if untolerated(pod["spec"], tainted, ("NoExecute",))]:
-        return Observation("watching", f"{name} still runs {_listed(left)}, without a toleration for the taint")
-    return Observation("ready", f"{name} runs only pods that tolerate the taint; I did not look for replacements")
+        return StepStatus("watching", f"{name} still runs {_listed(left)}, without a toleration for the taint")
+    return StepStatus("ready", f"{name} runs only pods that tolerate the taint; I did not look for replacements")
 
 
 def _stays(pod: Json) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from approvals.checks.nodes import check_drain
-from approvals.inspection import Inspection, Observation, owner_ref
+from approvals.inspection import Inspection, StepStatus, owner_ref
 from approvals.plan import Outcome, Step
 from approvals.steps.handler import handler_of
 from cluster.kinds import LONG_RUNNING
@@ -12,7 +12,7 @@ from core.values import Json
 from core.wording import count, series
 
 
-def check_removal(look: Inspection, step: Step, outcome: Outcome) -> Iterator[Observation]:
+def check_removal(look: Inspection, step: Step, outcome: Outcome) -> Iterator[StepStatus]:
     """Yield what can be seen of a removal's effect."""
     if (revert := look.revert(step, outcome)) or look.has_verdict:
         yield from [revert] if revert else []
@@ -22,22 +22,22 @@ def check_removal(look: Inspection, step: Step, outcome: Outcome) -> Iterator[Ob
         yield check_drain(look, before["spec"]["nodeName"], selector)
     if obj and obj["metadata"]["uid"] == step.uid:
         holds = obj["metadata"].get("finalizers")
-        yield Observation("watching", f"{name} is terminating" + (f", held by {series(holds)}" if holds else ""))
+        yield StepStatus("watching", f"{name} is terminating" + (f", held by {series(holds)}" if holds else ""))
     elif left := _pods_left(look, step, before):
-        yield Observation("watching", f"{name} is gone, but not yet {count(left, 'pod')} of it")
+        yield StepStatus("watching", f"{name} is gone, but not yet {count(left, 'pod')} of it")
     else:
         if selector is None:
-            yield Observation("ready", f"{name} was deleted, and a new one has its name" if obj else f"{name} is gone")
+            yield StepStatus("ready", f"{name} was deleted, and a new one has its name" if obj else f"{name} is gone")
         yield from _replacement(look, step, before)
 
 
-def _replacement(look: Inspection, step: Step, before: Json) -> Iterator[Observation]:
+def _replacement(look: Inspection, step: Step, before: Json) -> Iterator[StepStatus]:
     if not (owner := controller_of(before)):
         return
     if workload := look.workload_of(before):
         yield from filter(None, [look.settling(workload, step.unwell)])
     elif before["kind"] == "Pod" and (found := look.find(owner_ref(before, owner))) and not _has_ended(found):
-        yield Observation("written", f"I did not check that {owner['kind']} {owner['name']} replaces its pod")
+        yield StepStatus("written", f"I did not check that {owner['kind']} {owner['name']} replaces its pod")
 
 
 def _has_ended(job: Json) -> bool:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
-from approvals.inspection import Inspection, Observation
+from approvals.inspection import Inspection, StepStatus
 from approvals.kinds import names_of
 from approvals.plan import Outcome, Step
 from approvals.steps.handler import Handler, StepContext
@@ -58,8 +58,8 @@ class ExecHandler(Handler[Exec], handles=Exec):
         detail = f"Exit code {result.exit_code}."
         return Outcome(state="failed" if result.exit_code else "done", detail=detail, output=output, private=private)
 
-    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
-        yield Observation("written", "The command ran without an error; I did not check what it did")
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[StepStatus]:
+        yield StepStatus("written", "The command ran without an error; I did not check what it did")
 
     def no_undo(self, step: Step) -> str:
         return "a command cannot be taken back"

@@ -23,7 +23,7 @@ from core.vault import Vault
 
 if TYPE_CHECKING:
     from approvals.classification import Action
-    from approvals.inspection import Inspection, Observation
+    from approvals.inspection import Inspection, StepStatus
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -133,7 +133,7 @@ class Handler(ABC, Generic[Op]):
         return False
 
     @abstractmethod
-    def verify(self, inspection: "Inspection", step: Step, outcome: Outcome) -> Iterable["Observation"]:
+    def verify(self, inspection: "Inspection", step: Step, outcome: Outcome) -> Iterable["StepStatus"]:
         """Look once, and yield what can be seen of its effect. It is called again until the plan's check is over."""
 
     def loss(self, step: Step) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from approvals.inspection import Observation
+from approvals.inspection import StepStatus
 from approvals.plan import Outcome, Step
 from approvals.steps.handler import Handler, Stale
 from cluster.operations import Operation
@@ -36,8 +36,8 @@ class NoteHandler(Handler[Note], handles=Note):
 
     def verify(self, inspection, step, outcome):
         if self._accepted(inspection.runtime) == self.operation.text:
-            return [Observation("ready", "The note was accepted")]
-        return [Observation("watching", "The note waits for review")]
+            return [StepStatus("ready", "The note was accepted")]
+        return [StepStatus("watching", "The note waits for review")]
 
     def no_undo(self, step):
         return ""

@@ -8,7 +8,7 @@ from approvals.changes import Change, value_at
 from approvals.checks.edits import check_edit
 from approvals.classification import LAST_APPLIED_PATH, verbs_of
 from approvals.description import change_lines
-from approvals.inspection import Inspection, Observation
+from approvals.inspection import Inspection, StepStatus
 from approvals.plan import Outcome, Step
 from approvals.reversibility import has_hidden, loss
 from approvals.steps.handler import StepContext
@@ -69,7 +69,7 @@ class EditHandler(WriteHandler[EditOp]):
             return False
         return all(value_at(current, change.path) == change.after for change in step.changes)
 
-    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[StepStatus]:
         return check_edit(inspection, step, outcome)
 
     def loss(self, step: Step) -> str:

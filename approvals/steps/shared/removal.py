@@ -11,7 +11,7 @@ from approvals.classification import (
     Action,
     namespace_for_rules,
 )
-from approvals.inspection import Inspection, Observation
+from approvals.inspection import Inspection, StepStatus
 from approvals.plan import Outcome, Step
 from approvals.reversibility import has_hidden, loss, without_hidden_record
 from approvals.steps.handler import StepContext
@@ -67,7 +67,7 @@ class RemovalHandler(WriteHandler[RemovalOp]):
         current = self.current(context.writer)
         return current is None or current["metadata"]["uid"] != step.uid or "deletionTimestamp" in current["metadata"]
 
-    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[Observation]:
+    def verify(self, inspection: Inspection, step: Step, outcome: Outcome) -> Iterable[StepStatus]:
         return check_removal(inspection, step, outcome)
 
     def loss(self, step: Step) -> str:
