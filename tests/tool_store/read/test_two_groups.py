@@ -75,6 +75,7 @@ def say(bot, shop):
         ("kubectl get sprockets", f"sprocket.{SECOND}/solo-7"),
         ("list sprockets", f"sprocket.{SECOND}/solo-7"),
     ],
+    ids=lambda text: text.replace(RUN, ""),  # the same in every test process
 )
 def test_an_object_is_found_in_whichever_group_has_it_and_the_group_is_named(say, text, named):
     reply = say(text)
