@@ -58,22 +58,22 @@ def _by(obj: Json, path: tuple[str, ...]) -> str:
 
 
 def last_manager(obj: Json, path: tuple[str, ...]) -> str:
-    """Return the field's last writer, or the object's if the field has none; empty if none is recorded."""
-    entries = [
-        each for each in dig(obj, "metadata", "managedFields", default=()) if each.get("subresource") != "status"
+    """Return the last writer of that very field, or of the object if `path` is empty; empty if none is recorded."""
+    owners = [
+        each
+        for each in dig(obj, "metadata", "managedFields", default=())
+        if each.get("subresource") != "status" and any(_owns(each.get("fieldsV1") or {}, path))
     ]
-    depths = [max(_owned_depths(each.get("fieldsV1") or {}, path), default=0) for each in entries]
-    owners = [each for each, depth in zip(entries, depths, strict=True) if depth == max(depths)]
     latest = max(reversed(owners), key=lambda each: each.get("time") or "", default=None)
     return str(dig(latest, "manager", default=""))
 
 
-def _owned_depths(fields: dict[str, Any], path: tuple[str, ...], depth: int = 0) -> Iterator[int]:
-    """Yield how far down the path a manager owns. One whose keys were all taken over still owns their map."""
-    if not path or not fields:
-        yield depth
+def _owns(fields: dict[str, Any], path: tuple[str, ...]) -> Iterator[bool]:
+    """Owning the map around a field does not count: a manager keeps that after all its keys were taken over."""
+    if not path:
+        yield True
         return
     key = path[0]
     for name, below in fields.items():
         if name == f"f:{key}" or (key.startswith("[") and f'"name":"{key[1:-1]}"' in name):
-            yield from _owned_depths(below, path[1:], depth + 1)
+            yield from _owns(below, path[1:])

@@ -51,7 +51,12 @@ def _meant(runtime: Runtime, request: Request, control: Control) -> str:
     records = [each for each in lookup.in_thread(runtime.store, here) if each.plan.created < request.sent_at + _SKEW]
     if word == "undo":
         undone = {each.plan.undoes for each in records if each.state == "done"}
-        records = [each for each in records if each.journal and not each.plan.undoes and each.id not in undone]
+        standing = [each for each in records if each.journal and each.id not in undone]
+        records = [each for each in standing if not each.plan.undoes]
+        if standing and not records and request.addressed and not control.ambiguous:
+            last = standing[0]
+            choices = {f"Undo {last.id}: {title(last.plan)}": ask(f"undo {last.id}")}
+            raise Question(f"The last change here, {last.id}, was itself an undo. Should I undo that?", choices)
     elif word == "refresh":
         records = [each for each in records if each.state in ("stale", "expired")]
     elif word == "assent" and not request.addressed:

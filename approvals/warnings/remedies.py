@@ -10,6 +10,8 @@ from cluster.revisions import max_unavailable, revision_label, revisions
 from core.values import Json
 from core.wording import count
 
+_MEBIBYTE = 2**20
+
 
 @check("which revision works", lambda edit: edit.step.revisions, reads=("Pod",))
 def unproven_revision(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
@@ -37,6 +39,15 @@ def less_memory(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText
                     yield f"{killed}, and {wanted[name]} is lower still."
 
 
+@check("memory units", lambda edit: edit.retemplates or edit.starts_pods)
+def millibytes(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
+    for edit in edits:
+        for amount in sorted(_memory_amounts(edit.after) - _memory_amounts(edit.before)):
+            if amount.endswith("m") and (size := parse_quantity(amount)) < _MEBIBYTE:
+                meaning = f"A memory of {amount} is {size:g} bytes, since m means thousandths"
+                yield f"{meaning}; for mebibytes, write {amount[:-1]}Mi."
+
+
 @check("the rollout strategy", lambda edit: edit.kind == "Deployment" and edit.alters("spec", "strategy"))
 def all_may_stop(context: PlanContext, edits: list[Edit]) -> Iterator[WarningText]:
     for edit in edits:
@@ -50,6 +61,11 @@ def all_may_stop(context: PlanContext, edits: list[Edit]) -> Iterator[WarningTex
 def _memory_limits(obj: Json) -> dict[str, str]:
     limits = {each["name"]: dig(each, "resources", "limits", "memory") for each in containers(pod_spec(obj))}
     return {name: limit for name, limit in limits.items() if limit}
+
+
+def _memory_amounts(obj: Json) -> set[str]:
+    resources = (each.get("resources") for each in containers(pod_spec(obj)))
+    return {str(dig(each, side, "memory", default="")) for each in resources for side in ("limits", "requests")}
 
 
 def _was_oom_killed(status: Json) -> bool:

@@ -63,6 +63,7 @@ CHECKS: tuple[WarningRule, ...] = (
     rollouts.held_back,
     remedies.unproven_revision,
     remedies.less_memory,
+    remedies.millibytes,
     remedies.all_may_stop,
     configuration.needs_restart,
     configuration.changed_since_start,

@@ -5,6 +5,7 @@ import secrets
 
 import pytest
 
+from approvals.reverts import last_manager
 from cluster.operations import Evict, Patch
 from tests.samples import config_map, create, deployment, live, pod, wait_until_ready
 
@@ -57,6 +58,21 @@ def test_a_revert_after_the_verdict_is_announced_once_with_who_did_it(office, la
     [notice] = office.notices()
     assert "data.mode put back by argocd-controller, to old" in notice
     assert "reverted by someone else" in office.text("dev", "what have you changed?")
+
+
+def test_a_field_that_nobody_owns_is_blamed_on_nobody():
+    """`kubectl scale` can leave `replicas` with no manager."""
+    entries = [{"manager": "kubehand", "fieldsV1": {"f:spec": fields}} for fields in ({"f:template": {}}, {})]
+    assert last_manager({"metadata": {"managedFields": entries}}, ("spec", "replicas")) == ""
+
+
+def test_a_second_undo_asks_before_it_redoes_the_change(office, lab, namespace):
+    create(lab, namespace, config_map(mode="old"))
+    office.run("""kubectl patch cm settings -p '{"data":{"mode":"new"}}'""")
+    undo = office.run("undo")
+    assert f"{undo}, was itself an undo" in office.text("dev", "undo")
+    office.run("yes")
+    assert lab.kubectl("get", "cm", "settings", "-n", namespace, "-o", "jsonpath={.data.mode}") == "new"
 
 
 def test_steps_that_need_an_earlier_step_say_that_they_had_no_dry_run_and_then_run(office, lab, namespace):

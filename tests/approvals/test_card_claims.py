@@ -67,6 +67,7 @@ def test_the_api_servers_warnings_are_shown_to_those_who_may_read_the_object(off
     card = office.card(id).as_text()
     assert f"⚠️ The API server warns of Deployment {namespace}/web: " in card
     assert 'fractional byte value "3500m" is invalid' in card
+    assert "3500m is 3.5 bytes, since m means thousandths; for mebibytes, write 3500Mi." in card
     assert 'would violate PodSecurity "restricted:latest"' in card
     withheld = office.bot.ask(f"show {id}", user="lead").reply.as_text()
     assert ("PodSecurity" in withheld, "its words are withheld" in withheld) == (False, True)
