@@ -16,22 +16,12 @@ from core.reply import Finding
 from core.tool_call import ToolCall
 from core.wording import series, shorten
 from tool_store.logs.excerpts import brought_forward
+from tool_store.logs.severity import error_position, is_error
 
 T = TypeVar("T")
 
 SHOWN_LINES = 4
 _NEARBY = 1000  # characters
-# An HTTP status of 500 or above, as access logs, key-value logs and JSON logs write it.
-SERVER_ERROR = re.compile(
-    r"(?i)(?:HTTP(?:/[\d.]+)?\W{1,3}|(?:status|code|response|respond(?:ed|ing)|returned|completed)\w{0,6}\W{1,5}"
-    r"|\b(?:GET|HEAD|POST|PUT|PATCH|DELETE) +/\S{0,2000}[ \"|:=>-]{1,5}(?<= ))5(?:0\d|1[01])(?![\w.]| ?(?:ms|bytes)\b)"
-    r"|\| 5(?:0\d|1[01]) \||\b50\d (?:Internal Server|Bad Gateway|Service Unavailable|Gateway Time|GET|POST|PUT)"
-)
-ERROR = re.compile(
-    r"(?i:\b(?:fatal|panic|error|fail(?:ed|ure)?|denied|refused|cannot|can't|unable|exception|traceback|timed out)\b"
-    r"|\w(?:Error|Exception)\b)|\b(?:ERRO?|CRIT(?:ICAL)?|SEVERE)\b|\[(?:crit|alert|emerg)\]|^[EF]\d{4} "
-    rf"|(?i:{SERVER_ERROR.pattern.removeprefix('(?i)')})"
-)
 
 
 class Rank(IntEnum):
@@ -61,7 +51,7 @@ class Output(NamedTuple):
     @property
     def error(self) -> str:
         """The first error among the lines that a reply lists, unless it is the last."""
-        errors = filter(ERROR.search, self.lines[-SHOWN_LINES:-1])
+        errors = filter(is_error, self.lines[-SHOWN_LINES:-1])
         return next((f"It logs: {quote_line(line)}" for line in errors), "")
 
 
@@ -80,6 +70,7 @@ class Cause:
     affected: tuple[Ref, ...] = ()  # nearest first
     fields: tuple[str, ...] = ()  # the parts of a pod template that could bring this about; "*" for any
     began_earlier: bool = False  # `since` is only the earliest failure on record
+    logged_by: Ref | None = None  # the workload whose log is the only sign of it
 
     @property
     def is_problem(self) -> bool:
@@ -124,11 +115,14 @@ def ranked(causes: Iterable[Cause]) -> list[Cause]:
         replace(
             max(group, key=lambda cause: (cause.rank, bool(cause.fixes))),
             affected=tuple(dict.fromkeys(ref for cause in group for ref in cause.affected)),
+            logged_by=group[0].logged_by if all(cause.logged_by for cause in group) else None,
         )
         for group in alike.values()
     ]
     merged.sort(key=lambda cause: (cause.culprit.kind, cause.culprit.namespace, cause.culprit.name))
-    return sorted(merged, key=lambda cause: (-cause.rank, -len(cause.affected), -(cause.since or 0)))
+    merged.sort(key=lambda cause: (-len(cause.affected), -(cause.since or 0)))
+    # Of all advice, errors in a log are the nearest to an answer.
+    return sorted(merged, key=lambda cause: (-cause.rank, cause.is_problem or not cause.logged_by))
 
 
 def problems(causes: Iterable[Cause]) -> list[Cause]:
@@ -143,10 +137,12 @@ def quote(text: object, limit: int = 240) -> str:
     return "`" + shorten(" ".join(str(text).replace("`", "'").split()), limit) + "`"
 
 
-def excerpt(line: str, limit: int, pattern: re.Pattern[str] = ERROR) -> str:
-    """Return at most `limit` characters of a log line, chosen so that they hold the pattern's first match."""
-    match = pattern.search(line) if len(line) > limit else None
-    return shorten(brought_forward(line, match.start() if match else 0, limit), limit)
+def excerpt(line: str, limit: int, pattern: re.Pattern[str] | None = None) -> str:
+    """Return at most `limit` characters of a log line, which hold the pattern's first match, or else its error."""
+    if len(line) <= limit:
+        return line
+    match = pattern.search(line) if pattern else None
+    return shorten(brought_forward(line, match.start() if match else error_position(line), limit), limit)
 
 
 def around(line: str, pattern: re.Pattern[str]) -> str:
@@ -155,7 +151,7 @@ def around(line: str, pattern: re.Pattern[str]) -> str:
     return line[max(0, position - _NEARBY) : position + _NEARBY]
 
 
-def quote_line(line: str, limit: int = 240, pattern: re.Pattern[str] = ERROR) -> str:
+def quote_line(line: str, limit: int = 240, pattern: re.Pattern[str] | None = None) -> str:
     return quote(excerpt(line, limit, pattern), limit)
 
 

@@ -11,8 +11,9 @@ from core.values import Json
 from core.wording import did_you_mean, nearest, series
 from tool_store.diagnosis.addresses import variables
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, around, quote
+from tool_store.diagnosis.causes import around, quote
 from tool_store.diagnosis.pod_failures import PodFailure
+from tool_store.logs.severity import is_error
 
 _PATH = re.compile(r"(?<![\w:/.])/[\w.-]+(?:/[\w.-]*\w)*")
 _ABSENT = re.compile(r"(?i)no such file|not found|does not exist|ENOENT|(?:not|n't) (?:find|open)|FileNotFound")
@@ -61,7 +62,7 @@ def clue_in(case: Case, failing: PodFailure, lines: Sequence[str]) -> Clue:
     for line in reversed(lines):
         if clue := about_file(case, failing, line) or _about_variable(case, failing, line):
             return Clue(clue.text) if overtaken else clue
-        overtaken = overtaken or bool(ERROR.search(line))
+        overtaken = overtaken or is_error(line)
     text = "\n".join(lines)
     words = next((words for pattern, words in _BY_THEMSELVES if re.search(pattern, text, re.IGNORECASE)), "")
     return Clue(words and f"Going by its log, {words[0].lower()}{words[1:]}")

@@ -6,10 +6,19 @@ from dataclasses import dataclass
 
 from cluster.errors import Forbidden, OutOfScope
 from cluster.kinds import WORKLOADS
-from cluster.objects import pod_spec
+from cluster.objects import dig, pod_spec
 from cluster.ownership import owners, workload_of, workloads
 from cluster.reader import Reader
-from cluster.relations import ROUTE_KINDS, autoscalers_of, routes_to, selecting, users_of
+from cluster.relations import (
+    ROUTE_KINDS,
+    autoscalers_of,
+    backends,
+    routes_to,
+    selected_workloads,
+    selecting,
+    users_of,
+    uses,
+)
 from cluster.snapshot import WARNINGS, Snapshot
 from core.ref import Ref
 from core.values import Json
@@ -46,6 +55,7 @@ class Diagnosis:
     gaps: Sequence[str]  # what could not be checked, besides the kinds that could not be listed
     skipped: Sequence[str]  # what the rules did not try to check
     time: float
+    unread_logs: frozenset[Ref]  # the workloads with a log that could not be read
 
     def not_checked(self, in_scope_only: bool = False) -> list[str]:
         """Return what could not be looked at, and why; with `in_scope_only`, not what the channel may never see."""
@@ -54,6 +64,36 @@ class Diagnosis:
     @property
     def problems(self) -> list[Cause]:
         return problems(self.causes)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether a read that the answer depends on was forbidden or failed."""
+        return bool(self.gaps) or any(map(self._depends_on, self.snapshot.unseen))
+
+    def _depends_on(self, kind: str) -> bool:
+        """Return false for a kind that is routinely hidden from those who may read a namespace's workloads."""
+        resource = self.snapshot.resource(kind)
+        if resource is None or resource.group.endswith("metrics.k8s.io"):
+            return False
+        if not isinstance(self.snapshot.unseen[kind], Forbidden):
+            return True
+        if not resource.namespaced or resource.kind == "ResourceQuota":  # a refused pod says so itself
+            return False
+        if resource.kind == "Secret":
+            return any(map(_needs_secret, self.examined))
+        if _is_add_on(resource.group):
+            return any(each["apiVersion"].startswith(f"{resource.group}/") for each in self.subjects)
+        return True
+
+
+def _is_add_on(group: str) -> bool:
+    return group == "gateway.networking.k8s.io" or ("." in group and not group.endswith(".k8s.io"))
+
+
+def _needs_secret(obj: Json) -> bool:
+    if pod_spec(obj):
+        return any(use.kind == "Secret" for use in uses(obj))
+    return obj["kind"] == "Gateway" or (obj["kind"] == "Ingress" and bool(dig(obj, "spec", "tls")))
 
 
 def investigate(reader: Reader, kind: str = "", name: str = "", namespace: str = "", lint: bool = False) -> Diagnosis:
@@ -79,11 +119,12 @@ def examine(snapshot: Snapshot, subjects: Sequence[Json], now: float, kind: str 
     found = ranked(cause for obj in examined for cause in case.explain(obj))
     causes = [cause for cause in found if lint or cause.rank > Rank.LINT or cause.culprit in asked]
     gaps = [*filter(None, [case.logs.gap]), *case.gaps]
-    return Diagnosis(snapshot, subjects, examined, causes, case.ruled_out, gaps, [*case.skipped], case.now)
+    unread = frozenset(Ref.of(each) for pod in case.logs.unread for each in (pod, *owners(snapshot, pod)))
+    return Diagnosis(snapshot, subjects, examined, causes, case.ruled_out, gaps, [*case.skipped], case.now, unread)
 
 
 def _related(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
-    """Yield the subject, and the objects that may break it from outside. The rules reach its dependencies."""
+    """Yield the subject, and the objects that may break it from outside or that serve it. Rules reach the rest."""
     if pod_spec(subject):
         # One run of a CronJob, or one pod that will not go, is a question in itself.
         apart = subject["kind"] == "Job" or "deletionTimestamp" in subject["metadata"]
@@ -97,9 +138,17 @@ def _related(snapshot: Snapshot, subject: Json) -> Iterator[Json]:
         return
     yield subject
     if subject["kind"] == "Service":
-        yield from routes_to(snapshot, subject)
+        yield from (*routes_to(snapshot, subject), *_serving(snapshot, subject))
+    elif subject["kind"] in ROUTE_KINDS:
+        services = (snapshot.get("Service", each.name, each.namespace) for each in backends(subject))
+        yield from (workload for service in services if service for workload in _serving(snapshot, service))
     elif subject["kind"] in _USED_KINDS:
         yield from users_of(snapshot, subject)
+
+
+def _serving(snapshot: Snapshot, service: Json) -> list[Json]:
+    """Return the workloads that answer a Service's requests, and so log what goes wrong with them."""
+    return [each for each in selected_workloads(snapshot, service) if each["kind"] not in ("Job", "CronJob")]
 
 
 def _all_of(snapshot: Snapshot, kind: str) -> list[Json]:

@@ -21,6 +21,7 @@ class PodLogs:
         self._snapshot, self._reader = snapshot, snapshot.reader
         self._read: dict[tuple[str, str, bool], Output] = {}
         self.gap = ""  # why some logs went unread
+        self.unread: list[Json] = []  # the pods that they belong to
 
     def of(self, pod: Json, status: Json, ended: bool) -> Output:
         """Return what a container printed before it last `ended`, or else lately."""
@@ -32,6 +33,8 @@ class PodLogs:
                 lines = self._lines(pod, status["name"], False, None)
             more = call("logs", Ref.of(pod), self._reader.cluster, **options)
             self._read[key] = Output(lines or (), more, ended, read=lines is not None)
+            if lines is None:
+                self.unread.append(pod)
         self._snapshot.failed_reads += not self._read[key].read
         return self._read[key]
 

@@ -21,6 +21,7 @@ _MAX_ADVICE = 3
 _MAX_IN_DETAIL = 20
 _MAX_FIXES = 3
 _MAX_GAPS = 6
+_NO_CAUSE = "I found no cause of a failure in what I read."
 _NEVER_SEEN = "live traffic, error rates, latency and anything outside the cluster"
 
 
@@ -84,13 +85,13 @@ def styled(text: str) -> Line:
 def _tone(diagnosis: Diagnosis) -> Tone:
     if diagnosis.problems:
         return "problem"
-    if "Pod" in diagnosis.snapshot.unseen:
+    if diagnosis.incomplete:
         return "warning"
     return "working" if _unsettled(diagnosis) else "plain" if diagnosis.causes else "success"
 
 
 def _headline(diagnosis: Diagnosis) -> str:
-    verdict = count(len(diagnosis.problems), "problem") if diagnosis.problems else "no problems found"
+    verdict = _verdict(diagnosis)
     if not diagnosis.subjects:
         return ": ".join(present(diagnosis.snapshot.namespace, verdict))
     subject, names = diagnosis.subjects[0], sorted({name_of(each) for each in diagnosis.subjects})
@@ -100,13 +101,24 @@ def _headline(diagnosis: Diagnosis) -> str:
     if health is None or health.wanted is None:
         return f"{ref}: {verdict}"
     but = f", but {verdict}" if diagnosis.problems and health.ready >= health.wanted else ""
+    but = but or (f"; {verdict}" if diagnosis.incomplete and not diagnosis.problems else "")
     return f"{ref.place}: {health.ready} of {health.wanted} ready{but}"
+
+
+def _verdict(diagnosis: Diagnosis) -> str:
+    if diagnosis.problems:
+        return count(len(diagnosis.problems), "problem")
+    if diagnosis.incomplete:
+        return "check incomplete"
+    return "no cause found" if diagnosis.subjects and diagnosis.causes else "no problems found"
 
 
 def _in_brief(diagnosis: Diagnosis) -> Iterator[Part]:
     found, advice = diagnosis.problems, diagnosis.causes[len(diagnosis.problems) :]
     if found:
         yield from _explained(diagnosis, found[0], "Likely cause" if found[0].explains else "Problem", SHOWN_LINES)
+        if diagnosis.subjects and all(each.code == "certificate" and not each.explains for each in found):
+            yield paragraph(_NO_CAUSE)
     else:
         yield paragraph(_all_clear(diagnosis))
     yield from _listed(diagnosis, "Also wrong", found[1:], _MAX_OTHERS)
@@ -161,7 +173,7 @@ def _all_clear(diagnosis: Diagnosis) -> str:
     if "Pod" in diagnosis.snapshot.unseen:
         return "I found nothing wrong, but I could not see the pods."
     if diagnosis.subjects:
-        return "I found nothing failing in what I read."
+        return _NO_CAUSE
     kinds = {obj["kind"] for obj in diagnosis.examined}
     if running := [obj for obj in diagnosis.examined if pod_spec(obj)]:
         ready = all(health.state == "ready" for health in map(assess, running) if health)

@@ -95,6 +95,8 @@ class Digest(Result):
             return f"{place}: could not see its pods."
         if withheld := self.changes.withheld.get(cluster):
             return f"{place}: {count(withheld, 'change')} withheld."
+        if cluster in self.sample.incomplete:
+            return f"{place}: check incomplete."
         if any(item.observation.cluster == cluster for item in self.items):
             return f"{place}: quiet now."
         return f"{place}: nothing new." if self.snoozed and not self.ongoing else f"{place}: quiet."
@@ -102,7 +104,7 @@ class Digest(Result):
     def _tone(self) -> Tone:
         if any(item.observation.section == "problem" for item in self.ongoing):
             return "problem"
-        if self.ongoing or self.sample.unreachable or any("Pod" in kinds for kinds in self.sample.unseen.values()):
+        if self.ongoing or self.sample.unreachable or self.sample.incomplete:
             return "warning"
         return "plain" if any(self.changes.withheld.values()) else "success"
 
@@ -149,7 +151,8 @@ class Digest(Result):
                 first, last = map(self._time, outage)
                 yield f"Could not reach {cluster} " + (f"at {first}." if first == last else f"from {first} to {last}.")
             # Rights seldom change, and a line that is there every day is no longer read.
-            if (gaps := self.sample.gaps[cluster]) and gaps != self.memory.gaps.get(cluster):
+            gaps = self.sample.gaps[cluster]
+            if gaps and (cluster in self.sample.incomplete or gaps != self.memory.gaps.get(cluster)):
                 yield shorten(f"Not checked on {cluster}: {'; '.join(gaps)}.", 240)
 
     def _place(self, observation: Observation) -> str:

@@ -57,6 +57,7 @@ class Observation(Value):
     rank: int = 0
     unready: int = 0  # pods
     culprit_kind: str = ""
+    logged_by: str = ""  # the workload whose log is the only sign of it
 
     @property
     def key(self) -> str:
@@ -70,11 +71,14 @@ class Sample:
     unreachable: dict[str, str] = field(default_factory=dict)  # why, by cluster
     gaps: dict[str, list[str]] = field(default_factory=dict)
     unseen: dict[str, set[str]] = field(default_factory=dict)  # kinds
+    unread_logs: dict[str, set[str]] = field(default_factory=dict)  # workloads
+    incomplete: set[str] = field(default_factory=set)  # clusters
 
     def would_have_seen(self, observation: Observation) -> bool:
         hidden = self.unseen.get(observation.cluster, set())
         needed = {"Pod", observation.kind, observation.culprit_kind}
-        return observation.cluster not in self.unreachable and not hidden & needed
+        unread = observation.logged_by in self.unread_logs.get(observation.cluster, ())
+        return observation.cluster not in self.unreachable and not hidden & needed and not unread
 
 
 def take_sample(context: Context, coverage: Coverage) -> Sample:
@@ -94,6 +98,8 @@ def take_sample(context: Context, coverage: Coverage) -> Sample:
         unreachable={name: str(error) for name, error in found.failures.items()},
         gaps={name: each.not_checked(in_scope_only=True) for name, (each, _) in seen.items()},
         unseen={name: {kind.partition(".")[0] for kind in each.snapshot.unseen} for name, (each, _) in seen.items()},
+        unread_logs={name: set(map(str, each.unread_logs)) for name, (each, _) in seen.items()},
+        incomplete={name for name, (each, _) in seen.items() if each.incomplete},
     )
 
 
@@ -134,6 +140,7 @@ def _present(cluster: str, diagnosis: Diagnosis) -> Iterator[Observation]:
                 since=cause.since,
                 rank=cause.rank,
                 culprit_kind=cause.culprit.kind,
+                logged_by=str(cause.logged_by or ""),
                 unready=sum(unready_pods(objects[each]) for each in involved if each.kind in ROLLING),
             )
 

@@ -1,6 +1,7 @@
 """The rules on recordings of the lab's incidents, as they were and with one thing changed. No lab is needed."""
 
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,11 @@ from tests.fake_reader import NAMESPACE
 from tests.tool_store.diagnosis.recording import FOLDER, Recording
 from tests.tool_store.diagnosis.trial import problems
 from tool_store.diagnosis.case import Case
+from tool_store.diagnosis.investigation import examine
+from tool_store.diagnosis.report import report
 from tool_store.diagnosis.verdicts import CLEAR, NotChecked
+from tool_store.digests import sampling
+from tool_store.digests.memory import Memory
 
 RECORDED = sorted(file.stem for file in FOLDER.iterdir())
 HOUR, DAY = 3600, 24 * 3600
@@ -94,12 +99,12 @@ def test_only_what_the_cluster_shows_to_be_well_is_ruled_out(incident, clear, no
         ("Event", "complaints"),
         ("NetworkPolicy", "network policy"),
         ("Secret", "TLS"),
-        ("EndpointSlice", "backends"),
+        ("EndpointSlice", "backend"),
     ],
 )
 def test_what_may_not_be_read_is_not_ruled_out(forbidden, check):
     for kinds, expected in (((), True), ((forbidden,), False)):
-        recording = logging("listening", forbidden=kinds)
+        recording = logging("INFO listening", forbidden=kinds)
         recording.time -= 30 * DAY  # when the certificate was far from its end
         recording.objects = [each for each in recording.objects if each["kind"] != "Event"]
         reply = recording.diagnose()
@@ -133,7 +138,7 @@ def test_a_log_half_full_of_server_errors_is_a_problem_of_unknown_cause(line):
     "line", ['"GET / HTTP/1.1" 200 500', "GET /items/500 200", "GET /a 200 503", "response in 500 ms", "status=5000"]
 )
 def test_another_500_is_no_error(line):
-    assert LOG in section(logging(*[line] * 20).diagnose(), "Ruled out")
+    assert LOG in section(logging(*[f"INFO {line}"] * 20).diagnose(), "Ruled out")
 
 
 @pytest.mark.parametrize("line", ["E0102 10:00:00.1 1 sync.go:9] lost", "CRITICAL lost", "Traceback (most recent call"])
@@ -241,3 +246,67 @@ def test_a_dependencys_valid_certificate_is_not_the_cause_of_a_failed_connection
     recording.objects += (caller,)
     recording.printed["caller/app"] = ["dial tcp web:80: connection refused"]
     assert problems(recording.diagnose("")) == ["Pod/caller", "Secret/tls"]
+
+
+def healthy(*lines, **options):
+    recording = logging(*lines or ["INFO ok"], **options)
+    recording.time -= 30 * DAY  # when the certificate was far from its end
+    recording.objects = [each for each in recording.objects if each["kind"] != "Event"]
+    [ingress] = [each for each in recording.objects if each["kind"] == "Ingress"]
+    ingress["status"] = {"loadBalancer": {"ingress": [{"ip": "10.0.0.1"}]}}
+    return recording
+
+
+def test_errors_are_not_ruled_out_in_a_log_of_unknown_format():
+    reply = healthy("INFO started", "7|pay|KO").diagnose()
+    assert LOG not in section(reply, "Ruled out")
+    assert "no line looked like an error" in section(reply, "Not checked")
+
+
+@pytest.mark.parametrize("kind", ["Ingress", "Service"])
+@pytest.mark.parametrize("days", [0, 17])
+def test_a_route_shows_the_errors_of_its_backends_and_admits_to_having_no_cause(kind, days):
+    line = "ERROR charge declined: java.lang.NullPointerException"
+    recording = logging(*[line, "INFO ok"] * 10)
+    snapshot = Snapshot(recording, NAMESPACE)
+    reply = report(examine(snapshot, snapshot.all(kind), recording.time + days * DAY)).render()
+    assert line in reply.as_text()
+    assert "I found no cause" in reply.as_text()
+    assert "no problems" not in reply.headline
+    assert LOG not in section(reply, "Ruled out")
+
+
+@pytest.mark.parametrize("name", ["shop", "web", ""])
+@pytest.mark.parametrize(
+    ("forbidden", "green"),
+    [("Service", False), ("logs", False), ("Secret", False), ("Node", True), ("ResourceQuota", True), ("", True)],
+)
+def test_a_check_is_green_only_if_it_read_what_it_depends_on(name, forbidden, green):
+    reply = healthy(forbidden=[forbidden]).diagnose(name)
+    assert reply.tone == ("success" if green else "warning")
+    assert ("check incomplete" in reply.headline) is not green
+
+
+@pytest.mark.parametrize(
+    ("hard", "forbidden", "clear"), [("9", "", True), ("1", "", False), ("0", "", False), ("9", "ResourceQuota", False)]
+)
+def test_quotas_are_ruled_out_only_if_they_were_read_and_have_room(hard, forbidden, clear):
+    recording = healthy(forbidden=[forbidden])
+    status = {"hard": {"pods": hard}, "used": {"pods": "5"}}
+    metadata = {"name": "small", "namespace": NAMESPACE}
+    recording.objects += ({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "status": status},)
+    reply = recording.diagnose()
+    assert ("quotas" in section(reply, "Ruled out")) is clear
+    assert ("quota" in section(reply, "Not checked").lower()) is not clear
+
+
+@pytest.mark.parametrize(("forbidden", "news"), [("logs", "new"), ("", "resolved")])
+def test_a_digest_resolves_what_a_log_showed_only_after_reading_that_log(monkeypatch, forbidden, news):
+    memory = Memory(since=0)
+    for now, recording in enumerate([healthy(*["GET /pay 500"] * 9), healthy(forbidden=[forbidden])], 1):
+        diagnosis = examine(Snapshot(recording, NAMESPACE), [], recording.time)
+        monkeypatch.setattr(sampling, "investigate", lambda *_, found=diagnosis, **__: found)
+        context = SimpleNamespace(cluster="lab", reader=recording, access=SimpleNamespace(scope=None))
+        context.at = lambda name, same=context: same
+        memory = memory.with_sample(sampling.take_sample(context, sampling.Coverage(cluster="lab")), now)
+    assert [item.news for item in memory.items] == [news]

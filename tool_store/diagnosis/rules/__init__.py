@@ -40,7 +40,7 @@ _PODS: dict[str, Rule] = {
     "mounted certificates": certificates.mounted,
 }
 _WORKLOAD: dict[str, Rule] = {
-    "quotas and admission": admission.refused,
+    "refusals by quotas or admission": admission.refused,
     "_pinned": nodes.pinned_to_missing_node,
     **_PODS,
     "_departing": deletions.stuck_pods,
@@ -48,7 +48,7 @@ _WORKLOAD: dict[str, Rule] = {
 }
 _ROUTE: dict[str, Rule] = {
     "its gateway": gateways.parents,
-    "backends": ingresses.backend_services,
+    "a missing or empty backend Service": ingresses.backend_services,
     "cross-namespace grants": gateways.grants,
 }
 
@@ -63,7 +63,7 @@ RULES: RuleTable = {
     "DaemonSet": {**_WORKLOAD, "_nowhere": rollouts.runs_nowhere, "_on_delete": rollouts.waiting_for_deletion},
     "Job": {"its runs": jobs.outcome},
     "CronJob": {
-        "quotas and admission": admission.refused,
+        "refusals by quotas or admission": admission.refused,
         "its latest run": jobs.latest_run,
         "its schedule": jobs.schedule,
         "missing config": config.gone_since_start,
@@ -77,7 +77,7 @@ RULES: RuleTable = {
         "a network policy that closes the Service": policies.blocking,
     },
     "Ingress": {
-        "backends": ingresses.backend_services,
+        "a missing or empty backend Service": ingresses.backend_services,
         "_rivals": ingresses.rivals,
         "the ingress class": ingresses.ingress_class,
         "TLS certificates": certificates.served,

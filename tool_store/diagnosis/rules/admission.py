@@ -16,7 +16,7 @@ from tool_store.diagnosis.case import Case
 from tool_store.diagnosis.causes import Cause, Rank, quoted_from
 from tool_store.diagnosis.pod_failures import live_pods
 from tool_store.diagnosis.rules.extensions import webhook_called
-from tool_store.diagnosis.verdicts import CLEAR, Verdict
+from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
 
 _MISSING = {
     "ServiceAccount": (r'serviceaccount "([^"]+)" not found', "serviceAccountName"),
@@ -42,7 +42,7 @@ def refused(case: Case, workload: Json) -> Iterator[Verdict]:
     message, since = _refusal(case, workload)
     if not message:
         if live_pods(case, workload) and not _short_of_pods(case, workload):
-            yield CLEAR
+            yield _room_for_more(case, workload)
         return
     known = (explain(case, workload, message) for explain in (_over_quota, _needs_missing, _dead_webhook))
     cause = next(filter(None, known), None) or _forbidden(case, workload, message)
@@ -54,12 +54,25 @@ def refused(case: Case, workload: Json) -> Iterator[Verdict]:
 
 
 def full_quota(case: Case, quota: Json) -> Iterator[Cause]:
+    if full := _used_up(quota):
+        yield Cause("quota", Rank.ADVICE, Ref.of(quota), f"{named(quota)} is used up: {full}.")
+
+
+def _room_for_more(case: Case, workload: Json) -> Verdict:
+    """Return the verdict on a workload that has all its pods, which a full quota may not let it replace."""
+    for quota in case.snapshot.all("ResourceQuota", namespace_of(workload)):
+        if full := _used_up(quota):
+            gap = f"whether a new pod would be admitted ({named(quota)} is used up: {full})"
+            return NotChecked(gap if case.subjects else "")
+    return CLEAR
+
+
+def _used_up(quota: Json) -> str:
+    """Return in words what the quota has none left of, or ""."""
     hard, used = dig(quota, "status", "hard", default={}), dig(quota, "status", "used", default={})
-    if full := [
-        name for name, maximum in hard.items() if 0 < parse_quantity(maximum) <= parse_quantity(used.get(name, 0))
-    ]:
-        text = f"{named(quota)} is used up: {series([f'{name} {used[name]} of {hard[name]}' for name in full])}."
-        yield Cause("quota", Rank.ADVICE, Ref.of(quota), text)
+    amounts = {name: parse_quantity(used.get(name, 0)) for name in hard}
+    full = [name for name, amount in amounts.items() if amount > 0 and amount >= parse_quantity(hard[name])]
+    return series([f"{name} {used[name]} of {hard[name]}" for name in full]) if full else ""
 
 
 def _refusal(case: Case, workload: Json) -> tuple[str, float | None]:

@@ -8,12 +8,13 @@ from cluster.objects import default_container, dig, name_of, named
 from cluster.quantities import format_memory, parse_quantity
 from core.wording import duration, series
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, SHOWN_LINES, Cause, Rank, present, quote, quote_line, quoted_from
+from tool_store.diagnosis.causes import SHOWN_LINES, Cause, Rank, present, quote, quote_line, quoted_from
 from tool_store.diagnosis.clues import Clue, about_file, clue_in
 from tool_store.diagnosis.fixes import container_patch
 from tool_store.diagnosis.pod_failures import PodFailure, is_failing, phase
 from tool_store.diagnosis.rules.kubelet import innermost
 from tool_store.diagnosis.rules.logs import behind_the_errors
+from tool_store.logs.severity import is_error
 
 _EXIT_CODES = {
     126: "its command is not executable",
@@ -87,7 +88,7 @@ def exiting(case: Case, failing: PodFailure) -> Iterator[Cause]:
     if code == 0:
         text = f"{failing.who} keeps finishing with exit code 0, and is restarted because it is expected to stay up."
         step = "Keep its main process in the foreground, or make it a Job."
-    error = next((line for line in output.lines[-20:] if ERROR.search(line)), "")
+    error = next((line for line in output.lines[-20:] if is_error(line)), "")
     first_error = f"Earlier error: {quote_line(error)}" if error and error not in output.lines[-SHOWN_LINES:] else ""
     evidence = (failing.tally, first_error, quoted_from("Its last message", failing.ended.get("message")))
     cause = failing.cause("crash", "Crashing" if looping else "Failing", text.strip(), *evidence, culprit=clue.culprit)

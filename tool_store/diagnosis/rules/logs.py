@@ -17,11 +17,12 @@ from core.values import Json
 from core.wording import series
 from tool_store.diagnosis.blame import blame
 from tool_store.diagnosis.case import Case
-from tool_store.diagnosis.causes import ERROR, SERVER_ERROR, Cause, Output, Rank, around, present, quote_line
+from tool_store.diagnosis.causes import Cause, Output, Rank, around, present, quote_line
 from tool_store.diagnosis.output import RUNNING_WINDOW, TAIL
 from tool_store.diagnosis.pod_failures import is_failing, last_end, live_pods, pod_failures
 from tool_store.diagnosis.rules.dependencies import not_reached
 from tool_store.diagnosis.verdicts import CLEAR, NotChecked, Verdict
+from tool_store.logs.severity import continues, is_error, is_server_error, is_structured
 
 CHECK = f"errors in the log (its last {TAIL} lines, within {RUNNING_WINDOW // 60} min)"
 
@@ -60,8 +61,14 @@ def complaints(case: Case, workload: Json) -> Iterator[Verdict]:
         yield NotChecked("most logs (ask about one workload)")
     elif samples and (unread := total - len(samples)):
         yield NotChecked(f"the logs of {unread:,} of the {total:,} containers of {named(workload)}")
-    elif any(output.lines for output in outputs):
-        yield CLEAR
+    elif lines := [line for output in outputs for line in output.lines]:
+        if all(map(is_structured, [line for line in lines if not continues(line)] or lines)):
+            yield CLEAR
+        elif found:
+            yield NotChecked()
+        else:
+            whose = f"the log of {named(workload)}" if case.subjects else "some logs"
+            yield NotChecked(f"{whose} in full (no line looked like an error, but not all have a level or a status)")
     elif case.subjects and any(output.read for output in outputs):
         yield NotChecked(f"errors that {named(workload)} does not log (no lines in {RUNNING_WINDOW // 60} min)")
 
@@ -72,15 +79,19 @@ def _in_log(case: Case, workload: Json, pod: Json, status: Json) -> Iterator[Cau
         for cause in deeper:
             rank = Rank.DEGRADED if cause.code == "rbac" else cause.rank
             yield blame(case, workload, replace(cause, rank=rank), pod)
-    elif len(failed := [*filter(SERVER_ERROR.search, output.lines)]) >= _MANY:
+    elif len(failed := [*filter(is_server_error, output.lines)]) >= _MANY:
         text = (
             f"{named(workload)} logs server errors: {len(failed)} of the last {len(output.lines)} lines of pod "
-            f"{name_of(pod)} show a 5xx status, such as {quote_line(failed[-1], 160, SERVER_ERROR)}. I cannot tell why."
+            f"{name_of(pod)} show a 5xx status or a gRPC fault, such as {quote_line(failed[-1], 160)}. "
+            "I cannot tell why."
         )
-        yield Cause("log-errors", Rank.DEGRADED, own, text, output=output)
-    elif errors := [*filter(ERROR.search, output.lines)]:
-        text = f"{named(workload)} has a ready pod that logs errors, such as {quote_line(errors[-1], 160)}."
-        yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, own, text, output=output)
+        yield Cause("log-errors", Rank.DEGRADED, own, text, output=output, logged_by=own)
+    elif errors := [*filter(is_error, output.lines)]:
+        text = (
+            f"{named(workload)} has a ready pod that logs errors ({len(errors)} of the last {len(output.lines)} "
+            f"lines), such as {quote_line(errors[-1], 160)}."
+        )
+        yield Cause("log-errors", Rank.ADVICE if case.subjects else Rank.LINT, own, text, output=output, logged_by=own)
 
 
 def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, waiting: bool = False) -> list[Cause]:
@@ -88,6 +99,7 @@ def behind_the_errors(case: Case, workload: Json, pod: Json, output: Output, wai
     lines = [around(line, _NO_CONNECTION) for line in output.lines[-10:] if _NO_CONNECTION.search(line)]
     found = list(_denied(case, workload, pod, output))
     found += not_reached(case, workload, pod, lines, waiting) if lines or waiting else []
+    found = [replace(cause, logged_by=Ref.of(workload)) for cause in found]
     shown = output.ended or not lines  # a reply lists a dead container's lines anyway
     last = "" if shown else f"{named(workload)} logs: {quote_line(lines[-1], pattern=_NO_CONNECTION)}"
     return [cause if cause.output else replace(cause, evidence=present(*cause.evidence, last)) for cause in found]
