@@ -120,6 +120,7 @@ def test_a_read_takes_the_built_in_kind_and_mentions_the_other(say, text):
         ("delete limitrange twin", 0, "LimitRange (core) "),
         ("kubectl delete sprocket twin --dry-run=server", 1, "dry run"),
     ],
+    ids=lambda value: str(value).replace(RUN, ""),
 )
 def test_a_choice_repeats_the_whole_request_for_that_group(bot, shop, text, choice, named):
     buttons = bot.ask(text, namespace=shop).reply.buttons
