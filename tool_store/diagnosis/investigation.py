@@ -17,7 +17,6 @@ from cluster.relations import (
     selected_workloads,
     selecting,
     users_of,
-    uses,
 )
 from cluster.snapshot import WARNINGS, Snapshot
 from core.ref import Ref
@@ -79,8 +78,8 @@ class Diagnosis:
             return True
         if not resource.namespaced or resource.kind == "ResourceQuota":  # a refused pod says so itself
             return False
-        if resource.kind == "Secret":
-            return any(map(_needs_secret, self.examined))
+        if resource.kind == "Secret":  # so does a pod that lacks one; an expired certificate does not
+            return any(map(_serves_tls, self.subjects))
         if _is_add_on(resource.group):
             return any(each["apiVersion"].startswith(f"{resource.group}/") for each in self.subjects)
         return True
@@ -90,9 +89,7 @@ def _is_add_on(group: str) -> bool:
     return group == "gateway.networking.k8s.io" or ("." in group and not group.endswith(".k8s.io"))
 
 
-def _needs_secret(obj: Json) -> bool:
-    if pod_spec(obj):
-        return any(use.kind == "Secret" for use in uses(obj))
+def _serves_tls(obj: Json) -> bool:
     return obj["kind"] == "Gateway" or (obj["kind"] == "Ingress" and bool(dig(obj, "spec", "tls")))
 
 

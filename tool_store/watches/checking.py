@@ -85,7 +85,8 @@ def state_of(diagnosis: Diagnosis) -> WatchedState:
     running = [each for each in running if diagnosis.subjects or each["kind"] != "Job"]
     found = (progress(each, pods_of(diagnosis.snapshot, each), math.inf) for each in (*diagnosis.subjects, *running))
     healths = [*filter(None, found)]
-    counted = count(len(problems), "problem") if problems else "no problems found"
+    clear = "check incomplete" if diagnosis.incomplete else "no problems found"
+    counted = count(len(problems), "problem") if problems else clear
     pods = {pod["metadata"]["uid"]: pod for each in running for pod in pods_of(diagnosis.snapshot, each)}
     return WatchedState(
         summary=healths[0].summary if any(map(assess, diagnosis.subjects[:1])) else counted,

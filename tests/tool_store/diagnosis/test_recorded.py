@@ -282,6 +282,7 @@ def test_a_route_shows_the_errors_of_its_backends_and_admits_to_having_no_cause(
     [("Service", False), ("logs", False), ("Secret", False), ("Node", True), ("ResourceQuota", True), ("", True)],
 )
 def test_a_check_is_green_only_if_it_read_what_it_depends_on(name, forbidden, green):
+    green = green or (forbidden == "Secret" and name != "shop")  # only the Ingress's certificate depends on one
     reply = healthy(forbidden=[forbidden]).diagnose(name)
     assert reply.tone == ("success" if green else "warning")
     assert ("check incomplete" in reply.headline) is not green

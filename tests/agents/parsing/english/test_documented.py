@@ -20,6 +20,14 @@ EXAMPLES = [
     for cell in re.findall(r"(?m)^\| (`.*?) \|", section)
     for example in re.findall(r"`([^`]+)`", cell)
 ]
+RELEASED = {  # further examples from the manual of 554aa0c
+    "Look": "what is running in shop?|any pending pods?|how many replicas does cart have?|show the labels on cart"
+    "|what is the memory limit of cart?|any privileged pods?",
+    "Change": "double the workers|bounce cart and checkout|set the image of cart to shop/cart:2.8.1"
+    "|unset LOG_LEVEL on cart|set cart's cpu request to 250m|annotate cart with owner=team-a"
+    "|delete the checkout service|create a deployment blog with image nginx:1.27 in shop",
+}
+EXAMPLES += [case(example, section) for section, examples in RELEASED.items() for example in examples.split("|")]
 
 
 @pytest.mark.parametrize(("example", "section"), EXAMPLES)
