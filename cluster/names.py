@@ -141,10 +141,11 @@ class Names:
             ]
         return []
 
-    def is_namespace(self, name: str, workloads_in: str = "") -> bool:
+    def is_namespace(self, name: str, *workloads_in: str) -> bool:
         """Return whether a namespace has this name. Raises `OutOfScope` for one that the channel may not see.
 
-        For someone who may not read namespaces, any word counts unless it names a workload in `workloads_in`.
+        For someone who may not read namespaces, any word counts unless it names a workload in one of `workloads_in`,
+        and no workload can be seen in a namespace of that name.
         """
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
             return False
@@ -153,9 +154,10 @@ class Names:
         except OutOfScope:
             raise
         except Forbidden:
-            return name in self.namespaces or not self.called(
-                name, built_in.resources(built_in.TOP_LEVEL), workloads_in
-            )
+            kinds = built_in.resources(built_in.TOP_LEVEL)
+            if name in self.namespaces or not any(self.called(name, kinds, each) for each in workloads_in):
+                return True
+            return bool(self.called("", kinds, name))
 
     @cached_property
     def namespaces(self) -> list[str]:

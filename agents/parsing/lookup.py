@@ -54,6 +54,10 @@ class Lookup(Protocol):
         """The namespace that was named or is the default. `None` is all in scope."""
 
     @property
+    def recent_namespace(self) -> str:
+        """The namespace on this cluster that the command line names or the thread was last about, if any."""
+
+    @property
     def namespaces(self) -> list[str]:
         """The namespaces in scope."""
 

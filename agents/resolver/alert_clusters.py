@@ -52,7 +52,7 @@ def _is_a_namespace(context: Context, clues: AlertClues, word: str) -> bool:
         return True
     with suppress(KubehandError):
         written = word in clues.values("namespace") or any(word == namespace for namespace, _ in clues.paths)
-        return written and context.names.is_namespace(word)
+        return written and context.names.is_namespace(word, "")
     return False
 
 

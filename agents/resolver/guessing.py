@@ -6,7 +6,7 @@ diagnosed on trial, and gets that answer only if there is a problem to show.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, product
 
 from agents.parsing.candidate import NoMatch, Resolution
 from agents.parsing.english import gist
@@ -36,7 +36,7 @@ def confident_guess(lookup: Lookup, message: TypedMessage) -> Resolution | None:
         if read := Clauses(message, [Clause(found)], quiet=True).resolve(lookup):
             remark = f"I did not take “{left_out}” into account."
             return read._replace(remarks=(*read.remarks, remark))
-    if gist.only_complains(words) and len(named := mentioned(lookup, words)) == 1:
+    if gist.only_complains(words) and len(named := _suspects(lookup, words)) == 1:
         return Resolution((call("diagnose", named[0]),), named[0])
     if target := _asked_about(lookup, message, words):
         remark = "I could not pick out the answer, so this is the whole object."
@@ -51,16 +51,34 @@ def trial_diagnoses(lookup: Lookup, message: TypedMessage) -> Iterator[Resolutio
         return
     remarks = ("I did not understand all of that, so I looked for what is wrong.",)
     with suppress(KubehandError):
-        named = mentioned(lookup, words)
+        named = _suspects(lookup, words)
         suspects = [each for each in named if each.kind != "Namespace"]
         complains = gist.has(words, gist.COMPLAINT)
         for target in suspects[:MAX_SUSPECTS] or (named if complains and len(named) == 1 else ()):
             yield Resolution((call("diagnose", target),), target, remarks, on_trial=True)
-        if complains and not named:
-            clusters = _clusters_in(lookup, words)
-            cluster = clusters[0] if len(clusters) == 1 else lookup.cluster
-            whole = call("diagnose", cluster=cluster, namespace=lookup.namespace or EVERYWHERE)
-            yield Resolution((whole,), None, remarks, on_trial=True)
+        if not complains or named or _names_an_object(lookup, words):
+            return
+        clusters, subject = _clusters_in(lookup, words), lookup.subject
+        is_elsewhere = clusters or gist.has(words, "<everywhere>|cluster")
+        if subject and not is_elsewhere and lookup.named_cluster in (None, subject.cluster):
+            if gist.has(words, "it|they|them"):
+                yield Resolution((call("diagnose", subject),), subject, remarks, on_trial=True)
+                return
+            lookup = lookup.at(subject.cluster)
+        lookup = lookup.at(clusters[0]) if len(clusters) == 1 else lookup
+        namespace = ("" if is_elsewhere else lookup.recent_namespace) or lookup.namespace or EVERYWHERE
+        whole = call("diagnose", cluster=lookup.cluster, namespace=namespace)
+        yield Resolution((whole,), None, remarks, on_trial=True)
+
+
+def _suspects(lookup: Lookup, words: gist.Words) -> list[Ref]:
+    """Return what is mentioned, but not a namespace in place of an object that was not found in it."""
+    named = mentioned(lookup, words)
+    return [each for each in named if each.kind != "Namespace" or not _names_an_object(lookup, words)]
+
+
+def _names_an_object(lookup: Lookup, words: gist.Words) -> bool:
+    return gist.names_an_object(words, [*lookup.clusters, *(lookup.namespaces if lookup.usual_cluster else ())])
 
 
 def mentioned(lookup: Lookup, words: gist.Words) -> list[Ref]:
@@ -71,8 +89,9 @@ def mentioned(lookup: Lookup, words: gist.Words) -> list[Ref]:
     lookup = lookup.at(*clusters)
     spaces = [each for each in lookup.namespaces if each in keys and each not in known_words()]
     namespace = spaces[0] if len(spaces) == 1 else lookup.namespace or ""
-    for kinds in (WORKLOADS, _ALSO_NAMED):
-        found = [each for each in lookup.called("", kinds, namespace) if each.name in keys]
+    places = [namespace] if namespace or not lookup.recent_namespace else [lookup.recent_namespace, ""]
+    for place, kinds in product(places, (WORKLOADS, _ALSO_NAMED)):
+        found = [each for each in lookup.called("", kinds, place) if each.name in keys]
         unmistakable = [each for each in found if each.name not in known_words()]
         if found := unmistakable or [each for each in found if kinds == WORKLOADS or each.kind.lower() in keys]:
             return sorted(found, key=lambda each: keys.index(each.name))

@@ -33,6 +33,7 @@ class ClusterLookup:
         self.named_cluster, self.thread_namespace, self.fix = context.request.cluster, thread.namespace, thread.fix
         self.subject = thread.subject and thread.subject.model_copy(update={"uid": ""})
         self.subject_is_fresh = thread.subject_is_fresh
+        self._last_calls = thread.last_calls
         self.clusters: Mapping[str, str] = {}
         with suppress(KubehandError):  # `help` works with no usable kubeconfig
             self.clusters = {name.lower(): name for name in cluster_names(context.access)}
@@ -52,6 +53,17 @@ class ClusterLookup:
     @property
     def namespace(self) -> str | None:
         return self.context.namespace
+
+    @property
+    def recent_namespace(self) -> str:
+        if named := self._usual.request.namespace:
+            return named
+        places = [(each.cluster, each.arguments.get("namespace")) for each in self._last_calls]
+        if subject := self.subject:
+            place = subject.cluster, subject.name if subject.kind == "Namespace" else subject.namespace
+            places.insert(0 if self.subject_is_fresh else len(places), place)
+        last = next((name for cluster, name in places if name and cluster in ("", None, self.cluster)), "")
+        return last if last != EVERYWHERE and self.context.access.scope.allows(last) else ""
 
     @property
     def namespaces(self) -> list[str]:

@@ -44,7 +44,7 @@ class PlaceFinder(NamedTuple):
         if cluster and cluster not in known:
             raise self._unknown(cluster, "cluster", [])
         if namespace:
-            self._require_namespace(known.get(cluster), namespace)
+            self._require_namespace(known.get(cluster), namespace, is_labelled=("namespace", namespace) in values)
         everywhere = not namespace and any(slot == "everywhere" for slot, _ in values)
         return Place(known.get(cluster, ""), namespace, everywhere)
 
@@ -71,17 +71,18 @@ class PlaceFinder(NamedTuple):
                         return word
         return None
 
-    def _require_namespace(self, cluster: str | None, namespace: str) -> None:
+    def _require_namespace(self, cluster: str | None, namespace: str, is_labelled: bool) -> None:
         """Raise `NoMatch` unless it exists: an empty answer from a misspelt namespace would read as good news."""
         if not (cluster or self.lookup.usual_cluster) and self._clusters_like(namespace):
             raise self._unknown(namespace, "cluster", [])
-        lookup, usual = self.lookup.at(cluster, namespace), self.lookup.namespace
+        lookup, usual = self.lookup.at(cluster), self.lookup.namespace
+        nearby = [] if is_labelled else [*filter(None, (usual, lookup.recent_namespace))]
         try:
-            if lookup.names.is_namespace(namespace, usual or namespace):
+            if lookup.names.is_namespace(namespace, *nearby):
                 return
         except OutOfScope as error:
             raise NoMatch(error) from None
-        if usual and lookup.called(namespace, WORKLOADS, usual):
+        if any(lookup.called(namespace, WORKLOADS, each) for each in nearby):
             raise NoMatch  # "errors in cart" was never about a namespace
         raise self._unknown(namespace, "namespace", lookup.namespaces, f" on {lookup.cluster}")
 

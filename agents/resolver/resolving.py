@@ -11,6 +11,7 @@ from agents.parsing import kubectl, pasted, tool_import
 from agents.parsing.candidate import Candidate, NoMatch, Resolution
 from agents.resolver.lookup import ClusterLookup
 from agents.thread import Thread
+from cluster.errors import Forbidden, OutOfScope
 from core.errors import Question
 from core.reply import Reply
 from core.request import TypedMessage
@@ -39,9 +40,13 @@ def resolve(context: Context, thread: Thread, message: TypedMessage) -> Resoluti
     if (misses or loose) and message.addressed and not context.runtime.settings.model:
         from agents.resolver.guessing import confident_guess
 
-        if confident_guess(lookup, message):
+        errors = [each.error for each in misses if each.error]
+        # A guess replaces neither a denial by the cluster, nor a missing object with its whole namespace.
+        is_denied = any(isinstance(each, Forbidden) and not isinstance(each, OutOfScope) for each in errors)
+        guess = None if is_denied else confident_guess(lookup, message)
+        if guess and not (errors and guess.subject and guess.subject.kind == "Namespace"):
             return None
-        for error in filter(None, (each.error for each in misses)):
+        for error in errors:
             raise error
     return next(filter(None, (candidate.resolve(lookup) for candidate in loose)), None)
 

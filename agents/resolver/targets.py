@@ -67,7 +67,9 @@ class TargetFinder:
         groups = self._groups(kinds, exact)
         namespace = given or self.lookup.namespace or ""
         places = [namespace, ""] if namespace and not (given or careful) else [namespace]
-        for where in places:
+        # A search of all namespaces misses the thread's own, for someone who may not list them.
+        recent = [] if given or careful else [*filter(None, [self.lookup.recent_namespace])]
+        for where in (*places, *recent):
             for name, among in self._spellings(groups, exact):
                 for group in among:
                     if found := self.lookup.called(name, group, where):

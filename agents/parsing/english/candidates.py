@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from agents.parsing.candidate import Candidate, NoMatch, Resolution
 from agents.parsing.english.grammar import TooTangled, Values, fits
+from agents.parsing.english.kinds import ANYTHING
 from agents.parsing.english.match import Match
 from agents.parsing.english.pattern import Mode, Parse, parses, sentence
 from agents.parsing.english.slots import Mention, what_follows
-from agents.parsing.english.spelling import respellings
+from agents.parsing.english.spelling import known_words, respellings
+from agents.parsing.english.vocabulary import FILLER, NOT_NAMES
 from agents.parsing.english.words import PAUSE, Word, split
 from agents.parsing.lookup import Lookup
 from agents.parsing.text import straighten
@@ -23,6 +25,7 @@ from core.tool_call import ASK, Calls, ToolCall, call
 
 MAX_CHANGES = 4
 MAX_PASTED = 4000
+MAX_RESERVED = 3  # words that are tried as names although they are English
 
 _PLACE_SLOTS = ("place", "namespace", "cluster", "everywhere", "here")
 _ASKS = re.compile(r"\b((can|could|would|will) (you|we)|you (can|could)|possible|mind|please|any chance)\b")
@@ -85,10 +88,22 @@ class Clauses(NamedTuple):
             return question
         return Question(f"{question} I proposed none of those changes; send that one by itself.")
 
+    def _naming(self, lookup: Lookup, found: Sequence[Parse]) -> Iterator[Parse]:
+        """Yield the parses to try before one about a whole place: "is dead ok?" is about `dead`, if that exists."""
+        if not found or not found[0].pattern.broad or any(slot not in _PLACE_SLOTS for slot, _ in found[0].values):
+            return
+        for parse in (each for each in found if each.pattern.broad and _places(each.values) == found[0].values):
+            for name in {each.name for each in parse.mentions if not each.kind} & known_words() - FILLER:
+                with suppress(NoMatch):
+                    place = lookup.place(self.message.text, parse.values, careful=False)
+                    there = lookup.at(place.cluster, place.namespace)
+                    if there.called(name, ANYTHING, there.namespace or there.recent_namespace):
+                        yield parse
+
     def _first(self, lookup: Lookup, clause: Clause) -> tuple[Match, Calls] | None:
         """Return the first parse that its handler accepts. Failing that, raise the most helpful `NoMatch`, if any."""
         misses = []
-        for parse in clause.parses:
+        for parse in (*self._naming(lookup, clause.parses), *clause.parses):
             careful = parse.pattern.mode != "read"
             try:
                 place = lookup.place(self.message.text, parse.values + clause.elsewhere, careful)
@@ -138,6 +153,15 @@ def parse(message: TypedMessage, clusters: Collection[str]) -> Iterator[Candidat
         yield from (Clauses(message, clauses) for clauses in _changes_with_reason(words, clusters))
     for _, respelt in respellings(words):
         yield Clauses(message, [Clause(parses(respelt, clusters, ["read"]))], quiet=True)
+    yield from (Clauses(message, [Clause(found)], quiet=True) for found in _with_reserved_name(words, clusters))
+
+
+def _with_reserved_name(words: Sequence[Word], clusters: Collection[str]) -> Iterator[list[Parse]]:
+    """Yield the reads that fit if a word which is normally no name is one, as in "diagnose service other"."""
+    reserved = NOT_NAMES - FILLER - {"it", "they", "them"}
+    for word in [word for word in words if word.key in reserved][:MAX_RESERVED]:
+        found = parses([each._replace(quoted=True) if each == word else each for each in words], clusters, ["read"])
+        yield [parse for parse in found if any(each.name == word.key for each in parse.mentions)]
 
 
 def _wonders(text: str, words: Sequence[Word], keys: str) -> bool:

@@ -1,9 +1,12 @@
 """What a message that fits no pattern is roughly about, as far as its words alone can tell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from agents.parsing.english.grammar import spans, with_asides
+from agents.parsing.english.kinds import is_plural, kind_called
 from agents.parsing.english.slots import Mention
+from agents.parsing.english.spelling import known_words
 from agents.parsing.english.words import PAUSE, Word
 
 Words = Sequence[Word]
@@ -40,6 +43,16 @@ def without_chatter(words: Words) -> Iterator[tuple[Words, Words]]:
 def only_complains(words: Words) -> bool:
     """Return whether the words report trouble and ask for nothing else, as "checkout hangs on mobile" does."""
     return has(words, COMPLAINT) and not has(words, f"{SOMETHING_ELSE}|logs|log|events")
+
+
+def names_an_object(words: Words, places: Collection[str]) -> bool:
+    """Return whether the words ask about one object, as "diagnose gizmo x" does, and not one of these places."""
+    return any(
+        verb.key in ("diagnose", "debug", "investigate", "troubleshoot")
+        and word.key not in (*places, PAUSE, "namespace", "ns")
+        and (word.key not in known_words() or (kind_called(word.key) and not is_plural(word.key)))
+        for verb, word in pairwise(words)
+    )
 
 
 def asks_for_other_work(words: Words) -> bool:

@@ -114,11 +114,13 @@ def _named(words: Words, at: int) -> Found:
 
 
 def _bare(words: Words, at: int) -> Found:
-    """`cart`, `redis cache`, `shop/cart` or `deploy/cart`."""
+    """`cart`, `redis cache`, `shop/cart`, `deploy/cart` or `certificates.cert-manager.io/cart`."""
     first, slash, rest = _key(words, at).partition("/")
     if slash and _NAME.fullmatch(first) and _NAME.fullmatch(rest):
         found = kind_called(first)
-        yield at + 1, Mention(rest, found, kind_first=True) if found else Mention(rest, namespace=first), 1
+        if not found and "." not in first:
+            yield at + 1, Mention(rest, namespace=first), 1
+        yield at + 1, Mention(rest, found or first, kind_first=True), 1 if found or "." in first else 2.5
     cost = 0.0
     for end, phrase in _phrases(words, at):
         word = words[end - 1]
