@@ -135,7 +135,7 @@ class Shop:
         """The reply as one line: its status, its text and its [buttons]. A card's quote of the message is left out."""
         reply = self.ask(text, thread, **who)
         assert bool(reply.plans) == (reply.status == "proposed"), reply.text
-        rest = re.sub(r'(?m)^@dev: ".*"$', "", reply.text.partition("\n")[2])
+        rest = re.sub(r'(?m)^@dev: ".*$', "", reply.text.partition("\n")[2])
         words = [reply.status, reply.headline, rest, *(f"[{label}]" for label in reply.buttons)]
         return self.neutral(" ".join(" ".join(words).split()))
 

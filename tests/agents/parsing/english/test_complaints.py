@@ -1,5 +1,7 @@
 """Trouble in words that fit no pattern. The messages are model-written."""
 
+import secrets
+
 import pytest
 
 GUESSED = "I did not understand all of that"
@@ -7,7 +9,7 @@ GUESSED = "I did not understand all of that"
 
 @pytest.fixture(scope="module")
 def troubled(lab):
-    lab.create_namespace(namespace := "complaints")
+    lab.create_namespace(namespace := f"complaints-{secrets.token_hex(3)}")
     lab.kubectl("-n", namespace, "create", "service", "clusterip", "portal", "--tcp=80")
     lab.kubectl("-n", namespace, "create", "ingress", "frontdoor", "--rule=/=gone:80")
     yield namespace
@@ -34,7 +36,7 @@ def test_a_message_that_may_be_a_complaint_gets_the_problem_that_is_there(bot, t
 
 def test_a_plain_complaint_may_be_about_any_common_kind(bot, troubled):
     reply = bot.ask("curl through frontdoor just hangs", namespace=troubled).reply
-    assert ("Ingress complaints/frontdoor" in reply.headline, GUESSED in reply.as_text()) == (True, False)
+    assert (f"Ingress {troubled}/frontdoor" in reply.headline, GUESSED in reply.as_text()) == (True, False)
 
 
 @pytest.mark.parametrize(
