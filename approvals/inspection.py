@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ from approvals.audit.history import AuditQuery, search
 from approvals.plan import Outcome, PlanRecord, Step
 from approvals.reverts import last_manager, reverted
 from cluster.kinds import LONG_RUNNING
-from cluster.objects import config_references, controller_of, dig, name_of, namespace_of, pod_spec
+from cluster.objects import config_references, controller_of, dig, name_of, namespace_of, pod_spec, qualified_kind
 from cluster.reader import Reader
 from cluster.settling import progress
 from core.errors import KubehandError
@@ -43,6 +43,12 @@ class StepStatus(NamedTuple):
     by_plan: bool = False  # another plan superseded it, and that has a card of its own
 
 
+class Write(NamedTuple):
+    target: Ref
+    plan: str
+    at: float  # when it was sent
+
+
 def only_written(name: str, why: str = "did not check its effect") -> StepStatus:
     return StepStatus("written", f"I only saw the write to {name}, and {why}")
 
@@ -54,9 +60,10 @@ class Inspection:
         self.runtime, self.reader, self._record = runtime, reader, record
         self.started = record.started or time.time()
         self.has_verdict = bool(record.check and record.check.final)
+        self.diagnosed = record.plan.diagnosis.finding if record.plan.diagnosis else None
         self.fingerprints: dict[str, str] = {}
         self.find, self.pods_on = cache(self._find), cache(self._pods_on)
-        self._pods = cache(lambda ref: reader.pods_of(obj) if (obj := self.find(ref)) and pod_spec(obj) else [])
+        self.pods = cache(lambda ref: reader.pods_of(obj) if (obj := self.find(ref)) and _has_pods(obj) else [])
 
     def revert(self, step: Step, outcome: Outcome) -> StepStatus | None:
         """Return how the step's change to its target was reverted or superseded; `None` while it stands."""
@@ -73,12 +80,8 @@ class Inspection:
         for name, fingerprint in self.fingerprints.items():
             by_plan = name in self._later_plans and not name.startswith("Pod ")  # a command changes no pod
             if by_plan or before.get(name, fingerprint) != fingerprint:
-                yield self._superseded(name)
-
-    def other_plans_near(self, objects: Sequence[Ref]) -> list[str]:
-        """Return the plans that have since written in these objects' namespaces, or to the cluster as a whole."""
-        places = {"", *(ref.namespace for ref in objects)} if objects else set()
-        return [*dict.fromkeys(plan for ref, plan in self._later_writes if ref.namespace in places)]
+                verb = "created" if before.get(name) == "" else "changed" if fingerprint else "deleted"
+                yield self._superseded(name, verb)
 
     def depends_on(self, obj: Json) -> None:
         """Note the object as it is, so that the next look can tell whether someone has changed it."""
@@ -89,7 +92,7 @@ class Inspection:
 
     def settling(self, obj: Json, was_unwell: bool = False) -> StepStatus | None:
         """Return how far an object is from running its spec, or `None` if it has no status to go by."""
-        if (found := progress(obj, self._pods(Ref.of(obj)), self.started)) is None:
+        if (found := progress(obj, self.pods(Ref.of(obj)), self.started, self.reader)) is None:
             return None
         self.depends_on(obj)
         self._depends_on_configuration(obj)
@@ -103,7 +106,7 @@ class Inspection:
 
     def why_held(self, workload: Json) -> str:
         """Return the state of a workload that is well but does not update its pods, or else an empty string."""
-        found = progress(workload, self._pods(Ref.of(workload)))
+        found = progress(workload, self.pods(Ref.of(workload)))
         return found.summary if found and found.state == "held" else ""
 
     def workload_of(self, obj: Json) -> Json | None:
@@ -114,22 +117,25 @@ class Inspection:
         found = self.find(owner_ref(obj, owner))
         return found and (self.workload_of(found) or found)
 
-    def _superseded(self, name: str) -> StepStatus:
+    def _superseded(self, name: str, verb: str = "changed") -> StepStatus:
         name = name.removesuffix(_REPLICAS)
         plan = self._later_plans.get(name)
-        summary = f"{plan} has changed {name} since" if plan else f"{name} has been changed since, outside this plan"
+        summary = f"{plan} has {verb} {name} since" if plan else f"{name} has been {verb} since, outside this plan"
         return StepStatus("superseded", summary, by_plan=bool(plan))
 
     @cached_property
     def _later_plans(self) -> dict[str, str]:
         """The latest other plan to have written each object since this one started."""
-        return {_name(ref): plan for ref, plan in self._later_writes}
+        return {_name(ref): plan for ref, plan, _ in self.later_writes}
 
     @cached_property
-    def _later_writes(self) -> list[tuple[Ref, str]]:
+    def later_writes(self) -> list[Write]:
+        """What other plans have written since this one started, oldest first."""
         wanted = AuditQuery(since=self.started, events=("write", "result"), cluster=self._record.plan.cluster)
-        latest = {(entry.targets[0], entry.plan): entry.state for entry, _ in search(self.runtime, wanted)}
-        return [(ref, plan) for (ref, plan), state in latest.items() if plan != self._record.id and state != "failed"]
+        entries = [entry for entry, _ in search(self.runtime, wanted) if entry.plan != self._record.id]
+        latest = {(entry.targets[0], entry.plan): entry.state for entry in entries}
+        sent = {(entry.targets[0], entry.plan): entry.at for entry in reversed(entries)}
+        return [Write(*key, sent[key]) for key, state in latest.items() if state != "failed"]
 
     def _depends_on_configuration(self, workload: Json) -> None:
         """Note the ConfigMaps and Secrets of a workload, since a change to one may mend it."""
@@ -151,6 +157,10 @@ class Inspection:
 
 def owner_ref(obj: Json, owner: Json) -> Ref:
     return Ref(api_version=owner["apiVersion"], kind=owner["kind"], namespace=namespace_of(obj), name=owner["name"])
+
+
+def _has_pods(obj: Json) -> bool:
+    return bool(pod_spec(obj)) or qualified_kind(obj) == "Service"
 
 
 def _name(ref: Ref) -> str:

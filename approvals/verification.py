@@ -11,6 +11,7 @@ from typing import get_args
 from approvals import ledger
 from approvals.inspection import Inspection, Seen, StepStatus, only_written
 from approvals.plan import Check, Outcome, PlanRecord, Step
+from approvals.rivals import rivals
 from approvals.steps.handler import handler_of
 from cluster.errors import Forbidden
 from cluster.reader import Reader
@@ -72,6 +73,7 @@ def _ended(observations: list[StepStatus], last: Check | None, now: float) -> Ch
         since=now,
         final=True,
         failure=failure,
+        first_failure=last.first_failure if last else None,
         announced=announced if first.by_plan else first.state,
     )
 
@@ -109,13 +111,16 @@ def _concluded(inspection: Inspection, seen: list[StepStatus], check: Check, now
     """Return the verdict on a plan whose objects are well, crediting it only if nothing else can explain that."""
     calm = f", no restarts for {duration(now - check.since)}" if check.settled else ""
     unchecked = _summary(seen, "written")
-    summary = ". ".join(filter(None, [_summary(seen, "ready") + calm, unchecked]))
+    at_once = _summary([each for each in seen if each.restarts is None], "ready")
+    steady = _summary([each for each in seen if each.restarts is not None], "ready") + calm
+    summary = ". ".join(filter(None, ["; ".join(filter(None, [at_once, steady])), unchecked]))
     working = tuple(dict.fromkeys(ref for each in seen for ref in each.working))
+    others = [] if check.failure else rivals(inspection, working, check)
     check = check.but(since=now, final=True, fingerprints={})
     if check.failure:
         doubt = f"It was not working after this change ({check.failure}), and I cannot tell what mended it"
         return check.but(state="cleared", summary=f"{summary}. {doubt}", announced="cleared")
-    if others := inspection.other_plans_near(working):
+    if others:
         doubt = f"{series(others, limit=3)} also ran meanwhile, so I cannot tell which change mended it"
         return check.but(state="cleared", summary=f"{summary}. {doubt}")
     return check.but(state="written" if unchecked else "verified", summary=summary, working=working)

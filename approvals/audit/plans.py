@@ -30,7 +30,10 @@ def entries(old: PlanRecord | None, new: PlanRecord) -> Iterator[Entry]:
     recorded = _verdicts(old.check)
     for state, summary in _verdicts(new.check).items():
         if state not in recorded:
-            yield _entry(new, "check", state=state, summary=summary)
+            entry = _entry(new, "check", state=state, summary=summary)
+            # A failure is logged only once it has lasted, or the check has ended, but is dated from when it was seen.
+            seen = new.check.first_failure if new.check and state == "failing" else None
+            yield entry.but(at=seen) if seen else entry
 
 
 def _verdicts(check: Check | None) -> dict[str, str]:

@@ -16,11 +16,10 @@ from cluster.objects import (
     name_of,
     namespace_of,
     qualified_kind,
-    timestamp,
 )
 from cluster.quantities import parse_quantity
 from cluster.relations import pod_selector, target_port, uses
-from cluster.settling import created, is_live
+from cluster.settling import created, is_live, ready_since
 from core.ref import Ref
 from core.values import Json
 from core.wording import count, series
@@ -134,18 +133,13 @@ def _configuration(look: Inspection, step: Step, obj: Json) -> Iterable[StepStat
         yield only_written(name)
     elif not users:
         yield StepStatus("ready", f"{name} is stored as written; no pod's spec refers to it, so I checked no pod")
-    older = [pod for pod in users if created(pod) < int(look.started) and _ready_since(pod) < int(look.started)]
+    older = [pod for pod in users if created(pod) < int(look.started) and ready_since(pod) < int(look.started)]
     if older:
         yield only_written(name, f"{count(len(older), 'pod')} that started before it may still use the old values")
     for pod in users:
         if pod not in older:
             was_unwell = created(pod) < int(look.started)
             yield look.settling(look.workload_of(pod) or pod, was_unwell) or only_written(name)
-
-
-def _ready_since(pod: Json) -> float:
-    changed = condition(pod, "Ready").get("lastTransitionTime")
-    return timestamp(changed) if changed and is_ready(pod) else float("inf")
 
 
 def _claim(look: Inspection, step: Step, claim: Json) -> Iterable[StepStatus]:

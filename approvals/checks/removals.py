@@ -27,7 +27,7 @@ def check_removal(look: Inspection, step: Step, outcome: Outcome) -> Iterator[St
         yield StepStatus("watching", f"{name} is gone, but not yet {count(left, 'pod')} of it")
     else:
         if selector is None:
-            yield StepStatus("ready", f"{name} was deleted, and a new one has its name" if obj else f"{name} is gone")
+            yield StepStatus("ready", f"{name} was deleted and created anew" if obj else f"{name} is gone")
         yield from _replacement(look, step, before)
 
 

@@ -126,6 +126,63 @@ def test_a_check_ends_when_someone_changes_the_workload_or_its_configuration(off
     assert "has been changed since, outside this plan" in office.notices()[-1]
 
 
+@pytest.mark.parametrize(
+    ("other", "early", "state"),
+    [
+        ("kubectl label configmap notes owner=me", True, "verified"),
+        ("kubectl create deploy other --image=lab.local/app:1 --replicas=0", True, "verified"),
+        ("kubectl create quota roomy --hard=secrets=50", False, "verified"),
+        ("kubectl create quota roomy --hard=secrets=50", True, "cleared"),
+        ("kubectl create service clusterip orders-db --tcp=5432", True, "cleared"),
+    ],
+)
+def test_only_a_plan_that_could_have_caused_a_recovery_takes_its_credit(office, web, kubectl, other, early, state):
+    def pods():
+        return kubectl("get", "pods", "-o", "name").split()
+
+    kubectl("create", "configmap", "notes")
+    kubectl("scale", "deploy/web", "--replicas=0")
+    office.lab.wait_for(lambda: not pods())
+    kubectl("set", "env", "deploy/web", "DB=postgres://orders-db:5432")
+    kubectl("patch", "deploy/web", "-p", '{"spec":{"template":{"spec":{"schedulingGates":[{"name":"a.b/hold"}]}}}}')
+    fix = office.run("scale web to 1")
+    if early:
+        office.run(other)
+    kubectl("patch", *office.lab.wait_for(pods), "-p", '{"spec":{"schedulingGates":null}}')
+    kubectl("rollout", "status", "deploy/web")
+    if not early:
+        office.watch(fix, lambda record: record.check.state == "ready")
+        office.run(other)
+    assert office.watch(fix).check.state == state
+
+
+@pytest.mark.node
+def test_a_new_pod_that_cannot_mount_is_failing_while_the_old_one_is_ready(office, lab, namespace, kubectl):
+    create(lab, namespace, deployment("web", 1))
+    kubectl("rollout", "status", "deploy/web")
+    ready = time.strftime("%FT%TZ", time.gmtime())
+    lab.wait_for(lambda: time.strftime("%FT%TZ", time.gmtime()) > ready)
+    mounting = {"name": "main", "volumeMounts": [{"name": "extra", "mountPath": "/extra"}]}
+    spec = {"containers": [mounting], "volumes": [{"name": "extra", "configMap": {"name": "extra"}}]}
+    id = office.run(f"kubectl patch deploy web -p '{json.dumps({'spec': {'template': {'spec': spec}}})}'")
+    office.watch(id, has_failed)
+    assert "1/1 ready, counting 1 older pod as ready; a new pod fails: FailedMount" in office.notices()[-1]
+    assert "is stuck" in office.text("dev", "kubectl rollout status deploy/web")
+    kubectl("create", "configmap", "extra")
+    assert f"ConfigMap {namespace}/extra has been created since" in office.watch(id).check.summary
+
+
+def test_a_failure_is_dated_before_the_fix_that_ended_its_check(office, web, kubectl):
+    office.configure(verification={"settle": "20s"})
+    kubectl("expose", "deploy/web", "--port=80", "--target-port=8080")
+    patches = (json.dumps({"spec": {"selector": {"app": app}}}) for app in ("wbe", "web"))
+    broke, fix = (office.run(f"kubectl patch svc web -p '{patch}'") for patch in patches)
+    office.watch(fix)
+    office.watch(broke)
+    timeline = office.text("dev", "write this up")
+    assert timeline.index(f"Checked {broke} (failing)") < timeline.index(f"Proposed {fix}")
+
+
 def test_a_failure_stays_when_the_result_can_no_longer_be_checked(office, web):
     id = office.run(f"kubectl patch deploy web -p '{strand()}'")
     office.watch(id, has_failed)

@@ -74,7 +74,7 @@ def numbered(history: list[Revision], number: int, workload: Json) -> Revision:
 
 def _status(context: Context, workload: Json) -> Facts:
     pods = context.reader.pods_of(workload)
-    health = progress(workload, pods, since=max(map(created, pods), default=0))
+    health = progress(workload, pods, since=max(map(created, pods), default=0), reader=context.reader)
     assert health is not None
     tone, state = _STATES["paused" if dig(workload, "spec", "paused") else health.state]
     parts: list[Part] = [paragraph(f"{health.summary}.")]
