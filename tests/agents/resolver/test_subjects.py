@@ -82,6 +82,7 @@ def test_a_kind_that_may_not_be_read_gets_the_permission_message(narrow, say, na
         ("diagnose dead in SHOP", "dead"),
         ("why is dead failing in SHOP?", "dead"),
     ],
+    ids=lambda text: text.replace(RUN, "GROUP"),  # the same in every test process
 )
 def test_a_named_object_is_the_one_that_is_diagnosed(say, message, name):
     reply = say(message)
