@@ -49,6 +49,7 @@ CALLS = {
     "facts": [APP | {"about": about} for about in ("env", "labels")],
     "find_objects": [{"kind": "pods"}, {"kind": "pods", "state": "not-ready"}],
     "fix": [{}, APP],
+    "view": [APP | {"part": part} for part in ("labels", "env", "last-applied")],
     "watch": [APP],
     "write_up": [{}],
 }
