@@ -54,7 +54,7 @@ class MessageMasker:
         typed, redactor = self._typed, self._runtime.redactor
         quoted = typed.quoted and hidden_for_good(redactor, typed.quoted, MAX_QUOTED, scope=typed.id)
         decision = typed.decision and self.decision(typed.decision)
-        request = self.shown(typed.model_copy(update={"quoted": quoted, "decision": decision}), self.unsealed())
+        request = self.shown(typed.but(quoted=quoted, decision=decision), self.unsealed())
         _require_few(self._markers)
         return request
 
@@ -71,13 +71,13 @@ class MessageMasker:
 
     def decision(self, decision: Decision) -> Decision:
         """Return a typed decision with any secret in its reason masked."""
-        return decision.model_copy(update={"reason": self._copy(decision.reason)})
+        return decision.but(reason=self._copy(decision.reason))
 
     def reply(self, reply: Reply) -> Reply:
         """Return a reply that may quote the message, as an error or a question does, with its secrets masked."""
         buttons = tuple(map(self._button, reply.buttons))
         parts = tuple(map(self._part, reply.parts))
-        return reply.model_copy(update={"headline": self._echo(reply.headline), "parts": parts, "buttons": buttons})
+        return reply.but(headline=self._echo(reply.headline), parts=parts, buttons=buttons)
 
     @contextmanager
     def masking_bugs(self) -> Iterator[None]:
@@ -102,7 +102,7 @@ class MessageMasker:
             text = (without_values if is_all_code else masked_command)(message.text, values, self._hold)
             files = [*map(dump, objects)] if objects and message.files else [*map(self._copy, message.files)]
         fields = {"text": text, "files": tuple(files), "addressed": message.addressed, "sealed": False}
-        return request.model_copy(update=fields | {"manifest": manifest})
+        return request.but(**fields | {"manifest": manifest})
 
     @cached_property
     def _typed(self) -> Request:
@@ -142,11 +142,11 @@ class MessageMasker:
             elif name == "calls":  # of a pipe or a dry run
                 held[name] = [self._call(ToolCall.model_validate(each)).model_dump() for each in value]
         rest = with_values_held({name: arguments[name] for name in arguments if name not in held}, self._hold_parsed)
-        return call.model_copy(update={"arguments": arguments | rest | held})
+        return call.but(arguments=arguments | rest | held)
 
     def _button(self, button: Button) -> Button:
         action = button.action if isinstance(button.action, Decision) else tuple(map(self._choice, button.action))
-        return button.model_copy(update={"label": self._echo(button.label), "action": action})
+        return button.but(label=self._echo(button.label), action=action)
 
     def _choice(self, call: ToolCall) -> ToolCall:
         """Wording with a secret in it is sealed whole, since a masked copy may not parse as the original does."""
@@ -159,13 +159,11 @@ class MessageMasker:
 
     def _part(self, part: Part) -> Part:
         def piece(each: str | Span) -> str | Span:
-            return (
-                self._echo(each) if isinstance(each, str) else each.model_copy(update={"text": self._echo(each.text)})
-            )
+            return self._echo(each) if isinstance(each, str) else each.but(text=self._echo(each.text))
 
         if isinstance(part, Listing):
-            return part.model_copy(update={"text": self._echo(part.text)})
-        return part.model_copy(update={"lines": tuple(tuple(map(piece, line)) for line in part.lines)})
+            return part.but(text=self._echo(part.text))
+        return part.but(lines=tuple(tuple(map(piece, line)) for line in part.lines))
 
 
 def _require_few(values: Sized) -> None:

@@ -103,7 +103,7 @@ class Router:
                 if opening[0] in cluster_names(resolve_access(self._runtime, request.sender, request.conversation)):
                     cluster, message = opening[0], replace(message, text=opening[1])
         self._message = message
-        self.request = request.model_copy(update={"cluster": cluster, "addressed": message.addressed})
+        self.request = request.but(cluster=cluster, addressed=message.addressed)
 
     def _control(self) -> Turn | Decision | None:
         if self._calls or self._message.files or (control := control_in(self._message.text)) is None:
@@ -129,7 +129,7 @@ class Router:
         if self._calls and self._calls[0].tool != ANSWER:
             return self._perform(context, Resolution(self._calls))
         if self._calls and to_the_model:
-            self.request = self.request.model_copy(update={"calls": self._calls})
+            self.request = self.request.but(calls=self._calls)
             return None
         if self._calls:  # the words are a model's, so they are never parsed
             raise KubehandError("That answers a model's question, and none is set up now; say what you want in full.")

@@ -49,7 +49,7 @@ def _vote(runtime: Runtime, request: Request, decision: Decision, record: PlanRe
     except deciding.Outdated as outdated:
         return _current_card(runtime, request, record, explain(outdated))
     except Refusal as refusal:
-        return explain(refusal).model_copy(update={"plans": (record.id,)})
+        return explain(refusal).but(plans=(record.id,))
     if record.state == "proposed" and any(vote.sender.key == request.sender.key for vote in record.unconfirmed):
         return second_asking(record.plan)
     sees_the_card = request.conversation.key == record.plan.conversation.key or bool(decision.digest)
@@ -57,7 +57,7 @@ def _vote(runtime: Runtime, request: Request, decision: Decision, record: PlanRe
         return Reply(plans=(record.id,))
     noted = f"Your approval of {record.id} is noted; it needs {record.needs}."
     receipt = say(noted if record.state == "proposed" else f"{record.id} is {record.state}.")
-    return receipt.model_copy(update={"plans": (record.id,)})
+    return receipt.but(plans=(record.id,))
 
 
 def _current_card(runtime: Runtime, request: Request, record: PlanRecord, refusal: Reply) -> Reply:
@@ -68,8 +68,8 @@ def _current_card(runtime: Runtime, request: Request, record: PlanRecord, refusa
     whole = [diff_reply(record.plan, view)] if inline_change(record.plan, view) is None else []
     shown = [card(record, view)]
     if any(vote.sender.key == request.sender.key for vote in record.unconfirmed):  # their first yes still counts
-        shown = [shown[0].model_copy(update={"buttons": ()}), second_asking(record.plan)]
-    return joined([refusal, *whole, *shown]).model_copy(update={"status": "refused"})
+        shown = [shown[0].but(buttons=()), second_asking(record.plan)]
+    return joined([refusal, *whole, *shown]).but(status="refused")
 
 
 def _refresh(runtime: Runtime, request: Request, record: PlanRecord) -> tuple[Reply | None, Plan | None]:
@@ -133,7 +133,7 @@ def _show(runtime: Runtime, request: Request, decision: Decision, record: PlanRe
         return Reply(plans=(record.id,))
     if record.state != "proposed":
         shown = card(with_output(runtime, record), view_for(runtime, record.plan, request.sender))
-        return shown.model_copy(update={"status": "answered", "plans": ()})
+        return shown.but(status="answered", plans=())
     if request.conversation.key in (place.key for place in (record.plan.conversation, *record.copies)):
         return say(f"{record.id} waits for {record.needs} until {clock(record.expires)}; its card is above.")
     deciding.show_here(runtime, request, decision)

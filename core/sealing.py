@@ -65,7 +65,7 @@ def _with_message(request: Request, message: list[str], is_sealed: bool) -> Requ
     text, quoted, reason, *files = message
     decision = request.decision and request.decision.but(reason=reason)
     fields = {"text": text, "files": tuple(files), "quoted": None if request.quoted is None else quoted}
-    return request.model_copy(update={**fields, "decision": decision, "sealed": is_sealed})
+    return request.but(**fields, decision=decision, sealed=is_sealed)
 
 
 def _storing(runtime: Runtime, name: str, texts: list[str]) -> Commands:
